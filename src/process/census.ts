@@ -1,0 +1,61 @@
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import {type Clock, within} from './clock.js';
+import type {ProcessTable, Reading} from './table.js';
+
+const MAX_LISTINGS = 12;
+/** A scan that takes longer may be hung, and must not hold up the next. */
+const SCAN_PATIENCE_MS = 1000;
+
+/** `complete`: the last listing showed no pid that the scan had not read. */
+export type Scan = Reading & {complete: boolean};
+
+type Batch = {since: number; tokens: Set<string>; scan: Promise<Scan>};
+
+/** Scans the process table, once for all the ranges that ask at the same time. */
+export class Census {
+  readonly table: ProcessTable;
+  readonly #clock: Clock;
+  #waiting: Batch | undefined;
+  #running: Promise<unknown> | undefined;
+
+  constructor(table: ProcessTable, clock: Clock) {
+    this.table = table;
+    this.#clock = clock;
+  }
+
+  /** A scan that begins after this request. */
+  scan(token: string, since: number): Promise<Scan> {
+    this.#waiting ??= {since, tokens: new Set(), scan: this.#scanSoon()};
+    this.#waiting.since = Math.min(this.#waiting.since, since);
+    this.#waiting.tokens.add(token);
+    return this.#waiting.scan;
+  }
+
+  async #scanSoon(): Promise<Scan> {
+    await this.#running;
+    await nextTurn();
+    const batch = this.#waiting as Batch;
+    this.#waiting = undefined;
+    const scan = this.#readAll(batch);
+    const ended = scan.catch(() => undefined);
+    this.#running = within(this.#clock, SCAN_PATIENCE_MS, ended).then(() => undefined);
+    return scan;
+  }
+
+  /** A process can fork and exit between the listing and the read, so this lists again until nothing is new. */
+  async #readAll(batch: Batch): Promise<Scan> {
+    const scan: Scan = {rows: [], unreadable: new Map(), complete: false};
+    const seen = new Set<number>();
+    for (let listings = 0; listings < MAX_LISTINGS; listings++) {
+      const listed = await this.table.list();
+      if (!listed.includes(process.pid)) throw new Error('the process table does not show this process');
+      const fresh = listed.filter(pid => !seen.has(pid));
+      if (fresh.length === 0) return {...scan, complete: true};
+      for (const pid of fresh) seen.add(pid);
+      const {rows, unreadable} = await this.table.read(fresh, batch);
+      scan.rows = scan.rows.concat(rows);
+      for (const [pid, why] of unreadable) scan.unreadable.set(pid, why);
+    }
+    return scan;
+  }
+}

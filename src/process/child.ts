@@ -1,0 +1,118 @@
+import type {Readable, Writable} from 'node:stream';
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import {execa, type ResultPromise} from 'execa';
+import {messageOf} from '../settlement/errors.js';
+import type {Untimed} from '../settlement/facts.js';
+import {Latch, within} from './clock.js';
+import {type Budget, type PoliteStep, tearDown} from './ladder.js';
+import {type Invocation, inside} from './marks.js';
+import {Range} from './range.js';
+import type {System} from './system.js';
+
+const TAIL_BYTES = 16 * 1024;
+const LAST_WORDS_MS = 50;
+
+export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
+
+/** One spawned program, and the owner of its range and its pipes. */
+export class Child {
+  readonly range: Range;
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly exit = new Latch();
+  readonly #stderr: Readable;
+  readonly #pid: number;
+  readonly #system: System;
+  readonly #note: (fact: Untimed) => void;
+  readonly #identified: Promise<void>;
+  #tail: Buffer = Buffer.alloc(0);
+
+  /** Starts the program in a range of its own, or notes why it cannot be. */
+  static async spawn(launch: Launch, system: System, note: (fact: Untimed) => void): Promise<Child | undefined> {
+    const {token, teardownMs} = launch;
+    const unguarded = system.guardian.watch({token, teardownMs});
+    if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
+    let message: string;
+    try {
+      const subprocess = start(launch);
+      if (subprocess.pid !== undefined) return new Child(subprocess, launch, system, note);
+      message = (await subprocess).originalMessage ?? 'the system refused';
+    } catch (error) {
+      message = messageOf(error);
+    }
+    system.guardian.release(token);
+    note({type: 'spawn-failed', token, message: `${launch.file} could not be started: ${message}`});
+    return undefined;
+  }
+
+  private constructor(
+    subprocess: Subprocess,
+    {token, teardownMs}: Launch,
+    system: System,
+    note: (fact: Untimed) => void,
+  ) {
+    this.#pid = subprocess.pid as number;
+    this.#system = system;
+    this.#note = note;
+    this.range = new Range({token}, system.census);
+    this.stdin = subprocess.stdin.on('error', () => {});
+    this.stdout = subprocess.stdout;
+    this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
+    // execa's own promise also waits for the pipes, which any descendant can hold open.
+    subprocess.once('exit', (code, signal) => {
+      note({type: 'exit', code, signal});
+      this.exit.open();
+    });
+    // The call's timers keep the host alive. A root that cannot be killed must not.
+    subprocess.unref();
+    note({type: 'spawned', token, pid: this.#pid});
+    this.#identified = this.range.adopt(this.#pid).then(root => {
+      if (!root) return;
+      system.guardian.watch({token, root, teardownMs});
+      note({type: 'identified', token, ...root});
+    });
+  }
+
+  /** Adds to the tail of diagnostic output. */
+  keep(chunk: Buffer): void {
+    this.#tail = Buffer.concat([this.#tail, chunk.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
+  }
+
+  /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
+  async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
+    const {clock, guardian} = this.#system;
+    await within(clock, budget.ms / 20, this.#identified);
+    const finding = await tearDown({
+      range: this.range,
+      budget,
+      polite,
+      signalRoot: signal => this.#signalGroup(signal),
+      onStep: step => this.#note({type: 'teardown', step}),
+    });
+    const exited = finding.survivors.some(({pid}) => pid === this.#pid) ? undefined : this.exit.opened;
+    await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.(), nextTurn().then(nextTurn)]));
+    for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
+    guardian.release(this.range.token);
+    // The cut may have fallen inside a character.
+    this.#note({type: 'stderr', tail: this.#tail.toString().replace(/^\uFFFD+/, '')});
+    this.#note({type: 'range', token: this.range.token, ...finding});
+  }
+
+  /** Until its exit is collected, the root's pid and the group of that name can belong to nobody else. */
+  #signalGroup(signal: NodeJS.Signals): void {
+    if (this.exit.isOpen) return;
+    try {
+      this.#system.census.table.signal(-this.#pid, signal);
+    } catch {
+      // The scan that follows tells what is left.
+    }
+  }
+}
+
+const OPTIONS = {extendEnv: false, detached: true, buffer: false, reject: false} as const;
+type Subprocess = ResultPromise<typeof OPTIONS>;
+
+function start(launch: Launch): Subprocess {
+  const {file, args, env} = inside(launch.token, launch);
+  return execa(file, args, {...OPTIONS, cwd: launch.cwd, env});
+}

@@ -1,0 +1,122 @@
+import type {RangeFinding, TeardownStep} from '../settlement/facts.js';
+import type {Reaped} from '../settlement/outcome.js';
+import {type Clock, sleep, within} from './clock.js';
+import type {Member, Range, Sighting} from './range.js';
+
+// Shares of the budget.
+const STEP_SHARE = 0.2;
+const FIRST_LOOK_SHARE = 0.05;
+/** Leaves room for the scan that must come before SIGKILL, which is promised by 70%. */
+const KILL_SHARE = 0.6;
+const MAX_POLL_MS = 50;
+
+export type Budget = {clock: Clock; from: number; ms: number};
+
+/** A step that asks the root to go. `run` resolves when it has worked. */
+export type PoliteStep = {step: TeardownStep; run(): Promise<unknown>};
+
+export type Teardown = {
+  range: Range;
+  budget: Budget;
+  polite?: PoliteStep[];
+  /** Signals the root while it is still this process's child, which needs no process table. */
+  signalRoot?(signal: NodeJS.Signals): void;
+  onStep?(step: TeardownStep): void;
+};
+
+/** Ends a range inside one budget. Each step stops the moment it has worked. Never rejects. */
+export function tearDown(teardown: Teardown): Promise<RangeFinding> {
+  return new Ladder(teardown).climb();
+}
+
+class Ladder {
+  readonly #teardown: Teardown;
+  readonly #clock: Clock;
+  #sighting: Sighting = {members: [], doubt: 'reading the process table took too long'};
+  /** By identity. `result` is `sent`, or why the signal was not. */
+  readonly #signalled = new Map<string, Reaped & {signal: NodeJS.Signals; result: string}>();
+
+  constructor(teardown: Teardown) {
+    this.#teardown = teardown;
+    this.#clock = teardown.budget.clock;
+  }
+
+  async climb(): Promise<RangeFinding> {
+    const {range, budget, polite = [], onStep} = this.#teardown;
+    // Ancestry can be seen only while the parents live.
+    if (polite.length > 0) await within(this.#clock, budget.ms * FIRST_LOOK_SHARE, range.look());
+    for (const {step, run} of polite) {
+      onStep?.(step);
+      await this.#until(this.#stepEnd(), run());
+    }
+    await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
+    // A host that was frozen past the budget must still send SIGKILL and see it work.
+    const end = Math.max(budget.from + budget.ms, this.#clock.now() + 150);
+    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', end);
+    return this.#finding();
+  }
+
+  get #isEmpty(): boolean {
+    return this.#sighting.members.length === 0 && this.#sighting.doubt === undefined;
+  }
+
+  #stepEnd(): number {
+    const {from, ms} = this.#teardown.budget;
+    return Math.min(this.#clock.now() + ms * STEP_SHARE, from + ms * KILL_SHARE);
+  }
+
+  #until<T>(end: number, work: Promise<T>): Promise<T | undefined> {
+    return within(this.#clock, end - this.#clock.now(), work);
+  }
+
+  /** Signals each member once, newcomers too, until the range is empty or the time is up. */
+  async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number): Promise<void> {
+    const {range, signalRoot, onStep} = this.#teardown;
+    if (signal === 'SIGKILL') {
+      onStep?.(step);
+      await this.#until(end, this.#signal(signal));
+      signalRoot?.(signal);
+    }
+    for (let round = 0; round === 0 || this.#clock.now() < end; round++) {
+      const sighting = await this.#until(end, range.look());
+      if (!sighting) return;
+      this.#sighting = sighting;
+      if (this.#isEmpty) return;
+      if (round === 0 && signal === 'SIGTERM') {
+        onStep?.(step);
+        if (sighting.members.length === 0) signalRoot?.(signal);
+      }
+      const metNewcomers = await this.#until(end, this.#signal(signal));
+      await sleep(this.#clock, Math.min(metNewcomers ? 1 : 2 ** round, MAX_POLL_MS, end - this.#clock.now()));
+    }
+  }
+
+  async #signal(signal: NodeJS.Signals): Promise<boolean> {
+    const due = this.#sighting.members.filter(member => this.#signalled.get(keyOf(member))?.signal !== signal);
+    if (due.length === 0) return false;
+    const results = await this.#teardown.range.signal(due, signal);
+    for (const member of due) {
+      const result = results.get(member.pid);
+      if (result) this.#signalled.set(keyOf(member), {pid: member.pid, command: member.command, signal, result});
+    }
+    return true;
+  }
+
+  #finding(): RangeFinding {
+    const {members, doubt} = this.#sighting;
+    const survivors = members.map(member => {
+      const result = this.#signalled.get(keyOf(member))?.result ?? 'it was found too late to be signalled';
+      return {pid: member.pid, command: member.command, why: result === 'sent' ? 'it outlived SIGKILL' : result};
+    });
+    const left = new Set(members.map(keyOf));
+    const reaped = [...this.#signalled]
+      .filter(([key, {result}]) => result === 'sent' && !left.has(key))
+      .map(([, {pid, command}]) => ({pid, command}));
+    const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
+    return {range, evidence: this.#teardown.range.evidence, reaped, survivors, ...(doubt !== undefined && {doubt})};
+  }
+}
+
+function keyOf({pid, startedAt}: Member): string {
+  return `${pid}@${startedAt}`;
+}

@@ -1,0 +1,83 @@
+import {randomInt} from 'node:crypto';
+import {readFileSync} from 'node:fs';
+import {findProgram} from './program.js';
+
+// A range's token travels two ways. The environment marker lists every enclosing range, and `env -i`
+// drops it. The tag survives that: it is the soft limit on file locks, which Linux has not enforced since 2.4.
+
+export const MARKER = 'SUBAGENT_BRIDGE_RANGES';
+export const BY_MARKER = 'environment-marker';
+export const BY_TAG = 'resource-limit-tag';
+const DEPTH = 'SUBAGENT_BRIDGE_DEPTH';
+export const MAX_DEPTH = 4;
+
+export type Environment = Record<string, string | undefined>;
+export type Invocation = {file: string; args: string[]; env: Environment};
+
+/** Eighteen random digits, so that it is also a valid resource limit. */
+export function newToken(): string {
+  return `${randomInt(1e8, 9e8)}${randomInt(1e8, 1e9)}`;
+}
+
+/** How many bridges this process runs inside. */
+export function nestingDepth(): number {
+  return Number(process.env[DEPTH]) || 0;
+}
+
+export function parseLockLimits(limits: string): {soft?: string; hard?: string} {
+  const [, soft, hard] = /^Max file locks +(\S+) +(\S+)/m.exec(limits) ?? [];
+  return {soft, hard};
+}
+
+/** The tokens in an environment whose entries are separated by NUL or by spaces. */
+export function parseMarker(environment: string): string[] {
+  return new RegExp(`(?:^|[\\0 ])${MARKER}=([\\d,]+)`).exec(environment)?.[1]?.split(',') ?? [];
+}
+
+/** The same program, started so that it and all its descendants carry `token`. */
+export function inside(token: string, {file, args, env}: Invocation): Invocation {
+  const marker = [process.env[MARKER], token].filter(Boolean).join(',');
+  return withTag(token, {file, args, env: {...env, [MARKER]: marker, [DEPTH]: String(nestingDepth() + 1)}});
+}
+
+/** The same program, started with no mark of any range around this process. The depth is kept. */
+export function outside({file, args, env}: Invocation): Invocation {
+  const unmarked = {file, args, env: {...env, [MARKER]: undefined}};
+  return ownLockLimits().soft === 'unlimited' ? unmarked : withTag('unlimited', unmarked);
+}
+
+export function canTag(): boolean {
+  return tagger() !== undefined;
+}
+
+function withTag(tag: string, invocation: Invocation): Invocation {
+  const [file, ...prefix] = tagger()?.(tag) ?? [];
+  return file ? {file, args: [...prefix, invocation.file, ...invocation.args], env: invocation.env} : invocation;
+}
+
+type Tagger = (tag: string) => string[];
+let found: {tagger: Tagger | undefined} | undefined;
+
+function tagger(): Tagger | undefined {
+  found ??= {tagger: findTagger()};
+  return found.tagger;
+}
+
+function findTagger(): Tagger | undefined {
+  if (ownLockLimits().hard !== 'unlimited') return undefined;
+  const systemPath = '/usr/bin:/bin:/run/current-system/sw/bin';
+  const prlimit = findProgram('prlimit', systemPath).path;
+  if (prlimit) return tag => [prlimit, `--locks=${tag}:`, '--'];
+  const bash = findProgram('bash', systemPath).path;
+  // -p keeps bash from running $BASH_ENV.
+  if (bash) return tag => [bash, '-p', '-c', 'ulimit -S -x "$1"; shift; exec "$@"', 'bash', tag];
+  return undefined;
+}
+
+function ownLockLimits(): {soft?: string; hard?: string} {
+  try {
+    return parseLockLimits(readFileSync('/proc/self/limits', 'latin1'));
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,49 @@
+import {accessSync, closeSync, constants, existsSync, openSync, readSync, statSync} from 'node:fs';
+import {delimiter, isAbsolute, join, resolve} from 'node:path';
+
+export type Found = {path: string; problem?: undefined} | {path?: undefined; problem: string};
+
+/**
+ * Resolves a program before it is started: behind the tagging wrapper, a missing one would look like an exit.
+ * Relative entries of the search path are passed over, since they would let the working folder supply the program.
+ */
+export function findProgram(bin: string, searchPath = ''): Found {
+  const isPath = bin.includes('/');
+  const folders = searchPath.split(delimiter).filter(folder => isAbsolute(folder));
+  const candidates = isPath ? [resolve(bin)] : folders.map(folder => join(folder, bin));
+  let problem: string | undefined;
+  for (const path of candidates) {
+    if (!existsSync(path)) continue;
+    const flaw = flawOf(path);
+    if (flaw === undefined) return {path};
+    problem ??= `${path} ${flaw}`;
+  }
+  return {problem: problem ?? (isPath ? `${resolve(bin)} does not exist` : `"${bin}" was not found on PATH`)};
+}
+
+function flawOf(path: string): string | undefined {
+  try {
+    if (!statSync(path).isFile()) return 'is not a file';
+    accessSync(path, constants.X_OK);
+  } catch {
+    return 'is not executable';
+  }
+  const interpreter = /^#! *(\/\S+\r?)/.exec(firstBytes(path))?.[1];
+  return interpreter && !existsSync(interpreter)
+    ? `needs ${JSON.stringify(interpreter)}, which does not exist`
+    : undefined;
+}
+
+function firstBytes(path: string): string {
+  let file: number | undefined;
+  try {
+    file = openSync(path, 'r');
+    const bytes = Buffer.alloc(256);
+    return bytes.toString('utf8', 0, readSync(file, bytes));
+  } catch {
+    // A program may be executable without being readable.
+    return '';
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}

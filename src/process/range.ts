@@ -1,0 +1,104 @@
+import {errnoOf, messageOf} from '../settlement/errors.js';
+import type {Census, Scan} from './census.js';
+import {BY_TAG, canTag} from './marks.js';
+import type {Identity, Row} from './table.js';
+
+const MAX_COMMAND_LENGTH = 500;
+
+/** Enough to find a range again from another process. Before the spawn there is only the token. */
+export type RangeIdentity = {token: string; root?: Identity};
+
+export type Member = Row & {command: string};
+
+/** The live members. With a `doubt`, there may be more. */
+export type Sighting = {members: Member[]; doubt?: string};
+
+/** A program and all its descendants, wherever they moved. */
+export class Range {
+  readonly token: string;
+  #root: Identity | undefined;
+  /** Whether this process has been the root's parent, so that the root's pid cannot have gone round unseen. */
+  #isOwn = false;
+  readonly #census: Census;
+  /** A member stays one after it has lost its parent, its group and its marks. */
+  #known = new Map<number, Member | Identity>();
+
+  constructor({token, root}: RangeIdentity, census: Census) {
+    this.token = token;
+    this.#census = census;
+    this.#root = root;
+    if (root) this.#known.set(root.pid, root);
+  }
+
+  get evidence(): string[] {
+    return ['ancestry', 'process-group', ...this.#census.table.sees.filter(kind => kind !== BY_TAG || canTag())];
+  }
+
+  /** Takes a child that was just spawned as the root. */
+  async adopt(pid: number): Promise<Identity | undefined> {
+    const row = (await this.#census.table.read([pid]).catch(() => undefined))?.rows[0];
+    if (row?.parent !== process.pid) return undefined;
+    this.#root = {pid, startedAt: row.startedAt};
+    this.#isOwn = true;
+    this.#known.set(pid, this.#root);
+    return this.#root;
+  }
+
+  /** Never rejects, but takes as long as the table does. */
+  async look(): Promise<Sighting> {
+    try {
+      const scan = await this.#census.scan(this.token, this.#root?.startedAt ?? 0);
+      const members = await Promise.all(this.#select(scan).map(row => this.#describe(row)));
+      const hidden = [...this.#known.values()].filter(({pid}) => scan.unreadable.has(pid));
+      this.#known = new Map([...hidden, ...members].map(member => [member.pid, member]));
+      const pid = hidden[0]?.pid;
+      if (pid !== undefined) return {members, doubt: `member ${pid} is unreadable (${scan.unreadable.get(pid)})`};
+      return scan.complete ? {members} : {members, doubt: 'new processes appeared faster than they could be read'};
+    } catch (error) {
+      return {members: [], doubt: messageOf(error)};
+    }
+  }
+
+  /** Signals those members whose identity still holds. Gives, by pid, `sent` or why not; one that has gone is absent. */
+  async signal(members: Member[], signal: NodeJS.Signals): Promise<Map<number, string>> {
+    const {table} = this.#census;
+    const results = new Map<number, string>();
+    const expected = new Map(members.map(({pid, startedAt}) => [pid, startedAt]));
+    const reading = await table.read([...expected.keys()]).catch(() => undefined);
+    for (const {pid, startedAt, alive} of reading?.rows ?? []) {
+      if (!alive || expected.get(pid) !== startedAt) continue;
+      try {
+        table.signal(pid, signal);
+        results.set(pid, 'sent');
+      } catch (error) {
+        if (errnoOf(error) !== 'ESRCH') results.set(pid, `${signal} was refused (${errnoOf(error)})`);
+      }
+    }
+    return results;
+  }
+
+  #select({rows}: Scan): Row[] {
+    const root = this.#root;
+    const candidates = rows.filter(row => row.startedAt >= (root?.startedAt ?? 0) && row.pid !== process.pid);
+    const shown = (row: Row): boolean =>
+      row.marks.includes(this.token) || this.#known.get(row.pid)?.startedAt === row.startedAt;
+    const grouped = (row: Row): boolean => row.group === root?.pid || row.session === root?.pid;
+    // A group is named by a pid, which may have been given to a stranger since the root ended.
+    const reused = rows.some(row => row.pid === root?.pid && row.startedAt !== root.startedAt);
+    const groupIsOurs = !reused && (this.#isOwn || candidates.some(row => shown(row) && grouped(row)));
+
+    const members = new Set(candidates.filter(row => shown(row) || (groupIsOurs && grouped(row))));
+    for (const member of members) {
+      for (const row of candidates)
+        if (row.parent === member.pid && row.startedAt >= member.startedAt) members.add(row);
+    }
+    return [...members].filter(row => row.alive);
+  }
+
+  async #describe(row: Row): Promise<Member> {
+    const known = this.#known.get(row.pid);
+    const isSame = known && 'command' in known && known.startedAt === row.startedAt && known.name === row.name;
+    const command = isSame ? known.command : await this.#census.table.commandOf(row);
+    return {...row, command: command.slice(0, MAX_COMMAND_LENGTH)};
+  }
+}

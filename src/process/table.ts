@@ -1,0 +1,34 @@
+/** A pid is reused; a pid with its start time is not, within one boot. */
+export type Identity = {pid: number; startedAt: number};
+
+export type Row = Identity & {
+  parent: number;
+  group: number;
+  session: number;
+  /** False for a zombie. */
+  alive: boolean;
+  name: string;
+  /** The range tokens that the process carries, where they were asked for. */
+  marks: string[];
+};
+
+/** A pid that is in neither has gone. */
+export type Reading = {rows: Row[]; unreadable: Map<number, string>};
+
+/** Marks cost further reads, so they are read only for processes started at or after `since`. */
+export type Interest = {since: number; tokens: ReadonlySet<string>};
+
+/** The operating system's processes. `list` and `read` reject when the table itself cannot be read. */
+export type ProcessTable = {
+  /** The kinds of mark that this table can see. */
+  readonly sees: readonly string[];
+  list(): Promise<number[]>;
+  read(pids: number[], interest?: Interest): Promise<Reading>;
+  /** The command line, for people. It never holds the environment. */
+  commandOf(row: Row): Promise<string>;
+  signal(pid: number, signal: NodeJS.Signals): void;
+};
+
+export function sendSignal(pid: number, signal: NodeJS.Signals): void {
+  process.kill(pid, signal);
+}

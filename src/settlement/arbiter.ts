@@ -1,0 +1,130 @@
+import {Aftermath} from './aftermath.js';
+import {formatDuration} from './duration.js';
+import type {Fact} from './facts.js';
+import type {Ending, FailureCode, Outcome, OutcomeDetails, TimeoutReason, Verdict} from './outcome.js';
+import {Transcript} from './transcript.js';
+
+const GONE = {exited: 'exited', 'closed-output': 'closed its output', 'closed-input': 'closed its input'};
+
+const TIMED_OUT: Record<TimeoutReason, string> = {
+  deadline: 'The deadline passed after',
+  startup: 'The agent did not accept the turn within',
+  stall: 'The agent made no progress for',
+  'child-ceiling': 'One shell command held the turn, silent, for',
+};
+
+/**
+ * Facts in, one outcome out; no I/O and no clock. Two authorities decide: the first verdict on the
+ * turn, and the last word on each range. Neither stands in for the other.
+ */
+export class Arbiter {
+  readonly transcript = new Transcript();
+  readonly #aftermath = new Aftermath();
+  #call = {id: '', provider: ''};
+  #verdict: Verdict | undefined;
+  #provisional: Verdict | undefined;
+  readonly #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
+
+  add(fact: Fact): void {
+    this.#time(fact);
+    const verdict = this.#verdict ? undefined : this.#judge(fact);
+    if (verdict) {
+      this.#verdict = verdict;
+      this.#times.verdict = fact.at;
+    }
+    if (fact.type === 'accepted') this.#call = {id: fact.id, provider: fact.provider};
+    this.transcript.add(fact);
+    this.#aftermath.add(fact);
+  }
+
+  /** The turn's verdict. Once there is one, no fact changes it. */
+  get verdict(): Verdict | undefined {
+    return this.#verdict;
+  }
+
+  get outcome(): Outcome {
+    return {...this.#call, ...this.#ending(), ...this.transcript.details, timings: this.#timings()};
+  }
+
+  /** The verdict that this fact gives, if any. An exit gives none: only `gone` does, once the output is read. */
+  #judge(fact: Fact): Verdict | undefined {
+    switch (fact.type) {
+      case 'completed':
+      case 'failed': {
+        const verdict: Verdict = fact.type === 'failed' ? failure(fact) : {turn: 'completed'};
+        if (!fact.provisional) return verdict;
+        this.#provisional = verdict;
+        return undefined;
+      }
+      case 'patience-over':
+        return this.#provisional;
+      case 'gone':
+        return (
+          this.#provisional ??
+          failure({code: 'AGENT_EXITED', message: `The agent ${GONE[fact.how]} before it ended the turn.`})
+        );
+      case 'fault':
+        return failure(fact);
+      case 'spawn-failed':
+        return failure({code: 'SPAWN_FAILED', message: fact.message});
+      case 'cancel':
+        return {turn: 'cancelled', error: {code: 'CANCELLED', message: fact.message ?? 'The call was cancelled.'}};
+      case 'timer': {
+        const message = `${TIMED_OUT[fact.reason]} ${formatDuration(fact.afterMs)}; ${this.transcript.doing}.`;
+        return {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason: fact.reason, message}};
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  #ending(): Ending {
+    const verdict = this.#finalVerdict();
+    const {range, ...report} = this.#aftermath.report;
+    if (range !== 'empty') {
+      const cause = verdict.error && {cause: verdict.error};
+      const error = {code: 'TEARDOWN_FAILED', message: this.#aftermath.diagnosis, ...cause} as const;
+      return {kind: 'teardown-failure', ok: false, turn: verdict.turn, error, process: {range, ...report}};
+    }
+    const process = {range, ...report};
+    if (verdict.turn === 'timed-out') return {kind: 'timeout', ok: false, ...verdict, process};
+    if (verdict.turn === 'completed') return {kind: 'result', ok: true, ...verdict, process};
+    return {kind: 'result', ok: false, ...verdict, process};
+  }
+
+  #finalVerdict(): Verdict {
+    // A living host always reaches a verdict, so facts without one are those of a host that died.
+    const verdict =
+      this.#verdict ?? failure({code: 'HOST_LOST', message: `The host was lost; ${this.transcript.doing}.`});
+    if (verdict.error?.code !== 'AGENT_EXITED') return verdict;
+    return failure({...verdict.error, message: verdict.error.message + this.#aftermath.lastWords});
+  }
+
+  #time({type, at}: Fact): void {
+    this.#times.last = Math.max(this.#times.last, at);
+    if (type === 'spawned' || type === 'started') this.#times[type] ??= at;
+    else if (type === 'range') this.#times.range = at;
+  }
+
+  #timings(): OutcomeDetails['timings'] {
+    const {spawned, started, verdict, range, last} = this.#times;
+    const span = (name: string, from?: number, to?: number): Record<string, number> =>
+      from === undefined || to === undefined || to < from ? {} : {[name]: to - from};
+    return {
+      totalMs: last,
+      ...span('startupMs', spawned, started),
+      ...span('turnMs', started, verdict),
+      ...span('teardownMs', verdict, range),
+    };
+  }
+}
+
+function failure({code, message, reason}: {code: FailureCode; message: string; reason?: string}): Verdict {
+  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason})}};
+}
+
+export function fold(facts: Iterable<Fact>): Arbiter {
+  const arbiter = new Arbiter();
+  for (const fact of facts) arbiter.add(fact);
+  return arbiter;
+}

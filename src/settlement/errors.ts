@@ -1,0 +1,30 @@
+export type RefusalCode = 'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED';
+
+/** A request that is wrong in itself. Nothing was started; the message names the fix. */
+export class BridgeError extends Error {
+  override readonly name = 'BridgeError';
+  readonly code: RefusalCode;
+
+  constructor(code: RefusalCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function invalid(message: string): BridgeError {
+  return new BridgeError('INVALID_REQUEST', message);
+}
+
+export function messageOf(thrown: unknown): string {
+  if (thrown instanceof Error) return thrown.message;
+  try {
+    return String(thrown);
+  } catch {
+    return 'a value that cannot be shown';
+  }
+}
+
+/** The system's name for an error, such as `ENOENT`. */
+export function errnoOf(thrown: unknown): string | undefined {
+  return (thrown as {code?: string} | undefined)?.code;
+}

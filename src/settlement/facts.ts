@@ -1,0 +1,77 @@
+import type {Denial, Exit, FailureCode, RangeState, Reaped, Survivor, TimeoutReason, Usage} from './outcome.js';
+
+/** One JSON object on the wire. */
+export type Frame = Record<string, unknown>;
+
+export type ToolKind = 'shell' | 'edit' | 'other';
+export type Tool = {id: string; kind: ToolKind; title: string};
+
+/** What a provider makes of an agent's frames. */
+export type Report =
+  | {type: 'session'; sessionId: string}
+  /** The agent accepted the turn. */
+  | {type: 'started'}
+  | {type: 'text'; text: string}
+  /** The final answer, where it is not simply all the text. A later one replaces it. */
+  | {type: 'answer'; text: string}
+  | ({type: 'tool-start'} & Tool)
+  | {type: 'tool-end'; id: string; ok: boolean}
+  /** The total of this turn so far. */
+  | {type: 'usage'; usage: Usage}
+  | {type: 'changed'; paths: string[]}
+  | ({type: 'denial'} & Denial)
+  | {type: 'retrying'; message: string}
+  | {type: 'warning'; message: string}
+  /** The turn looks over but gave no verdict. If none follows, the session is asked to `probe`. */
+  | {type: 'idle'}
+  /** A provisional verdict counts only if no other follows within two seconds. */
+  | {type: 'completed'; provisional?: boolean}
+  | {type: 'failed'; code: FailureCode; message: string; reason?: string; provisional?: boolean};
+
+export type TeardownStep = 'interrupt' | 'close-stdin' | 'sigterm' | 'sigkill';
+
+/** The last word on one range. */
+export type RangeFinding = {
+  range: RangeState;
+  evidence: string[];
+  reaped: Reaped[];
+  survivors: Survivor[];
+  /** Why the range could not be read. */
+  doubt?: string;
+};
+
+/** What the call asks of the provider's session. Replay asks the same, at the same points. */
+export type Ask = {action: 'handshake' | 'start' | 'interrupt' | 'probe' | 'leave'} | {action: 'steer'; text: string};
+
+/** What the call sees or does itself. */
+export type Observation =
+  | {type: 'accepted'; id: string; provider: string}
+  | {type: 'queued'}
+  /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
+  | {type: 'launch'; token: string}
+  | {type: 'spawned'; token: string; pid: number}
+  | {type: 'identified'; token: string; pid: number; startedAt: number}
+  | {type: 'spawn-failed'; token: string; message: string}
+  | ({type: 'ask'} & Ask)
+  | {type: 'frame-in' | 'frame-out'; frame: Frame}
+  | {type: 'noise'; line: string}
+  /** The bridge's own reason to fail the turn. */
+  | {type: 'fault'; code: FailureCode; message: string; reason?: string}
+  /** The bridge's own warning. */
+  | {type: 'caveat'; message: string}
+  | {type: 'cancel'; message?: string}
+  | {type: 'timer'; reason: TimeoutReason; afterMs: number}
+  /** No terminal frame followed an idle report or a provisional verdict. */
+  | {type: 'patience-over'}
+  | ({type: 'exit'} & Exit)
+  /** The agent can say no more, and all that it did say has been handled. */
+  | {type: 'gone'; how: 'exited' | 'closed-output' | 'closed-input'}
+  | {type: 'teardown'; step: TeardownStep}
+  | {type: 'stderr'; tail: string}
+  | ({type: 'range'; token: string} & RangeFinding)
+  | {type: 'settled'};
+
+export type Untimed = Report | Observation;
+
+/** Everything a call learns, as JSON. `at` is milliseconds since the call was accepted. */
+export type Fact = Untimed & {at: number};

@@ -1,0 +1,96 @@
+export type Turn = 'completed' | 'failed' | 'cancelled' | 'timed-out';
+
+/** The codes of a failed turn. Later releases may add more. */
+export type FailureCode =
+  | 'SPAWN_FAILED'
+  | 'AGENT_EXITED'
+  | 'AUTH_FAILED'
+  | 'RATE_LIMITED'
+  | 'TURN_FAILED'
+  | 'PROTOCOL_ERROR'
+  | 'OUTPUT_INVALID'
+  | 'HOST_LOST'
+  | 'PREPARE_FAILED'
+  | 'UNSUPPORTED'
+  | 'SESSION_NOT_FOUND'
+  | 'SESSION_BUSY'
+  | 'ID_CONFLICT'
+  | 'NAME_HELD'
+  | 'JOURNAL_UNAVAILABLE'
+  | 'NO_CAPACITY';
+
+export type TimeoutReason = 'deadline' | 'startup' | 'stall' | 'child-ceiling';
+
+export type ErrorCode = FailureCode | 'TOOL_TIMEOUT' | 'CANCELLED' | 'TEARDOWN_FAILED';
+
+export type OutcomeError<Code extends ErrorCode = ErrorCode> = {
+  code: Code;
+  message: string;
+  reason?: string;
+  /** In a teardown failure, the turn's own error. */
+  cause?: OutcomeError;
+};
+
+/** How the turn ended, before anything is known of its processes. */
+export type Verdict =
+  | {turn: 'completed'; error?: undefined}
+  | {turn: 'failed'; error: OutcomeError<FailureCode>}
+  | {turn: 'cancelled'; error: OutcomeError<'CANCELLED'>}
+  | {turn: 'timed-out'; error: OutcomeError<'TOOL_TIMEOUT'> & {reason: TimeoutReason}};
+
+/** `inputTokens` counts all input; `cachedTokens` is the part of it that came from a cache. */
+export type Usage = {inputTokens: number; outputTokens: number; cachedTokens?: number; costUsd?: number};
+
+export type Exit = {code: number | null; signal: string | null};
+export type Reaped = {pid: number; command: string};
+export type Survivor = Reaped & {why: string};
+export type Denial = {tool: string; detail: string};
+export type RangeState = 'empty' | 'survivors' | 'unobservable';
+
+export type ProcessReport<Range extends RangeState = RangeState> = {
+  range: Range;
+  /** How members were looked for; `empty` means that none was found by these. */
+  evidence: string[];
+  exit: Exit | null;
+  reaped: Reaped[];
+  survivors: Survivor[];
+  stderrTail: string;
+};
+
+export type OutcomeDetails = {
+  id: string;
+  provider: string;
+  /** The final answer, or else all that was streamed. */
+  text: string;
+  /** Pass as `resume` to continue the conversation. */
+  sessionId?: string;
+  usage?: Usage;
+  /** Edits that the agent reported, also when it did not finish. */
+  changedFiles: string[];
+  denials: Denial[];
+  warnings: string[];
+  timings: {totalMs: number; startupMs?: number; turnMs?: number; teardownMs?: number};
+};
+
+type Clean<Kind, Ok, T extends Turn> = {kind: Kind; ok: Ok; process: ProcessReport<'empty'>} & Extract<
+  Verdict,
+  {turn: T}
+>;
+
+export type Ending =
+  | Clean<'result', true, 'completed'>
+  | Clean<'result', false, 'failed' | 'cancelled'>
+  | Clean<'timeout', false, 'timed-out'>
+  | {
+      kind: 'teardown-failure';
+      ok: false;
+      turn: Turn;
+      error: OutcomeError<'TEARDOWN_FAILED'>;
+      process: ProcessReport<'survivors' | 'unobservable'>;
+    };
+
+export type Outcome<Structured = unknown> = OutcomeDetails &
+  Ending & {
+    /** Present only when the answer passed the request's schema. */
+    structured?: Structured;
+  };

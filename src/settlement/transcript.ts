@@ -1,0 +1,99 @@
+import type {Fact, Tool} from './facts.js';
+import type {Denial, OutcomeDetails, Usage} from './outcome.js';
+import {excerpt, TextBuffer} from './text.js';
+
+const MAX_WARNINGS = 100;
+
+/** What the agent said and did. It only gathers: nothing here decides how a call ends. */
+export class Transcript {
+  sessionId: string | undefined;
+  readonly openTools = new Map<string, Tool>();
+  #doing = 'it had not been started';
+  #streamed = new TextBuffer();
+  #answer: TextBuffer | undefined;
+  #answerIsFinal = false;
+  #usage: Usage | undefined;
+  #sawNoise = false;
+  readonly #changedFiles = new Set<string>();
+  readonly #denials: Denial[] = [];
+  readonly #warnings = new Set<string>();
+
+  add(fact: Fact): void {
+    switch (fact.type) {
+      case 'text':
+        this.#streamed.append(fact.text);
+        this.#doing = 'it was writing text';
+        break;
+      case 'answer':
+        if (!this.#answerIsFinal) this.#answer = new TextBuffer(fact.text);
+        break;
+      case 'completed':
+        this.#answerIsFinal ||= !fact.provisional && this.#answer !== undefined;
+        break;
+      case 'queued':
+        this.#doing = 'it was still waiting in the queue';
+        break;
+      case 'spawned':
+        this.#doing = 'it was starting and had not accepted the turn';
+        break;
+      case 'started':
+        this.#doing = 'it was waiting for the model';
+        break;
+      case 'retrying':
+        this.#doing = `it was retrying: ${excerpt(fact.message, 400)}`;
+        break;
+      case 'idle':
+        this.#doing = 'it had gone idle without ending the turn';
+        break;
+      case 'tool-start':
+        this.openTools.set(fact.id, {id: fact.id, kind: fact.kind, title: fact.title});
+        break;
+      case 'tool-end':
+        this.openTools.delete(fact.id);
+        this.#doing = 'it was waiting for the model';
+        break;
+      case 'session':
+        this.sessionId = fact.sessionId;
+        break;
+      case 'usage':
+        this.#usage = fact.usage;
+        break;
+      case 'changed':
+        for (const path of fact.paths) this.#changedFiles.add(path);
+        break;
+      case 'denial':
+        this.#denials.push({tool: fact.tool, detail: fact.detail});
+        break;
+      case 'noise':
+        if (!this.#sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);
+        this.#sawNoise = true;
+        break;
+      case 'warning':
+      case 'caveat':
+        this.warn(fact.message);
+        break;
+    }
+  }
+
+  warn(message: string): void {
+    if (this.#warnings.size < MAX_WARNINGS) this.#warnings.add(message);
+  }
+
+  /** What the agent was last doing, as a clause. */
+  get doing(): string {
+    const tool = [...this.openTools.values()].at(-1);
+    return tool ? `it was running ${excerpt(tool.title)}` : this.#doing;
+  }
+
+  get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
+    const text = this.#answer ?? this.#streamed;
+    return {
+      text: text.toString(),
+      ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
+      ...(this.#usage && {usage: this.#usage}),
+      changedFiles: [...this.#changedFiles],
+      denials: [...this.#denials],
+      warnings: [...this.#warnings, ...(text.cut ? ['The text was cut at 64 MiB.'] : [])],
+    };
+  }
+}

@@ -1,0 +1,56 @@
+import {stripVTControlCharacters} from 'node:util';
+import type {Frame} from '../settlement/facts.js';
+import {isObject} from './shape.js';
+
+export const MAX_FRAME_BYTES = 64 * 1024 * 1024;
+const NEWLINE = 0x0a;
+
+/** Cuts bytes into lines. Each byte is copied and decoded once, and only whole lines are decoded. */
+export class LineSplitter {
+  #held: Buffer[] = [];
+  #heldBytes = 0;
+
+  /** The lines that this chunk completes, or `undefined` once a line has passed the limit. */
+  push(chunk: Buffer): string[] | undefined {
+    const first = chunk.indexOf(NEWLINE);
+    if (this.#heldBytes + (first === -1 ? chunk.length : first) > MAX_FRAME_BYTES) {
+      this.#held = [];
+      this.#heldBytes = Number.POSITIVE_INFINITY;
+      return undefined;
+    }
+    if (first === -1) {
+      this.#hold(chunk);
+      return [];
+    }
+    const last = chunk.lastIndexOf(NEWLINE);
+    this.#hold(chunk.subarray(0, last));
+    const lines = this.takeRest().split('\n');
+    this.#hold(chunk.subarray(last + 1));
+    return lines;
+  }
+
+  /** What has come since the last newline. */
+  takeRest(): string {
+    const bytes = Buffer.concat(this.#held);
+    this.#held = [];
+    this.#heldBytes = 0;
+    return bytes.toString();
+  }
+
+  #hold(bytes: Buffer): void {
+    this.#held.push(bytes);
+    this.#heldBytes += bytes.length;
+  }
+}
+
+/** The JSON object on this line. Colour codes, a BOM or a CR may stand around it. */
+export function parseFrame(line: string): Frame | undefined {
+  const bare = line.startsWith('{') && line.endsWith('}') ? line : stripVTControlCharacters(line).trim();
+  if (!bare.startsWith('{')) return undefined;
+  try {
+    const value: unknown = JSON.parse(bare);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
