@@ -1,0 +1,38 @@
+import {spawnSync} from 'node:child_process';
+import {fileURLToPath} from 'node:url';
+import {onTestFinished} from 'vitest';
+import {codex} from '../providers/codex/index.js';
+import {createBridge} from '../src/index.js';
+
+/** The path of a fixture, named like `turn/answers`. */
+export function fixture(name: string): string {
+  return fileURLToPath(new URL(`../fixtures/${name}.mjs`, import.meta.url));
+}
+
+/** A bridge whose `codex` is the fixture. It is closed when the test ends. */
+export function standIn(name: string, options: Parameters<typeof createBridge>[0] = {}) {
+  const providers = [codex({bin: process.execPath, args: [fixture(name)]})];
+  const bridge = createBridge({providers, stateDir: false, ...options});
+  onTestFinished(() => bridge.close());
+  return bridge;
+}
+
+/** Asks `ps`, not the code under test. A zombie is dead. */
+export function isAlive(pid: number): boolean {
+  const {stdout, error} = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], {encoding: 'utf8'});
+  if (error) throw error;
+  return /^[^ZX]/.test(stdout.trim());
+}
+
+type Call = ReturnType<ReturnType<typeof createBridge>['start']>;
+type CallEvent = Call extends AsyncIterable<infer Event> ? Event : never;
+
+/** The call's next event of this type. Rejects if the call ends without one. */
+export function nextEvent<Type extends CallEvent['type']>(call: Call, type: Type) {
+  return new Promise<Extract<CallEvent, {type: Type}>>((resolve, reject) => {
+    call.on('event', event => {
+      if (event.type === type) resolve(event as Extract<CallEvent, {type: Type}>);
+    });
+    call.outcome.then(outcome => reject(new Error(`No ${type} event before ${JSON.stringify(outcome)}`)));
+  });
+}
