@@ -1,0 +1,65 @@
+import {randomBytes} from 'node:crypto';
+import {
+  type Entry,
+  inputTokens,
+  type ModelApi,
+  objectsIn,
+  outputTokens,
+  type StreamEvent,
+  textOf,
+} from './model-api.js';
+
+/** Anthropic Messages, as Claude Code speaks it. */
+export const messagesApi: ModelApi = {
+  name: 'messages',
+
+  conversation: body =>
+    objectsIn(body.messages)
+      .filter(({role}) => role === 'user')
+      .flatMap(({content}) => entriesOf(content)),
+
+  tools: body => objectsIn(body.tools).map(({name}) => String(name)),
+
+  *events(reply, {model}) {
+    const id = randomBytes(12).toString('hex');
+    const usage = {input_tokens: inputTokens, output_tokens: 0};
+    yield {
+      type: 'message_start',
+      message: {id: `msg_${id}`, type: 'message', role: 'assistant', model, content: [], usage},
+    };
+    if ('hold' in reply) return yield* openText(reply.hold);
+    if ('say' in reply) yield* openText(reply.say);
+    else if ('run' in reply) yield* openToolUse(id, 'Bash', {command: reply.run});
+    else yield* openToolUse(id, reply.tool, reply.input);
+    yield {type: 'content_block_stop', index: 0};
+    const delta = {stop_reason: 'say' in reply ? 'end_turn' : 'tool_use'};
+    yield {type: 'message_delta', delta, usage: {output_tokens: outputTokens}};
+    yield {type: 'message_stop'};
+  },
+};
+
+function entriesOf(content: unknown): Entry[] {
+  if (typeof content === 'string') return [{from: 'user', text: content}];
+  return objectsIn(content).flatMap((part): Entry[] => {
+    if (part.type === 'tool_result') return [{from: 'tool', text: textOf(part.content)}];
+    return typeof part.text === 'string' ? [{from: 'user', text: part.text}] : [];
+  });
+}
+
+function openText(text: string): StreamEvent[] {
+  return openBlock({type: 'text', text: ''}, {type: 'text_delta', text});
+}
+
+function openToolUse(id: string, name: string, input: object | string): StreamEvent[] {
+  return openBlock(
+    {type: 'tool_use', id: `toolu_${id}`, name, input: {}},
+    {type: 'input_json_delta', partial_json: JSON.stringify(input)},
+  );
+}
+
+function openBlock(block: object, delta: object): StreamEvent[] {
+  return [
+    {type: 'content_block_start', index: 0, content_block: block},
+    {type: 'content_block_delta', index: 0, delta},
+  ];
+}

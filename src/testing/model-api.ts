@@ -1,0 +1,58 @@
+/** What the agent asked the model, in the same terms for either API. */
+export type ModelRequest = {
+  /** Codex speaks `responses`, Claude Code `messages`. */
+  api: 'responses' | 'messages';
+  /** Oldest first. Agents add user messages of their own, such as the folder's instructions. */
+  userMessages: string[];
+  /** Oldest first, over the whole conversation. */
+  toolOutputs: string[];
+  /** The tools on offer. One from an MCP server is named `mcp__<server>__<tool>`. */
+  tools: string[];
+  /** The request as it was sent. */
+  body: Record<string, unknown>;
+};
+
+/** What the model does about one request. */
+export type ModelReply =
+  /** Answers with this text. */
+  | {say: string}
+  /** Calls the agent's shell tool. */
+  | {run: string}
+  /** Calls any tool. A string is the input of a free-form tool, such as Codex's `apply_patch`. */
+  | {tool: string; input: Record<string, unknown> | string}
+  /** Streams this text and never finishes. With no text, it sends nothing at all. */
+  | {hold: string}
+  /** Fails with this HTTP status. */
+  | {status: number};
+
+export type StreamedReply = Exclude<ModelReply, {status: number}>;
+export type Entry = {from: 'user' | 'tool'; text: string};
+export type StreamEvent = {type: string; [field: string]: unknown};
+
+/** One vendor's wire format. */
+export type ModelApi = {
+  name: ModelRequest['api'];
+  conversation(body: ModelRequest['body']): Entry[];
+  tools(body: ModelRequest['body']): string[];
+  events(reply: StreamedReply, body: ModelRequest['body']): Iterable<StreamEvent>;
+};
+
+/** The usage that every finished reply reports. */
+export const inputTokens = 11;
+export const outputTokens = 7;
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function objectsIn(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter(isObject) : [];
+}
+
+/** Both APIs give content either as a string or as a list of parts. */
+export function textOf(content: unknown): string {
+  if (typeof content === 'string') return content;
+  return objectsIn(content)
+    .flatMap(({text}) => (typeof text === 'string' ? [text] : []))
+    .join('\n');
+}
