@@ -1,4 +1,4 @@
-import {mkdir, readdir} from 'node:fs/promises';
+import {mkdir, readdir, readFile, readlink} from 'node:fs/promises';
 import {createRequire} from 'node:module';
 import {dirname, join} from 'node:path';
 import {onTestFinished} from 'vitest';
@@ -26,4 +26,15 @@ export async function setUpModel(options?: ScriptedModelOptions) {
   const cwd = join(model.home, 'project');
   await mkdir(cwd);
   return {model, cwd};
+}
+
+/** Live processes that work inside `folder`. It shares no code with the bridge, so it can check the bridge's claims. */
+export async function processesIn(folder: string) {
+  const describe = async (pid: string) => {
+    if (!`${await readlink(`/proc/${pid}/cwd`)}/`.startsWith(`${folder}/`)) return [];
+    const command = (await readFile(`/proc/${pid}/cmdline`, 'utf8')).replaceAll('\0', ' ').trim();
+    return [{pid: Number(pid), command}];
+  };
+  const pids = (await readdir('/proc')).filter(name => /^\d+$/.test(name));
+  return (await Promise.all(pids.map(pid => describe(pid).catch(() => [])))).flat();
 }

@@ -1,24 +1,17 @@
 import {randomBytes} from 'node:crypto';
-import {
-  type Entry,
-  inputTokens,
-  type ModelApi,
-  objectsIn,
-  outputTokens,
-  type StreamEvent,
-  textOf,
-} from './model-api.js';
+import {asObjects} from '../wire/shape.js';
+import {type Entry, inputTokens, type ModelApi, outputTokens, type StreamEvent, textOf} from './model-api.js';
 
 /** Anthropic Messages, as Claude Code speaks it. */
 export const messagesApi: ModelApi = {
   name: 'messages',
 
   conversation: body =>
-    objectsIn(body.messages)
+    asObjects(body.messages)
       .filter(({role}) => role === 'user')
       .flatMap(({content}) => entriesOf(content)),
 
-  tools: body => objectsIn(body.tools).map(({name}) => String(name)),
+  tools: body => asObjects(body.tools).map(({name}) => String(name)),
 
   *events(reply, {model}) {
     const id = randomBytes(12).toString('hex');
@@ -40,7 +33,7 @@ export const messagesApi: ModelApi = {
 
 function entriesOf(content: unknown): Entry[] {
   if (typeof content === 'string') return [{from: 'user', text: content}];
-  return objectsIn(content).flatMap((part): Entry[] => {
+  return asObjects(content).flatMap((part): Entry[] => {
     if (part.type === 'tool_result') return [{from: 'tool', text: textOf(part.content)}];
     return typeof part.text === 'string' ? [{from: 'user', text: part.text}] : [];
   });

@@ -1,3 +1,5 @@
+import {asObjects} from '../wire/shape.js';
+
 /** What the agent asked the model, in the same terms for either API. */
 export type ModelRequest = {
   /** Codex speaks `responses`, Claude Code `messages`. */
@@ -41,18 +43,10 @@ export type ModelApi = {
 export const inputTokens = 11;
 export const outputTokens = 7;
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-export function objectsIn(list: unknown): Record<string, unknown>[] {
-  return Array.isArray(list) ? list.filter(isObject) : [];
-}
-
 /** Both APIs give content either as a string or as a list of parts. */
 export function textOf(content: unknown): string {
   if (typeof content === 'string') return content;
-  return objectsIn(content)
+  return asObjects(content)
     .flatMap(({text}) => (typeof text === 'string' ? [text] : []))
     .join('\n');
 }

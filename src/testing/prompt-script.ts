@@ -1,4 +1,5 @@
-import {type Entry, isObject, type ModelReply} from './model-api.js';
+import {isObject} from '../wire/shape.js';
+import type {Entry, ModelReply} from './model-api.js';
 
 const scriptLine = /^(?:SAY|RUN|HOLD|HTTP|TOOL) .*/gm;
 

@@ -1,13 +1,6 @@
 import {randomUUID} from 'node:crypto';
-import {
-  type Entry,
-  inputTokens,
-  type ModelApi,
-  objectsIn,
-  outputTokens,
-  type StreamEvent,
-  textOf,
-} from './model-api.js';
+import {asObjects} from '../wire/shape.js';
+import {type Entry, inputTokens, type ModelApi, outputTokens, type StreamEvent, textOf} from './model-api.js';
 
 /** Codex hands a slower command back to the model unfinished. This is the longest wait that it accepts. */
 const commandWaitMs = 30_000;
@@ -17,15 +10,15 @@ export const responsesApi: ModelApi = {
   name: 'responses',
 
   conversation: body =>
-    objectsIn(body.input).flatMap((item): Entry[] => {
+    asObjects(body.input).flatMap((item): Entry[] => {
       if (item.role === 'user') return [{from: 'user', text: textOf(item.content)}];
       return String(item.type).endsWith('_call_output') ? [{from: 'tool', text: textOf(item.output)}] : [];
     }),
 
   tools: body =>
-    objectsIn(body.tools).flatMap(tool =>
+    asObjects(body.tools).flatMap(tool =>
       tool.type === 'namespace'
-        ? objectsIn(tool.tools).map(member => `${tool.name}__${member.name}`)
+        ? asObjects(tool.tools).map(member => `${tool.name}__${member.name}`)
         : [String(tool.name ?? tool.type)],
     ),
 
