@@ -41,7 +41,7 @@ export type RangeFinding = {
 };
 
 /** What the call asks of the provider's session. Replay asks the same, at the same points. */
-export type Ask = {action: 'handshake' | 'start' | 'interrupt' | 'probe' | 'leave'} | {action: 'steer'; text: string};
+export type Ask = {action: 'handshake' | 'interrupt' | 'probe' | 'leave'} | {action: 'start' | 'steer'; text: string};
 
 /** What the call sees or does itself. */
 export type Observation =
@@ -55,6 +55,8 @@ export type Observation =
   | ({type: 'ask'} & Ask)
   | {type: 'frame-in' | 'frame-out'; frame: Frame}
   | {type: 'noise'; line: string}
+  | ({type: 'approval-asked'; number: number} & Denial)
+  | ({type: 'approval-answered'; number: number; allowed: boolean} & Denial)
   /** The bridge's own reason to fail the turn. */
   | {type: 'fault'; code: FailureCode; message: string; reason?: string}
   /** The bridge's own warning. */

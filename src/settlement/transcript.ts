@@ -62,7 +62,8 @@ export class Transcript {
         for (const path of fact.paths) this.#changedFiles.add(path);
         break;
       case 'denial':
-        this.#denials.push({tool: fact.tool, detail: fact.detail});
+      case 'approval-answered':
+        if (fact.type === 'denial' || !fact.allowed) this.#denials.push({tool: fact.tool, detail: fact.detail});
         break;
       case 'noise':
         if (!this.#sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);

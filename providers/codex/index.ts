@@ -1,0 +1,15 @@
+import type {AgentOptions, Provider} from '../../src/provider.js';
+import {nativeCodex} from './native.js';
+import {CodexSession} from './session.js';
+
+/** OpenAI's Codex, through `codex app-server`. `args` stand before that subcommand. */
+export function codex({bin = 'codex', args = [], ...options}: AgentOptions = {}): Provider {
+  return {
+    name: 'codex',
+    supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
+    install: 'Install it with "npm i -g @openai/codex".',
+    maxPromptLength: 1_048_576,
+    command: () => ({...options, bin, args: [...args, 'app-server', '--stdio'], unwrap: nativeCodex}),
+    connect: (channel, setup) => new CodexSession(channel, setup),
+  };
+}

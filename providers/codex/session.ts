@@ -1,0 +1,172 @@
+import {
+  asNumber,
+  asObject,
+  asObjects,
+  asString,
+  type Channel,
+  CLIENT_INFO,
+  type Frame,
+  type JsonRpc,
+  jsonRpc,
+  type Session,
+  type Setup,
+} from '../../src/provider.js';
+import {failureOf, resumeFailureOf, wordsOf} from './failures.js';
+import {Items} from './items.js';
+import {answerRequest} from './requests.js';
+
+const SANDBOX = {'read-only': 'read-only', 'workspace-write': 'workspace-write', full: 'danger-full-access'};
+
+/** One thread and one turn of `codex app-server`. */
+export class CodexSession implements Session {
+  readonly #channel: Channel;
+  readonly #setup: Setup;
+  readonly #rpc: JsonRpc;
+  readonly #items: Items;
+  readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
+  #threadId: string | undefined;
+  /** `asked`: `turn/start` is sent, and Codex has not yet named the turn. */
+  #turn: {state: 'none' | 'asked'; id?: undefined} | {state: 'open'; id: string} = {state: 'none'};
+  readonly #earlierTurns = new Set<string>();
+
+  constructor(channel: Channel, setup: Setup) {
+    this.#channel = channel;
+    this.#setup = setup;
+    this.#items = new Items(channel);
+    this.#rpc = jsonRpc(channel.send, {
+      notification: (method, params) => this.#notification(method, params),
+      request: (method, params) => answerRequest(method, params, channel, id => this.#items.titleOf(id)),
+    });
+  }
+
+  receive(frame: Frame): Promise<void> | undefined {
+    return this.#rpc.receive(frame);
+  }
+
+  async handshake(): Promise<void> {
+    const {permissions, model, instructions, resume} = this.#setup;
+    await this.#rpc.request('initialize', {clientInfo: CLIENT_INFO});
+    this.#rpc.notify('initialized');
+    // No `cwd`: Codex would mark that folder as trusted in the user's config.toml. It takes its process's folder.
+    const settings = {
+      model,
+      developerInstructions: instructions,
+      sandbox: SANDBOX[permissions],
+      approvalPolicy: permissions === 'full' ? 'never' : 'on-request',
+      approvalsReviewer: 'user',
+    };
+    try {
+      const {thread} = await (resume === undefined
+        ? this.#rpc.request('thread/start', {...settings, ephemeral: false})
+        : this.#rpc.request('thread/resume', {...settings, threadId: resume, excludeTurns: true}));
+      this.#threadId = asString(asObject(thread).id);
+    } catch (error) {
+      const failure = resume === undefined ? undefined : resumeFailureOf(error, resume);
+      if (failure) this.#channel.report(failure);
+      throw error;
+    }
+    if (!this.#threadId) throw new Error('Codex started a thread without an id. Is this program `codex`?');
+    this.#channel.report({type: 'session', sessionId: this.#threadId});
+  }
+
+  async start(prompt: string): Promise<void> {
+    this.#turn = {state: 'asked'};
+    const params = {threadId: this.#threadId, input: inputOf(prompt), outputSchema: this.#setup.schema};
+    const {turn} = await this.#rpc.request('turn/start', params);
+    this.#open(asString(asObject(turn).id));
+  }
+
+  steer(text: string): Promise<Frame> {
+    return this.#rpc.request('turn/steer', {
+      threadId: this.#threadId,
+      expectedTurnId: this.#turn.id,
+      input: inputOf(text),
+    });
+  }
+
+  interrupt(): Promise<Frame> {
+    return this.#rpc.request('turn/interrupt', {threadId: this.#threadId, turnId: this.#turn.id});
+  }
+
+  async probe(): Promise<void> {
+    const {thread} = await this.#rpc.request('thread/read', {threadId: this.#threadId, includeTurns: true});
+    const turn = asObjects(asObject(thread).turns).find(({id}) => id === this.#turn.id);
+    if (!turn || !['completed', 'failed', 'interrupted'].includes(asString(turn.status))) return;
+    const message = 'Codex went idle without turn/completed; the verdict is from thread/read.';
+    this.#channel.report({type: 'warning', message});
+    this.#end(turn);
+  }
+
+  #open(id: string): void {
+    if (id === '') return;
+    this.#turn = {state: 'open', id};
+    this.#channel.report({type: 'started'});
+  }
+
+  #notification(method: string, params: Frame): void {
+    // Sub-agents share the pipe, under their own threads.
+    if (params.threadId !== this.#threadId) return;
+    const turnId = asString(params.turnId ?? asObject(params.turn).id);
+    if (this.#turn.state === 'none') this.#earlierTurns.add(turnId);
+    // Our turn's frames can overtake the reply that names it. A resume replays the usage of an earlier turn.
+    const isReplay = method === 'thread/tokenUsage/updated' || this.#earlierTurns.has(turnId);
+    if (this.#turn.state === 'asked' && !isReplay) this.#open(turnId);
+    if (this.#turn.state !== 'open') return;
+    if (turnId === this.#turn.id) this.#turnNotification(method, params);
+    else if (method === 'thread/status/changed' && asObject(params.status).type !== 'active') {
+      this.#channel.report({type: 'idle'});
+    }
+  }
+
+  #turnNotification(method: string, params: Frame): void {
+    switch (method) {
+      case 'item/agentMessage/delta':
+        this.#items.delta(asString(params.itemId), asString(params.delta));
+        break;
+      case 'item/started':
+        this.#items.started(asObject(params.item));
+        break;
+      case 'item/completed':
+        this.#items.completed(asObject(params.item));
+        break;
+      case 'thread/tokenUsage/updated':
+        this.#count(asObject(asObject(params.tokenUsage).last));
+        break;
+      case 'error': {
+        const error = asObject(params.error);
+        if (params.willRetry === true) this.#channel.report({type: 'retrying', message: wordsOf(error)});
+        else this.#channel.report({...failureOf(error), provisional: true});
+        break;
+      }
+      case 'turn/completed':
+        this.#end(asObject(params.turn));
+        break;
+    }
+  }
+
+  /** Sums each request's own figures, because Codex's total is the whole thread's. */
+  #count(last: Frame): void {
+    this.#usage.inputTokens += asNumber(last.inputTokens);
+    this.#usage.outputTokens += asNumber(last.outputTokens);
+    this.#usage.cachedTokens += asNumber(last.cachedInputTokens);
+    this.#channel.report({type: 'usage', usage: {...this.#usage}});
+  }
+
+  #end(turn: Frame): void {
+    const status = asString(turn.status);
+    if (status === 'completed') {
+      this.#items.conclude(asObjects(turn.items));
+      this.#channel.report({type: 'completed'});
+    } else if (status === 'failed') {
+      this.#channel.report(failureOf(asObject(turn.error)));
+    } else {
+      const message = `Codex ended the turn with the status "${status}".`;
+      this.#channel.report({type: 'failed', code: 'TURN_FAILED', reason: status, message});
+    }
+  }
+}
+
+function inputOf(text: string): Frame[] {
+  // Codex's JSON parser drops a frame with a lone surrogate, and never answers it.
+  return [{type: 'text', text: text.toWellFormed()}];
+}

@@ -1,0 +1,4 @@
+import {codex} from '../../providers/codex/index.js';
+import type {AgentOptions, Provider} from '../call/seam.js';
+
+export const BUILT_IN: Readonly<Record<string, (options?: AgentOptions) => Provider>> = {codex};

@@ -1,0 +1,144 @@
+import {type Feature, PERMISSIONS} from '../call/seam.js';
+import {formatDuration, parseDuration} from '../settlement/duration.js';
+import {invalid} from '../settlement/errors.js';
+import {excerpt} from '../settlement/text.js';
+
+/** A kind of value: how the library checks it, and how it is read from and shown as text. */
+export type Kind = {
+  /** What the library takes. */
+  expects: string;
+  accepts(value: unknown): boolean;
+  /** What a flag, a variable or the config file takes, where that differs. */
+  expectsText?: string;
+  parse?(text: string): unknown;
+  show?(value: never): string;
+  placeholder?: string;
+};
+
+export type Option = {
+  /** Its name in a request. */
+  key: string;
+  kind: Kind;
+  flag?: string;
+  help?: string;
+  default?: unknown;
+  /** Where else a default may come from. Children inherit variables, so only time limits have one. */
+  from?: readonly ('variable' | 'config')[];
+  needs?: Feature;
+};
+
+export const text = (placeholder: string): Kind => ({
+  expects: 'a string that is not empty and has no NUL',
+  expectsText: 'some text',
+  accepts: value => typeof value === 'string' && value.trim() !== '' && !value.includes('\0'),
+  placeholder,
+});
+
+export const duration: Kind = {
+  expects: 'a positive, finite number of milliseconds',
+  expectsText: 'a positive duration with a unit, such as 500ms, 90s or 1h30m',
+  accepts: value => typeof value === 'number' && Number.isFinite(value) && value > 0,
+  parse: parseDuration,
+  show: formatDuration,
+  placeholder: 'TIME',
+};
+
+export const count = (least: number): Kind => ({
+  expects: `a whole number from ${least} up`,
+  accepts: value => Number.isSafeInteger(value) && (value as number) >= least,
+  parse: digits => (/^\d+$/.test(digits) ? Number(digits) : undefined),
+  placeholder: 'N',
+});
+
+const level: Kind = {
+  expects: `one of ${PERMISSIONS.join(', ')}`,
+  accepts: value => PERMISSIONS.some(name => name === value),
+  placeholder: 'LEVEL',
+};
+
+/** These reach an agent as an argument, where a leading dash would make them a flag. */
+const word = (placeholder: string): Kind => ({
+  expects: 'a name that does not start with "-"',
+  accepts: value => text('').accepts(value) && !(value as string).startsWith('-'),
+  placeholder,
+});
+
+const callback: Kind = {expects: 'a function', accepts: value => typeof value === 'function'};
+const signal: Kind = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
+
+const MINUTE = 60_000;
+const ANYWHERE = ['variable', 'config'] as const;
+
+/** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
+export const OPTIONS: readonly Option[] = [
+  {key: 'cwd', flag: 'cwd', kind: text('DIR'), help: 'the folder to work in (default: the current one)'},
+  {
+    key: 'permissions',
+    flag: 'permissions',
+    kind: level,
+    default: 'read-only',
+    from: ['config'],
+    help: PERMISSIONS.join(', '),
+  },
+  {key: 'model', flag: 'model', kind: word('NAME'), needs: 'model', help: "the model (default: the agent's own)"},
+  {
+    key: 'instructions',
+    flag: 'instructions',
+    kind: text('TEXT'),
+    needs: 'instructions',
+    help: "added to the agent's own instructions",
+  },
+  {
+    key: 'resume',
+    flag: 'resume',
+    kind: word('SESSION'),
+    needs: 'resume',
+    help: 'continue the conversation with this sessionId',
+  },
+  {
+    key: 'timeoutMs',
+    flag: 'timeout',
+    kind: duration,
+    default: 120 * MINUTE,
+    from: ANYWHERE,
+    help: 'the deadline of the whole call',
+  },
+  {
+    key: 'startupMs',
+    flag: 'startup-timeout',
+    kind: duration,
+    default: MINUTE,
+    from: ANYWHERE,
+    help: 'from the spawn until the agent accepts the turn',
+  },
+  {
+    key: 'teardownMs',
+    flag: 'teardown',
+    kind: duration,
+    default: 5000,
+    from: ANYWHERE,
+    help: "for ending the agent's processes",
+  },
+  {key: 'approvalMs', kind: duration, default: 5 * MINUTE},
+  {key: 'onApproval', kind: callback, needs: 'approvals'},
+  {key: 'signal', kind: signal},
+];
+
+export function check(name: string, kind: Kind, value: unknown): void {
+  if (value === undefined || kind.accepts(value)) return;
+  const shown =
+    typeof value === 'string' ? JSON.stringify(excerpt(value, 60)) : typeof value === 'number' ? value : typeof value;
+  throw invalid(`\`${name}\` must be ${kind.expects}; got ${value === null ? null : shown}.`);
+}
+
+/** The value that a flag, a variable or a config key spells. */
+export function fromText(name: string, kind: Kind, spelled: string): unknown {
+  const value = kind.parse ? kind.parse(spelled) : spelled;
+  if (value !== undefined && kind.accepts(value)) return value;
+  throw invalid(`${name} must be ${kind.expectsText ?? kind.expects}; got ${JSON.stringify(excerpt(spelled, 60))}.`);
+}
+
+export function refuseUnknownKeys(what: string, given: object, known: readonly string[]): void {
+  const unknown = Object.keys(given).find(key => !known.includes(key));
+  if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}". It takes: ${known.join(', ')}.`);
+}

@@ -1,0 +1,101 @@
+import {randomUUID} from 'node:crypto';
+import {realpathSync, statSync} from 'node:fs';
+import type {ApprovalCallback, Plan} from '../call/plan.js';
+import type {Feature, Permissions, Provider} from '../call/seam.js';
+import {MAX_DEPTH, nestingDepth} from '../process/marks.js';
+import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
+import {isObject} from '../wire/shape.js';
+import {check, OPTIONS, refuseUnknownKeys} from './options.js';
+
+export type CallRequest = {
+  /** A provider's name, such as `codex`. */
+  provider: string;
+  prompt: string;
+  /** Default: the current folder. */
+  cwd?: string;
+  /** Default: `read-only`. */
+  permissions?: Permissions;
+  model?: string;
+  /** Added to the agent's own instructions. */
+  instructions?: string;
+  /** The `sessionId` of an earlier outcome. */
+  resume?: string;
+  /** The deadline of the whole call, queueing included. Default: two hours. */
+  timeoutMs?: number;
+  /** From the spawn until the agent accepts the turn. Default: one minute. */
+  startupMs?: number;
+  /** For ending the agent's processes. Default: five seconds. */
+  teardownMs?: number;
+  /** Decides on a tool that the permission level does not cover. Without it, such a tool is denied. */
+  onApproval?: ApprovalCallback;
+  /** How long `onApproval` may take. Default: five minutes. */
+  approvalMs?: number;
+  /** An abort cancels the call; one with a `TimeoutError` times it out. */
+  signal?: AbortSignal;
+};
+
+type Filled = CallRequest &
+  Required<Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs'>>;
+
+const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
+
+/** Checks a request and fills in its defaults, or throws a `BridgeError`. */
+export function planOf(request: CallRequest, providers: readonly Provider[]): Plan {
+  if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
+  refuseUnknownKeys('A request', request, KEYS);
+  const provider = findProvider(request.provider, providers);
+  checkPrompt(request.prompt, provider);
+  if (nestingDepth() >= MAX_DEPTH) {
+    throw invalid(
+      `This process already runs inside ${MAX_DEPTH} bridges, which is the limit. Do the task without delegating it.`,
+    );
+  }
+
+  const values: Record<string, unknown> = {...request};
+  for (const {key, kind, needs, default: fallback} of OPTIONS) {
+    check(key, kind, values[key]);
+    if (needs && values[key] !== undefined) requireFeature(provider, needs);
+    values[key] ??= fallback;
+  }
+  const {cwd = '.', permissions, model, resume, instructions, ...rest} = values as Filled;
+  return {...rest, id: randomUUID(), provider, setup: {cwd: realFolder(cwd), permissions, model, resume, instructions}};
+}
+
+export function requireFeature(provider: Provider, feature: Feature): void {
+  if (provider.supports.includes(feature)) return;
+  throw new BridgeError(
+    'UNSUPPORTED',
+    `${provider.name} does not support ${feature}. Leave it out, or use another provider.`,
+  );
+}
+
+export function findProvider(name: unknown, providers: readonly Provider[]): Provider {
+  const provider = providers.find(candidate => candidate.name === name);
+  if (provider) return provider;
+  const names = providers.map(candidate => candidate.name).join(', ');
+  if (typeof name !== 'string') throw invalid(`\`provider\` must be the name of a provider: ${names}.`);
+  throw new BridgeError('UNKNOWN_PROVIDER', `There is no provider "${name}". Use one of: ${names}.`);
+}
+
+function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_INFINITY}: Provider): void {
+  if (typeof prompt !== 'string' || prompt.trim() === '')
+    throw invalid('The prompt is empty. Say what the agent is to do.');
+  if (prompt.length <= maxPromptLength) return;
+  let characters = 0;
+  for (const _ of prompt) characters++;
+  if (characters > maxPromptLength) {
+    throw invalid(
+      `The prompt has ${characters} characters, and ${name} takes ${maxPromptLength}. Put the bulk in a file and name it.`,
+    );
+  }
+}
+
+export function realFolder(cwd: string): string {
+  let problem = 'is not a folder';
+  try {
+    if (statSync(cwd).isDirectory()) return realpathSync(cwd);
+  } catch (error) {
+    problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errnoOf(error)})`;
+  }
+  throw invalid(`The working folder ${cwd} ${problem}. Create it, or pass another as --cwd (\`cwd\`).`);
+}

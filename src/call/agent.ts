@@ -1,0 +1,111 @@
+import {Child, type Launch} from '../process/child.js';
+import type {Budget, PoliteStep} from '../process/ladder.js';
+import type {Range} from '../process/range.js';
+import type {System} from '../process/system.js';
+import type {Frame, Untimed} from '../settlement/facts.js';
+import {FrameReader} from '../wire/frame-reader.js';
+import {MAX_FRAME_BYTES} from '../wire/lines.js';
+import {Conversation} from './conversation.js';
+import type {ApprovalRequest, Provider, Setup} from './seam.js';
+
+const MAX_NOISE_LINES = 100;
+const MAX_NOISE_LENGTH = 1000;
+
+/** Whoever the agent works for. */
+export type Owner = {
+  note(fact: Untimed): void;
+  approve(request: ApprovalRequest): Promise<boolean>;
+};
+
+/** A launched agent: its process, its wire and its conversation. It has no turn until it is asked to start one. */
+export class Agent {
+  readonly conversation: Conversation;
+  readonly #child: Child;
+  readonly #reader: FrameReader;
+  readonly #owner: Owner;
+  #isGone = false;
+  #noiseLines = 0;
+
+  static async launch(
+    provider: Provider,
+    setup: Setup,
+    launch: Launch,
+    system: System,
+    owner: Owner,
+  ): Promise<Agent | undefined> {
+    const child = await Child.spawn(launch, system, fact => owner.note(fact));
+    return child && new Agent(child, provider, setup, owner);
+  }
+
+  private constructor(child: Child, provider: Provider, setup: Setup, owner: Owner) {
+    this.#child = child;
+    this.#owner = owner;
+    this.conversation = new Conversation(provider, setup, {
+      token: child.range.token,
+      write: frame => this.#write(frame),
+      note: fact => owner.note(fact),
+      approve: request => owner.approve(request),
+    });
+    this.#reader = new FrameReader(child.stdout, {
+      frame: frame => this.conversation.receive(frame),
+      noise: line => {
+        if (this.#noiseLines++ < MAX_NOISE_LINES) owner.note({type: 'noise', line: line.slice(0, MAX_NOISE_LENGTH)});
+      },
+      overflow: () => this.#breakOff('The agent wrote a line longer than 64 MiB, the limit for one frame.'),
+      end: () => this.#gone(child.exit.isOpen ? 'exited' : 'closed-output'),
+    });
+    // A descendant may hold the output open for ever, so an exit ends it too, once it has been read.
+    void child.exit.opened.then(() => this.catchUp()).then(() => this.#reader.finish());
+    child.stdin.once('error', async () => {
+      await this.catchUp();
+      // An agent that has its turn can finish it without hearing us.
+      if (!this.conversation.hasStarted) this.#gone(child.exit.isOpen ? 'exited' : 'closed-input');
+    });
+  }
+
+  get range(): Range {
+    return this.#child.range;
+  }
+
+  /** Resolves when all that the agent has already written is handled. */
+  catchUp(): Promise<void> {
+    return this.#reader.catchUp();
+  }
+
+  async end(budget: Budget): Promise<void> {
+    const {conversation} = this;
+    const {exit, stdin} = this.#child;
+    const interrupt = (): Promise<unknown> => {
+      const refused = conversation.ask({action: 'interrupt'}).then(asked => (asked ? exit.opened : undefined));
+      return Promise.race([conversation.over.opened, exit.opened, refused]);
+    };
+    const closeStdin = (): Promise<unknown> => {
+      void conversation.ask({action: 'leave'});
+      stdin.end();
+      return exit.opened;
+    };
+    const polite: PoliteStep[] = [];
+    if (!this.#isGone && conversation.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
+    if (!exit.isOpen) polite.push({step: 'close-stdin', run: closeStdin});
+    await this.#child.end(budget, polite, () => this.catchUp());
+    this.#reader.stop();
+  }
+
+  #write(frame: Frame): void {
+    const {stdin} = this.#child;
+    if (!stdin.writable) return;
+    if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
+    else stdin.write(`${JSON.stringify(frame)}\n`);
+  }
+
+  #breakOff(message: string): void {
+    this.#isGone = true;
+    this.#reader.stop();
+    this.#owner.note({type: 'fault', code: 'PROTOCOL_ERROR', message});
+  }
+
+  #gone(how: 'exited' | 'closed-output' | 'closed-input'): void {
+    if (!this.#isGone) this.#owner.note({type: 'gone', how});
+    this.#isGone = true;
+  }
+}

@@ -1,0 +1,38 @@
+import {type Clock, within} from '../process/clock.js';
+import {formatDuration} from '../settlement/duration.js';
+import {messageOf} from '../settlement/errors.js';
+import type {CallLog} from './log.js';
+import type {Plan} from './plan.js';
+import type {ApprovalRequest} from './seam.js';
+
+const MAX_DETAIL_LENGTH = 2000;
+
+/** Puts the agent's requests to the host. Anything but a `true`, in time and before the verdict, denies. */
+export function approver(plan: Plan, log: CallLog, clock: Clock): (request: ApprovalRequest) => Promise<boolean> {
+  const {onApproval, approvalMs} = plan;
+  let asked = 0;
+
+  async function askHost(request: ApprovalRequest): Promise<boolean> {
+    if (!onApproval || log.decided.isOpen) return false;
+    const unwanted = new AbortController();
+    try {
+      const answer = Promise.resolve(onApproval({...request, signal: unwanted.signal})).then(value => value === true);
+      const allowed = await within(clock, approvalMs, Promise.race([answer, log.decided.opened.then(() => false)]));
+      if (allowed === undefined) throw new Error(`it gave no answer in ${formatDuration(approvalMs)}`);
+      return allowed && !log.decided.isOpen;
+    } catch (error) {
+      log.add({type: 'caveat', message: `${request.tool} was denied because onApproval failed: ${messageOf(error)}`});
+      return false;
+    } finally {
+      unwanted.abort();
+    }
+  }
+
+  return async request => {
+    const about = {number: asked++, tool: request.tool, detail: request.detail.slice(0, MAX_DETAIL_LENGTH)};
+    log.add({type: 'approval-asked', ...about});
+    const allowed = await askHost(request);
+    log.add({type: 'approval-answered', ...about, allowed});
+    return allowed;
+  };
+}

@@ -1,0 +1,106 @@
+import {within} from '../process/clock.js';
+import {newToken} from '../process/marks.js';
+import type {System} from '../process/system.js';
+import type {Fact} from '../settlement/facts.js';
+import {Agent} from './agent.js';
+import {approver} from './approval.js';
+import {invocationOf} from './invocation.js';
+import type {CallLog} from './log.js';
+import type {Plan} from './plan.js';
+
+/** How long an idle turn or a provisional verdict waits for the terminal frame. */
+const PATIENCE_MS = 2000;
+/** The share of `teardownMs` in which a timer lets the agent's unread frames go first. */
+const CATCH_UP_SHARE = 0.1;
+
+/** One agent, one range, one turn. */
+export class Attempt {
+  readonly #plan: Plan;
+  readonly #log: CallLog;
+  readonly #system: System;
+  /** Steers that came before the agent accepted the turn. */
+  readonly #steers: string[];
+  #agent: Agent | undefined;
+  #timerFiredAt = Number.POSITIVE_INFINITY;
+  #endPatience: (() => void) | undefined;
+
+  constructor(plan: Plan, log: CallLog, system: System, steers: string[]) {
+    this.#plan = plan;
+    this.#log = log;
+    this.#system = system;
+    this.#steers = steers;
+  }
+
+  async run(): Promise<void> {
+    const {prompt, startupMs, teardownMs} = this.#plan;
+    const {clock} = this.#system;
+    const agent = await this.#launch();
+    if (!agent) return;
+    this.#agent = agent;
+
+    const {conversation} = agent;
+    const stopObserving = this.#log.observe(fact => this.#react(fact));
+    const endStartup = clock.after(startupMs, () => {
+      if (conversation.hasStarted) return;
+      void this.afterCatchingUp(() => {
+        if (!conversation.hasStarted) this.#log.add({type: 'timer', reason: 'startup', afterMs: startupMs});
+      });
+    });
+    if (!this.#log.decided.isOpen) {
+      void conversation.ask({action: 'handshake'}).then(isReady => {
+        if (isReady && !this.#log.decided.isOpen) void conversation.ask({action: 'start', text: prompt});
+      });
+    }
+
+    const decidedAt = await this.#log.decided.opened;
+    stopObserving();
+    endStartup();
+    this.#endPatience?.();
+    await agent.end({clock, from: Math.min(decidedAt, this.#timerFiredAt), ms: teardownMs});
+  }
+
+  /** Lets what the agent has already written go before a timer. If the timer ends the turn, that wait was teardown. */
+  async afterCatchingUp(judge: () => void): Promise<void> {
+    const {clock} = this.#system;
+    const firedAt = clock.now();
+    if (this.#agent) await within(clock, this.#plan.teardownMs * CATCH_UP_SHARE, this.#agent.catchUp());
+    if (this.#log.decided.isOpen) return;
+    judge();
+    if (this.#log.decided.isOpen) this.#timerFiredAt = firedAt;
+  }
+
+  deliverSteers(): void {
+    const conversation = this.#agent?.conversation;
+    if (!conversation?.hasStarted || this.#log.decided.isOpen) return;
+    for (const text of this.#steers.splice(0)) void conversation.ask({action: 'steer', text});
+  }
+
+  async #launch(): Promise<Agent | undefined> {
+    const {provider, setup, teardownMs} = this.#plan;
+    const token = newToken();
+    const invocation = invocationOf(provider, setup);
+    if ('problem' in invocation) {
+      this.#log.add({type: 'spawn-failed', token, message: invocation.problem});
+      return undefined;
+    }
+    this.#log.add({type: 'launch', token});
+    const owner = {note: this.#log.add, approve: approver(this.#plan, this.#log, this.#system.clock)};
+    return Agent.launch(provider, setup, {...invocation, token, cwd: setup.cwd, teardownMs}, this.#system, owner);
+  }
+
+  #react(fact: Fact): void {
+    // Later, so that the provider is not called back from inside its own report.
+    if (fact.type === 'started') queueMicrotask(() => this.deliverSteers());
+    if (fact.type === 'idle' || ('provisional' in fact && fact.provisional)) {
+      this.#endPatience ??= this.#system.clock.after(PATIENCE_MS, () =>
+        this.afterCatchingUp(() => this.#losePatience()),
+      );
+    }
+  }
+
+  #losePatience(): void {
+    this.#endPatience = undefined;
+    this.#log.add({type: 'patience-over'});
+    if (!this.#log.decided.isOpen) void this.#agent?.conversation.ask({action: 'probe'});
+  }
+}

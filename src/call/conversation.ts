@@ -1,0 +1,90 @@
+import {createHash} from 'node:crypto';
+import {Latch} from '../process/clock.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
+import {AgentRefusal} from '../wire/json-rpc.js';
+import type {ApprovalRequest, Provider, Session, Setup} from './seam.js';
+
+export type Link = {
+  /** Seeds the provider's ids. */
+  token: string;
+  write(frame: Frame): void;
+  note(fact: Untimed): void;
+  approve(request: ApprovalRequest): Promise<boolean>;
+};
+
+/** A provider's session, with all that passes noted as facts and all that it throws contained. */
+export class Conversation {
+  /** Opens when the agent itself has ended the turn. */
+  readonly over = new Latch();
+  /** Whether the agent has accepted the turn. */
+  hasStarted = false;
+  readonly #session: Session | undefined;
+  readonly #link: Link;
+  #ids = 0;
+
+  constructor(provider: Provider, setup: Setup, link: Link) {
+    this.#link = link;
+    const send = (frame: Frame): void => {
+      link.note({type: 'frame-out', frame});
+      link.write(frame);
+    };
+    try {
+      const report = (report: Report): void => this.#report(report);
+      this.#session = provider.connect({send, report, approve: link.approve, nextId: () => this.#nextId()}, setup);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  get canInterrupt(): boolean {
+    return this.#session?.interrupt !== undefined && this.hasStarted && !this.over.isOpen;
+  }
+
+  receive(frame: Frame): Promise<void> | undefined {
+    this.#link.note({type: 'frame-in', frame});
+    try {
+      const handling = this.#session?.receive(frame);
+      return handling instanceof Promise
+        ? (handling.then(undefined, error => this.#fail(error)) as Promise<void>)
+        : undefined;
+    } catch (error) {
+      this.#fail(error);
+      return undefined;
+    }
+  }
+
+  /** Whether it worked. Never rejects, but it may never resolve since it may wait for the agent. */
+  async ask(ask: Ask): Promise<boolean> {
+    this.#link.note({type: 'ask', ...ask});
+    try {
+      await ('text' in ask ? this.#session?.[ask.action]?.(ask.text) : this.#session?.[ask.action]?.());
+      return true;
+    } catch (error) {
+      if (ask.action === 'handshake' || ask.action === 'start') this.#fail(error);
+      if (ask.action === 'steer') this.#report({type: 'warning', message: `A steer was refused: ${messageOf(error)}`});
+      return false;
+    }
+  }
+
+  #report(report: Report): void {
+    if (report.type === 'started') {
+      if (this.hasStarted) return;
+      this.hasStarted = true;
+    }
+    if ((report.type === 'completed' || report.type === 'failed') && !report.provisional) this.over.open();
+    this.#link.note(report);
+  }
+
+  #fail(error: unknown): void {
+    const code = error instanceof AgentRefusal ? 'TURN_FAILED' : 'PROTOCOL_ERROR';
+    this.#report({type: 'failed', code, message: messageOf(error)});
+  }
+
+  #nextId(): string {
+    const hex = createHash('sha256')
+      .update(`${this.#link.token}:${this.#ids++}`)
+      .digest('hex');
+    return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+  }
+}

@@ -1,0 +1,57 @@
+import type {Arbiter} from '../settlement/arbiter.js';
+import type {Fact, Tool} from '../settlement/facts.js';
+import type {Outcome, Turn, Usage} from '../settlement/outcome.js';
+
+/** Later releases may add types and notice codes. */
+export type CallEvent<Structured = unknown> =
+  | {type: 'started'; id: string; pid: number; sessionId?: string}
+  | {type: 'text'; text: string}
+  | ({type: 'tool-start'} & Tool)
+  | ({type: 'tool-end'; ok: boolean} & Tool)
+  | {type: 'usage'; usage: Usage}
+  | {type: 'notice'; code: string; message: string}
+  | {type: 'turn'; turn: Turn}
+  | {type: 'outcome'; outcome: Outcome<Structured>};
+
+/** Turns facts, each already folded into `arbiter`, into the events that callers see. The outcome is not among them. */
+export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) => void): (fact: Fact) => void {
+  const tools = new Map<string, Tool>();
+  let pid = 0;
+  let toldVerdict = false;
+
+  function eventOf(fact: Fact): CallEvent | undefined {
+    switch (fact.type) {
+      case 'text':
+        return {type: 'text', text: fact.text};
+      case 'spawned':
+        pid = fact.pid;
+        return undefined;
+      case 'started':
+        return {type: 'started', id, pid, sessionId: arbiter.transcript.sessionId};
+      case 'tool-start': {
+        const tool = {id: fact.id, kind: fact.kind, title: fact.title};
+        tools.set(tool.id, tool);
+        return {type: 'tool-start', ...tool};
+      }
+      case 'tool-end': {
+        const tool = tools.get(fact.id);
+        tools.delete(fact.id);
+        return tool && {type: 'tool-end', ...tool, ok: fact.ok};
+      }
+      case 'usage':
+        return {type: 'usage', usage: fact.usage};
+      case 'retrying':
+        return {type: 'notice', code: 'agent-retrying', message: fact.message};
+      default:
+        return undefined;
+    }
+  }
+
+  return fact => {
+    const event = eventOf(fact);
+    if (event) emit(event);
+    if (toldVerdict || !arbiter.verdict) return;
+    toldVerdict = true;
+    emit({type: 'turn', turn: arbiter.verdict.turn});
+  };
+}

@@ -1,0 +1,44 @@
+import {type Clock, Latch} from '../process/clock.js';
+import {Arbiter} from '../settlement/arbiter.js';
+import type {Fact, Untimed} from '../settlement/facts.js';
+
+/** A call's one stream of facts: it stamps each, folds it, and then shows it to the observers. */
+export class CallLog {
+  readonly arbiter = new Arbiter();
+  /** Opens, with the time, when the turn has its verdict. */
+  readonly decided = new Latch<number>();
+  readonly #clock: Clock;
+  readonly #acceptedAt: number;
+  #observers: ((fact: Fact) => void)[] = [];
+  readonly #pending: Fact[] = [];
+  #isSettled = false;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#acceptedAt = clock.now();
+  }
+
+  /** Returns the way to stop observing. */
+  observe(observer: (fact: Fact) => void): () => void {
+    this.#observers = [...this.#observers, observer];
+    return () => {
+      this.#observers = this.#observers.filter(other => other !== observer);
+    };
+  }
+
+  readonly add = (untimed: Untimed): void => {
+    if (this.#isSettled) return;
+    this.#isSettled = untimed.type === 'settled';
+    // A fact that an observer adds waits its turn, so that everyone sees one order.
+    if (this.#pending.push({at: Math.round(this.#clock.now() - this.#acceptedAt), ...untimed}) > 1) return;
+    try {
+      for (const fact of this.#pending) {
+        this.arbiter.add(fact);
+        if (!this.decided.isOpen && this.arbiter.verdict) this.decided.open(this.#clock.now());
+        for (const observer of this.#observers) observer(fact);
+      }
+    } finally {
+      this.#pending.length = 0;
+    }
+  };
+}

@@ -1,0 +1,18 @@
+import type {ApprovalRequest, Provider, Setup} from './seam.js';
+
+/** Only `true` allows. The signal aborts when the answer is no longer wanted. */
+export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}) => boolean | Promise<boolean>;
+
+/** A request that has been checked, with its defaults filled in. */
+export type Plan = {
+  id: string;
+  provider: Provider;
+  prompt: string;
+  setup: Setup;
+  timeoutMs: number;
+  startupMs: number;
+  teardownMs: number;
+  approvalMs: number;
+  signal?: AbortSignal;
+  onApproval?: ApprovalCallback;
+};

@@ -1,0 +1,84 @@
+import type {Frame, Report, ToolKind} from '../settlement/facts.js';
+
+export const PERMISSIONS = ['read-only', 'workspace-write', 'full'] as const;
+export type Permissions = (typeof PERMISSIONS)[number];
+
+export type Feature = 'resume' | 'steer' | 'schema' | 'approvals' | 'model' | 'instructions';
+
+/** All of a request that a provider needs before the prompt. */
+export type Setup = {
+  /** A real, absolute path. The agent is started in it. */
+  cwd: string;
+  permissions: Permissions;
+  model?: string;
+  resume?: string;
+  instructions?: string;
+  /** A JSON Schema. The answer is to be JSON text; the bridge validates it. */
+  schema?: Frame;
+};
+
+/** How to start an agent. Every built-in provider takes these as options. */
+export type AgentOptions = {
+  /** A path, or a name to find on PATH. */
+  bin?: string;
+  args?: string[];
+  /** Changes to the environment; `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** With `false`, the agent gets `env` alone. */
+  inheritEnv?: boolean;
+};
+
+export type Command = AgentOptions & {
+  bin: string;
+  /** Given the path of `bin`, the program to start instead, such as the native one behind a launcher script. */
+  unwrap?(path: string): string;
+};
+
+export type ApprovalRequest = {
+  tool: string;
+  kind: ToolKind;
+  /** The command, the files or the arguments, for a person to judge. */
+  detail: string;
+  /** The request in the agent's own form. */
+  input?: unknown;
+};
+
+export type Channel = {
+  send(frame: Frame): void;
+  report(report: Report): void;
+  /** Asks the host. It always resolves, and a denial is listed in the outcome for you. */
+  approve(request: ApprovalRequest): Promise<boolean>;
+  /** A fresh UUID. Take ids from here alone, so that a replay makes the same ones. */
+  nextId(): string;
+};
+
+/** A promise is awaited; any other value is ignored. */
+type Done = unknown;
+
+/** One conversation with one agent process. An error thrown from `receive`, `handshake` or `start` fails the turn. */
+export type Session = {
+  /** A returned promise holds back the next frame, so it must not wait for one. */
+  receive(frame: Frame): Done;
+  /** What can be done before the prompt is known. */
+  handshake?(): Done;
+  start(prompt: string): Done;
+  steer?(text: string): Done;
+  /** Asks the agent to stop an accepted turn. */
+  interrupt?(): Done;
+  /** Asks an idle agent how its turn ended. */
+  probe?(): Done;
+  /** A last word before stdin is closed. */
+  leave?(): Done;
+};
+
+/** Translates one agent's protocol. It has no process and no clock: the bridge keeps the guarantees. */
+export type Provider = {
+  readonly name: string;
+  readonly supports: readonly Feature[];
+  /** A sentence that says how to install the agent. */
+  readonly install?: string;
+  /** In characters. */
+  readonly maxPromptLength?: number;
+  command(setup: Setup): Command;
+  connect(channel: Channel, setup: Setup): Session;
+};

@@ -1,0 +1,70 @@
+import {parseArgs} from 'node:util';
+import {fromText, type Kind} from '../bridge/options.js';
+import {invalid} from '../settlement/errors.js';
+
+/** A flag without a kind is a switch. */
+export type Flag = {flag: string; help?: string; kind?: Kind; default?: unknown; repeats?: boolean};
+
+export type Given = {words: string[]; flags: Record<string, unknown>};
+
+export type CliCommand = {
+  usage: string;
+  about: string;
+  /** The least and the most words that it takes besides flags. */
+  words: [number, number];
+  flags: readonly Flag[];
+  /** Gives the exit status. */
+  run(given: Given): Promise<number>;
+};
+
+export const JSON_FLAG: Flag = {flag: 'json', help: 'print one JSON document'};
+export const EVENTS_FLAG: Flag = {flag: 'events', help: 'print one JSON event a line'};
+const HELP_FLAG: Flag = {flag: 'help', help: 'print this'};
+
+export function parse(command: CliCommand, args: string[]): Given {
+  const known = new Map([...command.flags, HELP_FLAG].map(flag => [flag.flag, flag]));
+  const types = [...known.values()].map(({flag, kind}) => [flag, {type: kind ? 'string' : 'boolean'}]);
+  const options = {...Object.fromEntries(types), help: {type: 'boolean', short: 'h'}};
+  const given: Given = {words: [], flags: {}};
+  // Not strict, because `--arg` takes values that look like flags, and the errors are ours to word.
+  for (const token of parseArgs({args, options, strict: false, tokens: true}).tokens) {
+    if (token.kind === 'positional') given.words.push(token.value);
+    if (token.kind !== 'option') continue;
+    const flag = known.get(token.name);
+    if (!flag) {
+      throw invalid(`There is no flag ${token.rawName}. See --help; text that starts with "-" goes after "--".`);
+    }
+    const value = readValue(flag, token);
+    given.flags[flag.flag] = flag.repeats ? [...((given.flags[flag.flag] as unknown[]) ?? []), value] : value;
+  }
+  const [least, most] = command.words;
+  if (!given.flags.help && (given.words.length < least || given.words.length > most)) {
+    const problem =
+      given.words.length > most ? 'Too many arguments; put text with spaces in quotes' : 'An argument is missing';
+    throw invalid(`${problem}. Usage: subagent-bridge ${command.usage}`);
+  }
+  if (given.flags.json && given.flags.events) throw invalid('--json and --events both use stdout. Choose one.');
+  return given;
+}
+
+function readValue(
+  {flag, kind, repeats}: Flag,
+  {value, inlineValue}: {value?: string; inlineValue?: boolean},
+): unknown {
+  if (!kind) {
+    if (value !== undefined) throw invalid(`--${flag} takes no value.`);
+    return true;
+  }
+  if (value === undefined || (!repeats && !inlineValue && value.startsWith('--'))) {
+    throw invalid(`--${flag} needs a value: ${kind.expectsText ?? kind.expects}.`);
+  }
+  return fromText(`--${flag}`, kind, value);
+}
+
+export function helpOf({usage, about, flags}: CliCommand): string {
+  const lines = [...flags, HELP_FLAG].map(({flag, kind, help, default: fallback}) => {
+    const shown = fallback === undefined ? '' : ` (default: ${kind?.show?.(fallback as never) ?? fallback})`;
+    return `  ${`--${flag} ${kind?.placeholder ?? ''}`.padEnd(25)}${help}${shown}`;
+  });
+  return `Usage: subagent-bridge ${usage}\n\n${about}\n\n${lines.join('\n')}\n`;
+}

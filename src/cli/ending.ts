@@ -1,0 +1,59 @@
+import type {Call} from '../call/handle.js';
+import {formatDuration} from '../settlement/duration.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {excerpt} from '../settlement/text.js';
+import type {Given} from './arguments.js';
+import {exitCodeOf} from './exit-codes.js';
+import {outputDrained, printError, printJson, printText} from './output.js';
+import {showProgress} from './progress.js';
+
+const MAX_REAPED_SHOWN = 5;
+
+/** Shows a call until it ends, in the form that the flags ask for. Gives the exit status. */
+export async function follow(call: Call, title: string, flags: Given['flags']): Promise<number> {
+  if (!flags.events) {
+    call.on('event', showProgress(title));
+    return printOutcome(await call.outcome, flags);
+  }
+  for await (const event of call) {
+    printJson(event);
+    await outputDrained();
+  }
+  return exitCodeOf(await call.outcome);
+}
+
+export function printOutcome(outcome: Outcome, flags: Given['flags']): number {
+  if (flags.json) {
+    printJson(outcome);
+  } else {
+    const {text} = outcome;
+    printText(process.stdout.isTTY && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
+    for (const line of remarksOn(outcome)) printError(line);
+  }
+  if (process.stderr.isTTY) printError(summaryOf(outcome));
+  return exitCodeOf(outcome);
+}
+
+export function remarksOn({warnings, denials, error, process: {reaped}}: Outcome): string[] {
+  const more = reaped.length - MAX_REAPED_SHOWN;
+  return [
+    ...warnings.map(warning => `warning: ${warning}`),
+    ...denials.map(({tool, detail}) => `denied: ${tool}: ${excerpt(detail)}`),
+    ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
+    ...(more > 0 ? [`reaped: ${more} more`] : []),
+    ...[error?.cause, error].flatMap(each => (each ? `${each.code}: ${each.message}` : [])),
+  ];
+}
+
+export function summaryOf({ok, kind, provider, turn, timings, usage, changedFiles, sessionId}: Outcome): string {
+  return [
+    `${ok ? '✓' : '✗'} ${provider} ${turn.replace('-', ' ')} in ${formatDuration(timings.totalMs)}`,
+    kind === 'teardown-failure' && 'teardown failed',
+    usage && `${usage.inputTokens + usage.outputTokens} tokens`,
+    usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
+    changedFiles.length > 0 && `${changedFiles.length} changed`,
+    sessionId && `session ${sessionId}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}

@@ -1,0 +1,52 @@
+#!/usr/bin/env node
+import {BridgeError, invalid} from '../settlement/errors.js';
+import {CLIENT_INFO} from '../version.js';
+import {type CliCommand, helpOf, parse} from './arguments.js';
+import {EXIT} from './exit-codes.js';
+import {printError, printJson, printText} from './output.js';
+
+/** Each command is loaded only when it is run. */
+const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
+  run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
+};
+
+const OVERVIEW = `Calls to coding agents that always end.
+
+Usage: subagent-bridge <command> [options]
+
+${Object.entries(COMMANDS)
+  .map(([name, {summary}]) => `  ${name.padEnd(10)}${summary}`)
+  .join('\n')}
+
+"subagent-bridge <command> --help" lists a command's options; --version prints the version.
+`;
+
+async function main([name, ...words]: string[]): Promise<number> {
+  if (name === '--version' || name === '-v') return print(`${CLIENT_INFO.version}\n`);
+  if (name === '--help' || name === '-h' || name === 'help') return print(OVERVIEW);
+  const entry = name !== undefined && Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!entry) {
+    const problem = name === undefined ? 'No command was given' : `There is no command "${name}"`;
+    throw invalid(`${problem}. Use one of: ${Object.keys(COMMANDS).join(', ')}; or --help.`);
+  }
+  const {command} = await entry.load();
+  const given = parse(command, words);
+  return given.flags.help ? print(helpOf(command)) : command.run(given);
+}
+
+function print(text: string): number {
+  printText(text);
+  return EXIT.ok;
+}
+
+const words = process.argv.slice(2);
+try {
+  process.exitCode = await main(words);
+} catch (error) {
+  if (!(error instanceof BridgeError)) throw error;
+  const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
+  if (flags.includes('--json') || flags.includes('--events'))
+    printJson({error: {code: error.code, message: error.message}});
+  printError(`subagent-bridge: ${error.message}`);
+  process.exitCode = EXIT.refused;
+}

@@ -1,0 +1,43 @@
+import {stripVTControlCharacters} from 'node:util';
+import {errnoOf} from '../settlement/errors.js';
+import {EXIT} from './exit-codes.js';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
+const CONTROL = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g;
+
+// A reader that goes away is no reason to crash, and so to leave the agent behind.
+process.stderr.on('error', () => {});
+process.stdout.on('error', error => {
+  if (errnoOf(error) === 'EPIPE' || errnoOf(error) === 'EIO') return;
+  printError(`subagent-bridge: the output could not be written: ${error.message}`);
+  process.once('exit', code => {
+    process.exitCode = code || EXIT.failed;
+  });
+});
+
+/** Text that cannot drive a terminal. */
+export function inert(text: string): string {
+  return stripVTControlCharacters(text).replace(CONTROL, '');
+}
+
+/** Byte for byte in a pipe; inert on a terminal. */
+export function printText(text: string): void {
+  if (process.stdout.writable) process.stdout.write(process.stdout.isTTY ? inert(text) : text);
+}
+
+export function printJson(value: unknown): void {
+  // JSON escapes the other control characters itself.
+  const json = JSON.stringify(value).replace(/[\u007f-\u009f]/g, found => `\\u00${found.charCodeAt(0).toString(16)}`);
+  printText(`${json}\n`);
+}
+
+export function printError(line: string): void {
+  if (process.stderr.writable) process.stderr.write(`${inert(line)}\n`);
+}
+
+/** Resolves when stdout has room again, or never will. */
+export async function outputDrained(): Promise<void> {
+  const {stdout} = process;
+  if (!stdout.writable || !stdout.writableNeedDrain) return;
+  await new Promise(resolve => stdout.write('', resolve));
+}

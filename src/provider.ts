@@ -1,0 +1,16 @@
+export type {
+  AgentOptions,
+  ApprovalRequest,
+  Channel,
+  Command,
+  Feature,
+  Permissions,
+  Provider,
+  Session,
+  Setup,
+} from './call/seam.js';
+export type {Frame, Report, ToolKind} from './settlement/facts.js';
+export type {FailureCode, Usage} from './settlement/outcome.js';
+export {CLIENT_INFO} from './version.js';
+export {AgentRefusal, type JsonRpc, type JsonRpcHandlers, jsonRpc} from './wire/json-rpc.js';
+export {asNumber, asObject, asObjects, asString} from './wire/shape.js';
