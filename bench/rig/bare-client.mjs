@@ -1,0 +1,28 @@
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import {createInterface} from 'node:readline';
+
+/** The least that gets an answer out of `codex app-server`: no deadline, and no look at what it left running. */
+export async function bareCall({bin, cwd, env, prompt}) {
+  const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
+  const exited = once(child, 'exit');
+  const send = frame => child.stdin.write(`${JSON.stringify(frame)}\n`);
+  let text = '';
+
+  send({id: 1, method: 'initialize', params: {clientInfo: {name: 'bare', version: '0'}}});
+  createInterface({input: child.stdout}).on('line', line => {
+    const {id, result, error, method, params} = JSON.parse(line);
+    if (error || method === 'turn/completed') {
+      child.stdin.end();
+    } else if (method === 'item/agentMessage/delta') {
+      text += params.delta;
+    } else if (id === 1) {
+      send({method: 'initialized'});
+      send({id: 2, method: 'thread/start', params: {approvalPolicy: 'never', sandbox: 'read-only'}});
+    } else if (id === 2) {
+      send({id: 3, method: 'turn/start', params: {threadId: result.thread.id, input: [{type: 'text', text: prompt}]}});
+    }
+  });
+  await exited;
+  return text;
+}
