@@ -36,3 +36,13 @@ export function nextEvent<Type extends CallEvent['type']>(call: Call, type: Type
     call.outcome.then(outcome => reject(new Error(`No ${type} event before ${JSON.stringify(outcome)}`)));
   });
 }
+
+/** What the outcome of a completed call matches. */
+export function completed(text: string) {
+  return {kind: 'result', ok: true, turn: 'completed', text, process: {range: 'empty'}};
+}
+
+/** What the outcome of a failed turn with a clean teardown matches. */
+export function failed(code: string) {
+  return {kind: 'result', ok: false, turn: 'failed', error: {code}, process: {range: 'empty'}};
+}

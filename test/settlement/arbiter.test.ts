@@ -1,0 +1,129 @@
+import fc from 'fast-check';
+import {expect, test} from 'vitest';
+import {Arbiter, fold} from '../../src/settlement/arbiter.js';
+
+const found = {evidence: ['ancestry'], reaped: [], survivors: []};
+
+/** Every kind of fact that bears on an ending, for a call with two ranges. */
+const FACTS = [
+  {type: 'accepted', id: 'call-1', provider: 'codex'},
+  {type: 'queued'},
+  ...['a', 'b'].flatMap(token => [
+    {type: 'launch', token},
+    {type: 'spawned', token, pid: 10},
+    {type: 'range', token, range: 'empty', ...found},
+  ]),
+  {type: 'range', token: 'a', range: 'survivors', ...found, survivors: [{pid: 11, command: 'sleep', why: 'EPERM'}]},
+  {type: 'range', token: 'b', range: 'unobservable', ...found, doubt: 'no process table'},
+  {type: 'spawn-failed', token: 'c', message: 'No such program.'},
+  {type: 'started'},
+  {type: 'text', text: 'one '},
+  {type: 'text', text: 'two '},
+  {type: 'answer', text: 'The answer'},
+  {type: 'tool-start', id: 't', kind: 'shell', title: 'make'},
+  {type: 'tool-end', id: 't', ok: true},
+  {type: 'usage', usage: {inputTokens: 1, outputTokens: 2}},
+  {type: 'retrying', message: 'No network.'},
+  {type: 'idle'},
+  {type: 'completed'},
+  {type: 'completed', provisional: true},
+  {type: 'failed', code: 'RATE_LIMITED', message: 'Slow down.'},
+  {type: 'failed', code: 'TURN_FAILED', message: 'It broke.', provisional: true},
+  {type: 'patience-over'},
+  {type: 'fault', code: 'PROTOCOL_ERROR', message: 'A frame was too long.'},
+  {type: 'cancel'},
+  {type: 'timer', reason: 'deadline', afterMs: 1000},
+  {type: 'timer', reason: 'startup', afterMs: 100},
+  {type: 'exit', code: 0, signal: null},
+  {type: 'gone', how: 'exited'},
+  {type: 'teardown', step: 'sigkill'},
+  {type: 'stderr', tail: 'last words'},
+  {type: 'settled'},
+];
+
+function forAnyHistory(check) {
+  const histories = fc.shuffledSubarray(FACTS).map(facts => facts.map((fact, at) => ({...fact, at})));
+  const property = fc.property(histories, facts => check(facts, fold(facts).outcome));
+  fc.assert(property, {seed: 2, numRuns: 3000});
+}
+
+/** The turn and its error code, stated without the arbiter: the first fact that can decide does. */
+function expectedVerdict(facts) {
+  const stated = fact => (fact.type === 'completed' ? ['completed', undefined] : ['failed', fact.code]);
+  for (const [index, fact] of facts.entries()) {
+    const provisional = facts.slice(0, index).findLast(earlier => earlier.provisional);
+    if (['completed', 'failed', 'fault'].includes(fact.type) && !fact.provisional) return stated(fact);
+    if (['patience-over', 'gone'].includes(fact.type) && provisional) return stated(provisional);
+    if (fact.type === 'gone') return ['failed', 'AGENT_EXITED'];
+    if (fact.type === 'spawn-failed') return ['failed', 'SPAWN_FAILED'];
+    if (fact.type === 'cancel') return ['cancelled', 'CANCELLED'];
+    if (fact.type === 'timer') return ['timed-out', 'TOOL_TIMEOUT'];
+  }
+  return ['failed', 'HOST_LOST'];
+}
+
+/** Each range that was ever mentioned needs a last scan that found it empty. */
+function isConfirmedEmpty(facts) {
+  return ['a', 'b'].every(token => {
+    const mentions = facts.filter(fact => fact.token === token);
+    return mentions.length === 0 || mentions.findLast(fact => fact.type === 'range')?.range === 'empty';
+  });
+}
+
+test('the first verdict decides the turn, whatever becomes of the processes', () => {
+  forAnyHistory((facts, {kind, turn, error}) => {
+    const turnError = kind === 'teardown-failure' ? error.cause : error;
+    expect([turn, turnError?.code]).toEqual(expectedVerdict(facts));
+  });
+});
+
+test('a verdict, once given, is never changed by a later fact', () => {
+  forAnyHistory(facts => {
+    const arbiter = new Arbiter();
+    const verdicts = new Set();
+    for (const fact of facts) {
+      arbiter.add(fact);
+      if (arbiter.verdict || verdicts.size > 0) verdicts.add(JSON.stringify(arbiter.verdict));
+    }
+    expect(verdicts.size).toBeLessThanOrEqual(1);
+  });
+});
+
+test('a range that no scan confirmed empty is a teardown failure, and nothing else is', () => {
+  const endings = new Set();
+  forAnyHistory((facts, {kind, turn, error, process}) => {
+    const empty = isConfirmedEmpty(facts);
+    expect(process.range === 'empty').toBe(empty);
+    expect(error?.code === 'TEARDOWN_FAILED').toBe(!empty);
+    if (empty) expect(kind).toBe(turn === 'timed-out' ? 'timeout' : 'result');
+    else expect(kind).toBe('teardown-failure');
+    endings.add(`${kind} ${turn}`);
+  });
+  // Each of the four turns, with a clean and with a failed teardown: the histories reach every ending.
+  expect(endings.size).toBe(8);
+});
+
+test('only a completed result is ok, and every other outcome has an error', () => {
+  forAnyHistory((_, outcome) => {
+    expect(outcome.ok).toBe(outcome.kind === 'result' && outcome.turn === 'completed');
+    expect('error' in outcome).toBe(!outcome.ok);
+  });
+});
+
+test('the answer, or else all that was streamed, survives every ending', () => {
+  forAnyHistory((facts, {text}) => {
+    const streamed = facts.filter(fact => fact.type === 'text').map(fact => fact.text);
+    expect(text).toBe(facts.find(fact => fact.type === 'answer')?.text ?? streamed.join(''));
+  });
+});
+
+test('reading the outcome early does not change it, and it survives JSON', () => {
+  forAnyHistory((facts, outcome) => {
+    const arbiter = new Arbiter();
+    for (const fact of facts) {
+      void arbiter.outcome;
+      arbiter.add(fact);
+    }
+    expect(JSON.parse(JSON.stringify(arbiter.outcome))).toStrictEqual(outcome);
+  });
+});
