@@ -45,10 +45,14 @@ export class LineSplitter {
 
 /** The JSON object on this line. Colour codes, a BOM or a CR may stand around it. */
 export function parseFrame(line: string): Frame | undefined {
-  const bare = line.startsWith('{') && line.endsWith('}') ? line : stripVTControlCharacters(line).trim();
-  if (!bare.startsWith('{')) return undefined;
+  const start = line.indexOf('{');
+  const end = line.lastIndexOf('}') + 1;
+  if (start === -1 || end <= start) return undefined;
+  // Only the margins are stripped: a control sequence inside the frame is part of the agent's text.
+  const margins = line.slice(0, start) + line.slice(end);
+  if (margins !== '' && stripVTControlCharacters(margins).trim() !== '') return undefined;
   try {
-    const value: unknown = JSON.parse(bare);
+    const value: unknown = JSON.parse(line.slice(start, end));
     return isObject(value) ? value : undefined;
   } catch {
     return undefined;
