@@ -20,7 +20,7 @@ export type ModelReply =
   | {say: string}
   /** Calls the agent's shell tool. */
   | {run: string}
-  /** Calls any tool. A string is the input of a free-form tool, such as Codex's `apply_patch`. */
+  /** Calls any tool. A string is the input of a free-form tool. */
   | {tool: string; input: Record<string, unknown> | string}
   /** Streams this text and never finishes. With no text, it sends nothing at all. */
   | {hold: string}

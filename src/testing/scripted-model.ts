@@ -44,6 +44,8 @@ const apis = new Map([
  * - `TOOL name json` calls any tool, then answers with the output.
  * - `HOLD text` streams the text and never finishes.
  * - `HTTP status` fails every request with that status.
+ *
+ * Codex offers this model no `apply_patch` tool. To patch, `run` an `apply_patch` here-document from `respond`.
  */
 export async function startScriptedModel({respond}: ScriptedModelOptions = {}): Promise<ScriptedModel> {
   const log = new RequestLog();
