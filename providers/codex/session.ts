@@ -167,6 +167,5 @@ export class CodexSession implements Session {
 }
 
 function inputOf(text: string): Frame[] {
-  // Codex's JSON parser drops a frame with a lone surrogate, and never answers it.
-  return [{type: 'text', text: text.toWellFormed()}];
+  return [{type: 'text', text}];
 }

@@ -95,7 +95,7 @@ export class Agent {
     const {stdin} = this.#child;
     if (!stdin.writable) return;
     if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
-    else stdin.write(`${JSON.stringify(frame)}\n`);
+    else stdin.write(`${JSON.stringify(frame, wellFormed)}\n`);
   }
 
   #breakOff(message: string): void {
@@ -108,4 +108,9 @@ export class Agent {
     if (!this.#isGone) this.#owner.note({type: 'gone', how});
     this.#isGone = true;
   }
+}
+
+/** Strict JSON parsers, such as Codex's, drop a frame with a lone surrogate and never answer it. */
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === 'string' ? value.toWellFormed() : value;
 }
