@@ -1,4 +1,5 @@
 import {Child, type Launch} from '../process/child.js';
+import {type Clock, within} from '../process/clock.js';
 import type {Budget, PoliteStep} from '../process/ladder.js';
 import type {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
@@ -8,6 +9,7 @@ import {MAX_FRAME_BYTES} from '../wire/lines.js';
 import {Conversation} from './conversation.js';
 import type {ApprovalRequest, Provider, Setup} from './seam.js';
 
+const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;
 const MAX_NOISE_LENGTH = 1000;
 
@@ -22,6 +24,7 @@ export class Agent {
   readonly conversation: Conversation;
   readonly #child: Child;
   readonly #reader: FrameReader;
+  readonly #clock: Clock;
   readonly #owner: Owner;
   #isGone = false;
   #noiseLines = 0;
@@ -34,10 +37,11 @@ export class Agent {
     owner: Owner,
   ): Promise<Agent | undefined> {
     const child = await Child.spawn(launch, system, fact => owner.note(fact));
-    return child && new Agent(child, provider, setup, owner);
+    return child && new Agent(child, provider, setup, system.clock, owner);
   }
 
-  private constructor(child: Child, provider: Provider, setup: Setup, owner: Owner) {
+  private constructor(child: Child, provider: Provider, setup: Setup, clock: Clock, owner: Owner) {
+    this.#clock = clock;
     this.#child = child;
     this.#owner = owner;
     this.conversation = new Conversation(provider, setup, {
@@ -52,14 +56,14 @@ export class Agent {
         if (this.#noiseLines++ < MAX_NOISE_LINES) owner.note({type: 'noise', line: line.slice(0, MAX_NOISE_LENGTH)});
       },
       overflow: () => this.#breakOff('The agent wrote a line longer than 64 MiB, the limit for one frame.'),
-      end: () => this.#gone(child.exit.isOpen ? 'exited' : 'closed-output'),
+      end: () => void this.#gone('closed-output'),
     });
     // A descendant may hold the output open for ever, so an exit ends it too, once it has been read.
     void child.exit.opened.then(() => this.catchUp()).then(() => this.#reader.finish());
     child.stdin.once('error', async () => {
       await this.catchUp();
       // An agent that has its turn can finish it without hearing us.
-      if (!this.conversation.hasStarted) this.#gone(child.exit.isOpen ? 'exited' : 'closed-input');
+      if (!this.conversation.hasStarted) await this.#gone('closed-input');
     });
   }
 
@@ -104,9 +108,13 @@ export class Agent {
     this.#owner.note({type: 'fault', code: 'PROTOCOL_ERROR', message});
   }
 
-  #gone(how: 'exited' | 'closed-output' | 'closed-input'): void {
-    if (!this.#isGone) this.#owner.note({type: 'gone', how});
+  async #gone(how: 'closed-output' | 'closed-input'): Promise<void> {
+    if (this.#isGone) return;
     this.#isGone = true;
+    const {exit} = this.#child;
+    // A dying process closes its pipes a moment before its exit is reported.
+    await within(this.#clock, EXIT_LAG_MS, exit.opened);
+    this.#owner.note({type: 'gone', how: exit.isOpen ? 'exited' : how});
   }
 }
 
