@@ -25,6 +25,7 @@ export class Child {
   readonly #system: System;
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
+  #hasEnded = false;
   #tail: Buffer = Buffer.alloc(0);
 
   /** Starts the program in a range of its own, or notes why it cannot be. */
@@ -56,7 +57,7 @@ export class Child {
     this.#note = note;
     this.range = new Range({token}, system.census);
     this.stdin = subprocess.stdin.on('error', () => {});
-    this.stdout = subprocess.stdout;
+    this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
     // execa's own promise also waits for the pipes, which any descendant can hold open.
     subprocess.once('exit', (code, signal) => {
@@ -67,7 +68,8 @@ export class Child {
     subprocess.unref();
     note({type: 'spawned', token, pid: this.#pid});
     this.#identified = this.range.adopt(this.#pid).then(root => {
-      if (!root) return;
+      // A slow table may answer after the guardian has been told to let go.
+      if (!root || this.#hasEnded) return;
       system.guardian.watch({token, root, teardownMs});
       note({type: 'identified', token, ...root});
     });
@@ -90,8 +92,9 @@ export class Child {
       onStep: step => this.#note({type: 'teardown', step}),
     });
     const exited = finding.survivors.some(({pid}) => pid === this.#pid) ? undefined : this.exit.opened;
-    await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.(), nextTurn().then(nextTurn)]));
+    await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
+    this.#hasEnded = true;
     guardian.release(this.range.token);
     // The cut may have fallen inside a character.
     this.#note({type: 'stderr', tail: this.#tail.toString().replace(/^\uFFFD+/, '')});

@@ -1,14 +1,15 @@
 import type {RangeFinding, TeardownStep} from '../settlement/facts.js';
-import type {Reaped} from '../settlement/outcome.js';
 import {type Clock, sleep, within} from './clock.js';
 import type {Member, Range, Sighting} from './range.js';
 
 // Shares of the budget.
 const STEP_SHARE = 0.2;
-const FIRST_LOOK_SHARE = 0.05;
+const GLANCE_SHARE = 0.05;
 /** Leaves room for the scan that must come before SIGKILL, which is promised by 70%. */
 const KILL_SHARE = 0.6;
 const MAX_POLL_MS = 50;
+
+const UNSEEN: Sighting = {members: [], doubt: 'reading the process table took too long'};
 
 export type Budget = {clock: Clock; from: number; ms: number};
 
@@ -32,9 +33,9 @@ export function tearDown(teardown: Teardown): Promise<RangeFinding> {
 class Ladder {
   readonly #teardown: Teardown;
   readonly #clock: Clock;
-  #sighting: Sighting = {members: [], doubt: 'reading the process table took too long'};
+  #sighting = UNSEEN;
   /** By identity. `result` is `sent`, or why the signal was not. */
-  readonly #signalled = new Map<string, Reaped & {signal: NodeJS.Signals; result: string}>();
+  readonly #signalled = new Map<string, Member & {signal: NodeJS.Signals; result: string}>();
 
   constructor(teardown: Teardown) {
     this.#teardown = teardown;
@@ -44,10 +45,11 @@ class Ladder {
   async climb(): Promise<RangeFinding> {
     const {range, budget, polite = [], onStep} = this.#teardown;
     // Ancestry can be seen only while the parents live.
-    if (polite.length > 0) await within(this.#clock, budget.ms * FIRST_LOOK_SHARE, range.look());
+    if (polite.length > 0) await within(this.#clock, budget.ms * GLANCE_SHARE, range.look());
     for (const {step, run} of polite) {
       onStep?.(step);
-      await this.#until(this.#stepEnd(), run());
+      // A step that fails has not worked, and the next one follows.
+      await this.#until(this.#stepEnd(), run()).catch(() => {});
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
     // A host that was frozen past the budget must still send SIGKILL and see it work.
@@ -71,11 +73,14 @@ class Ladder {
 
   /** Signals each member once, newcomers too, until the range is empty or the time is up. */
   async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number): Promise<void> {
-    const {range, signalRoot, onStep} = this.#teardown;
+    const {range, budget, signalRoot, onStep} = this.#teardown;
     if (signal === 'SIGKILL') {
       onStep?.(step);
-      await this.#until(end, this.#signal(signal));
+      // A table that hangs must not hold back the signal that needs no table.
+      await within(this.#clock, budget.ms * GLANCE_SHARE, this.#signal(signal));
       signalRoot?.(signal);
+      // What was seen before SIGKILL says nothing of what outlived it.
+      this.#sighting = UNSEEN;
     }
     for (let round = 0; round === 0 || this.#clock.now() < end; round++) {
       const sighting = await this.#until(end, range.look());
@@ -97,7 +102,7 @@ class Ladder {
     const results = await this.#teardown.range.signal(due, signal);
     for (const member of due) {
       const result = results.get(member.pid);
-      if (result) this.#signalled.set(keyOf(member), {pid: member.pid, command: member.command, signal, result});
+      if (result) this.#signalled.set(keyOf(member), {...member, signal, result});
     }
     return true;
   }
@@ -109,9 +114,9 @@ class Ladder {
       return {pid: member.pid, command: member.command, why: result === 'sent' ? 'it outlived SIGKILL' : result};
     });
     const left = new Set(members.map(keyOf));
-    const reaped = [...this.#signalled]
-      .filter(([key, {result}]) => result === 'sent' && !left.has(key))
-      .map(([, {pid, command}]) => ({pid, command}));
+    const reaped = [...this.#signalled.values()]
+      .filter(member => member.result === 'sent' && !left.has(keyOf(member)) && !this.#teardown.range.holds(member))
+      .map(({pid, command}) => ({pid, command}));
     const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
     return {range, evidence: this.#teardown.range.evidence, reaped, survivors, ...(doubt !== undefined && {doubt})};
   }

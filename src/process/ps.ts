@@ -30,9 +30,19 @@ export function psTable(program = 'ps'): ProcessTable {
       .filter(row => row.pid !== ps.pid);
   }
 
+  let listing: Row[] = [];
+
+  async function list(): Promise<number[]> {
+    // `ps` silently drops a process that exits while it runs, and misses the child that it left.
+    const rows = [...(await run('axww')), ...(await run('axww'))];
+    listing = [...new Map(rows.map(row => [row.pid, row])).values()];
+    return listing.map(row => row.pid);
+  }
+
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
     const wanted = new Set(pids);
-    const rows = (await run('axww')).filter(row => wanted.has(row.pid));
+    // A scan reads what it has just listed. An identity is always read afresh.
+    const rows = (interest ? listing : await run('axww')).filter(row => wanted.has(row.pid));
     if (interest && rows.some(row => row.startedAt >= interest.since)) {
       const withEnvironment = new Map((await run('axeww')).map(row => [row.pid, row.name]));
       // The environment follows the command. A token among the arguments is not a mark.
@@ -43,7 +53,7 @@ export function psTable(program = 'ps'): ProcessTable {
 
   return {
     sees: [BY_MARKER],
-    list: async () => (await run('ax')).map(row => row.pid),
+    list,
     read,
     commandOf: async row => row.name,
     signal: sendSignal,
