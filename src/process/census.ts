@@ -3,6 +3,9 @@ import {type Clock, within} from './clock.js';
 import type {ProcessTable, Reading} from './table.js';
 
 const MAX_LISTINGS = 12;
+/** Past this, a slow table gets only a few listings, so that the members it has shown are signalled in time. */
+const RELISTING_MS = 200;
+const MIN_LISTINGS = 3;
 /** A scan that takes longer may be hung, and must not hold up the next. */
 const SCAN_PATIENCE_MS = 1000;
 
@@ -46,7 +49,8 @@ export class Census {
   async #readAll(batch: Batch): Promise<Scan> {
     const scan: Scan = {rows: [], unreadable: new Map(), complete: false};
     const seen = new Set<number>();
-    for (let listings = 0; listings < MAX_LISTINGS; listings++) {
+    const end = this.#clock.now() + RELISTING_MS;
+    for (let listings = 0; listings < (this.#clock.now() < end ? MAX_LISTINGS : MIN_LISTINGS); listings++) {
       const listed = await this.table.list();
       if (!listed.includes(process.pid)) throw new Error('the process table does not show this process');
       const fresh = listed.filter(pid => !seen.has(pid));

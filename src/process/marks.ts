@@ -8,7 +8,7 @@ import {findProgram} from './program.js';
 export const MARKER = 'SUBAGENT_BRIDGE_RANGES';
 export const BY_MARKER = 'environment-marker';
 export const BY_TAG = 'resource-limit-tag';
-const DEPTH = 'SUBAGENT_BRIDGE_DEPTH';
+export const DEPTH = 'SUBAGENT_BRIDGE_DEPTH';
 export const MAX_DEPTH = 4;
 
 export type Environment = Record<string, string | undefined>;

@@ -1,5 +1,5 @@
 import {execa} from 'execa';
-import {BY_MARKER, parseMarker} from './marks.js';
+import {BY_MARKER, DEPTH, MARKER, parseMarker} from './marks.js';
 import {type Interest, type ProcessTable, type Reading, type Row, sendSignal} from './table.js';
 
 const PS_LIMIT_MS = 3000;
@@ -13,6 +13,16 @@ export function parsePsRow(line: string): Row | undefined {
   if (pid === undefined || Number.isNaN(startedAt)) return undefined;
   const ids = {pid: Number(pid), parent: Number(parent), group: Number(group), session: Number(group)};
   return {...ids, startedAt, alive: !/^[ZX]/.test(state), name, marks: []};
+}
+
+/** Splits a row whose environment follows its command. A token among the arguments is not a mark. */
+function withMarks(row: Row, command: string | undefined): Row {
+  const line = row.name;
+  if (command && line.startsWith(command))
+    return {...row, name: command, marks: parseMarker(line.slice(command.length))};
+  // Too young for its command to be known. A real marker comes last, and never without the depth.
+  const marker = line.includes(` ${DEPTH}=`) ? line.slice(line.lastIndexOf(` ${MARKER}=`)) : '';
+  return {...row, name: line.split(/[ =]/, 1)[0] ?? '', marks: parseMarker(marker)};
 }
 
 /** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
@@ -32,22 +42,18 @@ export function psTable(program = 'ps'): ProcessTable {
 
   let listing: Row[] = [];
 
+  /** Marks are read with the listing, since a short-lived member would be gone by the next `ps`. */
   async function list(): Promise<number[]> {
-    // `ps` silently drops a process that exits while it runs, and misses the child that it left.
-    const rows = [...(await run('axww')), ...(await run('axww'))];
-    listing = [...new Map(rows.map(row => [row.pid, row])).values()];
-    return listing.map(row => row.pid);
+    const commands = new Map((await run('axww')).map(row => [row.pid, row.name]));
+    listing = (await run('axeww')).map(row => withMarks(row, commands.get(row.pid)));
+    // `ps` silently drops a process that exits while it runs. Pids from both runs make the scan look again.
+    return [...new Set([...commands.keys(), ...listing.map(row => row.pid)])];
   }
 
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
     const wanted = new Set(pids);
     // A scan reads what it has just listed. An identity is always read afresh.
     const rows = (interest ? listing : await run('axww')).filter(row => wanted.has(row.pid));
-    if (interest && rows.some(row => row.startedAt >= interest.since)) {
-      const withEnvironment = new Map((await run('axeww')).map(row => [row.pid, row.name]));
-      // The environment follows the command. A token among the arguments is not a mark.
-      for (const row of rows) row.marks = parseMarker((withEnvironment.get(row.pid) ?? '').replace(row.name, ''));
-    }
     return {rows, unreadable: new Map()};
   }
 
