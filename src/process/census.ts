@@ -56,9 +56,11 @@ export class Census {
       const fresh = listed.filter(pid => !seen.has(pid));
       if (fresh.length === 0) return {...scan, complete: true};
       for (const pid of fresh) seen.add(pid);
-      const {rows, unreadable} = await this.table.read(fresh, batch);
+      const {rows, unreadable, cameWithListing} = await this.table.read(fresh, batch);
       scan.rows = scan.rows.concat(rows);
       for (const [pid, why] of unreadable) scan.unreadable.set(pid, why);
+      // On a busy machine, a slow table never gives two listings alike.
+      if (cameWithListing && listings > 0) return {...scan, complete: true};
     }
     return scan;
   }

@@ -40,21 +40,28 @@ export function psTable(program = 'ps'): ProcessTable {
       .filter(row => row.pid !== ps.pid);
   }
 
-  let listing: Row[] = [];
+  let latest: Row[] = [];
+  /** Also those of the run before. */
+  let listed = new Map<number, Row>();
 
   /** Marks are read with the listing, since a short-lived member would be gone by the next `ps`. */
   async function list(): Promise<number[]> {
-    const commands = new Map((await run('axww')).map(row => [row.pid, row.name]));
-    listing = (await run('axeww')).map(row => withMarks(row, commands.get(row.pid)));
-    // `ps` silently drops a process that exits while it runs. Pids from both runs make the scan look again.
-    return [...new Set([...commands.keys(), ...listing.map(row => row.pid)])];
+    const earlier = new Map((await run('axww')).map(row => [row.pid, row]));
+    latest = (await run('axeww')).map(row => withMarks(row, earlier.get(row.pid)?.name));
+    listed = new Map([...earlier.values(), ...latest].map(row => [row.pid, row]));
+    return [...listed.keys()];
   }
 
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
     const wanted = new Set(pids);
     // A scan reads what it has just listed. An identity is always read afresh.
-    const rows = (interest ? listing : await run('axww')).filter(row => wanted.has(row.pid));
-    return {rows, unreadable: new Map()};
+    const rows = (interest ? latest : await run('axww')).filter(row => wanted.has(row.pid));
+    if (!interest) return {rows, unreadable: new Map()};
+    // `ps` drops a process that exits while it runs, and misses the child that it left. So one that
+    // has gone is accounted for only by a live process of its group.
+    const liveGroups = new Set(latest.filter(row => row.alive).map(row => row.group));
+    const cameWithListing = pids.every(pid => liveGroups.has(listed.get(pid)?.group ?? -1));
+    return {rows, unreadable: new Map(), cameWithListing};
   }
 
   return {

@@ -13,7 +13,12 @@ export type Row = Identity & {
 };
 
 /** A pid that is in neither has gone. */
-export type Reading = {rows: Row[]; unreadable: Map<number, string>};
+export type Reading = {
+  rows: Row[];
+  unreadable: Map<number, string>;
+  /** The rows were read with the listing itself, and none that had gone can have left a child unseen. */
+  cameWithListing?: boolean;
+};
 
 /** Marks cost further reads, so they are read only for processes started at or after `since`. */
 export type Interest = {since: number; tokens: ReadonlySet<string>};

@@ -3,7 +3,7 @@ import {codex} from '../../providers/codex/index.js';
 import {procfsTable} from '../../src/process/procfs.js';
 import {psTable} from '../../src/process/ps.js';
 import {isAlive, nextEvent, standIn} from '../stand-in.js';
-import {endAfterTest, pidsOf, script, sorted, TABLES} from './machine.js';
+import {endAfterTest, pidsOf, sorted, TABLES} from './machine.js';
 
 const COMPLETED = {kind: 'result', ok: true, turn: 'completed', process: {range: 'empty', survivors: []}};
 const CANCELLED = {kind: 'result', turn: 'cancelled', error: {code: 'CANCELLED'}, process: {range: 'empty'}};
@@ -81,7 +81,7 @@ test.each([
 test.each([
   ['/no/such/agent', '/no/such/agent does not exist'],
   ['no-such-agent', '"no-such-agent" was not found on PATH'],
-  [script('strays'), `${script('strays')} is not executable`],
+  ['/etc/passwd', '/etc/passwd is not executable'],
 ])('a program that cannot start is named: %s', async (bin, problem) => {
   expect(await standIn('process/agent', {providers: [codex({bin})]}).run(request({}))).toMatchObject({
     error: {code: 'SPAWN_FAILED', message: expect.stringContaining(problem)},

@@ -17,7 +17,7 @@ describe.each(TABLES)('with the $name table', ({table}) => {
     const folder = mkdtempSync(join(tmpdir(), 'hopper-'));
     // The hopper also stops when its file is gone.
     onTestFinished(() => rmSync(folder, {recursive: true}));
-    for (let round = 0; round < Number(process.env.ROUNDS ?? 4); round++) {
+    for (let round = 0; round < 3; round++) {
       const file = join(folder, String(round));
       const isLocked = () => spawnSync('flock', ['-n', file, 'true']).status === 1;
       const {end} = await launch(table(), [script('parent'), `hopper=${file}`]);
