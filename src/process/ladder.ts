@@ -1,5 +1,6 @@
 import type {RangeFinding, TeardownStep} from '../settlement/facts.js';
 import {type Clock, sleep, within} from './clock.js';
+import {BY_TAG} from './marks.js';
 import type {Member, Range, Sighting} from './range.js';
 
 // Shares of the budget.
@@ -44,8 +45,9 @@ class Ladder {
 
   async climb(): Promise<RangeFinding> {
     const {range, budget, polite = [], onStep} = this.#teardown;
-    // Ancestry can be seen only while the parents live.
-    if (polite.length > 0) await within(this.#clock, budget.ms * GLANCE_SHARE, range.look());
+    // Ancestry can be seen only while the parents live. Where the tag will outlast them, the look need not delay them.
+    const glance = polite.length > 0 ? range.look() : undefined;
+    if (glance && !range.evidence.includes(BY_TAG)) await within(this.#clock, budget.ms * GLANCE_SHARE, glance);
     for (const {step, run} of polite) {
       onStep?.(step);
       // A step that fails has not worked, and the next one follows.
