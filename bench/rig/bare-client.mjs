@@ -9,7 +9,11 @@ export async function bareCall({bin, cwd, env, prompt}) {
   const send = frame => child.stdin.write(`${JSON.stringify(frame)}\n`);
   let text = '';
 
-  send({id: 1, method: 'initialize', params: {clientInfo: {name: 'bare', version: '0'}}});
+  send({
+    id: 1,
+    method: 'initialize',
+    params: {clientInfo: {name: 'bare', version: '0'}, capabilities: {experimentalApi: true}},
+  });
   createInterface({input: child.stdout}).on('line', line => {
     const {id, result, error, method, params} = JSON.parse(line);
     if (error || method === 'turn/completed') {
@@ -18,7 +22,12 @@ export async function bareCall({bin, cwd, env, prompt}) {
       text += params.delta;
     } else if (id === 1) {
       send({method: 'initialized'});
-      send({id: 2, method: 'thread/start', params: {approvalPolicy: 'never', sandbox: 'read-only'}});
+      // The same history mode as the bridge asks for, so that the difference is the bridge's own cost.
+      send({
+        id: 2,
+        method: 'thread/start',
+        params: {approvalPolicy: 'never', sandbox: 'read-only', historyMode: 'legacy'},
+      });
     } else if (id === 2) {
       send({id: 3, method: 'turn/start', params: {threadId: result.thread.id, input: [{type: 'text', text: prompt}]}});
     }

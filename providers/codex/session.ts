@@ -45,7 +45,7 @@ export class CodexSession implements Session {
 
   async handshake(): Promise<void> {
     const {permissions, model, instructions, resume} = this.#setup;
-    await this.#rpc.request('initialize', {clientInfo: CLIENT_INFO});
+    await this.#rpc.request('initialize', {clientInfo: CLIENT_INFO, capabilities: {experimentalApi: true}});
     this.#rpc.notify('initialized');
     // No `cwd`: Codex would mark that folder as trusted in the user's config.toml. It takes its process's folder.
     const settings = {
@@ -57,7 +57,7 @@ export class CodexSession implements Session {
     };
     try {
       const {thread} = await (resume === undefined
-        ? this.#rpc.request('thread/start', {...settings, ephemeral: false})
+        ? this.#startThread({...settings, ephemeral: false})
         : this.#rpc.request('thread/resume', {...settings, threadId: resume, excludeTurns: true}));
       this.#threadId = asString(asObject(thread).id);
     } catch (error) {
@@ -95,6 +95,12 @@ export class CodexSession implements Session {
     const message = 'Codex went idle without turn/completed; the verdict is from thread/read.';
     this.#channel.report({type: 'warning', message});
     this.#end(turn);
+  }
+
+  /** The default history also copies each item into SQLite, which slows every turn. The plain one is experimental to ask for. */
+  #startThread(settings: Frame): Promise<Frame> {
+    const plain = this.#rpc.request('thread/start', {...settings, historyMode: 'legacy'});
+    return plain.catch(() => this.#rpc.request('thread/start', settings));
   }
 
   #open(id: string): void {
