@@ -4,6 +4,7 @@ export type {
   Channel,
   Command,
   Feature,
+  Inspection,
   Permissions,
   Provider,
   Session,

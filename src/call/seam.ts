@@ -52,6 +52,9 @@ export type Channel = {
   nextId(): string;
 };
 
+/** What an agent says of itself. A field that it cannot tell is left out. */
+export type Inspection = {version?: string; loggedIn?: boolean};
+
 /** A promise is awaited; any other value is ignored. */
 type Done = unknown;
 
@@ -69,6 +72,8 @@ export type Session = {
   probe?(): Done;
   /** A last word before stdin is closed. */
   leave?(): Done;
+  /** For `doctor`, after the handshake. It must spend no tokens. */
+  inspect?(): Promise<Inspection>;
 };
 
 /** Translates one agent's protocol. It has no process and no clock: the bridge keeps the guarantees. */
@@ -77,6 +82,8 @@ export type Provider = {
   readonly supports: readonly Feature[];
   /** A sentence that says how to install the agent. */
   readonly install?: string;
+  /** A sentence that says how to log in. */
+  readonly login?: string;
   /** In characters. */
   readonly maxPromptLength?: number;
   command(setup: Setup): Command;
