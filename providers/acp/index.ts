@@ -1,0 +1,22 @@
+import type {AgentOptions, Provider} from '../../src/provider.js';
+import {AcpSession} from './session.js';
+
+export type AcpOptions = AgentOptions & {
+  /** What a request's `provider` calls this agent. */
+  name?: string;
+  bin: string;
+};
+
+/** Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output. */
+export function acp({name = 'acp', ...command}: AcpOptions): Provider {
+  return {
+    name,
+    // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
+    supports: ['resume', 'schema', 'approvals', 'model', 'instructions'],
+    command() {
+      if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
+      return command;
+    },
+    connect: (channel, setup) => new AcpSession(channel, setup),
+  };
+}
