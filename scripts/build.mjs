@@ -17,6 +17,8 @@ const {metafile} = await build({
   platform: 'node',
   target: 'node20',
   metafile: true,
+  // jsonc-parser's `main` is UMD, whose inner requires cannot be followed.
+  mainFields: ['module', 'main'],
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import {createRequire as requireFrom} from 'node:module'; const require = requireFrom(import.meta.url);",

@@ -29,9 +29,9 @@ export type BridgeOptions = {
 
 export type Bridge = AsyncDisposable & {
   /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. */
-  start(request: CallRequest): Call;
+  start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
   /** Rejects only for a request that is wrong in itself. */
-  run(request: CallRequest): Promise<Outcome>;
+  run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
   /** Cancels what runs, and resolves when it has settled. */
   close(): Promise<void>;
 };
@@ -44,7 +44,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   const running = new Map<Life, Promise<void>>();
   let isClosed = false;
 
-  function start(request: CallRequest): Call {
+  function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
     const plan = planOf(request, providers);
     const life = new Life(plan, {system, takeSlot: () => slots.take()});
@@ -64,7 +64,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       handle.settle(outcome);
     });
     running.set(life, settled);
-    return handle;
+    return handle as Call<Structured>;
   }
 
   async function close(): Promise<void> {

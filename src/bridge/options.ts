@@ -2,6 +2,7 @@ import {type Feature, PERMISSIONS} from '../call/seam.js';
 import {formatDuration, parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
 import {excerpt} from '../settlement/text.js';
+import {isObject} from '../wire/shape.js';
 
 /** A kind of value: how the library checks it, and how it is read from and shown as text. */
 export type Kind = {
@@ -57,12 +58,16 @@ const level: Kind = {
 };
 
 /** These reach an agent as an argument, where a leading dash would make them a flag. */
-const word = (placeholder: string): Kind => ({
+export const word = (placeholder: string): Kind => ({
   expects: 'a name that does not start with "-"',
   accepts: value => text('').accepts(value) && !(value as string).startsWith('-'),
   placeholder,
 });
 
+const schema: Kind = {
+  expects: 'a JSON Schema object or a Standard Schema',
+  accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
+};
 const callback: Kind = {expects: 'a function', accepts: value => typeof value === 'function'};
 const signal: Kind = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
 
@@ -119,6 +124,7 @@ export const OPTIONS: readonly Option[] = [
     from: ANYWHERE,
     help: "for ending the agent's processes",
   },
+  {key: 'schema', kind: schema, needs: 'schema'},
   {key: 'approvalMs', kind: duration, default: 5 * MINUTE},
   {key: 'onApproval', kind: callback, needs: 'approvals'},
   {key: 'signal', kind: signal},

@@ -6,8 +6,9 @@ import {MAX_DEPTH, nestingDepth} from '../process/marks.js';
 import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
 import {isObject} from '../wire/shape.js';
 import {check, OPTIONS, refuseUnknownKeys} from './options.js';
+import {compileSchema, type JsonSchema, type StandardSchema} from './schema.js';
 
-export type CallRequest = {
+export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
   provider: string;
   prompt: string;
@@ -20,6 +21,8 @@ export type CallRequest = {
   instructions?: string;
   /** The `sessionId` of an earlier outcome. */
   resume?: string;
+  /** The answer must be JSON that meets it, and is then given as `structured`. */
+  schema?: JsonSchema | StandardSchema<Structured>;
   /** The deadline of the whole call, queueing included. Default: two hours. */
   timeoutMs?: number;
   /** From the spawn until the agent accepts the turn. Default: one minute. */
@@ -36,6 +39,9 @@ export type CallRequest = {
 
 type Filled = CallRequest &
   Required<Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs'>>;
+
+const UNSEEN_SCHEMA =
+  'The schema cannot be turned into JSON Schema, so the agent saw only the prompt. Wrap a valibot schema in toStandardJsonSchema().';
 
 const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
 
@@ -57,8 +63,13 @@ export function planOf(request: CallRequest, providers: readonly Provider[]): Pl
     if (needs && values[key] !== undefined) requireFeature(provider, needs);
     values[key] ??= fallback;
   }
-  const {cwd = '.', permissions, model, resume, instructions, ...rest} = values as Filled;
-  return {...rest, id: randomUUID(), provider, setup: {cwd: realFolder(cwd), permissions, model, resume, instructions}};
+  const {cwd = '.', permissions, model, resume, instructions, schema, ...rest} = values as Filled;
+  const {json, validate} = schema ? compileSchema(schema) : {};
+  const setup = {cwd: realFolder(cwd), permissions, model, resume, instructions, schema: json};
+  const plan = {...rest, id: randomUUID(), provider, setup, validate, warnings: []};
+  return validate && !json
+    ? {...plan, prompt: `${plan.prompt}\n\nAnswer with JSON alone.`, warnings: [UNSEEN_SCHEMA]}
+    : plan;
 }
 
 export function requireFeature(provider: Provider, feature: Feature): void {
@@ -72,9 +83,13 @@ export function requireFeature(provider: Provider, feature: Feature): void {
 export function findProvider(name: unknown, providers: readonly Provider[]): Provider {
   const provider = providers.find(candidate => candidate.name === name);
   if (provider) return provider;
-  const names = providers.map(candidate => candidate.name).join(', ');
-  if (typeof name !== 'string') throw invalid(`\`provider\` must be the name of a provider: ${names}.`);
-  throw new BridgeError('UNKNOWN_PROVIDER', `There is no provider "${name}". Use one of: ${names}.`);
+  const names = providers.map(candidate => candidate.name);
+  if (typeof name !== 'string') throw invalid(`\`provider\` must be the name of a provider: ${names.join(', ')}.`);
+  throw unknownProvider(name, names);
+}
+
+export function unknownProvider(name: string, names: string[]): BridgeError {
+  return new BridgeError('UNKNOWN_PROVIDER', `There is no provider "${name}". Use one of: ${names.join(', ')}.`);
 }
 
 function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_INFINITY}: Provider): void {

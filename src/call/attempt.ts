@@ -3,6 +3,7 @@ import {newToken} from '../process/marks.js';
 import type {System} from '../process/system.js';
 import type {Fact} from '../settlement/facts.js';
 import {Agent} from './agent.js';
+import {checkAnswer} from './answer-check.js';
 import {approver} from './approval.js';
 import {invocationOf} from './invocation.js';
 import type {CallLog} from './log.js';
@@ -56,7 +57,8 @@ export class Attempt {
     stopObserving();
     endStartup();
     this.#endPatience?.();
-    await agent.end({clock, from: Math.min(decidedAt, this.#timerFiredAt), ms: teardownMs});
+    const budget = {clock, from: Math.min(decidedAt, this.#timerFiredAt), ms: teardownMs};
+    await Promise.all([agent.end(budget), this.#checkAnswer()]);
   }
 
   /** Lets what the agent has already written go before a timer. If the timer ends the turn, that wait was teardown. */
@@ -86,6 +88,18 @@ export class Attempt {
     this.#log.add({type: 'launch', token});
     const owner = {note: this.#log.add, approve: approver(this.#plan, this.#log, this.#system.clock)};
     return Agent.launch(provider, setup, {...invocation, token, cwd: setup.cwd, teardownMs}, this.#system, owner);
+  }
+
+  async #checkAnswer(): Promise<void> {
+    const {validate, teardownMs} = this.#plan;
+    const {arbiter} = this.#log;
+    if (!validate || !arbiter.awaitsCheck) return;
+    const check = await within(
+      this.#system.clock,
+      teardownMs / 2,
+      checkAnswer(arbiter.transcript.details.text, validate),
+    );
+    this.#log.add({type: 'checked', ...(check ?? {problem: "the schema's own check did not finish"})});
   }
 
   #react(fact: Fact): void {

@@ -30,8 +30,9 @@ export class Life {
   /** Never rejects. Every wait in it ends with the verdict, and the deadline sees to it that there is one. */
   async run(): Promise<Outcome> {
     const {log} = this;
-    const {id, provider, timeoutMs, signal} = this.#plan;
-    log.add({type: 'accepted', id, provider: provider.name});
+    const {id, provider, timeoutMs, signal, validate, warnings} = this.#plan;
+    log.add({type: 'accepted', id, provider: provider.name, hasSchema: validate !== undefined});
+    for (const message of warnings) log.add({type: 'caveat', message});
     const endDeadline = this.#around.system.clock.after(timeoutMs, () => this.#expire(timeoutMs));
     const slot = this.#around.takeSlot();
     // The caller gets its handle, and can listen, before anything happens.

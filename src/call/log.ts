@@ -34,7 +34,7 @@ export class CallLog {
     try {
       for (const fact of this.#pending) {
         this.arbiter.add(fact);
-        if (!this.decided.isOpen && this.arbiter.verdict) this.decided.open(this.#clock.now());
+        if (!this.decided.isOpen && this.arbiter.isDecided) this.decided.open(this.#clock.now());
         for (const observer of this.#observers) observer(fact);
       }
     } finally {

@@ -1,3 +1,4 @@
+import type {Validate} from './answer-check.js';
 import type {ApprovalRequest, Provider, Setup} from './seam.js';
 
 /** Only `true` allows. The signal aborts when the answer is no longer wanted. */
@@ -13,6 +14,9 @@ export type Plan = {
   startupMs: number;
   teardownMs: number;
   approvalMs: number;
+  validate?: Validate;
+  /** What was found amiss in the request, short of a refusal. */
+  warnings: string[];
   signal?: AbortSignal;
   onApproval?: ApprovalCallback;
 };

@@ -8,6 +8,7 @@ import {printError, printJson, printText} from './output.js';
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
+  doctor: {summary: 'check the agents and this machine', load: () => import('./doctor.js')},
 };
 
 const OVERVIEW = `Calls to coding agents that always end.

@@ -35,6 +35,10 @@ export function printError(line: string): void {
   if (process.stderr.writable) process.stderr.write(`${inert(line)}\n`);
 }
 
+export function printWarning(message: string): void {
+  printError(`warning: ${message}`);
+}
+
 /** Resolves when stdout has room again, or never will. */
 export async function outputDrained(): Promise<void> {
   const {stdout} = process;

@@ -1,18 +1,18 @@
 import {text as readAll} from 'node:stream/consumers';
 import {createBridge} from '../bridge/bridge.js';
-import {BUILT_IN} from '../bridge/built-in.js';
+import {loadConfig, providerOf} from '../bridge/config.js';
+import {readJsonFile} from '../bridge/json-file.js';
 import {OPTIONS, text} from '../bridge/options.js';
 import {type CallRequest, planOf} from '../bridge/request.js';
 import {invalid} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
+import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
 import {follow} from './ending.js';
+import {printWarning} from './output.js';
 
 const REQUEST_FLAGS = OPTIONS.flatMap(({flag, ...option}) => (flag ? {flag, ...option} : []));
-const ANY_TEXT = {...text('ARG'), accepts: () => true};
-const AGENT_FLAGS: Flag[] = [
-  {flag: 'bin', kind: text('PROGRAM'), help: "the agent's program (default: found on PATH)"},
-  {flag: 'arg', kind: ANY_TEXT, repeats: true, help: 'an argument for that program; repeatable'},
-];
+const SCHEMA_FLAG: Flag = {flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'};
 
 export const command: CliCommand = {
   usage: 'run <provider> [prompt | -] [options]',
@@ -20,13 +20,16 @@ export const command: CliCommand = {
 Times carry a unit: 500ms, 90s, 1h30m.
 Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 cancelled.`,
   words: [1, 2],
-  flags: [...REQUEST_FLAGS, ...AGENT_FLAGS, JSON_FLAG, EVENTS_FLAG],
+  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...AGENT_FLAGS, JSON_FLAG, EVENTS_FLAG],
 
   async run({words: [provider = '', prompt], flags}) {
-    const agent = {bin: flags.bin as string | undefined, args: flags.arg as string[] | undefined};
-    const providers = Object.values(BUILT_IN).map(create => create(agent));
-    const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag]]));
-    const request: CallRequest = {...options, provider, prompt: prompt ?? '-'};
+    const config = await loadConfig(printWarning);
+    const agent = chooseAgent(provider, config, flags);
+    const providers = [providerOf(provider, agent)];
+    const defaults: Frame = {...config.defaults, model: agent.model};
+    const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]));
+    const schema = flags.schema === undefined ? undefined : await readJsonFile(flags.schema as string);
+    const request = {...options, schema, provider, prompt: prompt ?? '-'} as CallRequest;
     if (request.prompt === '-') {
       // All else is checked first, so that a mistake is not found only after the wait for input.
       planOf(request, providers);

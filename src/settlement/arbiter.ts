@@ -1,6 +1,6 @@
 import {Aftermath} from './aftermath.js';
 import {formatDuration} from './duration.js';
-import type {Fact} from './facts.js';
+import type {Check, Fact} from './facts.js';
 import type {Ending, FailureCode, Outcome, OutcomeDetails, TimeoutReason, Verdict} from './outcome.js';
 import {Transcript} from './transcript.js';
 
@@ -22,6 +22,7 @@ export class Arbiter {
   readonly #aftermath = new Aftermath();
   #call = {id: '', provider: ''};
   #verdict: Verdict | undefined;
+  #check: Check | 'due' | undefined;
   #provisional: Verdict | undefined;
   readonly #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
 
@@ -33,17 +34,32 @@ export class Arbiter {
       this.#times.verdict = fact.at;
     }
     if (fact.type === 'accepted') this.#call = {id: fact.id, provider: fact.provider};
+    if (fact.type === 'accepted' && fact.hasSchema) this.#check ??= 'due';
+    if (fact.type === 'checked' && this.awaitsCheck) this.#check = fact;
     this.transcript.add(fact);
     this.#aftermath.add(fact);
   }
 
+  /** Whether the turn is over. Once it is, no fact reopens it. */
+  get isDecided(): boolean {
+    return this.#verdict !== undefined;
+  }
+
+  /** The agent has completed, but under a schema that is no verdict until the answer is checked. */
+  get awaitsCheck(): boolean {
+    return this.#verdict?.turn === 'completed' && this.#check === 'due';
+  }
+
   /** The turn's verdict. Once there is one, no fact changes it. */
   get verdict(): Verdict | undefined {
-    return this.#verdict;
+    if (this.awaitsCheck) return undefined;
+    const problem = typeof this.#check === 'object' ? this.#check.problem : undefined;
+    return problem === undefined ? this.#verdict : invalidOutput(problem);
   }
 
   get outcome(): Outcome {
-    return {...this.#call, ...this.#ending(), ...this.transcript.details, timings: this.#timings()};
+    const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
+    return {...this.#call, ...this.#ending(), ...this.transcript.details, ...structured, timings: this.#timings()};
   }
 
   /** The verdict that this fact gives, if any. An exit gives none: only `gone` does, once the output is read. */
@@ -93,9 +109,10 @@ export class Arbiter {
   }
 
   #finalVerdict(): Verdict {
+    if (this.awaitsCheck) return invalidOutput('it was never checked');
     // A living host always reaches a verdict, so facts without one are those of a host that died.
     const verdict =
-      this.#verdict ?? failure({code: 'HOST_LOST', message: `The host was lost; ${this.transcript.doing}.`});
+      this.verdict ?? failure({code: 'HOST_LOST', message: `The host was lost; ${this.transcript.doing}.`});
     if (verdict.error?.code !== 'AGENT_EXITED') return verdict;
     return failure({...verdict.error, message: verdict.error.message + this.#aftermath.lastWords});
   }
@@ -121,6 +138,10 @@ export class Arbiter {
 
 function failure({code, message, reason}: {code: FailureCode; message: string; reason?: string}): Verdict {
   return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason})}};
+}
+
+function invalidOutput(problem: string): Verdict {
+  return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
 }
 
 export function fold(facts: Iterable<Fact>): Arbiter {

@@ -30,6 +30,9 @@ export type Report =
 
 export type TeardownStep = 'interrupt' | 'close-stdin' | 'sigterm' | 'sigkill';
 
+/** An answer, held against the request's schema. */
+export type Check = {value: unknown; problem?: undefined} | {problem: string};
+
 /** The last word on one range. */
 export type RangeFinding = {
   range: RangeState;
@@ -45,7 +48,7 @@ export type Ask = {action: 'handshake' | 'interrupt' | 'probe' | 'leave'} | {act
 
 /** What the call sees or does itself. */
 export type Observation =
-  | {type: 'accepted'; id: string; provider: string}
+  | {type: 'accepted'; id: string; provider: string; hasSchema?: boolean}
   | {type: 'queued'}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
   | {type: 'launch'; token: string}
@@ -65,6 +68,7 @@ export type Observation =
   | {type: 'timer'; reason: TimeoutReason; afterMs: number}
   /** No terminal frame followed an idle report or a provisional verdict. */
   | {type: 'patience-over'}
+  | ({type: 'checked'} & Check)
   | ({type: 'exit'} & Exit)
   /** The agent can say no more, and all that it did say has been handled. */
   | {type: 'gone'; how: 'exited' | 'closed-output' | 'closed-input'}

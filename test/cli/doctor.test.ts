@@ -1,0 +1,29 @@
+import {expect, test} from 'vitest';
+import {agentFlags, commandLine} from '../command.js';
+import {claudeBin, codexBin, setUpModel} from '../real-agents.js';
+
+test.each([
+  ['codex', codexBin],
+  ['claude-code', claudeBin],
+])('finds the real %s ready, and spends no tokens', async (name, bin) => {
+  const {model} = await setUpModel();
+  const {exitCode, stdout} = await commandLine(model.env)(['doctor', name, '--bin', bin, '--json']);
+  expect(JSON.parse(stdout)).toMatchObject({
+    agents: [{name, ok: true, path: bin, answers: true, loggedIn: true, version: expect.stringMatching(/^\d+\.\d+/)}],
+    ranges: {ok: true},
+  });
+  expect(exitCode).toBe(0);
+  expect(model.requests).toEqual([]);
+});
+
+test('says how to install an agent that is missing', async () => {
+  const {exitCode, stdout} = await commandLine({PATH: '/nowhere'})(['doctor']);
+  expect(stdout).toMatch(/✗ codex: not found\n.*npm i -g @openai\/codex.*✓ processes/s);
+  expect(exitCode).toBe(1);
+});
+
+test('says when a program does not answer the handshake', async () => {
+  const {exitCode, stdout} = await commandLine()(['doctor', 'codex', ...agentFlags('no-such-fixture')]);
+  expect(stdout).toMatch(/✗ codex: does not answer.*exit code 1/s);
+  expect(exitCode).toBe(1);
+});
