@@ -1,0 +1,43 @@
+import {AgentRefusal, asObject, asString, type Channel, type Frame} from '../../src/provider.js';
+
+/** The answer to a request of Claude Code, or `undefined` for one that we do not know. */
+type Answerer = (request: Frame) => Frame | Promise<Frame> | undefined;
+
+/** Control requests, in both directions. They share the pipe with the conversation and are not JSON-RPC. */
+export class Control {
+  readonly #channel: Channel;
+  readonly #answer: Answerer;
+  readonly #waiting = new Map<string, (reply: Frame) => void>();
+
+  constructor(channel: Channel, answer: Answerer) {
+    this.#channel = channel;
+    this.#answer = answer;
+  }
+
+  async request(subtype: string, fields: Frame = {}): Promise<Frame> {
+    const id = this.#channel.nextId();
+    const reply = await new Promise<Frame>(resolve => {
+      this.#waiting.set(id, resolve);
+      this.#channel.send({type: 'control_request', request_id: id, request: {subtype, ...fields}});
+    });
+    if (reply.subtype === 'error') throw new AgentRefusal(subtype, {message: reply.error});
+    return asObject(reply.response);
+  }
+
+  replied(frame: Frame): void {
+    const reply = asObject(frame.response);
+    const id = asString(reply.request_id);
+    this.#waiting.get(id)?.(reply);
+    this.#waiting.delete(id);
+  }
+
+  asked({request_id, request}: Frame): void {
+    const reply = (fields: Frame): void =>
+      this.#channel.send({type: 'control_response', response: {request_id, ...fields}});
+    const succeed = (response: Frame): void => reply({subtype: 'success', response});
+    const answer = this.#answer(asObject(request));
+    if (answer === undefined) reply({subtype: 'error', error: 'This client does not support that request.'});
+    else if (answer instanceof Promise) void answer.then(succeed);
+    else succeed(answer);
+  }
+}

@@ -1,0 +1,23 @@
+import {asString, type Frame, type ToolKind} from '../../src/provider.js';
+
+/** The tool through which the model gives an answer that follows a schema. */
+export const SCHEMA_TOOL = 'StructuredOutput';
+
+const SHELLS = new Set(['Bash', 'PowerShell', 'Monitor']);
+const EDITORS = new Set(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
+
+export function kindOf(tool: string): ToolKind {
+  if (SHELLS.has(tool)) return 'shell';
+  return EDITORS.has(tool) ? 'edit' : 'other';
+}
+
+export function pathOf(input: Frame): string {
+  return asString(input.file_path ?? input.notebook_path);
+}
+
+/** The command, the file or the arguments. */
+export function detailOf(tool: string, input: Frame): string {
+  const kind = kindOf(tool);
+  if (kind === 'shell') return asString(input.command) || JSON.stringify(input);
+  return ((kind === 'edit' || tool === 'Read') && pathOf(input)) || JSON.stringify(input);
+}
