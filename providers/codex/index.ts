@@ -8,6 +8,7 @@ export function codex({bin = 'codex', args = [], ...options}: AgentOptions = {})
     name: 'codex',
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @openai/codex".',
+    login: 'Log in with "codex login".',
     maxPromptLength: 1_048_576,
     command: () => ({...options, bin, args: [...args, 'app-server', '--stdio'], unwrap: nativeCodex}),
     connect: (channel, setup) => new CodexSession(channel, setup),

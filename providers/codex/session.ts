@@ -6,6 +6,7 @@ import {
   type Channel,
   CLIENT_INFO,
   type Frame,
+  type Inspection,
   type JsonRpc,
   jsonRpc,
   type Session,
@@ -13,9 +14,8 @@ import {
 } from '../../src/provider.js';
 import {failureOf, resumeFailureOf, wordsOf} from './failures.js';
 import {Items} from './items.js';
+import {ceilingFor, hookWarning} from './permissions.js';
 import {answerRequest} from './requests.js';
-
-const SANDBOX = {'read-only': 'read-only', 'workspace-write': 'workspace-write', full: 'danger-full-access'};
 
 /** One thread and one turn of `codex app-server`. */
 export class CodexSession implements Session {
@@ -24,6 +24,8 @@ export class CodexSession implements Session {
   readonly #rpc: JsonRpc;
   readonly #items: Items;
   readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
+  #version: string | undefined;
+  #turnSettings: Frame = {};
   #threadId: string | undefined;
   /** `asked`: `turn/start` is sent, and Codex has not yet named the turn. */
   #turn: {state: 'none' | 'asked'; id?: undefined} | {state: 'open'; id: string} = {state: 'none'};
@@ -44,27 +46,16 @@ export class CodexSession implements Session {
   }
 
   async handshake(): Promise<void> {
-    const {permissions, model, instructions, resume} = this.#setup;
-    await this.#rpc.request('initialize', {clientInfo: CLIENT_INFO, capabilities: {experimentalApi: true}});
+    const {model, instructions, resume} = this.#setup;
+    const hello = {clientInfo: CLIENT_INFO, capabilities: {experimentalApi: true}};
+    const {userAgent, codexHome} = await this.#rpc.request('initialize', hello);
+    this.#version = /^[^/]*\/(\S+)/.exec(asString(userAgent))?.[1];
     this.#rpc.notify('initialized');
-    // No `cwd`: Codex would mark that folder as trusted in the user's config.toml. It takes its process's folder.
-    const settings = {
-      model,
-      developerInstructions: instructions,
-      sandbox: SANDBOX[permissions],
-      approvalPolicy: permissions === 'full' ? 'never' : 'on-request',
-      approvalsReviewer: 'user',
-    };
-    try {
-      const {thread} = await (resume === undefined
-        ? this.#startThread({...settings, ephemeral: false})
-        : this.#rpc.request('thread/resume', {...settings, threadId: resume, excludeTurns: true}));
-      this.#threadId = asString(asObject(thread).id);
-    } catch (error) {
-      const failure = resume === undefined ? undefined : resumeFailureOf(error, resume);
-      if (failure) this.#channel.report(failure);
-      throw error;
-    }
+    const ceiling = await ceilingFor(this.#setup, asString(codexHome), this.#rpc, this.#channel);
+    this.#turnSettings = ceiling.turn;
+    const settings = {model, developerInstructions: instructions, ...ceiling.thread};
+    const {thread} = await (resume === undefined ? this.#startThread(settings) : this.#resumeThread(resume, settings));
+    this.#threadId = asString(asObject(thread).id);
     if (!this.#threadId) throw new Error('Codex started a thread without an id. Is this program `codex`?');
     this.#channel.report({type: 'session', sessionId: this.#threadId});
   }
@@ -72,7 +63,7 @@ export class CodexSession implements Session {
   async start(prompt: string): Promise<void> {
     this.#turn = {state: 'asked'};
     const params = {threadId: this.#threadId, input: inputOf(prompt), outputSchema: this.#setup.schema};
-    const {turn} = await this.#rpc.request('turn/start', params);
+    const {turn} = await this.#rpc.request('turn/start', {...params, ...this.#turnSettings});
     this.#open(asString(asObject(turn).id));
   }
 
@@ -97,10 +88,35 @@ export class CodexSession implements Session {
     this.#end(turn);
   }
 
-  /** The default history also copies each item into SQLite, which slows every turn. The plain one is experimental to ask for. */
+  async inspect(): Promise<Inspection> {
+    const {account, requiresOpenaiAuth} = await this.#rpc.request('account/read', {refreshToken: false});
+    return {version: this.#version, loggedIn: Boolean(account) || requiresOpenaiAuth === false};
+  }
+
   #startThread(settings: Frame): Promise<Frame> {
-    const plain = this.#rpc.request('thread/start', {...settings, historyMode: 'legacy'});
-    return plain.catch(() => this.#rpc.request('thread/start', settings));
+    // No `cwd`: Codex would mark that folder as trusted in the user's config.toml. It takes its process's folder.
+    const params = {...settings, ephemeral: false};
+    // The default history also copies each item into SQLite, which slows every turn. The plain one is experimental to ask for.
+    const plain = this.#rpc.request('thread/start', {...params, historyMode: 'legacy'});
+    return plain.catch(() => this.#rpc.request('thread/start', params));
+  }
+
+  async #resumeThread(threadId: string, settings: Frame): Promise<Frame> {
+    const {cwd, instructions} = this.#setup;
+    // Without these, the thread would go on working, and writing, in its old folder.
+    const folder = {cwd, runtimeWorkspaceRoots: [cwd]};
+    const params = {...settings, ...folder, threadId, excludeTurns: true};
+    const resumed = await this.#rpc.request('thread/resume', params).catch(error => {
+      const failure = resumeFailureOf(error, threadId);
+      if (failure) this.#channel.report(failure);
+      throw error;
+    });
+    if (instructions) {
+      // Codex does not show a resumed thread its new `developerInstructions`.
+      const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};
+      await this.#rpc.request('thread/inject_items', {threadId, items: [message]});
+    }
+    return resumed;
   }
 
   #open(id: string): void {
@@ -142,6 +158,11 @@ export class CodexSession implements Session {
         const error = asObject(params.error);
         if (params.willRetry === true) this.#channel.report({type: 'retrying', message: wordsOf(error)});
         else this.#channel.report({...failureOf(error), provisional: true});
+        break;
+      }
+      case 'hook/started': {
+        const message = hookWarning(asObject(params.run));
+        if (message) this.#channel.report({type: 'warning', message});
         break;
       }
       case 'turn/completed':

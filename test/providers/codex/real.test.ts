@@ -5,46 +5,12 @@ import {type AddressInfo, createServer} from 'node:net';
 import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {execa} from 'execa';
-import {expect, onTestFinished, test, vi} from 'vitest';
-import {codex} from '../../../providers/codex/index.js';
-import {createBridge} from '../../../src/index.js';
-import type {ScriptedModelOptions} from '../../../src/testing/index.js';
-import {codexBin, codexWrapper, processesIn, setUpModel} from '../../real-agents.js';
+import {expect, onTestFinished, test} from 'vitest';
+import {codexBin, codexWrapper, processesIn} from '../../real-agents.js';
+import {patiently, setUpCodex} from './real-codex.js';
 
 const cli = fileURLToPath(new URL('../../../dist/bin/cli.js', import.meta.url));
-const patiently = {timeout: 30_000, interval: 25};
 const straySleep = "setsid env -i sh -c 'exec sleep 91' </dev/null >/dev/null 2>&1 &";
-
-/** Every test that uses this also shows that nothing is left alive and that `config.toml` is unchanged. */
-async function setUpCodex({
-  bin = codexBin,
-  args = [] as string[],
-  respond = undefined as ScriptedModelOptions['respond'],
-} = {}) {
-  const {model, cwd} = await setUpModel({respond});
-  const readConfig = () => readFile(join(model.home, '.codex', 'config.toml'), 'utf8');
-  const config = await readConfig();
-  const bridge = createBridge({providers: [codex({bin, args, env: model.env, inheritEnv: false})]});
-  onTestFinished(async () => {
-    const alive = await processesIn(model.home);
-    await bridge.close();
-    expect(alive).toEqual([]);
-    expect(await readConfig()).toBe(config);
-  });
-
-  const start = (prompt: string, request = {}) => {
-    const call = bridge.start({provider: 'codex', prompt, cwd, ...request});
-    const events = [];
-    call.on('event', event => events.push(event));
-    const seen = (expected: object) =>
-      vi.waitUntil(() => events.find(event => expect.objectContaining(expected).asymmetricMatch(event)), patiently);
-    return {call, events, seen};
-  };
-  const run = (prompt: string, request = {}) => start(prompt, request).call.outcome;
-  const running = (command: string) =>
-    vi.waitUntil(async () => (await processesIn(cwd)).find(found => found.command === command), patiently);
-  return {model, cwd, start, run, running};
-}
 
 async function closedPort() {
   const server = createServer().listen(0, '127.0.0.1');
