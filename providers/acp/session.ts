@@ -58,7 +58,7 @@ export class AcpSession implements Session {
     const reply = this.#request('session/prompt', {prompt: [{type: 'text', text: promptText(prompt, this.#setup)}]});
     // ACP acknowledges no prompt, and the first update may wait for a slow model. The open session is the acceptance.
     this.#channel.report({type: 'started'});
-    turn.end(await this.#explaining(reply));
+    turn.end(await this.#explaining(reply), asString(asObject(this.#agent.agentInfo).name));
   }
 
   interrupt(): void {

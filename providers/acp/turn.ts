@@ -14,6 +14,9 @@ export function promptText(prompt: string, {instructions, schema}: Setup): strin
   return /^\s*\//.test(text) ? `Message:\n${text}` : text;
 }
 
+/** ACP defines its figures as the whole session's. These agents are known to count each prompt alone. */
+const COUNTS_EACH_PROMPT = new Set(['@agentclientprotocol/codex-acp']);
+
 /** All that happens between `session/prompt` and its reply. */
 export class Turn {
   readonly #channel: Channel;
@@ -65,8 +68,9 @@ export class Turn {
     return optionFor('reject_once', options) ?? CANCELLED;
   }
 
-  end({stopReason, usage}: Frame): void {
-    this.#count(asObject(usage));
+  end({stopReason, usage}: Frame, agentName: string): void {
+    if (this.#setup.resume === undefined) this.#count(asObject(usage), this.#costUsd);
+    else if (COUNTS_EACH_PROMPT.has(agentName)) this.#count(asObject(usage));
     const reason = asString(stopReason);
     if (reason === 'end_turn') {
       if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text});
@@ -88,15 +92,14 @@ export class Turn {
     this.#channel.report({type: 'text', text});
   }
 
-  #count(usage: Frame): void {
-    // ACP defines its figures as the whole session's, so after a resume they are not this call's.
-    if (this.#setup.resume !== undefined || typeof usage.inputTokens !== 'number') return;
+  #count(usage: Frame, costUsd?: number): void {
+    if (typeof usage.inputTokens !== 'number') return;
     const outputTokens = asNumber(usage.outputTokens);
     const cachedTokens = asNumber(usage.cachedReadTokens);
     const withCache = usage.inputTokens + cachedTokens + asNumber(usage.cachedWriteTokens);
     // Agents differ on whether their input includes the cache. Their total tells.
     const inputTokens = withCache + outputTokens <= asNumber(usage.totalTokens) ? withCache : usage.inputTokens;
-    const cost = this.#costUsd !== undefined && {costUsd: this.#costUsd};
+    const cost = costUsd !== undefined && {costUsd};
     this.#channel.report({type: 'usage', usage: {inputTokens, outputTokens, cachedTokens, ...cost}});
   }
 }

@@ -1,0 +1,107 @@
+import {existsSync} from 'node:fs';
+import {readFile} from 'node:fs/promises';
+import {join} from 'node:path';
+import {fileURLToPath} from 'node:url';
+import {expect, onTestFinished, test, vi} from 'vitest';
+import {acp} from '../../../providers/acp/index.js';
+import {createBridge} from '../../../src/index.js';
+import {codexBin, processesIn, setUpModel} from '../../real-agents.js';
+import {completed, failed, nextEvent} from '../../stand-in.js';
+
+const installed = (path: string) =>
+  fileURLToPath(new URL(`../../../node_modules/@agentclientprotocol/${path}`, import.meta.url));
+const exampleAgent = installed('sdk/dist/examples/agent.js');
+const codexAcp = installed('codex-acp/dist/index.js');
+
+/** Every test that uses this also shows that nothing is left alive and that `config.toml` is unchanged. */
+async function setUp(script: string, options = {}) {
+  const {model, cwd} = await setUpModel(options);
+  const readConfig = () => readFile(join(model.home, '.codex', 'config.toml'), 'utf8');
+  const config = await readConfig();
+  const env = {...model.env, CODEX_PATH: codexBin};
+  const provider = acp({name: 'agent', bin: process.execPath, args: [script], env, inheritEnv: false});
+  const bridge = createBridge({providers: [provider], stateDir: false});
+  onTestFinished(async () => {
+    const alive = await processesIn(model.home);
+    await bridge.close();
+    expect(alive).toEqual([]);
+    expect(await readConfig()).toBe(config);
+  });
+  const start = (prompt: string, request = {}) => bridge.start({provider: 'agent', prompt, cwd, ...request});
+  return {model, cwd, start, run: (prompt: string, request = {}) => start(prompt, request).outcome};
+}
+
+test("the SDK's example agent goes on after an approval, a denial, and stops at a cancel", async () => {
+  const {start, run} = await setUp(exampleAgent);
+  const calls = Promise.all([run('Hello', {onApproval: () => true}), run('Hello'), run('Hello', {resume: 'x'})]);
+  const call = start('Hello');
+  await nextEvent(call, 'text');
+  call.cancel();
+  const [allowed, denied, resumed] = await calls;
+  expect(allowed).toMatchObject({ok: true, text: expect.stringContaining('Perfect!'), denials: []});
+  expect(allowed.changedFiles).toEqual(['/project/config.json']);
+  expect(denied).toMatchObject({ok: true, text: expect.stringContaining('skip'), changedFiles: []});
+  expect(denied.denials).toEqual([{tool: 'edit', detail: '/home/user/project/config.json'}]);
+  expect(resumed).toMatchObject(failed('UNSUPPORTED'));
+  expect(await call.outcome).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
+});
+
+test('codex-acp answers, and a later call continues the conversation with its own usage', async () => {
+  const {model, run} = await setUp(codexAcp);
+  const usage = {inputTokens: 11, outputTokens: 7};
+  const first = await run('SAY forty-two ✓');
+  expect(first).toMatchObject({...completed('forty-two ✓'), usage, warnings: []});
+  const {sessionId} = first;
+  expect(await run('SAY again', {resume: sessionId})).toMatchObject({...completed('again'), sessionId, usage});
+  const resumed = model.requests.find(({userMessages}) => userMessages.includes('SAY again'));
+  expect(resumed.userMessages).toContain('SAY forty-two ✓');
+});
+
+test('codex-acp does not start afresh for an unknown session', async () => {
+  const {run} = await setUp(codexAcp);
+  const outcome = await run('SAY hello', {resume: '0199aaaa-bbbb-7ccc-8ddd-eeeeeeeeeeee'});
+  expect(outcome).toMatchObject(failed('SESSION_NOT_FOUND'));
+});
+
+test.each([
+  ['read-only', 1],
+  ['workspace-write', 0],
+  ['full', 0],
+])('under %s a write by codex-acp gives %i', async (permissions, status) => {
+  const {cwd, start} = await setUp(codexAcp);
+  const call = start('RUN touch made.txt; echo "touch gave $?"', {permissions});
+  expect(await nextEvent(call, 'tool-start')).toMatchObject({kind: 'shell'});
+  expect(await call.outcome).toMatchObject({ok: true, text: expect.stringContaining(`touch gave ${status}`)});
+  expect(existsSync(join(cwd, 'made.txt'))).toBe(status === 0);
+});
+
+test.each([true, false])('a patch by codex-acp under read-only follows the answer %s', async isAllowed => {
+  const patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: note.txt\n+patched\n*** End Patch\nEND";
+  const respond = ({toolOutputs}) => (toolOutputs.length === 0 ? {run: patch} : {say: 'done'});
+  const {cwd, run} = await setUp(codexAcp, {respond});
+  const note = join(cwd, 'note.txt');
+  const outcome = await run('Add a note.', {onApproval: () => isAllowed});
+  expect(outcome).toMatchObject({...completed('done'), changedFiles: isAllowed ? [note] : []});
+  expect(outcome.denials).toHaveLength(isAllowed ? 0 : 1);
+  expect(existsSync(note)).toBe(isAllowed);
+});
+
+test('a cancel ends the command of codex-acp, and the session can go on', async () => {
+  const {cwd, start, run} = await setUp(codexAcp);
+  const call = start('RUN sleep 92', {permissions: 'full'});
+  await vi.waitUntil(async () => (await processesIn(cwd)).some(({command}) => command === 'sleep 92'), 30_000);
+  call.cancel();
+  const outcome = await call.outcome;
+  expect(outcome).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
+  expect(await run('SAY back', {resume: outcome.sessionId})).toMatchObject(completed('back'));
+});
+
+test('a prompt that looks like a command of codex-acp reaches the model', async () => {
+  const {run} = await setUp(codexAcp);
+  expect(await run('/status\nSAY as text')).toMatchObject(completed('as text'));
+});
+
+test('a 401 behind codex-acp is a failed login', async () => {
+  const {run} = await setUp(codexAcp);
+  expect(await run('HTTP 401')).toMatchObject(failed('AUTH_FAILED'));
+});
