@@ -12,19 +12,19 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {failureOf, Unsupported} from './failures.js';
+import {Meter} from './meter.js';
 import {type Change, modeFor, modelChange} from './settings.js';
 import {CANCELLED, promptText, Turn} from './turn.js';
 
 const PROTOCOL_VERSION = 1;
 
-/** One session and one prompt of an ACP agent. */
+/** One session and one turn of an ACP agent. */
 export class AcpSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #rpc: JsonRpc;
   /** The reply to `initialize`. */
   #agent: Frame = {};
-  #needsLogin = false;
   #sessionId = '';
   #mode: string | undefined;
   /** There is none before our prompt, so the history that `session/load` replays goes nowhere. */
@@ -53,12 +53,15 @@ export class AcpSession implements Session {
   }
 
   async start(prompt: string): Promise<void> {
-    const turn = new Turn(this.#channel, this.#setup, this.#mode);
-    this.#turn = turn;
-    const reply = this.#request('session/prompt', {prompt: [{type: 'text', text: promptText(prompt, this.#setup)}]});
+    const meter = new Meter(this.#channel, asString(asObject(this.#agent.agentInfo).name), this.#setup);
+    this.#turn = new Turn(this.#channel, this.#setup, this.#mode, meter);
     // ACP acknowledges no prompt, and the first update may wait for a slow model. The open session is the acceptance.
     this.#channel.report({type: 'started'});
-    turn.end(await this.#explaining(reply), asString(asObject(this.#agent.agentInfo).name));
+    let text: string | undefined = promptText(prompt, this.#setup);
+    while (text !== undefined) {
+      const reply = this.#request('session/prompt', {prompt: [{type: 'text', text}]});
+      text = this.#turn.conclude(await this.#explaining(reply));
+    }
   }
 
   interrupt(): void {
@@ -69,14 +72,15 @@ export class AcpSession implements Session {
   /** Some agents open a session without a login, so an open session does not prove one. */
   async inspect(): Promise<Inspection> {
     const version = asString(asObject(this.#agent.agentInfo).version);
-    return {...(version && {version}), ...(this.#needsLogin && {loggedIn: false})};
+    return version ? {version} : {};
   }
 
   async #initialize(): Promise<void> {
     this.#agent = await this.#rpc.request('initialize', {
       protocolVersion: PROTOCOL_VERSION,
       clientInfo: CLIENT_INFO,
-      clientCapabilities: {fs: {readTextFile: false, writeTextFile: false}, terminal: false},
+      // Without `notices`, agents write their warnings into the answer.
+      clientCapabilities: {fs: {readTextFile: false, writeTextFile: false}, terminal: false, session: {notices: {}}},
     });
     const {protocolVersion} = this.#agent;
     if (typeof protocolVersion !== 'number') {
@@ -129,7 +133,6 @@ export class AcpSession implements Session {
       return await step;
     } catch (error) {
       const failure = failureOf(error, asObjects(this.#agent.authMethods), resuming);
-      this.#needsLogin = failure?.code === 'AUTH_FAILED';
       if (failure) this.#channel.report(failure);
       throw error;
     }

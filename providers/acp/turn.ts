@@ -1,10 +1,12 @@
-import {asNumber, asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import type {Meter} from './meter.js';
 import {approvalOf, isGranted, optionFor} from './permissions.js';
 import {ToolCalls} from './tool-calls.js';
 
 export const CANCELLED = {outcome: {outcome: 'cancelled'}};
 /** The call cuts the text here anyway. */
 const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
+const MAX_FOLLOW_UPS = 3;
 
 /** ACP has no field for instructions or a schema, so they travel with the prompt. */
 export function promptText(prompt: string, {instructions, schema}: Setup): string {
@@ -14,20 +16,21 @@ export function promptText(prompt: string, {instructions, schema}: Setup): strin
   return /^\s*\//.test(text) ? `Message:\n${text}` : text;
 }
 
-/** ACP defines its figures as the whole session's. These agents are known to count each prompt alone. */
-const COUNTS_EACH_PROMPT = new Set(['@agentclientprotocol/codex-acp']);
-
-/** All that happens between `session/prompt` and its reply. */
+/** All that happens from our prompt to the verdict. */
 export class Turn {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #mode: string | undefined;
   readonly #tools: ToolCalls;
+  readonly #meter: Meter;
+  /** What was denied since the last prompt. */
+  readonly #denied: string[] = [];
   #message = {id: '', text: '', isOver: false};
-  #costUsd: number | undefined;
+  #followUps = 0;
   isCancelled = false;
 
-  constructor(channel: Channel, setup: Setup, mode: string | undefined) {
+  constructor(channel: Channel, setup: Setup, mode: string | undefined, meter: Meter) {
+    this.#meter = meter;
     this.#channel = channel;
     this.#setup = setup;
     this.#mode = mode;
@@ -46,9 +49,12 @@ export class Turn {
       case 'tool_call_update':
         this.#tools.update(update);
         break;
-      case 'usage_update': {
-        const {amount, currency} = asObject(update.cost);
-        if (currency === 'USD') this.#costUsd = asNumber(amount);
+      case 'usage_update':
+        this.#meter.price(asObject(update.cost));
+        break;
+      case 'notice': {
+        const message = [update.title, update.description].map(asString).filter(Boolean).join(': ');
+        if (message && update.severity !== 'info') this.#channel.report({type: 'warning', message});
         break;
       }
     }
@@ -63,15 +69,26 @@ export class Turn {
     const isAllowed = yes && (isGranted(call, this.#setup, this.#mode) || (await this.#channel.approve(request)));
     if (this.isCancelled) return CANCELLED;
     if (isAllowed) return yes;
+    this.#denied.push(request.detail);
     // Not every agent closes a call that was refused.
     this.#tools.end(asString(call.toolCallId), false);
     return optionFor('reject_once', options) ?? CANCELLED;
   }
 
-  end({stopReason, usage}: Frame, agentName: string): void {
-    if (this.#setup.resume === undefined) this.#count(asObject(usage), this.#costUsd);
-    else if (COUNTS_EACH_PROMPT.has(agentName)) this.#count(asObject(usage));
-    const reason = asString(stopReason);
+  /** Takes the reply to a prompt. It ends the turn, or gives the next prompt. */
+  conclude({stopReason, usage}: Frame): string | undefined {
+    this.#meter.count(asObject(usage));
+    const denied = this.#denied.splice(0);
+    // Some agents can only refuse a tool by abandoning the prompt, but a denial must not end the turn.
+    if (stopReason === 'cancelled' && !this.isCancelled && denied.length > 0 && this.#followUps++ < MAX_FOLLOW_UPS) {
+      this.#message.isOver = true;
+      return `Permission was denied for: ${denied.join('; ')}\nDo not ask for it again. Go on without it.`;
+    }
+    this.#end(asString(stopReason));
+    return undefined;
+  }
+
+  #end(reason: string): void {
     if (reason === 'end_turn') {
       if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text});
       this.#channel.report({type: 'completed'});
@@ -90,16 +107,5 @@ export class Turn {
     const kept = isNew ? '' : this.#message.text;
     this.#message = {id, text: kept.length > MAX_MESSAGE_LENGTH ? kept : kept + text, isOver: false};
     this.#channel.report({type: 'text', text});
-  }
-
-  #count(usage: Frame, costUsd?: number): void {
-    if (typeof usage.inputTokens !== 'number') return;
-    const outputTokens = asNumber(usage.outputTokens);
-    const cachedTokens = asNumber(usage.cachedReadTokens);
-    const withCache = usage.inputTokens + cachedTokens + asNumber(usage.cachedWriteTokens);
-    // Agents differ on whether their input includes the cache. Their total tells.
-    const inputTokens = withCache + outputTokens <= asNumber(usage.totalTokens) ? withCache : usage.inputTokens;
-    const cost = costUsd !== undefined && {costUsd};
-    this.#channel.report({type: 'usage', usage: {inputTokens, outputTokens, cachedTokens, ...cost}});
   }
 }

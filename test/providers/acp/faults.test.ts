@@ -154,3 +154,9 @@ test('instructions and the schema travel with the prompt', async () => {
   const frames = await heard({}, {instructions: 'Be brief.', schema: {type: 'array'}});
   expect(frames.at(-1).params.prompt[0].text).toMatch(/^Be brief\.\n\nGo\.\n\n.*\n.*"type":"array"/);
 });
+
+test('an agent that abandons the prompt at each denial is told to go on, but not for ever', async () => {
+  const outcome = await run(turn(asks({kind: 'execute'}), {result: {stopReason: 'cancelled'}}));
+  expect(outcome).toMatchObject({...failed('TURN_FAILED'), error: {reason: 'cancelled'}});
+  expect(outcome.denials).toHaveLength(4);
+});

@@ -50,7 +50,11 @@ test('codex-acp answers, and a later call continues the conversation with its ow
   const {model, run} = await setUp(codexAcp);
   const usage = {inputTokens: 11, outputTokens: 7};
   const first = await run('SAY forty-two ✓');
-  expect(first).toMatchObject({...completed('forty-two ✓'), usage, warnings: []});
+  expect(first).toMatchObject({
+    ...completed('forty-two ✓'),
+    usage,
+    warnings: [expect.stringContaining('Model metadata')],
+  });
   const {sessionId} = first;
   expect(await run('SAY again', {resume: sessionId})).toMatchObject({...completed('again'), sessionId, usage});
   const resumed = model.requests.find(({userMessages}) => userMessages.includes('SAY again'));
