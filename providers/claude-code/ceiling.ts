@@ -12,6 +12,14 @@ const HARMLESS = new Set([
 /** On the command line, a leading slash stands for the folder in which Claude Code was started. */
 const EDITS_IN_THE_FOLDER = 'Edit(/**)';
 
+/** Each `false` overrides a switch that the user may have turned on. */
+const SANDBOX = {
+  enabled: true,
+  autoAllowBashIfSandboxed: true,
+  filesystem: {disabled: false},
+  network: {allowAllUnixSockets: false},
+};
+
 const NO_SANDBOX =
   "Claude Code's sandbox is unavailable, so a command that does more than read needs an approval. " +
   'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").';
@@ -25,7 +33,7 @@ export function ceilingFlags({permissions, cwd}: Setup): string[] {
   const settings = {
     disableAllHooks: true,
     disableSkillShellExecution: true,
-    sandbox: {autoAllowBashIfSandboxed: canWrite, ...(canWrite && {enabled: true})},
+    sandbox: canWrite ? SANDBOX : {autoAllowBashIfSandboxed: false},
   };
   // Only in this form does it set aside the domains that the user's allow list opens to the sandbox.
   const policy = {sandbox: {network: {allowManagedDomainsOnly: true}}};
@@ -77,7 +85,9 @@ export class Ceiling {
     try {
       const state = asObject((await control.request('list_permission_rules')).state);
       const allowed = asObjects(state.rules)
-        .filter(({behavior}) => behavior === 'allow')
+        .filter(
+          ({behavior, rule, source}) => behavior === 'allow' && !(source === 'cliArg' && rule === EDITS_IN_THE_FOLDER),
+        )
         .map(({rule}) => asString(rule));
       await (isSandboxed ? this.#checkSandbox(control, allowed) : this.#cancelAllowedCommands(control, allowed));
     } catch {
@@ -117,11 +127,20 @@ export class Ceiling {
     const writable = [
       ...listOf(asObject(settings.permissions).additionalDirectories),
       ...listOf(asObject(sandbox.filesystem).allowWrite),
-      ...allowed.flatMap(rule => (rule === EDITS_IN_THE_FOLDER ? [] : (/^Edit\((.*)\)$/s.exec(rule)?.[1] ?? []))),
+      ...allowed.flatMap(rule => this.#pathsOpenedBy(rule)),
     ];
-    const isWide = listOf(sandbox.excludedCommands).length > 0 || !writable.every(path => this.#isInside(path));
-    if (isWide) this.#warn(WIDE_SANDBOX);
+    // A relative path starts at the settings file.
+    const staysInside = writable.every(path => isAbsolute(path) && this.#isInside(path));
+    const exceptions = [...listOf(sandbox.excludedCommands), ...listOf(asObject(sandbox.filesystem).allow)];
+    if (!staysInside || exceptions.length > 0) this.#warn(WIDE_SANDBOX);
     else this.#commands = 'sandboxed';
+  }
+
+  /** In a rule, `//a` is absolute, `/a` starts at the settings file, and `a` at the working folder. */
+  #pathsOpenedBy(rule: string): string[] {
+    const pattern = /^Edit\((.+)\)$/s.exec(rule)?.[1];
+    if (pattern === undefined) return [];
+    return [/^[/~]/.test(pattern) ? pattern.replace(/^\//, '') : resolve(this.#setup.cwd, pattern)];
   }
 
   #isInside(path: string): boolean {
