@@ -1,0 +1,70 @@
+import {afterAll, describe, expect, test} from 'vitest';
+import {prompts} from '../../examples/provider/prompts.mjs';
+import {tiny} from '../../examples/provider/provider.mjs';
+import {codex} from '../../providers/codex/index.js';
+import {conformance, scriptedPrompts, startScriptedModel} from '../../src/testing/index.js';
+import {codexBin} from '../real-agents.js';
+
+const model = await startScriptedModel();
+afterAll(() => model.close());
+const isolated = {env: model.env, inheritEnv: false};
+const modelRequests = () => model.requests.map(({body}) => body);
+const tool = (name, input) => `TOOL ${name} ${JSON.stringify(input)}`;
+
+const subjects = {
+  'the example': {provider: tiny(), prompts},
+  'the real Codex': {
+    provider: codex({bin: codexBin, ...isolated}),
+    prompts: {
+      ...scriptedPrompts,
+      askToRun: cmd => tool('exec_command', {cmd, sandbox_permissions: 'require_escalated', justification: 'May I?'}),
+    },
+    modelRequests,
+  },
+};
+
+for (const [title, subject] of Object.entries(subjects)) {
+  describe(title, () => {
+    for (const {name, run} of conformance(subject)) test(name, run);
+  });
+}
+
+describe('the suite fails a provider that', () => {
+  const rewired = (rewire, setup?) => ({
+    ...tiny(),
+    connect: (channel, given) => tiny().connect({...channel, ...rewire(channel)}, {...given, ...setup}),
+  });
+  const misreporting = change => rewired(({report}) => ({report: fact => change(fact).forEach(report)}));
+  const dropping = type => misreporting(fact => (fact.type === type ? [] : [fact]));
+  const claiming = feature => ({...tiny(), supports: [feature]});
+
+  test.each([
+    ['never reports the start', dropping('started'), 'an answer', /started/],
+    ['repeats text', misreporting(fact => (fact.type === 'text' ? [fact, fact] : [fact])), 'an answer', /equal/],
+    [
+      'calls a failure a success',
+      misreporting(fact => [fact.type === 'failed' ? {type: 'completed'} : fact]),
+      "the agent's failure",
+      /Expected failed/,
+    ],
+    ['leaves a tool open', dropping('tool-end'), 'a command runs', /tool-end/],
+    ['ignores the permission level', rewired(() => ({}), {permissions: 'full'}), 'a command cannot', /wrote a file/],
+    [
+      'ignores a denial',
+      rewired(({approve}) => ({approve: request => approve(request).then(() => true)})),
+      'a denied',
+      /against the host/,
+    ],
+    ['starts afresh on a resume', claiming('resume'), 'an unknown session', /SESSION_NOT_FOUND/],
+    ['drops instructions', claiming('instructions'), 'instructions', /No request to the model/],
+  ])('%s', async (_, provider, caseName, complaint) => {
+    const found = conformance({provider, prompts, modelRequests}).find(({name}) => name.startsWith(caseName));
+    await expect(found.run()).rejects.toThrow(complaint);
+  });
+});
+
+test('a feature that is not claimed has no case', () => {
+  const names = supports => conformance({provider: {...tiny(), supports}, prompts}).map(({name}) => name);
+  expect(names([]).join()).not.toContain('steer');
+  expect(names(['steer'])).toEqual([...names([]), 'a steer reaches the running turn']);
+});
