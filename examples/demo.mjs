@@ -1,35 +1,49 @@
-// Three calls to the real Codex. The model is scripted and on loopback, so no account is needed.
+// Calls to the real Codex and Claude Code. The model is scripted and on loopback, so no account is needed.
 import {fileURLToPath} from 'node:url';
 import {createBridge} from 'subagent-bridge';
+import {claudeCode} from 'subagent-bridge/claude-code';
 import {codex} from 'subagent-bridge/codex';
 import {startScriptedModel} from 'subagent-bridge/testing';
 
 const startStray = `node -e "child_process.spawn('sleep', ['60'], {detached: true, stdio: 'ignore'}).unref()"`;
 
 const scenes = [
-  {title: 'Codex answers', prompt: 'SAY The tests pass.'},
+  {title: 'Codex answers', provider: 'codex', prompt: 'SAY The tests pass.'},
+  {title: 'Claude Code answers', provider: 'claude-code', prompt: 'SAY The change looks right.'},
   {
-    title: 'The model stalls in mid-sentence; the deadline is 3 s',
+    title: "Codex's model stalls in mid-sentence; the deadline is 3 s",
+    provider: 'codex',
     prompt: 'HOLD The cause of the bug is',
     timeoutMs: 3000,
   },
-  {title: 'A command leaves a process behind', prompt: 'Start the server.', permissions: 'full'},
+  {
+    title: 'A command of Claude Code leaves a process behind',
+    provider: 'claude-code',
+    prompt: 'Start the server.',
+    permissions: 'full',
+  },
 ];
 
 // A prompt that starts with a verb such as SAY is its own script. The last scene is scripted in code.
 const model = await startScriptedModel({
   respond({userMessages, toolOutputs}) {
-    if (!userMessages.includes('Start the server.')) return undefined;
+    if (!userMessages.some(message => message.includes('Start the server.'))) return undefined;
     return toolOutputs.length === 0 ? {run: startStray} : {say: 'The server is running.'};
   },
 });
-const bin = fileURLToPath(import.meta.resolve('@openai/codex/bin/codex.js'));
-const bridge = createBridge({providers: [codex({bin, env: model.env, inheritEnv: false})]});
+const pinned = path => ({bin: fileURLToPath(import.meta.resolve(path)), env: model.env, inheritEnv: false});
+const bridge = createBridge({
+  providers: [
+    codex(pinned('@openai/codex/bin/codex.js')),
+    claudeCode(pinned('@anthropic-ai/claude-code/bin/claude.exe')),
+  ],
+  stateDir: false,
+});
 
 try {
   for (const [index, {title, ...request}] of scenes.entries()) {
     console.log(`\n${index + 1}. ${title}`);
-    print(await bridge.run({provider: 'codex', cwd: model.home, ...request}));
+    print(await bridge.run({cwd: model.home, ...request}));
   }
 } finally {
   await bridge.close();

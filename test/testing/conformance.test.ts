@@ -1,9 +1,12 @@
+import {fileURLToPath} from 'node:url';
+import {acp} from '../../providers/acp/index.js';
+import {claudeCode} from '../../providers/claude-code/index.js';
 import {afterAll, describe, expect, test} from 'vitest';
 import {prompts} from '../../examples/provider/prompts.mjs';
 import {tiny} from '../../examples/provider/provider.mjs';
 import {codex} from '../../providers/codex/index.js';
 import {conformance, scriptedPrompts, startScriptedModel} from '../../src/testing/index.js';
-import {codexBin} from '../real-agents.js';
+import {claudeBin, codexBin} from '../real-agents.js';
 
 const model = await startScriptedModel();
 afterAll(() => model.close());
@@ -11,14 +14,27 @@ const isolated = {env: model.env, inheritEnv: false};
 const modelRequests = () => model.requests.map(({body}) => body);
 const tool = (name, input) => `TOOL ${name} ${JSON.stringify(input)}`;
 
+const codexAcp = fileURLToPath(new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url));
+const codexPrompts = {
+  ...scriptedPrompts,
+  askToRun: cmd => tool('exec_command', {cmd, sandbox_permissions: 'require_escalated', justification: 'May I?'}),
+};
+
 const subjects = {
   'the example': {provider: tiny(), prompts},
-  'the real Codex': {
-    provider: codex({bin: codexBin, ...isolated}),
+  'the real Codex': {provider: codex({bin: codexBin, ...isolated}), prompts: codexPrompts, modelRequests},
+  'the real Claude Code': {
+    provider: claudeCode({bin: claudeBin, ...isolated}),
     prompts: {
       ...scriptedPrompts,
-      askToRun: cmd => tool('exec_command', {cmd, sandbox_permissions: 'require_escalated', justification: 'May I?'}),
+      askToRun: command => tool('Bash', {command, dangerouslyDisableSandbox: true}),
+      sayJson: json => `TOOL StructuredOutput ${json}`,
     },
+    modelRequests,
+  },
+  'ACP, with the real codex-acp': {
+    provider: acp({bin: process.execPath, args: [codexAcp], ...isolated, env: {...model.env, CODEX_PATH: codexBin}}),
+    prompts: codexPrompts,
     modelRequests,
   },
 };
