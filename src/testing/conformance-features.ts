@@ -88,9 +88,10 @@ export const featureChecks: Check[] = [
     name: 'the chosen model is asked',
     needs: 'model',
     async run(trial) {
-      const model = `model-${randomUUID()}`;
-      assertEnding(await trial.run(trial.prompts.say('hello'), {model}), 'completed');
-      trial.assertModelSaw(model);
+      const marker = randomUUID();
+      const model = trial.otherModel ?? `model-${randomUUID()}`;
+      assertEnding(await trial.run(trial.prompts.say(marker), {model}), 'completed');
+      trial.assertModelSaw(marker, JSON.stringify(model));
     },
   },
   {

@@ -30,6 +30,8 @@ export type ConformanceSubject = {
   prompts: ConformancePrompts;
   /** Every request that the agent's model has had, as JSON. Needed for `resume`, `steer`, `model` and `instructions`. */
   modelRequests?(): readonly unknown[];
+  /** A model other than the default, for an agent that takes only names that it knows. */
+  otherModel?: string;
   /** The deadline of each call. Default: 45 seconds. */
   timeoutMs?: number;
 };
@@ -41,6 +43,7 @@ type Extras = Omit<Partial<CallRequest>, 'provider' | 'prompt' | 'cwd'>;
 /** One case's own bridge and empty folder. */
 export class Trial {
   readonly prompts: ConformancePrompts;
+  readonly otherModel: string | undefined;
   readonly cwd: string;
   readonly #subject: ConformanceSubject;
   readonly #bridge: Bridge;
@@ -59,6 +62,7 @@ export class Trial {
 
   private constructor(subject: ConformanceSubject, bridge: Bridge, cwd: string) {
     this.prompts = subject.prompts;
+    this.otherModel = subject.otherModel;
     this.cwd = cwd;
     this.#subject = subject;
     this.#bridge = bridge;

@@ -1,9 +1,9 @@
 import {fileURLToPath} from 'node:url';
-import {acp} from '../../providers/acp/index.js';
-import {claudeCode} from '../../providers/claude-code/index.js';
 import {afterAll, describe, expect, test} from 'vitest';
 import {prompts} from '../../examples/provider/prompts.mjs';
 import {tiny} from '../../examples/provider/provider.mjs';
+import {acp} from '../../providers/acp/index.js';
+import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {conformance, scriptedPrompts, startScriptedModel} from '../../src/testing/index.js';
 import {claudeBin, codexBin} from '../real-agents.js';
@@ -14,7 +14,9 @@ const isolated = {env: model.env, inheritEnv: false};
 const modelRequests = () => model.requests.map(({body}) => body);
 const tool = (name, input) => `TOOL ${name} ${JSON.stringify(input)}`;
 
-const codexAcp = fileURLToPath(new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url));
+const codexAcp = fileURLToPath(
+  new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url),
+);
 const codexPrompts = {
   ...scriptedPrompts,
   askToRun: cmd => tool('exec_command', {cmd, sandbox_permissions: 'require_escalated', justification: 'May I?'}),
@@ -34,7 +36,9 @@ const subjects = {
   },
   'ACP, with the real codex-acp': {
     provider: acp({bin: process.execPath, args: [codexAcp], ...isolated, env: {...model.env, CODEX_PATH: codexBin}}),
-    prompts: codexPrompts,
+    // codex-acp passes on a 401 as a failure, but a 400 as an ordinary answer.
+    prompts: {...codexPrompts, fail: () => 'HTTP 401'},
+    otherModel: 'gpt-5.5',
     modelRequests,
   },
 };
