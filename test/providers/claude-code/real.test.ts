@@ -124,3 +124,19 @@ test('the deadline ends a stalled stream', async () => {
   const outcome = await run('HOLD partial', {timeoutMs: 2500});
   expect(outcome).toMatchObject({ok: false, error: {code: 'TOOL_TIMEOUT'}, process: {range: 'empty'}});
 });
+
+test.each(['timeout', 'kill'])('a session can be resumed after a %s', async how => {
+  const {start, run, model} = await setUpClaude();
+  const {sessionId} = await run('SAY first');
+  const clock = new AbortController();
+  const call = start('HOLD half', {resume: sessionId, signal: clock.signal});
+  const [{pid}] = await Promise.all([nextEvent(call, 'started'), nextEvent(call, 'text')]);
+  if (how === 'kill') process.kill(pid, 'SIGKILL');
+  else clock.abort(new DOMException('late', 'TimeoutError'));
+  expect(await call.outcome).toMatchObject({
+    text: 'half',
+    error: {code: how === 'kill' ? 'AGENT_EXITED' : 'TOOL_TIMEOUT'},
+  });
+  expect(await run('SAY again', {resume: sessionId})).toMatchObject(completed('again'));
+  expect(model.requests.at(-1).userMessages.join()).toContain('SAY first');
+});
