@@ -8,6 +8,7 @@ import {printError, printJson, printText} from './output.js';
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
+  diagnose: {summary: "say what Codex's own log proves about its turns", load: () => import('./diagnose.js')},
   doctor: {summary: 'check the agents and this machine', load: () => import('./doctor.js')},
 };
 
