@@ -99,6 +99,8 @@ function copyWithoutThisMachine() {
   const copy = openDatabase(target);
   const replace = copy.prepare('UPDATE logs SET feedback_log_body = replace(feedback_log_body, ?, ?)');
   for (const [real, standIn] of standIns) replace.run(real, standIn);
+  // Rows from Codex's dependencies name source files on the machine that built it.
+  copy.exec("UPDATE logs SET file = NULL WHERE file LIKE '/%'");
   // The old text stays in free pages until a vacuum.
   copy.exec('VACUUM');
   copy.close();
