@@ -1,0 +1,103 @@
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import {acp} from '../../providers/acp/index.js';
+import {BUILT_IN} from '../bridge/built-in.js';
+import {Conversation} from '../call/conversation.js';
+import type {Provider, Setup} from '../call/seam.js';
+import {Latch} from '../process/clock.js';
+import {Arbiter} from '../settlement/arbiter.js';
+import {BridgeError} from '../settlement/errors.js';
+import type {Fact, Report, Untimed} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {type Difference, differencesOf} from './differences.js';
+import type {Recording} from './recording.js';
+
+export type Replay = {outcome: Outcome; recorded: Outcome; differences: Difference[]};
+
+/** What a provider makes, and a replay must therefore make anew. */
+const REPORTS: Record<Report['type'], true> = {
+  session: true,
+  started: true,
+  text: true,
+  answer: true,
+  'tool-start': true,
+  'tool-end': true,
+  usage: true,
+  changed: true,
+  denial: true,
+  retrying: true,
+  warning: true,
+  idle: true,
+  completed: true,
+  failed: true,
+};
+
+const isReport = ({type}: Untimed): boolean => Object.hasOwn(REPORTS, type);
+
+/** Feeds a recording through today's provider and arbiter. It starts no process and waits for no clock. */
+export async function replay({request, facts, outcome: recorded}: Recording, provider?: Provider): Promise<Replay> {
+  const rerun = new Rerun(provider ?? providerFor(request.protocol), request.setup, facts);
+  for (const fact of facts) await rerun.feed(fact);
+  const {outcome} = rerun.arbiter;
+  return {outcome, recorded, differences: differencesOf(recorded, outcome)};
+}
+
+function providerFor(protocol: string): Provider {
+  if (protocol === 'acp') return acp({bin: 'never-started'});
+  const create = Object.hasOwn(BUILT_IN, protocol) ? BUILT_IN[protocol] : undefined;
+  if (create) return create();
+  throw new BridgeError(
+    'UNSUPPORTED',
+    `The provider "${protocol}" is not built in. Replay it in code: replayRecording(file, {provider}) of subagent-bridge/testing.`,
+  );
+}
+
+class Rerun {
+  readonly arbiter = new Arbiter();
+  readonly #provider: Provider;
+  readonly #setup: Setup;
+  /** When each kind of report was made, the last first. One can be a moment later than the frame that caused it. */
+  readonly #reportTimes = new Map<string, number[]>();
+  #conversation: Conversation | undefined;
+  /** The provider's requests for approval, by their number in this attempt. */
+  #approvals: Latch<boolean>[] = [];
+  #now = 0;
+
+  constructor(provider: Provider, setup: Setup, facts: Fact[]) {
+    this.#provider = provider;
+    this.#setup = setup;
+    for (const {type, at} of facts.filter(isReport).reverse()) {
+      const times = this.#reportTimes.get(type) ?? [];
+      times.push(at);
+      this.#reportTimes.set(type, times);
+    }
+  }
+
+  async feed(fact: Fact): Promise<void> {
+    this.#now = fact.at;
+    if (isReport(fact) || fact.type === 'frame-out') return;
+    // Neither is awaited: a provider that has changed may wait for a frame that the recording does not hold.
+    if (fact.type === 'frame-in') void this.#conversation?.receive(fact.frame);
+    else if (fact.type === 'ask') void this.#conversation?.ask(fact);
+    else this.arbiter.add(fact);
+    if (fact.type === 'launch') this.#connect(fact.token);
+    if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
+    // JSON-RPC takes one turn of the event loop to hand a message over, and another to send what follows from it.
+    await nextTurn();
+    await nextTurn();
+  }
+
+  #connect(token: string): void {
+    const approvals: Latch<boolean>[] = [];
+    this.#approvals = approvals;
+    this.#conversation = new Conversation(this.#provider, this.#setup, {
+      token,
+      write() {},
+      note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
+      approve() {
+        const answer = new Latch<boolean>();
+        approvals.push(answer);
+        return answer.opened;
+      },
+    });
+  }
+}
