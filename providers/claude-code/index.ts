@@ -18,6 +18,7 @@ const PROTOCOL_FLAGS = [
 export function claudeCode({bin = 'claude', args = [], env, ...options}: AgentOptions = {}): Provider {
   return {
     name: 'claude-code',
+    protocol: 'claude-code',
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',

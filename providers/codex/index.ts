@@ -6,6 +6,7 @@ import {CodexSession} from './session.js';
 export function codex({bin = 'codex', args = [], ...options}: AgentOptions = {}): Provider {
   return {
     name: 'codex',
+    protocol: 'codex',
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',

@@ -1,7 +1,11 @@
-import {narrator} from '../call/events.js';
+import {type CallEvent, narrator} from '../call/events.js';
 import {type Call, Handle} from '../call/handle.js';
 import {Life} from '../call/life.js';
+import {CallLog} from '../call/log.js';
 import type {Provider} from '../call/seam.js';
+import {Archive, type CallSummary, LIST_LIMIT, type UnsettledCall} from '../journal/archive.js';
+import {Journal} from '../journal/journal.js';
+import {JournalKeeper} from '../journal/keeper.js';
 import type {Clock} from '../process/clock.js';
 import {createSystem} from '../process/system.js';
 import type {ProcessTable} from '../process/table.js';
@@ -9,15 +13,17 @@ import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {BUILT_IN} from './built-in.js';
-import {check, count, refuseUnknownKeys} from './options.js';
+import {check, count, refuseUnknownKeys, text} from './options.js';
 import {type CallRequest, planOf, requireFeature} from './request.js';
 import {Slots} from './slots.js';
+import {stateDirOf} from './xdg.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
   providers?: readonly Provider[];
   /** Calls beyond this many wait in a queue. Default: no limit. */
   maxConcurrent?: number;
+  /** Where calls are recorded; `false` records nothing. Default: `$XDG_STATE_HOME/subagent-bridge`. */
   stateDir?: string | false;
   /** @internal */
   clock?: Clock;
@@ -32,6 +38,10 @@ export type Bridge = AsyncDisposable & {
   start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
   /** Rejects only for a request that is wrong in itself. */
   run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
+  /** A recorded call of any host: its outcome, or its `state` while it has none. */
+  get(id: string): Promise<Outcome | UnsettledCall | undefined>;
+  /** The newest calls (50 by default) and every unsettled one, newest first. */
+  list(options?: {limit?: number}): Promise<CallSummary[]>;
   /** Cancels what runs, and resolves when it has settled. */
   close(): Promise<void>;
 };
@@ -41,24 +51,34 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   const {providers = Object.values(BUILT_IN).map(create => create()), onFact} = options;
   const system = createSystem(options);
   const slots = new Slots(options.maxConcurrent ?? Number.POSITIVE_INFINITY);
+  const archive =
+    options.stateDir === false
+      ? undefined
+      : new Archive(new Journal(stateDirOf(options.stateDir), system.clock), system);
   const running = new Map<Life, Promise<void>>();
   let isClosed = false;
 
   function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
     const plan = planOf(request, providers);
-    const life = new Life(plan, {system, takeSlot: () => slots.take()});
+    if (plan.needsRecord && !archive)
+      throw invalid('`id` needs the journal. Leave it out, or give the bridge a `stateDir`.');
+    const log = new CallLog(system.clock);
+    const emit = (event: CallEvent): void => handle.emit(event);
+    // The keeper observes first, so that a fact is recorded before a listener hears of it.
+    const keeper = archive && new JournalKeeper(archive, system, plan, log, emit);
+    const life = new Life(plan, log, {system, keeper, takeSlot: () => slots.take()});
     const handle = new Handle(plan.id, {
       cancel: () => life.cancel(),
-      warn: message => life.log.add({type: 'caveat', message}),
+      warn: message => log.add({type: 'caveat', message}),
       steer(text) {
         requireFeature(plan.provider, 'steer');
         if (typeof text !== 'string' || text.trim() === '') throw invalid('A steer needs some text.');
         return life.steer(text);
       },
     });
-    if (onFact) life.log.observe(fact => onFact(fact, plan.id));
-    life.log.observe(narrator(plan.id, life.log.arbiter, event => handle.emit(event)));
+    if (onFact) log.observe(fact => onFact(fact, plan.id));
+    log.observe(narrator(plan.id, log.arbiter, emit));
     const settled = life.run().then(outcome => {
       running.delete(life);
       handle.settle(outcome);
@@ -72,9 +92,23 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     for (const life of running.keys()) life.cancel('The bridge was closed.');
     await Promise.all(running.values());
     system.guardian.dismiss();
+    archive?.journal.close();
   }
 
-  return {start, run: async request => start(request).outcome, close, [Symbol.asyncDispose]: close};
+  return {
+    start,
+    run: async request => start(request).outcome,
+    async get(id) {
+      check('id', text('ID'), id ?? null);
+      return archive?.get(id);
+    },
+    async list({limit = LIST_LIMIT} = {}) {
+      check('limit', count(1), limit);
+      return (await archive?.list(limit)) ?? [];
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
 }
 
 function checkOptions(options: BridgeOptions): void {
@@ -84,6 +118,7 @@ function checkOptions(options: BridgeOptions): void {
   const {clock: _clock, table: _table, onFact: _onFact, ...published} = options;
   refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir']);
   check('maxConcurrent', count(1), options.maxConcurrent);
+  if (options.stateDir !== false) check('stateDir', text('DIR'), options.stateDir);
   const {providers = []} = options;
   if (!Array.isArray(providers) || providers.some(provider => typeof provider?.connect !== 'function')) {
     throw invalid('`providers` must be a list of providers, such as [codex()].');

@@ -44,6 +44,19 @@ export const duration: Kind = {
   placeholder: 'TIME',
 };
 
+export const durationOrZero: Kind = {
+  ...duration,
+  expects: 'a finite number of milliseconds, or 0',
+  expectsText: 'a duration with a unit, such as 90s or 1h30m, or 0',
+  accepts: value => value === 0 || duration.accepts(value),
+};
+
+export const identifier = (placeholder: string): Kind => ({
+  expects: 'up to 200 characters with no control character, not starting with "-"',
+  accepts: value => typeof value === 'string' && /^(?!-)[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
+  placeholder,
+});
+
 export const count = (least: number): Kind => ({
   expects: `a whole number from ${least} up`,
   accepts: value => Number.isSafeInteger(value) && (value as number) >= least,
@@ -124,6 +137,13 @@ export const OPTIONS: readonly Option[] = [
     from: ANYWHERE,
     help: "for ending the agent's processes",
   },
+  {
+    key: 'id',
+    flag: 'id',
+    kind: identifier('ID'),
+    help: 'repeating a request with its id gives the same outcome (default: random)',
+  },
+  {key: 'label', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
   {key: 'schema', kind: schema, needs: 'schema'},
   {key: 'approvalMs', kind: duration, default: 5 * MINUTE},
   {key: 'onApproval', kind: callback, needs: 'approvals'},

@@ -1,17 +1,21 @@
 import {randomUUID} from 'node:crypto';
 import {realpathSync, statSync} from 'node:fs';
 import type {ApprovalCallback, Plan} from '../call/plan.js';
+import {compileSchema, type JsonSchema, type StandardSchema} from '../call/schema.js';
 import type {Feature, Permissions, Provider} from '../call/seam.js';
 import {MAX_DEPTH, nestingDepth} from '../process/marks.js';
 import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
 import {isObject} from '../wire/shape.js';
 import {check, OPTIONS, refuseUnknownKeys} from './options.js';
-import {compileSchema, type JsonSchema, type StandardSchema} from './schema.js';
 
 export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
   provider: string;
   prompt: string;
+  /** The same id with the same request never runs twice: it gives the stored outcome, or joins the running call. */
+  id?: string;
+  /** Shown by `list`. */
+  label?: string;
   /** Default: the current folder. */
   cwd?: string;
   /** Default: `read-only`. */
@@ -66,7 +70,15 @@ export function planOf(request: CallRequest, providers: readonly Provider[]): Pl
   const {cwd = '.', permissions, model, resume, instructions, schema, ...rest} = values as Filled;
   const {json, validate} = schema ? compileSchema(schema) : {};
   const setup = {cwd: realFolder(cwd), permissions, model, resume, instructions, schema: json};
-  const plan = {...rest, id: randomUUID(), provider, setup, validate, warnings: []};
+  const plan = {
+    ...rest,
+    id: rest.id ?? randomUUID(),
+    needsRecord: rest.id !== undefined,
+    provider,
+    setup,
+    validate,
+    warnings: [],
+  };
   return validate && !json
     ? {...plan, prompt: `${plan.prompt}\n\nAnswer with JSON alone.`, warnings: [UNSEEN_SCHEMA]}
     : plan;

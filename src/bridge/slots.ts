@@ -1,4 +1,4 @@
-import type {Slot} from '../call/life.js';
+import type {Slot} from '../call/surroundings.js';
 import {Latch} from '../process/clock.js';
 
 /** Lets a number of calls run at once, in the order in which they came. */

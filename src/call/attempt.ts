@@ -8,6 +8,7 @@ import {approver} from './approval.js';
 import {invocationOf} from './invocation.js';
 import type {CallLog} from './log.js';
 import type {Plan} from './plan.js';
+import type {Keeper, Surroundings} from './surroundings.js';
 
 /** How long an idle turn or a provisional verdict waits for the terminal frame. */
 const PATIENCE_MS = 2000;
@@ -19,16 +20,17 @@ export class Attempt {
   readonly #plan: Plan;
   readonly #log: CallLog;
   readonly #system: System;
+  readonly #keeper: Keeper | undefined;
   /** Steers that came before the agent accepted the turn. */
   readonly #steers: string[];
   #agent: Agent | undefined;
-  #timerFiredAt = Number.POSITIVE_INFINITY;
   #endPatience: (() => void) | undefined;
 
-  constructor(plan: Plan, log: CallLog, system: System, steers: string[]) {
+  constructor(plan: Plan, log: CallLog, {system, keeper}: Surroundings, steers: string[]) {
     this.#plan = plan;
     this.#log = log;
     this.#system = system;
+    this.#keeper = keeper;
     this.#steers = steers;
   }
 
@@ -53,11 +55,11 @@ export class Attempt {
       });
     }
 
-    const decidedAt = await this.#log.decided.opened;
+    await this.#log.decided.opened;
     stopObserving();
     endStartup();
     this.#endPatience?.();
-    const budget = {clock, from: Math.min(decidedAt, this.#timerFiredAt), ms: teardownMs};
+    const budget = {clock, from: this.#log.stoppingSince, ms: teardownMs};
     await Promise.all([agent.end(budget), this.#checkAnswer()]);
   }
 
@@ -68,7 +70,7 @@ export class Attempt {
     if (this.#agent) await within(clock, this.#plan.teardownMs * CATCH_UP_SHARE, this.#agent.catchUp());
     if (this.#log.decided.isOpen) return;
     judge();
-    if (this.#log.decided.isOpen) this.#timerFiredAt = firedAt;
+    if (this.#log.decided.isOpen) this.#log.stoppingSince = firedAt;
   }
 
   deliverSteers(): void {
@@ -86,6 +88,11 @@ export class Attempt {
       return undefined;
     }
     this.#log.add({type: 'launch', token});
+    await this.#keeper?.beforeSpawn();
+    if (this.#log.decided.isOpen) {
+      this.#log.add({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
+      return undefined;
+    }
     const owner = {note: this.#log.add, approve: approver(this.#plan, this.#log, this.#system.clock)};
     return Agent.launch(provider, setup, {...invocation, token, cwd: setup.cwd, teardownMs}, this.#system, owner);
   }

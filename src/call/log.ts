@@ -5,8 +5,10 @@ import type {Fact, Untimed} from '../settlement/facts.js';
 /** A call's one stream of facts: it stamps each, folds it, and then shows it to the observers. */
 export class CallLog {
   readonly arbiter = new Arbiter();
-  /** Opens, with the time, when the turn has its verdict. */
-  readonly decided = new Latch<number>();
+  /** Opens when the turn has its verdict. */
+  readonly decided = new Latch();
+  /** When the teardown budget began: at the verdict, or at the timer that led to it. */
+  stoppingSince = Number.POSITIVE_INFINITY;
   readonly #clock: Clock;
   readonly #acceptedAt: number;
   #observers: ((fact: Fact) => void)[] = [];
@@ -16,6 +18,10 @@ export class CallLog {
   constructor(clock: Clock) {
     this.#clock = clock;
     this.#acceptedAt = clock.now();
+  }
+
+  get elapsedMs(): number {
+    return this.#clock.now() - this.#acceptedAt;
   }
 
   /** Returns the way to stop observing. */
@@ -30,11 +36,14 @@ export class CallLog {
     if (this.#isSettled) return;
     this.#isSettled = untimed.type === 'settled';
     // A fact that an observer adds waits its turn, so that everyone sees one order.
-    if (this.#pending.push({at: Math.round(this.#clock.now() - this.#acceptedAt), ...untimed}) > 1) return;
+    if (this.#pending.push({at: Math.round(this.elapsedMs), ...untimed}) > 1) return;
     try {
       for (const fact of this.#pending) {
         this.arbiter.add(fact);
-        if (!this.decided.isOpen && this.arbiter.isDecided) this.decided.open(this.#clock.now());
+        if (!this.decided.isOpen && this.arbiter.isDecided) {
+          this.stoppingSince = this.#clock.now();
+          this.decided.open();
+        }
         for (const observer of this.#observers) observer(fact);
       }
     } finally {

@@ -7,6 +7,9 @@ export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}
 /** A request that has been checked, with its defaults filled in. */
 export type Plan = {
   id: string;
+  label?: string;
+  /** Whether it must not start without its record in the journal. */
+  needsRecord: boolean;
   provider: Provider;
   prompt: string;
   setup: Setup;

@@ -79,6 +79,8 @@ export type Session = {
 /** Translates one agent's protocol. It has no process and no clock: the bridge keeps the guarantees. */
 export type Provider = {
   readonly name: string;
+  /** The protocol that it speaks, where that is not its name. Replay finds the provider by it. */
+  readonly protocol?: string;
   readonly supports: readonly Feature[];
   /** A sentence that says how to install the agent. */
   readonly install?: string;

@@ -9,6 +9,10 @@ import {printError, printJson, printText} from './output.js';
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
   diagnose: {summary: "say what Codex's own log proves about its turns", load: () => import('./diagnose.js')},
+  list: {summary: 'list recorded calls', load: () => import('./list.js')},
+  show: {summary: "draw a call's timeline and outcome", load: () => import('./show.js')},
+  recover: {summary: 'settle the calls of hosts that died', load: () => import('./recover.js')},
+  prune: {summary: 'delete old calls', load: () => import('./prune.js')},
   doctor: {summary: 'check the agents and this machine', load: () => import('./doctor.js')},
 };
 
@@ -50,5 +54,5 @@ try {
   if (flags.includes('--json') || flags.includes('--events'))
     printJson({error: {code: error.code, message: error.message}});
   printError(`subagent-bridge: ${error.message}`);
-  process.exitCode = EXIT.refused;
+  process.exitCode = error.code === 'JOURNAL_UNAVAILABLE' ? EXIT.failed : EXIT.refused;
 }

@@ -10,6 +10,7 @@ import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
 import {follow} from './ending.js';
 import {printWarning} from './output.js';
+import {STATE_DIR_FLAG, stateDirFrom} from './state.js';
 
 const REQUEST_FLAGS = OPTIONS.flatMap(({flag, ...option}) => (flag ? {flag, ...option} : []));
 const SCHEMA_FLAG: Flag = {flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'};
@@ -20,7 +21,7 @@ export const command: CliCommand = {
 Times carry a unit: 500ms, 90s, 1h30m.
 Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 cancelled.`,
   words: [1, 2],
-  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...AGENT_FLAGS, JSON_FLAG, EVENTS_FLAG],
+  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...AGENT_FLAGS, STATE_DIR_FLAG, JSON_FLAG, EVENTS_FLAG],
 
   async run({words: [provider = '', prompt], flags}) {
     const config = await loadConfig(printWarning);
@@ -36,7 +37,7 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 c
       request.prompt = await readPrompt(prompt === '-');
     }
 
-    const bridge = createBridge({providers});
+    const bridge = createBridge({providers, stateDir: stateDirFrom(flags)});
     const call = bridge.start(request);
     const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
     for (const signal of signals) process.on(signal, call.cancel);

@@ -40,6 +40,7 @@ export function sleep(clock: Clock, ms: number): Promise<void> {
 export class Latch<T = void> {
   isOpen = false;
   readonly opened: Promise<T>;
+  #waiters: Set<() => void> | undefined;
   #resolve: (value: T) => void = () => {};
 
   constructor() {
@@ -48,8 +49,20 @@ export class Latch<T = void> {
     });
   }
 
+  /** The value of `work`, unless this opens first. Unlike a race with `opened`, it leaves nothing behind for each use. */
+  unless<Value>(work: Promise<Value>): Promise<Value | undefined> {
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => resolve(undefined);
+      if (this.isOpen) giveUp();
+      this.#waiters ??= new Set();
+      this.#waiters.add(giveUp);
+      work.then(resolve, reject).finally(() => this.#waiters?.delete(giveUp));
+    });
+  }
+
   open(value: T): void {
     this.isOpen = true;
     this.#resolve(value);
+    for (const giveUp of this.#waiters ?? []) giveUp();
   }
 }

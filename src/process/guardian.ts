@@ -21,8 +21,8 @@ const SCRIPT = `(
   [ "$left" = 0 ] || exec "$1" "$2" 3<&-
 ) &`;
 
-/** What the guardian sees to if the host dies. */
-export type Ward = RangeIdentity & {teardownMs: number};
+/** What the guardian sees to if the host dies: a range to end or, with `stateDir`, a call to settle. */
+export type Ward = RangeIdentity & {teardownMs: number; stateDir?: string};
 
 /** A shell outside the host and outside every range, which blocks on a pipe that only the host holds open. */
 export class Guardian {

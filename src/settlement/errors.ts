@@ -1,6 +1,6 @@
-export type RefusalCode = 'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED';
+export type RefusalCode = 'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED' | 'JOURNAL_UNAVAILABLE';
 
-/** A request that is wrong in itself. Nothing was started; the message names the fix. */
+/** A request that is wrong in itself, or a journal that cannot be read. Nothing was started; the message names the fix. */
 export class BridgeError extends Error {
   override readonly name = 'BridgeError';
   readonly code: RefusalCode;

@@ -75,6 +75,8 @@ export type Observation =
   | {type: 'teardown'; step: TeardownStep}
   | {type: 'stderr'; tail: string}
   | ({type: 'range'; token: string} & RangeFinding)
+  /** From here on, another process tells the story. */
+  | {type: 'host-lost'}
   | {type: 'settled'};
 
 export type Untimed = Report | Observation;

@@ -69,6 +69,9 @@ export class Transcript {
         if (!this.#sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);
         this.#sawNoise = true;
         break;
+      case 'host-lost':
+        this.warn('The host was lost, and another process settled the call.');
+        break;
       case 'warning':
       case 'caveat':
         this.warn(fact.message);

@@ -1,9 +1,9 @@
 import {createRequire} from 'node:module';
 import type {Ajv, ErrorObject} from 'ajv';
-import type {Validate} from '../call/answer-check.js';
 import {invalid, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {asString, isObject} from '../wire/shape.js';
+import type {Validate} from './answer-check.js';
 
 type Issue = {
   readonly message: string;

@@ -1,0 +1,60 @@
+import {count} from '../bridge/options.js';
+import {type CallSummary, LIST_LIMIT} from '../journal/archive.js';
+import {excerpt} from '../settlement/text.js';
+import {type CliCommand, JSON_FLAG} from './arguments.js';
+import {EXIT} from './exit-codes.js';
+import {inert, printError, printJson, printText} from './output.js';
+import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {localTime} from './timeline.js';
+
+export const command: CliCommand = {
+  usage: 'list [options]',
+  about: 'Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.',
+  words: [0, 0],
+  flags: [{flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'}, STATE_DIR_FLAG, JSON_FLAG],
+
+  async run({flags}) {
+    const archive = openArchive(flags);
+    const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
+    const calls = await archive.list(limit);
+    if (flags.json) printJson(calls);
+    else if (calls.length === 0) printError(`No calls are recorded in ${archive.journal.folder}.`);
+    else
+      printText(tableOf([['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'], ...calls.map(cellsOf)]));
+    if (!flags.json && calls.length >= limit) printError('There may be older calls. Raise --limit to see them.');
+    return EXIT.ok;
+  },
+};
+
+function cellsOf({
+  id,
+  startedAt,
+  state,
+  code,
+  turn,
+  elsewhere,
+  provider,
+  cwd,
+  label = '-',
+  prompt,
+}: CallSummary): string[] {
+  const shown = code ?? turn ?? `${state}${elsewhere ? ' elsewhere' : ''}`;
+  const cells = [id, localTime(Date.parse(startedAt)), shown, provider, cwd, excerpt(label, 30), excerpt(prompt, 60)];
+  return cells.map(cell => inert(cell).replaceAll('\n', ' '));
+}
+
+function tableOf(rows: string[][]): string {
+  const widths = rows.reduce<number[]>(
+    (most, row) => row.map((cell, column) => Math.max(most[column] ?? 0, cell.length)),
+    [],
+  );
+  return rows
+    .map(
+      row =>
+        `${row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join('  ')
+          .trimEnd()}\n`,
+    )
+    .join('');
+}

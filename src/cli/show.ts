@@ -1,0 +1,42 @@
+import {fold} from '../settlement/arbiter.js';
+import {type CliCommand, JSON_FLAG} from './arguments.js';
+import {remarksOn, summaryOf} from './ending.js';
+import {EXIT} from './exit-codes.js';
+import {inert, printJson, printText} from './output.js';
+import {openArchive, STATE_DIR_FLAG, unknownId} from './state.js';
+import {localTime, timelineOf} from './timeline.js';
+
+export const command: CliCommand = {
+  usage: 'show <id> [options]',
+  about: "Draws a call's timeline, its ending and its text. It exits 0 whatever became of the call.",
+  words: [1, 1],
+  flags: [STATE_DIR_FLAG, JSON_FLAG],
+
+  async run({words: [id = ''], flags}) {
+    const archive = openArchive(flags);
+    const call = await archive.get(id);
+    const entry = await archive.entry(id);
+    if (!call || !entry) throw unknownId(id, archive);
+    if (flags.json) {
+      printJson(call);
+      return EXIT.ok;
+    }
+    const facts = await archive.journal.use(store => store.facts(id));
+    const {provider, cwd, label, prompt} = entry.heading;
+    const ending =
+      'state' in call
+        ? [`${call.state}, in host ${call.hostPid}${call.elsewhere ? ' on another machine or in a container' : ''}`]
+        : [summaryOf(call), ...remarksOn(call)];
+    const lines = [
+      [id, provider, localTime(entry.createdAt), cwd, label].filter(Boolean).join(' · '),
+      `> ${prompt}`,
+      '',
+      ...(facts.length > 0 || 'state' in call ? timelineOf(facts) : ['The timeline has been pruned.']),
+      '',
+      ...ending,
+    ];
+    const {text} = 'state' in call ? fold(facts).transcript.details : call;
+    printText(`${inert(lines.join('\n'))}\n${text === '' ? '' : `\n${text}\n`}`);
+    return EXIT.ok;
+  },
+};

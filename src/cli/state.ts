@@ -1,0 +1,26 @@
+import {text} from '../bridge/options.js';
+import {stateDirOf} from '../bridge/xdg.js';
+import {Archive} from '../journal/archive.js';
+import {Journal} from '../journal/journal.js';
+import {createSystem} from '../process/system.js';
+import {type BridgeError, invalid} from '../settlement/errors.js';
+import type {Flag, Given} from './arguments.js';
+
+export const STATE_DIR_FLAG: Flag = {
+  flag: 'state-dir',
+  kind: text('DIR'),
+  help: 'where calls are recorded (default: $XDG_STATE_HOME/subagent-bridge)',
+};
+
+export function stateDirFrom(flags: Given['flags']): string {
+  return stateDirOf(flags['state-dir'] as string | undefined);
+}
+
+export function openArchive(flags: Given['flags']): Archive {
+  const system = createSystem();
+  return new Archive(new Journal(stateDirFrom(flags), system.clock), system);
+}
+
+export function unknownId(id: string, {journal}: Archive): BridgeError {
+  return invalid(`There is no call "${id}" in ${journal.folder}. "subagent-bridge list" shows the ids.`);
+}

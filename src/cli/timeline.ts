@@ -1,0 +1,71 @@
+import {Arbiter} from '../settlement/arbiter.js';
+import {formatDuration} from '../settlement/duration.js';
+import type {Fact} from '../settlement/facts.js';
+import {excerpt} from '../settlement/text.js';
+
+export function localTime(epochMs: number): string {
+  const shifted = epochMs - new Date(epochMs).getTimezoneOffset() * 60_000;
+  return new Date(shifted).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+/** A call's facts as lines for a person. */
+export function timelineOf(facts: Fact[]): string[] {
+  const arbiter = new Arbiter();
+  const lines: string[] = [];
+  let last = '';
+  for (const fact of facts) {
+    const before = arbiter.verdict;
+    const told = [describe(fact, arbiter) ?? []].flat();
+    arbiter.add(fact);
+    const {verdict} = arbiter;
+    if (verdict && !before) told.push(`verdict: ${verdict.turn}${verdict.error ? ` (${verdict.error.code})` : ''}`);
+    for (const line of told) {
+      if (fact.type !== 'text' || line !== last) lines.push(`${`+${formatDuration(fact.at)}`.padStart(10)}  ${line}`);
+      last = line;
+    }
+  }
+  return lines;
+}
+
+function describe(fact: Fact, {transcript}: Arbiter): string | string[] | undefined {
+  switch (fact.type) {
+    case 'accepted':
+    case 'queued':
+    case 'settled':
+      return fact.type;
+    case 'spawned':
+      return `spawned pid ${fact.pid}`;
+    case 'started':
+      return `the agent accepted the turn${transcript.sessionId ? `, session ${transcript.sessionId}` : ''}`;
+    case 'text':
+      return 'writing';
+    case 'tool-start':
+      return `${fact.kind}: ${excerpt(fact.title)}`;
+    case 'tool-end':
+      return `${fact.ok ? 'done' : 'failed'}: ${excerpt(transcript.openTools.get(fact.id)?.title ?? fact.id, 60)}`;
+    case 'approval-answered':
+      return `${fact.allowed ? 'allowed' : 'denied'} ${fact.tool}: ${excerpt(fact.detail)}`;
+    case 'ask':
+      return fact.action === 'steer' ? `steered: ${excerpt(fact.text)}` : undefined;
+    case 'retrying':
+      return `the agent is retrying: ${excerpt(fact.message)}`;
+    case 'noise':
+      return `not a frame: ${excerpt(fact.line)}`;
+    case 'cancel':
+      return 'cancel';
+    case 'host-lost':
+      return 'the host was found lost; recovering';
+    case 'teardown':
+      return `teardown: ${fact.step}`;
+    case 'exit':
+      return `exited with ${fact.signal ?? `code ${fact.code}`}`;
+    case 'range':
+      return [
+        ...fact.reaped.map(({pid, command}) => `reaped ${pid}: ${excerpt(command)}`),
+        ...fact.survivors.map(({pid, command, why}) => `survivor ${pid}: ${excerpt(command)} (${why})`),
+        `range: ${fact.range}${fact.doubt ? ` (${fact.doubt})` : ''}`,
+      ];
+    default:
+      return undefined;
+  }
+}

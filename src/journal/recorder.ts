@@ -1,0 +1,182 @@
+import type {CallLog} from '../call/log.js';
+import type {Plan} from '../call/plan.js';
+import type {Host} from '../process/host.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Fact} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {Batch} from './batch.js';
+import {type CallState, type Entry, fingerprintOf, headingOf, storedRequestOf} from './entry.js';
+import {type Journal, type Patience, unrecorded} from './journal.js';
+import {pruneFacts} from './prune.js';
+import {type Store, toJson} from './store.js';
+
+/** The most streamed text that a killed host loses. */
+const FLUSH_MS = 100;
+const RETRY_MS = 500;
+const LATE_TRIES = 1200;
+/** While the journal takes nothing, frames and text beyond this are not held for it. */
+const MAX_BACKLOG_BYTES = 32 * 1024 * 1024;
+const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
+const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
+  queued: 'queued',
+  launch: 'starting',
+  started: 'running',
+};
+const PRUNE_EVERY_CALLS = 64;
+const PRUNE_AFTER_BYTES = 8 * 1024 * 1024;
+
+/** Writes one call to the journal. What cannot be written now is kept, and goes with the next write. */
+export class Recorder {
+  readonly #journal: Journal;
+  readonly #plan: Plan;
+  readonly #log: CallLog;
+  readonly #createdAt = Date.now();
+  readonly #batch = new Batch();
+  readonly #stopObserving: () => void;
+  #host: Host | undefined;
+  #seq: number | undefined;
+  #state: CallState = 'starting';
+  #agentPid: number | undefined;
+  #backlog: string[] = [];
+  #backlogBytes = 0;
+  #writtenBytes = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(journal: Journal, plan: Plan, log: CallLog) {
+    this.#journal = journal;
+    this.#plan = plan;
+    this.#log = log;
+    this.#stopObserving = log.observe(fact => this.#observe(fact));
+  }
+
+  /** Takes the id for this call, or gives the entry of the call that has it. Rejects if the journal cannot be used. */
+  claim(host: Host, patience: Patience): Promise<Entry | undefined> {
+    const {id} = this.#plan;
+    return this.#journal.use(store => {
+      // Reading needs no lock, so a stored outcome can be had from a journal that cannot be written.
+      const holder = store.entry(id);
+      if (holder) return holder;
+      const claimed = store.transaction(() => store.entry(id) ?? this.#insert(store, host));
+      if (typeof claimed !== 'number') return claimed;
+      this.#seq = claimed;
+      this.adopt(host);
+      return undefined;
+    }, patience);
+  }
+
+  /** For an id that nobody else can have: the call's row is made by its first write. */
+  adopt(host: Host): void {
+    this.#host = host;
+  }
+
+  /** Writes what is due. Gives whether that worked; if not, it goes on trying by itself. */
+  flush(patience: Patience): Promise<boolean> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (!this.#host) return Promise.resolve(false);
+    this.#seal();
+    const append = (store: Store, seq: number): boolean =>
+      store.append(seq, this.#backlog, this.#state, this.#agentPid);
+    return this.#write(append, patience).then(
+      () => true,
+      () => {
+        this.#flushIn(RETRY_MS);
+        return false;
+      },
+    );
+  }
+
+  /** Stores the outcome, and gives the one that counts. Failure costs a warning. */
+  async settle(outcome: Outcome, patience: Patience): Promise<Outcome> {
+    const host = this.#host;
+    this.abandon();
+    if (!host) return outcome;
+    this.#seal();
+    const write = (wait: Patience): Promise<Outcome> =>
+      this.#write((store, seq) => store.settle(seq, this.#backlog, outcome), wait, host);
+    try {
+      const stored = await write(patience);
+      this.#pruneIfDue();
+      return stored;
+    } catch (error) {
+      // A row that is left open would show as running for as long as this host lives.
+      const retry = (left: number): void => {
+        if (left > 0) setTimeout(() => write({ms: 0}).catch(() => retry(left - 1)), RETRY_MS).unref();
+      };
+      if (this.#seq !== undefined) retry(LATE_TRIES);
+      return unrecorded(outcome, error);
+    }
+  }
+
+  /** Writes nothing more. */
+  abandon(): void {
+    this.#host = undefined;
+    this.#stopObserving();
+    clearTimeout(this.#timer);
+  }
+
+  #observe(fact: Fact): void {
+    this.#batch.add(fact);
+    if (fact.type === 'spawned') this.#agentPid = fact.pid;
+    const state = this.#log.arbiter.isDecided ? 'stopping' : (STATE_AFTER[fact.type] ?? this.#state);
+    const isNews = state !== this.#state;
+    this.#state = state;
+    // So the verdict is written before anyone hears of it, and before teardown.
+    if (isNews) void this.flush({ms: 0});
+    else this.#flushIn(FLUSH_MS);
+  }
+
+  #flushIn(ms: number): void {
+    if (this.#host) this.#timer ??= setTimeout(() => this.flush({ms: 0}), ms).unref();
+  }
+
+  #seal(): void {
+    const isFull = this.#backlogBytes > MAX_BACKLOG_BYTES;
+    const facts = this.#batch.take().filter(fact => !(isFull && BULK.has(fact.type)));
+    if (facts.length === 0) return;
+    const json = `[${facts.map(serialised).join(',')}]`;
+    this.#backlog.push(json);
+    this.#backlogBytes += json.length;
+  }
+
+  #write<T>(work: (store: Store, seq: number) => T, patience: Patience, host = this.#host as Host): Promise<T> {
+    return this.#journal.use(store => {
+      const [seq, result] = store.transaction((): [number, T] => {
+        const number = this.#seq ?? this.#insert(store, host);
+        return [number, work(store, number)];
+      });
+      this.#seq = seq;
+      this.#writtenBytes += this.#backlogBytes;
+      this.#backlog = [];
+      this.#backlogBytes = 0;
+      return result;
+    }, patience);
+  }
+
+  #insert(store: Store, host: Host): number {
+    const plan = this.#plan;
+    const entry = {
+      id: plan.id,
+      fingerprint: fingerprintOf(plan),
+      createdAt: this.#createdAt,
+      host,
+      heading: headingOf(plan),
+    };
+    return store.insert(entry, storedRequestOf(plan));
+  }
+
+  #pruneIfDue(): void {
+    if ((this.#seq ?? 0) % PRUNE_EVERY_CALLS !== 0 && this.#writtenBytes < PRUNE_AFTER_BYTES) return;
+    // If the journal is busy, a later call prunes.
+    this.#journal.use(pruneFacts, {ms: 0}).catch(() => {});
+  }
+}
+
+function serialised(fact: Fact): string {
+  try {
+    return toJson(fact);
+  } catch (error) {
+    // JSON.parse takes deeper nesting than JSON.stringify does.
+    return toJson({type: 'caveat', at: fact.at, message: `A ${fact.type} fact was not recorded: ${messageOf(error)}`});
+  }
+}
