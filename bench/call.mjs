@@ -11,7 +11,7 @@ import {nativeCodex as bin} from './rig/native-codex.mjs';
 const model = await startScriptedModel();
 const {env, home: cwd} = model;
 const prompt = 'SAY pong';
-const bridge = createBridge({providers: [codex({bin, env, inheritEnv: false})]});
+const bridge = createBridge({providers: [codex({bin, env, inheritEnv: false})], stateDir: `${model.home}/state`});
 const sdk = new Codex({codexPathOverride: bin, env});
 
 async function throughBridge() {

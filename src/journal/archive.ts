@@ -62,7 +62,7 @@ export class Archive {
   }
 
   /** Hands over a call's facts as they are stored, until it has an outcome or `stop` opens. Rejects if the journal fails. */
-  async follow(id: string, stop: Latch<unknown>, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
+  async follow(id: string, stop: Latch, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
     let batch = 0;
     for (let polls = 0; ; polls++) {
       const entry = await this.journal.use(store => store.entry(id), {until: stop});
