@@ -27,6 +27,8 @@ export class Turn {
   readonly #denied: string[] = [];
   #message = {id: '', text: '', isOver: false};
   #followUps = 0;
+  /** codex-acp gives most model errors as an ordinary answer, and marks them only by its thread's status. */
+  #hasBrokenDown = false;
   isCancelled = false;
 
   constructor(channel: Channel, setup: Setup, mode: string | undefined, meter: Meter) {
@@ -49,6 +51,11 @@ export class Turn {
       case 'tool_call_update':
         this.#tools.update(update);
         break;
+      case 'session_info_update': {
+        const {type} = asObject(asObject(asObject(update._meta).codex).threadStatus);
+        if (type === 'systemError' || type === 'active') this.#hasBrokenDown = type === 'systemError';
+        break;
+      }
       case 'usage_update':
         this.#meter.price(asObject(update.cost));
         break;
@@ -89,7 +96,13 @@ export class Turn {
   }
 
   #end(reason: string): void {
-    if (reason === 'end_turn') {
+    if (reason === 'end_turn' && this.#hasBrokenDown) {
+      this.#channel.report({
+        type: 'failed',
+        code: 'TURN_FAILED',
+        message: this.#message.text || 'The agent gave no reason.',
+      });
+    } else if (reason === 'end_turn') {
       if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text});
       this.#channel.report({type: 'completed'});
     } else if (reason) {

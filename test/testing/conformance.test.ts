@@ -36,8 +36,7 @@ const subjects = {
   },
   'ACP, with the real codex-acp': {
     provider: acp({bin: process.execPath, args: [codexAcp], ...isolated, env: {...model.env, CODEX_PATH: codexBin}}),
-    // codex-acp passes on a 401 as a failure, but a 400 as an ordinary answer.
-    prompts: {...codexPrompts, fail: () => 'HTTP 401'},
+    prompts: codexPrompts,
     otherModel: 'gpt-5.5',
     modelRequests,
   },
