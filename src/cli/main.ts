@@ -8,6 +8,8 @@ import {printError, printJson, printText} from './output.js';
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
+  export: {summary: 'write a call to a self-contained recording', load: () => import('./export.js')},
+  replay: {summary: 'run a recorded call again, without its agent', load: () => import('./replay.js')},
   diagnose: {summary: "say what Codex's own log proves about its turns", load: () => import('./diagnose.js')},
   list: {summary: 'list recorded calls', load: () => import('./list.js')},
   show: {summary: "draw a call's timeline and outcome", load: () => import('./show.js')},
