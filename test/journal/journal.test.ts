@@ -1,0 +1,116 @@
+import {readdirSync, readFileSync, statSync, writeFileSync} from 'node:fs';
+import {join} from 'node:path';
+import {execa} from 'execa';
+import {expect, onTestFinished, test, vi} from 'vitest';
+import {codex} from '../../providers/codex/index.js';
+import {Journal} from '../../src/journal/journal.js';
+import {pruneFacts} from '../../src/journal/prune.js';
+import {openDatabase} from '../../src/journal/sqlite.js';
+import {systemClock} from '../../src/process/clock.js';
+import {fold} from '../../src/settlement/arbiter.js';
+import {agentFlags, CLI, scratchFolder} from '../command.js';
+import {fixture, nextEvent, standIn} from '../stand-in.js';
+
+const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
+
+function setUp(name = 'turn/obeys', options = {}) {
+  const stateDir = scratchFolder();
+  const journal = new Journal(stateDir, systemClock);
+  onTestFinished(() => journal.close());
+  return {stateDir, journal, path: join(stateDir, 'journal.sqlite'), bridge: standIn(name, {stateDir, ...options})};
+}
+
+test('text with NUL, lone surrogates and 10 MiB comes back identical', async () => {
+  const {bridge, journal} = setUp('journal/says-odd-text');
+  const {id, text} = await bridge.run(ask('a\0b'));
+  expect(text === `a\0b\ud800c\udfff${'é'.repeat(5 * 1024 * 1024)}\0`).toBe(true);
+  expect((await bridge.get(id)).text === text).toBe(true);
+  expect(fold(await journal.use(store => store.facts(id))).outcome.text === text).toBe(true);
+  expect((await bridge.list())[0].prompt).toBe('a\0b');
+});
+
+test('adjacent deltas are merged, and the stored facts fold to the outcome', async () => {
+  const {bridge, journal} = setUp();
+  const outcome = await bridge.run(ask(`${'stream ab\n'.repeat(2000)}fail`));
+  const facts = await journal.use(store => store.facts(outcome.id));
+  expect(facts.length).toBeLessThan(200);
+  expect(facts.map(fact => fact.frame?.params?.delta ?? '').join('')).toBe('ab'.repeat(2000));
+  expect(fold(facts).outcome).toEqual(outcome);
+});
+
+test('the journal is private, and holds nothing of the environment', async () => {
+  const providers = [codex({bin: process.execPath, args: [fixture('turn/obeys')], env: {KEY: 'a-secret-value'}})];
+  const {bridge, stateDir} = setUp('turn/obeys', {providers});
+  await bridge.run(ask('say hi'));
+  for (const path of readdirSync(stateDir).map(name => join(stateDir, name))) {
+    expect(statSync(path).mode & 0o077).toBe(0);
+    if (statSync(path).isFile()) expect(readFileSync(path).includes('a-secret-value')).toBe(false);
+  }
+});
+
+test('a lock that stays costs a warning, refuses only a call with an id, and the outcome is stored once it is gone', async () => {
+  const {bridge, path} = setUp();
+  const early = bridge.start(ask('hold'));
+  await nextEvent(early, 'started');
+  const other = openDatabase(path);
+  onTestFinished(() => other.close());
+  other.exec('BEGIN IMMEDIATE');
+  early.cancel();
+  const [plain, withId] = await Promise.all([bridge.run(ask('say hi')), bridge.run(ask('say hi', {id: 'one'}))]);
+  expect(plain).toMatchObject({ok: true, text: 'hi', warnings: [expect.stringMatching(/not recorded.*locked/)]});
+  expect(withId).toMatchObject({error: {code: 'JOURNAL_UNAVAILABLE'}, process: {exit: null}});
+  other.exec('ROLLBACK');
+  await vi.waitFor(async () => expect((await bridge.get(early.id)).turn).toBe('cancelled'), {timeout: 20_000});
+  expect(await bridge.get('one')).toBeUndefined();
+});
+
+const write = (path, sql) => {
+  const database = openDatabase(path);
+  database.exec(sql);
+  database.close();
+};
+
+test.each([
+  ['corrupt', path => writeFileSync(path, 'not a database '.repeat(100)), /not a database/],
+  ['from a newer version', path => write(path, 'CREATE TABLE calls (x); PRAGMA user_version = 999'), /newer/],
+  ["another program's", path => write(path, 'CREATE TABLE notes (x)'), /another program/],
+])('a journal that is %s costs a warning, and is left untouched', async (_, spoil, why) => {
+  const {bridge, path} = setUp();
+  spoil(path);
+  const before = readFileSync(path);
+  expect(await bridge.run(ask('say hi'))).toMatchObject({ok: true, warnings: [expect.stringMatching(why)]});
+  expect((await bridge.run(ask('say hi', {id: 'one'}))).error.code).toBe('JOURNAL_UNAVAILABLE');
+  await expect(bridge.list()).rejects.toMatchObject({code: 'JOURNAL_UNAVAILABLE'});
+  expect(readFileSync(path)).toEqual(before);
+});
+
+test.each([
+  ['cannot grow', ['--fsize=400000'], 'state'],
+  ['cannot be made', [], '/dev/null/state'],
+])('a journal that %s costs a warning, never the answer', async (_, limits, stateDir) => {
+  const text = 'x'.repeat(500_000);
+  const args = [...limits, '--', process.execPath, CLI, 'run', 'codex', '--state-dir', stateDir, ...agentFlags()];
+  const cwd = scratchFolder();
+  const {stdout, stderr} = await execa('prlimit', args, {cwd, env: {XDG_CONFIG_HOME: cwd}, input: `say ${text}`});
+  expect(stdout === text).toBe(true);
+  expect(stderr).toContain('warning: The outcome was not recorded');
+});
+
+test('facts are pruned by size and by age, oldest first, and outcomes stay', async () => {
+  const {bridge, journal} = setUp();
+  const ids = [(await bridge.run(ask(`say ${'x'.repeat(100_000)}`))).id, (await bridge.run(ask('say hi'))).id];
+  const keptAfter = limits =>
+    journal.use(store => {
+      pruneFacts(store, limits);
+      return ids.map(id => store.facts(id).length > 0);
+    });
+  expect(await keptAfter(undefined)).toEqual([true, true]);
+  expect(await keptAfter({ms: 3_600_000, bytes: 100_000})).toEqual([false, true]);
+  expect(await keptAfter({ms: 0, bytes: 100_000})).toEqual([false, false]);
+  expect((await bridge.get(ids[1])).text).toBe('hi');
+});
+
+test('looking creates nothing', async () => {
+  const {bridge, stateDir} = setUp();
+  expect([await bridge.list(), await bridge.get('one'), readdirSync(stateDir)]).toEqual([[], undefined, []]);
+});
