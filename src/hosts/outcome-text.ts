@@ -1,0 +1,17 @@
+import type {Outcome} from '../settlement/outcome.js';
+import {excerpt} from '../settlement/text.js';
+
+/** An outcome for a model, which reads text alone: the diagnosis, the answer, and the ids to go on with. */
+export function outcomeText(outcome: Outcome): string {
+  const {id, turn, text, error, sessionId, changedFiles, denials, warnings} = outcome;
+  const diagnosis = [error, error?.cause].flatMap(each => (each ? `${each.code}: ${each.message}` : []));
+  const lead = !error ? '' : turn === 'completed' ? 'The agent did finish. Its answer:\n' : 'Its text so far:\n';
+  const details = [
+    `call id: ${id}`,
+    ...(sessionId === undefined ? [] : [`session id (to resume): ${sessionId}`]),
+    ...(changedFiles.length === 0 ? [] : [`changed files: ${changedFiles.join(', ')}`]),
+    ...denials.map(({tool, detail}) => `denied: ${tool}: ${excerpt(detail)}`),
+    ...warnings.map(warning => `warning: ${warning}`),
+  ];
+  return [diagnosis.join('\n'), text && lead + text, details.join('\n')].filter(Boolean).join('\n\n');
+}
