@@ -1,0 +1,52 @@
+const MAX_FAILURES_IN_A_ROW = 5;
+
+const VERDICT = {
+  type: 'object',
+  properties: {approved: {type: 'boolean'}, problems: {type: 'array', items: {type: 'string'}}},
+  required: ['approved', 'problems'],
+  additionalProperties: false,
+};
+
+/**
+ * One agent changes the repository and the other reviews, until approval or the round limit.
+ *
+ * It keeps no state of its own. Each call's id follows from `name` and its place in the loop, and each request from
+ * the outcomes before it. So a second run gets the finished steps from the journal, and goes on from there.
+ */
+export async function reviewLoop({bridge, name, task, cwd, rounds, writer, reviewer, onCall = () => {}}) {
+  const sessions = {};
+
+  async function step(round, role, request) {
+    let resume = sessions[role];
+    for (let attempt = 1, failures = 0; ; attempt++) {
+      const id = `${name}-${round}-${role}-${attempt}`;
+      const isOld = (await bridge.get(id)) !== undefined;
+      const call = bridge.start({...request, id, cwd, resume, label: name});
+      onCall(call, {round, role, isOld});
+      const outcome = await call.outcome;
+      if (outcome.ok) {
+        sessions[role] = outcome.sessionId;
+        return outcome;
+      }
+      const {code, message} = outcome.error;
+      // A failure of an earlier run does not count against this one.
+      const givesUp = !isOld && (outcome.kind === 'teardown-failure' || ++failures === MAX_FAILURES_IN_A_ROW);
+      if (givesUp || code === 'ID_CONFLICT') throw new Error(`${id}: ${code}: ${message}`);
+      // An agent that died at once may not have saved its session.
+      resume = code === 'SESSION_NOT_FOUND' ? undefined : (outcome.sessionId ?? resume);
+    }
+  }
+
+  let problems = [];
+  for (let round = 1; round <= rounds; round++) {
+    const work = round === 1 ? 'Do it.' : `Fix what the review found:\n${problems.join('\n')}`;
+    const prompt = `Task: ${task}\n\nRound ${round}. ${work}`;
+    const change = await step(round, 'write', {provider: writer, prompt, permissions: 'workspace-write'});
+
+    const question = `Task: ${task}\n\nRound ${round}. Review the uncommitted changes. Their author says:\n${change.text}`;
+    const {structured} = await step(round, 'review', {provider: reviewer, prompt: question, schema: VERDICT});
+    if (structured.approved) return {approved: true, rounds: round, problems: []};
+    problems = structured.problems;
+  }
+  return {approved: false, rounds, problems};
+}

@@ -1,0 +1,42 @@
+import {mkdirSync, symlinkSync} from 'node:fs';
+import {join} from 'node:path';
+import {execa} from 'execa';
+import {expect, test} from 'vitest';
+import {reviewScript} from '../../examples/review-loop/script.mjs';
+import {claudeBin, codexBin, processesIn, setUpModel} from '../real-agents.js';
+
+test('killed and started again, the loop goes on without paying twice for a step', async () => {
+  const script = reviewScript(2);
+  const isSecondChange = ({api, userMessages}) => api === 'responses' && userMessages.join().includes('Round 2.');
+  let holds = true;
+  const {model, cwd} = await setUpModel({
+    respond: request => (holds && isSecondChange(request) ? {hold: 'Half'} : script(request)),
+  });
+  const bin = join(model.home, 'bin');
+  mkdirSync(bin);
+  symlinkSync(codexBin, join(bin, 'codex'));
+  symlinkSync(claudeBin, join(bin, 'claude'));
+  const options = {env: {...model.env, PATH: `${bin}:${model.env.PATH}`}, extendEnv: false, reject: false};
+  const start = () =>
+    execa(process.execPath, ['examples/review-loop/main.mjs', 'job', 'Improve it.', '--cwd', cwd], options);
+
+  const first = start();
+  await model.waitForRequest(isSecondChange);
+  first.kill('SIGKILL');
+  await first;
+  holds = false;
+  const paidFor = model.requests.length;
+
+  const {stdout, stderr} = await start();
+  expect(stderr.split('\n')).toEqual([
+    'job-1-write-1: completed (from the journal)',
+    'job-1-review-1: completed (from the journal)',
+    'job-2-write-1: HOST_LOST (from the journal)',
+    'job-2-write-2: completed',
+    'job-2-review-1: completed',
+  ]);
+  expect(JSON.parse(stdout)).toEqual({approved: true, rounds: 2, problems: []});
+  for (const {userMessages} of model.requests.slice(paidFor))
+    expect(userMessages.join()).toMatch(/Round 1\..*Round 2\./s);
+  expect(await processesIn(cwd)).toEqual([]);
+});
