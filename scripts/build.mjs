@@ -17,6 +17,8 @@ const {metafile} = await build({
   platform: 'node',
   target: 'node20',
   metafile: true,
+  // Only the mcp command loads it, from the installed package.
+  external: ['@modelcontextprotocol/server'],
   // jsonc-parser's `main` is UMD, whose inner requires cannot be followed.
   mainFields: ['module', 'main'],
   // Bundled CommonJS packages call require() for Node's own modules.

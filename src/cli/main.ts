@@ -16,6 +16,7 @@ const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCo
   recover: {summary: 'settle the calls of hosts that died', load: () => import('./recover.js')},
   prune: {summary: 'delete old calls', load: () => import('./prune.js')},
   doctor: {summary: 'check the agents and this machine', load: () => import('./doctor.js')},
+  mcp: {summary: 'serve the agents as tools to an MCP client', load: () => import('./mcp.js')},
 };
 
 const OVERVIEW = `Calls to coding agents that always end.

@@ -1,0 +1,47 @@
+import {resolve, sep} from 'node:path';
+import {duration, fromText} from '../../bridge/options.js';
+import {type CallRequest, realFolder} from '../../bridge/request.js';
+import {PERMISSIONS, type Permissions} from '../../call/seam.js';
+import {formatDuration} from '../../settlement/duration.js';
+import {invalid} from '../../settlement/errors.js';
+
+/** The most that a client may ask for. The folders are real paths, and a call works in the first by default. */
+export type Ceiling = {permissions: Permissions; timeoutMs: number; folders: readonly [string, ...string[]]};
+
+export type Asked = {cwd?: string; permissions?: Permissions; timeout?: string};
+type Granted = Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
+
+/** What was asked above the ceiling is refused; a default above it is lowered. */
+export function grant(ceiling: Ceiling, asked: Asked, defaults: Partial<Granted>): Granted {
+  const isAllowed = (level: Permissions): boolean =>
+    PERMISSIONS.indexOf(level) <= PERMISSIONS.indexOf(ceiling.permissions);
+  const {permissions: usual = 'read-only', timeoutMs: usualMs = ceiling.timeoutMs} = defaults;
+
+  const permissions = asked.permissions ?? (isAllowed(usual) ? usual : ceiling.permissions);
+  if (!isAllowed(permissions)) throw above(`\`permissions\` ${permissions}`, ceiling.permissions, '--permissions');
+
+  const timeoutMs =
+    asked.timeout === undefined
+      ? Math.min(usualMs, ceiling.timeoutMs)
+      : (fromText('`timeout`', duration, asked.timeout) as number);
+  if (timeoutMs > ceiling.timeoutMs)
+    throw above(`\`timeout\` ${asked.timeout}`, formatDuration(ceiling.timeoutMs), '--timeout');
+
+  const cwd = realFolder(resolve(ceiling.folders[0], asked.cwd ?? '.'));
+  if (!allowsFolder(ceiling, cwd)) {
+    throw invalid(
+      `The folder ${asked.cwd ?? cwd} is outside the allowed ones: ${ceiling.folders.join(', ')}. Work in one of them, or ask the user to add it with the server's --folder.`,
+    );
+  }
+  return {cwd, permissions, timeoutMs};
+}
+
+export function allowsFolder({folders}: Ceiling, realPath: string): boolean {
+  return folders.some(folder => `${realPath}${sep}`.startsWith(folder.endsWith(sep) ? folder : `${folder}${sep}`));
+}
+
+function above(what: string, most: string, flag: string): Error {
+  return invalid(
+    `${what} is above this server's ceiling, ${most}. Ask for less, or ask the user to raise its ${flag}.`,
+  );
+}

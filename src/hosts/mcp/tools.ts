@@ -1,0 +1,118 @@
+import {fromJsonSchema, type JsonSchemaType, McpServer} from '@modelcontextprotocol/server';
+import type {CallRequest} from '../../bridge/request.js';
+import {type Feature, PERMISSIONS, type Provider} from '../../call/seam.js';
+import {formatDuration} from '../../settlement/duration.js';
+import {invalid} from '../../settlement/errors.js';
+import {CLIENT_INFO} from '../../version.js';
+import type {Calls} from './calls.js';
+import {type Asked, type Ceiling, grant} from './ceiling.js';
+import {orRefusal, replyFor, resultOf} from './reply.js';
+
+export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
+export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number};
+
+type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model'>;
+type Properties = Record<string, JsonSchemaType>;
+
+const ID: Properties = {id: {type: 'string', description: 'The id of the call, from an earlier result.'}};
+const BY_FEATURE: Properties = {
+  resume: {type: 'string', description: 'The sessionId of an earlier result, to continue that conversation.'},
+  schema: {type: 'object', description: 'A JSON Schema that the answer must meet.', additionalProperties: true},
+  model: {type: 'string', description: 'Leave it out for the default model.'},
+};
+
+const toolNameOf = ({name}: Provider): string => `subagent_${name.replaceAll('-', '_')}`;
+
+export function checkToolNames(offers: readonly Offer[]): void {
+  const taken = new Set(['subagent_wait', 'subagent_cancel', 'subagent_steer']);
+  for (const {provider} of offers) {
+    const name = toolNameOf(provider);
+    if (taken.has(name)) throw invalid(`The tool name ${name} is taken. Rename the agent "${provider.name}".`);
+    taken.add(name);
+  }
+}
+
+export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Settings): McpServer {
+  const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
+
+  for (const {provider, defaults} of offers) {
+    server.registerTool(
+      toolNameOf(provider),
+      {
+        description: `Hands a task to the coding agent ${provider.name} and returns its answer. If the result is {id, state: "running"}, the agent is still working: call subagent_wait with that id, and do not start the task again.`,
+        inputSchema: input<Task>(taskProperties(provider, ceiling), ['prompt']),
+      },
+      ({cwd, permissions, timeout, ...task}, context) =>
+        orRefusal(async () => {
+          const {signal} = context.mcpReq;
+          signal.throwIfAborted();
+          const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
+          const call = calls.start({...defaults, ...task, ...granted, provider: provider.name});
+          // Only until the reply: from then on the call no longer belongs to this request.
+          signal.addEventListener('abort', call.cancel);
+          try {
+            return await replyFor(calls, call.id, replyWithinMs, context);
+          } finally {
+            signal.removeEventListener('abort', call.cancel);
+          }
+        }),
+    );
+  }
+
+  server.registerTool(
+    'subagent_wait',
+    {
+      description: 'Waits for a subagent call and returns its answer. Call it again while the state is "running".',
+      inputSchema: input<{id: string}>(ID, ['id']),
+      annotations: {readOnlyHint: true},
+    },
+    ({id}, context) => orRefusal(() => replyFor(calls, id, replyWithinMs, context)),
+  );
+
+  server.registerTool(
+    'subagent_cancel',
+    {
+      description: 'Stops a subagent call, ends its processes, and returns what it had said so far.',
+      inputSchema: input<{id: string}>(ID, ['id']),
+    },
+    ({id}, context) =>
+      orRefusal(async () => {
+        (await calls.control(id))?.cancel();
+        return replyFor(calls, id, replyWithinMs, context);
+      }),
+  );
+
+  server.registerTool(
+    'subagent_steer',
+    {
+      description: 'Sends further instructions to a subagent that is still working.',
+      inputSchema: input<{id: string; text: string}>({...ID, text: {type: 'string'}}, ['id', 'text']),
+    },
+    ({id, text}) =>
+      orRefusal(async () => {
+        const steered = (await calls.control(id))?.steer(text) ?? false;
+        const news = steered ? 'The text is on its way to the agent.' : 'The turn is over, so the text was not sent.';
+        return resultOf(`${news} Call subagent_wait with the id ${id} for the answer.`, {id, steered}, !steered);
+      }),
+  );
+  return server;
+}
+
+function taskProperties({supports}: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {
+  return {
+    prompt: {type: 'string', description: 'The whole task. The agent sees nothing of this conversation.'},
+    cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},
+    permissions: {
+      type: 'string',
+      enum: [...PERMISSIONS],
+      description: `What the agent may do; at most ${permissions}. Changing files takes workspace-write.`,
+    },
+    timeout: {type: 'string', description: `The deadline, such as 90s or 10m; at most ${formatDuration(timeoutMs)}.`},
+    ...Object.fromEntries(Object.entries(BY_FEATURE).filter(([feature]) => supports.includes(feature as Feature))),
+  };
+}
+
+/** Closed to other keys, so that nothing unlisted can reach a request. */
+function input<Value>(properties: Properties, required: string[]): ReturnType<typeof fromJsonSchema<Value>> {
+  return fromJsonSchema<Value>({type: 'object', properties, required, additionalProperties: false});
+}

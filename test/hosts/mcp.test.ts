@@ -1,0 +1,142 @@
+import {mkdirSync, symlinkSync, writeFileSync} from 'node:fs';
+import {join} from 'node:path';
+import {Client} from '@modelcontextprotocol/client';
+import {StdioServerTransport} from '@modelcontextprotocol/server/stdio';
+import {execa} from 'execa';
+import {expect, onTestFinished, test} from 'vitest';
+import {CLI, commandLine, scratchFolder} from '../command.js';
+import {processesIn} from '../real-agents.js';
+import {completed, fixture} from '../stand-in.js';
+
+const agent = {bin: process.execPath, args: [fixture('turn/obeys')]};
+
+function homeWith(config = {}) {
+  const home = scratchFolder();
+  for (const folder of ['.config/subagent-bridge', 'project/inner', 'project-2'])
+    mkdirSync(join(home, folder), {recursive: true});
+  const content = JSON.stringify({agents: {codex: agent}, ...config});
+  writeFileSync(join(home, '.config/subagent-bridge/config.json'), content);
+  return home;
+}
+
+async function connect(flags: string[] = [], home = homeWith()) {
+  const cwd = join(home, 'project');
+  const env = {PATH: process.env.PATH, HOME: home};
+  const server = execa(process.execPath, [CLI, 'mcp', ...flags], {cwd, env, extendEnv: false, reject: false});
+  onTestFinished(async () => {
+    server.kill();
+    await server;
+  });
+  const client = new Client({name: 'test', version: '1'});
+  // The framing is the same both ways, and this transport leaves the process to the test.
+  await client.connect(new StdioServerTransport(server.stdout, server.stdin));
+  const call = async (tool: string, input: Record<string, unknown>, options = {}) => {
+    const result = await client.callTool({name: `subagent_${tool}`, arguments: input}, options);
+    const data = result.structuredContent as Record<string, unknown>;
+    return {data, isError: result.isError, text: (result.content[0] as {text: string}).text};
+  };
+  const outcome = async (id: unknown, tool = 'wait'): ReturnType<typeof call> => {
+    const result = await call(tool, {id});
+    return result.data.state === 'running' ? outcome(id) : result;
+  };
+  /** Starts a call that never ends, and resolves once its progress shows that it works. */
+  const hold = (signal?: AbortSignal) =>
+    new Promise<string>(resolve => {
+      const onprogress = ({message = ''}) => message.endsWith(': make') && resolve(message.split(':')[0] as string);
+      call('codex', {prompt: 'stream so far\ntool make'}, {signal, onprogress}).catch(() => {});
+    });
+  return {server, client, call, outcome, hold, home, cwd};
+}
+
+test('each agent is a tool, whose result is readable text and the outcome', async () => {
+  const {client, call} = await connect([], homeWith({agents: {codex: agent, 'my-own': {type: 'codex', ...agent}}}));
+  expect((await client.listTools()).tools.map(tool => tool.name)).toEqual(
+    ['codex', 'claude_code', 'my_own', 'wait', 'cancel', 'steer'].map(name => `subagent_${name}`),
+  );
+  const {data, text, isError} = await call('my_own', {prompt: 'say {"a":1}', schema: {type: 'object'}});
+  expect(data).toMatchObject({...completed('{"a":1}'), structured: {a: 1}});
+  expect([text, isError]).toEqual([expect.stringContaining(`{"a":1}\n\ncall id: ${data.id}`), false]);
+  expect(await call('codex', {prompt: 'fail'})).toMatchObject({
+    isError: true,
+    text: expect.stringMatching(/^TURN_FAILED/),
+  });
+});
+
+test('a request above the ceiling, outside the folders or naming a program is refused', async () => {
+  const {call, home, cwd} = await connect();
+  symlinkSync(home, join(cwd, 'link'));
+  for (const [input, reason] of [
+    [{permissions: 'workspace-write'}, 'ceiling, read-only'],
+    [{timeout: '3h'}, 'ceiling, 2h'],
+    [{timeout: '30'}, 'with a unit'],
+    [{cwd: '..'}, 'outside'],
+    [{cwd: 'link'}, 'outside'],
+    [{cwd: `${cwd}-2`}, 'outside'],
+    [{bin: 'other'}, 'additional properties'],
+  ] as const) {
+    const result = await call('codex', {prompt: 'say hi', ...input});
+    expect(result).toMatchObject({isError: true, text: expect.stringContaining(reason)});
+  }
+  expect((await call('codex', {prompt: 'say hi', cwd: 'inner'})).data).toMatchObject(completed('hi'));
+});
+
+test('a configured default above the ceiling is lowered to it', async () => {
+  const {call} = await connect(['--timeout', '500ms'], homeWith({defaults: {timeout: '1h', permissions: 'full'}}));
+  expect((await call('codex', {prompt: 'hold'})).data).toMatchObject({error: {code: 'TOOL_TIMEOUT'}});
+});
+
+test('a long call replies that it runs, and can be cancelled by its id', async () => {
+  const {call, outcome} = await connect(['--reply-within', '50ms']);
+  const {data} = await call('codex', {prompt: 'hold'});
+  expect(data).toEqual({id: expect.any(String), state: 'running'});
+  expect((await outcome(data.id, 'cancel')).data).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
+  expect((await call('steer', {id: data.id, text: 'more'})).data).toEqual({id: data.id, steered: false});
+});
+
+test('a wait that is cut off leaves the call running', async () => {
+  const {call, hold} = await connect(['--reply-within', '0']);
+  const id = await hold();
+  await expect(call('wait', {id}, {timeout: 100})).rejects.toThrow(/timed out/);
+  expect((await call('steer', {id, text: 'more'})).data).toEqual({id, steered: true});
+  const waiting = call('wait', {id});
+  await call('cancel', {id});
+  expect((await waiting).data).toMatchObject({turn: 'cancelled', text: 'so far'});
+});
+
+test('cancelling the starting tool call cancels the agent', async () => {
+  const {outcome, hold} = await connect();
+  const abort = new AbortController();
+  const id = await hold(abort.signal);
+  abort.abort();
+  expect((await outcome(id)).data).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
+});
+
+test("another server's call can be waited for, but only within the allowed folders", async () => {
+  const first = await connect();
+  const id = await first.hold();
+  const second = await connect(['--reply-within', '50ms'], first.home);
+  expect((await second.call('wait', {id})).data).toEqual({id, state: 'running'});
+  expect((await second.call('cancel', {id})).text).toContain('another process');
+  first.server.kill();
+  await first.server;
+  expect((await second.outcome(id)).data).toMatchObject({turn: 'cancelled', text: 'so far'});
+  const elsewhere = await connect(['--folder', '../project-2'], first.home);
+  expect((await elsewhere.call('wait', {id})).text).toContain('There is no call');
+});
+
+test.each(['stdin', 'SIGTERM', 'SIGINT', 'SIGHUP'] as const)('%s ends every range and the server', async how => {
+  const {server, hold, cwd} = await connect();
+  await Promise.all([hold(), hold()]);
+  const agents = async () => (await processesIn(cwd)).filter(({command}) => command.includes('obeys'));
+  expect(await agents()).toHaveLength(2);
+  if (how === 'stdin') server.stdin.end();
+  else server.kill(how);
+  expect((await server).exitCode).toBe(0);
+  expect(await agents()).toEqual([]);
+});
+
+test('a missing folder or a clash of tool names is refused at the start', async () => {
+  const cli = commandLine({HOME: homeWith({agents: {wait: agent}})});
+  expect(await cli(['mcp'])).toMatchObject({exitCode: 2, stderr: expect.stringContaining('subagent_wait is taken')});
+  expect((await cli(['mcp', '--folder', 'none'])).stderr).toContain('--folder');
+});
