@@ -1,5 +1,3 @@
-const MAX_FAILURES_IN_A_ROW = 5;
-
 const VERDICT = {
   type: 'object',
   properties: {approved: {type: 'boolean'}, problems: {type: 'array', items: {type: 'string'}}},
@@ -13,7 +11,7 @@ const VERDICT = {
  * It keeps no state of its own. Each call's id follows from `name` and its place in the loop, and each request from
  * the outcomes before it. So a second run gets the finished steps from the journal, and goes on from there.
  */
-export async function reviewLoop({bridge, name, task, cwd, rounds, writer, reviewer, onCall = () => {}}) {
+export async function reviewLoop({bridge, name, task, cwd, rounds, writer, reviewer, tries = 5, onCall = () => {}}) {
   const sessions = {};
 
   async function step(round, role, request) {
@@ -30,7 +28,7 @@ export async function reviewLoop({bridge, name, task, cwd, rounds, writer, revie
       }
       const {code, message} = outcome.error;
       // A failure of an earlier run does not count against this one.
-      const givesUp = !isOld && (outcome.kind === 'teardown-failure' || ++failures === MAX_FAILURES_IN_A_ROW);
+      const givesUp = !isOld && (outcome.kind === 'teardown-failure' || ++failures === tries);
       if (givesUp || code === 'ID_CONFLICT') throw new Error(`${id}: ${code}: ${message}`);
       // An agent that died at once may not have saved its session.
       resume = code === 'SESSION_NOT_FOUND' ? undefined : (outcome.sessionId ?? resume);

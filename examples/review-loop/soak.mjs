@@ -50,7 +50,7 @@ function worksHere(pid) {
 }
 
 try {
-  const loop = {name: 'soak', task: 'Improve it.', writer: 'codex', reviewer: 'claude-code'};
+  const loop = {name: 'soak', task: 'Improve it.', writer: 'codex', reviewer: 'claude-code', tries: 20};
   assert.deepEqual(await reviewLoop({...loop, bridge, cwd, rounds, onCall}), {approved: true, rounds, problems: []});
   const calls = await bridge.list({limit: rounds * 100});
   assert(calls.every(({state, kind}) => state === 'settled' && kind === 'result'));
