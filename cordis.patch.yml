@@ -1,0 +1,3 @@
+- insert:
+    - id: subagent-bridge
+      name: subagent-bridge/dsh

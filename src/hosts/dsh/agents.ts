@@ -1,0 +1,31 @@
+import {agentsOf, type Config, providerOf} from '../../bridge/config.js';
+import {unknownProvider} from '../../bridge/request.js';
+import type {Provider} from '../../call/seam.js';
+import type {Settings} from './settings.js';
+
+export type OfferedAgent = {provider: Provider; model?: string};
+
+/** By owner and not by shape, since the agents' own logins look like credentials too. */
+const DSH_VARIABLE = /^(?:DEEPSEEK_|DSH_|(?:EXA|PERPLEXITY)_API_KEY$)/i;
+
+/** The one place where the plugin builds its providers. */
+export function offeredAgents(config: Config, {agents, inheritEnv, hideEnv = []}: Settings): OfferedAgent[] {
+  const known = agentsOf(config);
+  return [...new Set(agents ?? known.keys())].map(name => {
+    const agent = known.get(name);
+    if (!agent) throw unknownProvider(name, [...known.keys()]);
+    return {provider: withoutCredentials(providerOf(name, {...agent, inheritEnv}), hideEnv), model: agent.model};
+  });
+}
+
+/** Looks at each start, since dsh may have loaded a key by then. The agent's configured `env` still wins. */
+function withoutCredentials(provider: Provider, hideEnv: string[]): Provider {
+  return {
+    ...provider,
+    command(setup) {
+      const command = provider.command(setup);
+      const hidden = Object.keys(process.env).filter(key => DSH_VARIABLE.test(key) || hideEnv.includes(key));
+      return {...command, env: {...Object.fromEntries(hidden.map(key => [key, undefined])), ...command.env}};
+    },
+  };
+}

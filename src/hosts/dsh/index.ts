@@ -1,0 +1,43 @@
+import {createBridge} from '../../bridge/bridge.js';
+import {loadConfig} from '../../bridge/config.js';
+import {invalid} from '../../settlement/errors.js';
+import {deadline} from '../tools-execute.js';
+import {offeredAgents} from './agents.js';
+import type {Context, Execution} from './host.js';
+import {callDefaults, readSettings, type Settings} from './settings.js';
+import {stopBudget, subagentOf, waitAtMost} from './subagent.js';
+import {toolOf} from './tool.js';
+
+export type {Settings};
+
+export const name = 'subagent-bridge';
+export const inject = ['tools', 'subagents'];
+
+/** Called by dsh, which undoes every registration when it unloads the plugin. */
+export async function apply(ctx: Context, given?: Settings): Promise<void> {
+  const settings = readSettings(given);
+  const config = await loadConfig(message => ctx.logger.warn('%s', message));
+  const defaults = callDefaults(settings, config.defaults);
+  const agents = offeredAgents(config, settings);
+  const providers = agents.map(({provider}) => provider);
+  const tools = providers.map(provider => toolOf(ctx, provider));
+  const ownNames = tools.map(tool => tool.name);
+  const misplaced = ownNames.find(tool => settings.tools?.[tool] !== undefined);
+  if (misplaced) throw invalid(`\`tools.${misplaced}\` would cut off the call's diagnosis. Set \`timeoutMs\` instead.`);
+
+  const bridge = createBridge({providers, stateDir: settings.stateDir, maxConcurrent: settings.maxConcurrent});
+  const stopMs = stopBudget(defaults);
+  ctx.effect(() => () => waitAtMost(stopMs, bridge.close()));
+
+  // Both its limit and its grace outlast the teardown, so the bridge's own diagnosis always comes first.
+  const backstop = deadline({timeoutMs: defaults.timeoutMs + stopMs, graceMs: stopMs});
+  const others = deadline({
+    timeoutMs: settings.toolTimeoutMs,
+    graceMs: settings.graceMs,
+    tools: settings.tools,
+    declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
+  });
+  ctx.on('tools/execute', (exec, next) => (ownNames.includes(exec.name) ? backstop : others)(exec, next));
+  for (const agent of agents) ctx.subagents.registerProvider(subagentOf(bridge, agent, defaults));
+  for (const tool of tools) ctx.tools.register(tool);
+}

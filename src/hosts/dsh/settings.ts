@@ -1,0 +1,69 @@
+import {
+  check,
+  count,
+  duration,
+  durationOrZero,
+  type Kind,
+  OPTIONS,
+  refuseUnknownKeys,
+  text,
+} from '../../bridge/options.js';
+import type {CallRequest} from '../../bridge/request.js';
+import {invalid} from '../../settlement/errors.js';
+import type {Frame} from '../../settlement/facts.js';
+import {isObject} from '../../wire/shape.js';
+
+export type CallDefaults = Pick<CallRequest, 'permissions'> &
+  Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
+
+/** The `config` of the plugin's entry in dsh. It beats the user's config file. */
+export type Settings = Partial<CallDefaults> & {
+  /** The agents to offer. Default: the built-in ones and those of the config file. */
+  agents?: string[];
+  maxConcurrent?: number;
+  stateDir?: string | false;
+  /** More variables to keep from the agents, besides dsh's own. */
+  hideEnv?: string[];
+  /** With `false`, an agent gets only the `env` that the config file gives it. */
+  inheritEnv?: boolean;
+  /** A limit for every other tool that declares none. Default: no limit. */
+  toolTimeoutMs?: number;
+  /** Limits for other tools, by name. */
+  tools?: Record<string, number>;
+  /** How long another tool may take to stop. */
+  graceMs?: number;
+};
+
+const CALL_OPTIONS = OPTIONS.filter(({from}) => from?.includes('config'));
+
+const names: Kind = {
+  expects: 'a list of names',
+  accepts: value => Array.isArray(value) && value.every(text('NAME').accepts),
+};
+
+const KINDS: Record<string, Kind> = {
+  ...Object.fromEntries(CALL_OPTIONS.map(({key, kind}) => [key, kind])),
+  agents: names,
+  maxConcurrent: count(1),
+  stateDir: {expects: 'a folder, or false', accepts: value => value === false || text('DIR').accepts(value)},
+  hideEnv: names,
+  inheritEnv: {expects: 'true or false', accepts: value => typeof value === 'boolean'},
+  toolTimeoutMs: duration,
+  tools: {expects: 'an object of milliseconds by tool name', accepts: isObject},
+  graceMs: durationOrZero,
+};
+
+export function readSettings(given: unknown): Settings {
+  const settings = given ?? {};
+  if (!isObject(settings))
+    throw invalid('The config of subagent-bridge must be an object, such as {timeoutMs: 60000}.');
+  refuseUnknownKeys('The subagent-bridge plugin', settings, Object.keys(KINDS));
+  for (const [key, kind] of Object.entries(KINDS)) check(key, kind, settings[key]);
+  for (const [tool, limit] of Object.entries(settings.tools ?? {})) check(`tools.${tool}`, duration, limit);
+  return settings;
+}
+
+export function callDefaults(settings: Frame, configured: Frame): CallDefaults {
+  const entries = CALL_OPTIONS.map(({key, default: fallback}) => [key, settings[key] ?? configured[key] ?? fallback]);
+  return Object.fromEntries(entries) as CallDefaults;
+}

@@ -1,0 +1,61 @@
+import pTimeout from 'p-timeout';
+import type {Bridge} from '../../bridge/bridge.js';
+import {invalid} from '../../settlement/errors.js';
+import type {Outcome} from '../../settlement/outcome.js';
+import {outcomeText} from '../outcome-text.js';
+import type {OfferedAgent} from './agents.js';
+import {type SubagentProvider, type SubagentResult, textOf} from './host.js';
+import type {CallDefaults} from './settings.js';
+
+const MARGIN_MS = 5000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** How long to wait for a call that was told to stop. The bridge has settled it well before. */
+export function stopBudget({teardownMs}: CallDefaults): number {
+  return Math.min(teardownMs + MARGIN_MS, LONGEST_TIMER_MS);
+}
+
+/** dsh waits for a `dispose` without limit, and drops the answer if it rejects. */
+export async function waitAtMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  await pTimeout(work, {milliseconds}).catch(() => {});
+}
+
+export function subagentOf(bridge: Bridge, {provider, model}: OfferedAgent, defaults: CallDefaults): SubagentProvider {
+  return {
+    name: provider.name,
+    inheritsParentContext: false,
+    capabilities: {agentOptions: false, outputSchema: false, depthLimit: false, toolFilter: false, persona: false},
+    async start({label, prompt, parent, signal, cwd, resume}) {
+      if (prompt.some(({type}) => type !== 'text')) throw invalid('A prompt holds text alone. Name a file instead.');
+      const session = parent.session?.header;
+      // The bridge picks the id: dsh's tool call ids repeat between sessions.
+      const call = bridge.start({
+        ...defaults,
+        provider: provider.name,
+        prompt: textOf(prompt),
+        label: ['dsh', session?.id, label].filter(Boolean).join(' '),
+        cwd: cwd ?? session?.cwd,
+        model,
+        resume,
+        signal,
+      });
+      return {
+        id: call.id,
+        localAgent: undefined,
+        result: call.outcome.then(resultOf),
+        dispose() {
+          call.cancel();
+          return waitAtMost(stopBudget(defaults), call.outcome);
+        },
+      };
+    },
+  };
+}
+
+/** It goes by the turn, so that an answer is still delivered when the teardown failed. */
+function resultOf(outcome: Outcome): SubagentResult {
+  const text = outcomeText(outcome);
+  if (outcome.turn === 'completed') return {stopReason: 'completed', output: [{type: 'text', text}]};
+  // A background job of dsh shows only the diagnostic, so that holds everything.
+  return {stopReason: outcome.turn === 'cancelled' ? 'aborted' : 'error', output: [], diagnostic: text};
+}

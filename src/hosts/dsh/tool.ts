@@ -1,0 +1,58 @@
+import {check, refuseUnknownKeys, text} from '../../bridge/options.js';
+import type {Provider} from '../../call/seam.js';
+import {BridgeError, invalid} from '../../settlement/errors.js';
+import {isObject} from '../../wire/shape.js';
+import {type Context, type Execution, type Tool, textOf} from './host.js';
+
+type Input = {prompt: string; description?: string; resume?: string};
+
+const TASK = {
+  description: {type: 'string', description: 'The task in a few words, for display.'},
+  prompt: {type: 'string', description: 'The whole task. The agent does not see this conversation.'},
+};
+const RESUME = {type: 'string', description: 'The session id of an earlier result, to go on with that conversation.'};
+
+/** dsh's own subagent tool cannot resume, and needs an entry in the profile for each agent. */
+export function toolOf(ctx: Context, {name, supports}: Provider): Tool {
+  const properties = supports.includes('resume') ? {...TASK, resume: RESUME} : TASK;
+
+  async function delegate(input: unknown, {agent = {}, signal}: Execution): Promise<string> {
+    const {prompt, description: label, resume} = readInput(input, Object.keys(properties));
+    const run = await ctx.subagents.start(name, {
+      label,
+      prompt: [{type: 'text', text: prompt}],
+      parent: agent,
+      signal,
+      resume,
+    });
+    const {stopReason, output, diagnostic} = await run.result.finally(() => run.dispose());
+    if (stopReason !== 'completed') throw new Error(diagnostic);
+    return textOf(output);
+  }
+
+  return {
+    name: `subagent_${name.replaceAll('-', '_')}`,
+    description: `Give a task to the coding agent ${name}, which works in this session's folder, and wait for its answer.`,
+    parameters: {type: 'object', properties, required: ['prompt'], additionalProperties: false},
+    output: {schema: {type: 'string'}, render: (_input, value) => [{type: 'text', text: value}]},
+    isConcurrencySafe: () => true,
+    execute: (input, exec) =>
+      delegate(input, exec).catch(error => {
+        // The model is shown only the message.
+        throw error instanceof BridgeError ? new Error(`${error.code}: ${error.message}`) : error;
+      }),
+  };
+}
+
+function readInput(input: unknown, keys: string[]): Input {
+  if (!isObject(input)) throw invalid('The arguments must be an object with `prompt`.');
+  refuseUnknownKeys('This tool', input, keys);
+  if (typeof input.prompt !== 'string') throw invalid('`prompt` must be a string. Say what the agent is to do.');
+  // Models fill in an option that they do not need with null or "".
+  const [description, resume] = ['description', 'resume'].map(key => {
+    const value = input[key] === null || input[key] === '' ? undefined : input[key];
+    check(key, text('TEXT'), value);
+    return value as string | undefined;
+  });
+  return {prompt: input.prompt, description, resume};
+}

@@ -1,0 +1,201 @@
+import {mkdir, writeFile} from 'node:fs/promises';
+import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {Context} from '@deepseek-ai/cordis';
+import Subagents from '@deepseek-ai/dsh-subagent';
+import SystemPrompt from '@deepseek-ai/dsh-system-prompt';
+import * as timeoutPolicy from '@deepseek-ai/dsh-tool-call-timeout-policy';
+import * as toolSubagent from '@deepseek-ai/dsh-tool-subagent';
+import Tools from '@deepseek-ai/dsh-tools';
+import {expect, onTestFinished, test, vi} from 'vitest';
+import * as plugin from '../../src/hosts/dsh/index.js';
+import {subagentOf} from '../../src/hosts/dsh/subagent.js';
+import {createBridge} from '../../src/index.js';
+import {codexBin, processesIn, setUpModel} from '../real-agents.js';
+import {fixture} from '../stand-in.js';
+
+const fake = name => ({type: 'codex', bin: process.execPath, args: [fixture(name)]});
+const never = () => new Promise(() => {});
+const idIn = text => text.match(/call id: (\S+)/)[1];
+
+/** The real dsh services, and a config file whose `codex` is the real Codex. */
+async function setUp({agents = {}, defaults = {}} = {}) {
+  const {model, cwd} = await setUpModel();
+  await mkdir(join(model.home, 'subagent-bridge'));
+  const file = {defaults, agents: {codex: {bin: codexBin, env: model.env}, ...agents}};
+  await writeFile(join(model.home, 'subagent-bridge/config.json'), JSON.stringify(file));
+  vi.stubEnv('XDG_CONFIG_HOME', model.home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const stateDir = join(model.home, 'state');
+  const ctx = new Context();
+  for (const each of [SystemPrompt, Tools, Subagents, timeoutPolicy]) await ctx.plugin(each);
+
+  async function load(settings = {}) {
+    const fiber = ctx.plugin(plugin, {inheritEnv: false, stateDir, ...settings});
+    onTestFinished(() => fiber.dispose());
+    await fiber;
+    return {unload: () => fiber.dispose()};
+  }
+  async function call(name, input, {signal = new AbortController().signal, session = 'one'} = {}) {
+    const agent = {session: {header: {id: session, cwd}}};
+    const result = await ctx.tools.execute({callId: 'call-1', name, arguments: input, agent, signal});
+    return {...result, text: result.content.map(({text}) => text).join('')};
+  }
+  const addTool = (name, execute, more = {}) =>
+    ctx.tools.register({
+      name,
+      description: name,
+      parameters: {type: 'object'},
+      output: {schema: {type: 'string'}, render: (_input, text) => [{type: 'text', text}]},
+      execute,
+      ...more,
+    });
+  return {ctx, model, cwd, stateDir, load, call, addTool};
+}
+
+test('a provider that hangs in dispose hangs the call without the wrapper, and times out with it', async () => {
+  const {ctx, load, call} = await setUp();
+  const dispose = vi.fn(never);
+  const result = Promise.resolve({stopReason: 'completed', output: []});
+  ctx.subagents.registerProvider({name: 'stuck', capabilities: {}, start: async () => ({id: 'run', result, dispose})});
+  await ctx.plugin(toolSubagent, {provider: 'stuck', toolName: 'stuck', maxDepth: 'provider-managed'});
+  const input = {description: 'task', prompt: 'task'};
+
+  const bare = call('stuck', input, {signal: AbortSignal.timeout(200)});
+  await vi.waitFor(() => expect(dispose).toHaveBeenCalled());
+  await load({tools: {stuck: 300}, graceMs: 100});
+  expect(await call('stuck', input)).toMatchObject({isError: true, error: {info: {code: 'TOOL_TIMEOUT'}}});
+  expect(await Promise.race([bare, sleep(100, 'pending')])).toBe('pending');
+});
+
+test("the real Codex's answer is returned, and its session can be resumed", async () => {
+  const {load, call, model, cwd} = await setUp();
+  await load();
+  const first = await call('subagent_codex', {prompt: 'SAY forty-two', resume: ''});
+  expect(first).toMatchObject({isError: false, text: expect.stringMatching(/^forty-two\n\ncall id: /)});
+  const resume = first.text.match(/to resume\): (\S+)/)[1];
+  expect((await call('subagent_codex', {prompt: 'SAY again', resume})).text).toMatch(/^again/);
+  expect(model.requests.at(-1).userMessages).toContain('SAY forty-two');
+  expect(await processesIn(cwd)).toEqual([]);
+});
+
+test('a crash of the real Codex is diagnosed', async () => {
+  const {load, call, model, cwd} = await setUp();
+  await load();
+  const pending = call('subagent_codex', {prompt: 'HOLD Half'});
+  await model.waitForRequest();
+  const agent = (await processesIn(cwd)).find(({command}) => command.includes('app-server'));
+  process.kill(agent.pid, 'SIGKILL');
+  expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/AGENT_EXITED.*SIGKILL.*call id/s)});
+  expect(await processesIn(cwd)).toEqual([]);
+});
+
+test('a cancel of the real Codex is no timeout, and leaves no process', async () => {
+  const {load, call, model, cwd} = await setUp();
+  await load({graceMs: 0, toolTimeoutMs: 1});
+  const controller = new AbortController();
+  const pending = call('subagent_codex', {prompt: 'HOLD Half'}, {signal: controller.signal});
+  await model.waitForRequest();
+  controller.abort();
+  expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/^Error: CANCELLED.*call id/s)});
+  expect(await processesIn(cwd)).toEqual([]);
+});
+
+test("a missing turn/completed ends at the config file's deadline, with our diagnosis and the text so far", async () => {
+  const {load, call, cwd} = await setUp({agents: {mute: fake('turn/never-completes')}, defaults: {timeout: '4s'}});
+  await load();
+  const {isError, text} = await call('subagent_mute', {prompt: 'task'});
+  expect(isError).toBe(true);
+  expect(text).toMatch(/^Error: TOOL_TIMEOUT: .*Half an answer.*call id/s);
+  expect(await processesIn(cwd)).toEqual([]);
+});
+
+test('two sessions with one tool call id make two calls', async () => {
+  const {load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
+  await load();
+  const [a, b] = await Promise.all(['a', 'b'].map(session => call('subagent_codex', {prompt: 'say hi'}, {session})));
+  expect([a.isError, b.isError]).toEqual([false, false]);
+  expect(idIn(a.text)).not.toBe(idIn(b.text));
+});
+
+test("dsh's own subagent tool can use our provider", async () => {
+  const {ctx, load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
+  await load();
+  await ctx.plugin(toolSubagent, {provider: 'codex', toolName: 'theirs', maxDepth: 'provider-managed'});
+  expect((await call('theirs', {description: 'task', prompt: 'say hi'})).text).toMatch(/^hi\n/);
+  expect((await call('theirs', {description: 'task', prompt: 'fail'})).text).toMatch(/TURN_FAILED.*call id/s);
+});
+
+test('unloading ends a running call, which stays in the journal under its session', async () => {
+  const {ctx, load, call, model, cwd, stateDir} = await setUp();
+  const {unload} = await load();
+  const pending = call('subagent_codex', {description: 'review', prompt: 'HOLD Half'});
+  await model.waitForRequest();
+  await unload();
+  expect(await processesIn(cwd)).toEqual([]);
+  expect(ctx.tools.get('subagent_codex')).toBeUndefined();
+  const reader = createBridge({stateDir});
+  onTestFinished(() => reader.close());
+  expect(await reader.list()).toMatchObject([{id: idIn((await pending).text), label: 'dsh one review'}]);
+});
+
+test("an agent gets its own login but not dsh's credentials", async () => {
+  const names = ['DEEPSEEK_API_KEY', 'DSH_TOKEN', 'GATEWAY_KEY', 'OPENAI_API_KEY', 'ANTHROPIC_API_KEY'];
+  const program = `import(${JSON.stringify(fixture('fake-codex'))}).then(({serve, turn}) =>
+    serve(prompt => turn.answer(prompt.split(' ').filter(name => name in process.env).join(' '))))`;
+  const {load, call} = await setUp({agents: {codex: {bin: process.execPath, args: ['-e', program, '--']}}});
+  await load({inheritEnv: true, hideEnv: ['GATEWAY_KEY']});
+  for (const name of names) vi.stubEnv(name, 'not-a-key');
+  expect((await call('subagent_codex', {prompt: names.join(' ')})).text).toMatch(/^OPENAI_API_KEY ANTHROPIC_API_KEY\n/);
+});
+
+test('another tool is limited only by what it declares', async () => {
+  const {load, call, addTool} = await setUp();
+  await load({timeoutMs: 1, graceMs: 10});
+  addTool('slow', () => sleep(200, 'done'));
+  addTool('deaf', never, {timeoutMs: 20});
+  expect((await call('slow', {})).text).toBe('done');
+  expect((await call('deaf', {})).error.info.code).toBe('TOOL_TIMEOUT');
+});
+
+test('every configured agent gets a tool, which refuses what it does not take', async () => {
+  const {ctx, load, call} = await setUp({agents: {'my-agent': {bin: 'my-agent'}}});
+  await load();
+  expect(ctx.subagents.list()).toEqual(['codex', 'claude-code', 'my-agent']);
+  expect((await call('subagent_my_agent', {prompt: ' '})).text).toMatch(/[A-Z_]+: The prompt is empty/);
+  expect((await call('subagent_claude_code', {prompt: 'x', permissions: 'full'})).text).toMatch(
+    /no option "permissions"/,
+  );
+});
+
+test.each([
+  [{timeout: 5}, /no option "timeout"/],
+  [{timeoutMs: '5m'}, /`timeoutMs` must be/],
+  [{tools: {bash: -1}}, /`tools.bash` must be/],
+  [{tools: {subagent_codex: 5}}, /Set `timeoutMs` instead/],
+  [{agents: ['nobody']}, /no provider "nobody"/],
+])('the config %j is refused', async (settings, message) => {
+  const {ctx} = await setUp();
+  await expect(plugin.apply(ctx, settings)).rejects.toThrow(message);
+});
+
+function runWith(outcome) {
+  const bridge = {start: () => ({id: 'id', outcome, cancel() {}})};
+  return subagentOf(bridge, {provider: {name: 'codex'}}, {teardownMs: 100}).start({prompt: [], parent: {}});
+}
+
+test('a teardown failure still delivers the answer', async () => {
+  const error = {code: 'TEARDOWN_FAILED', message: 'One process is left.'};
+  const outcome = {id: 'id', turn: 'completed', text: 'Done', error, changedFiles: [], denials: [], warnings: []};
+  const run = await runWith(Promise.resolve(outcome));
+  const text = expect.stringMatching(/TEARDOWN_FAILED.*Done/s);
+  expect(await run.result).toMatchObject({stopReason: 'completed', output: [{text}]});
+});
+
+test('dispose resolves even if the call never settles', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const disposed = (await runWith(never())).dispose();
+  await vi.advanceTimersByTimeAsync(5100);
+  await expect(disposed).resolves.toBeUndefined();
+});
