@@ -1,9 +1,9 @@
 import {asObjects} from '../wire/shape.js';
 
-/** What the agent asked the model, in the same terms for either API. */
+/** What the agent asked the model, in the same terms for every API. */
 export type ModelRequest = {
-  /** Codex speaks `responses`, Claude Code `messages`. */
-  api: 'responses' | 'messages';
+  /** Codex speaks `responses`, Claude Code `messages`, DeepSeek Harness `chat`. */
+  api: 'responses' | 'messages' | 'chat';
   /** Oldest first. Agents add user messages of their own, such as the folder's instructions. */
   userMessages: string[];
   /** Oldest first, over the whole conversation. */
@@ -34,6 +34,8 @@ export type StreamEvent = {type: string; [field: string]: unknown};
 /** One vendor's wire format. */
 export type ModelApi = {
   name: ModelRequest['api'];
+  /** Ends the stream of a finished reply. */
+  trailer?: string;
   conversation(body: ModelRequest['body']): Entry[];
   tools(body: ModelRequest['body']): string[];
   events(reply: StreamedReply, body: ModelRequest['body']): Iterable<StreamEvent>;
@@ -43,7 +45,7 @@ export type ModelApi = {
 export const inputTokens = 11;
 export const outputTokens = 7;
 
-/** Both APIs give content either as a string or as a list of parts. */
+/** Every API gives content either as a string or as a list of parts. */
 export function textOf(content: unknown): string {
   if (typeof content === 'string') return content;
   return asObjects(content)

@@ -4,6 +4,7 @@ import {createServer, type IncomingMessage, type ServerResponse} from 'node:http
 import type {AddressInfo} from 'node:net';
 import {json} from 'node:stream/consumers';
 import {isObject} from '../wire/shape.js';
+import {chatApi} from './chat-api.js';
 import {messagesApi} from './messages-api.js';
 import type {Entry, ModelApi, ModelReply, ModelRequest} from './model-api.js';
 import {followPrompt} from './prompt-script.js';
@@ -33,6 +34,7 @@ export type ScriptedModel = {
 const apis = new Map([
   ['/v1/responses', responsesApi],
   ['/v1/messages', messagesApi],
+  ['/chat/completions', chatApi],
 ]);
 
 /**
@@ -105,7 +107,7 @@ function send(response: ServerResponse, api: ModelApi, reply: ModelReply, body: 
   if ('hold' in reply && reply.hold === '') return;
   const stream = [...api.events(reply, body)].map(event => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
   response.writeHead(200, {'content-type': 'text/event-stream'}).write(stream.join(''));
-  if (!('hold' in reply)) response.end();
+  if (!('hold' in reply)) response.end(api.trailer);
 }
 
 function fail(response: ServerResponse, status: number, message: string): void {
