@@ -58,13 +58,20 @@ export class Conversation {
   async ask(ask: Ask): Promise<boolean> {
     this.#link.note({type: 'ask', ...ask});
     try {
-      await ('text' in ask ? this.#session?.[ask.action]?.(ask.text) : this.#session?.[ask.action]?.());
+      await this.#perform(ask);
       return true;
     } catch (error) {
       if (ask.action === 'handshake' || ask.action === 'start') this.#fail(error);
       if (ask.action === 'steer') this.#report({type: 'warning', message: `A steer was refused: ${messageOf(error)}`});
       return false;
     }
+  }
+
+  #perform(ask: Ask): unknown {
+    if (!('text' in ask)) return this.#session?.[ask.action]?.();
+    return ask.action === 'start'
+      ? this.#session?.start(ask.text)
+      : this.#session?.steer?.(ask.text, ask.action === 'challenge');
   }
 
   #report(report: Report): void {

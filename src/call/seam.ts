@@ -65,7 +65,8 @@ export type Session = {
   /** What can be done before the prompt is known. */
   handshake?(): Done;
   start(prompt: string): Done;
-  steer?(text: string): Done;
+  /** A challenge is the watchdog's: it must not abort a tool, and the reply to it must not become the answer. */
+  steer?(text: string, isChallenge: boolean): Done;
   /** Asks the agent to stop an accepted turn. */
   interrupt?(): Done;
   /** Asks an idle agent how its turn ended. */

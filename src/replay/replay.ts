@@ -24,6 +24,7 @@ const REPORTS: Record<Report['type'], true> = {
   usage: true,
   changed: true,
   denial: true,
+  progress: true,
   retrying: true,
   warning: true,
   idle: true,

@@ -20,6 +20,8 @@ export type Report =
   | {type: 'usage'; usage: Usage}
   | {type: 'changed'; paths: string[]}
   | ({type: 'denial'} & Denial)
+  /** Work that no other report shows: reasoning, compaction, a tool's output, a sub-agent's work. Not a keep-alive. */
+  | {type: 'progress'}
   | {type: 'retrying'; message: string}
   | {type: 'warning'; message: string}
   /** The turn looks over but gave no verdict. If none follows, the session is asked to `probe`. */
@@ -44,7 +46,8 @@ export type RangeFinding = {
 };
 
 /** What the call asks of the provider's session. Replay asks the same, at the same points. */
-export type Ask = {action: 'handshake' | 'interrupt' | 'probe' | 'leave'} | {action: 'start' | 'steer'; text: string};
+export type Ask =
+  {action: 'handshake' | 'interrupt' | 'probe' | 'leave'} | {action: 'start' | 'steer' | 'challenge'; text: string};
 
 /** What the call sees or does itself. */
 export type Observation =
