@@ -1,8 +1,9 @@
 import {type Feature, PERMISSIONS} from '../call/seam.js';
 import {formatDuration, parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
 import {excerpt} from '../settlement/text.js';
-import {isObject} from '../wire/shape.js';
+import {asObject, isObject} from '../wire/shape.js';
 
 /** A kind of value: how the library checks it, and how it is read from and shown as text. */
 export type Kind = {
@@ -17,7 +18,7 @@ export type Kind = {
 };
 
 export type Option = {
-  /** Its name in a request. */
+  /** Its name in a request. A dot leads into a group. */
   key: string;
   kind: Kind;
   flag?: string;
@@ -144,6 +145,38 @@ export const OPTIONS: readonly Option[] = [
     help: 'repeating a request with its id gives the same outcome (default: random)',
   },
   {key: 'label', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
+  {
+    key: 'watchdog.stallAfterMs',
+    flag: 'stall-after',
+    kind: durationOrZero,
+    default: 10 * MINUTE,
+    from: ANYWHERE,
+    help: 'of silence, then the agent is challenged; 0 is never',
+  },
+  {
+    key: 'watchdog.stallGraceMs',
+    flag: 'stall-grace',
+    kind: durationOrZero,
+    default: 10 * MINUTE,
+    from: ANYWHERE,
+    help: 'more of it, then the call ends; 0 is never',
+  },
+  {
+    key: 'watchdog.childNoticeMs',
+    flag: 'child-notice',
+    kind: durationOrZero,
+    default: 60 * MINUTE,
+    from: ANYWHERE,
+    help: 'of one live shell command, then a notice; 0 is never',
+  },
+  {
+    key: 'watchdog.childCeilingMs',
+    flag: 'child-ceiling',
+    kind: durationOrZero,
+    default: 90 * MINUTE,
+    from: ANYWHERE,
+    help: 'of it, then the call ends; 0 is never',
+  },
   {key: 'schema', kind: schema, needs: 'schema'},
   {key: 'approvalMs', kind: duration, default: 5 * MINUTE},
   {key: 'onApproval', kind: callback, needs: 'approvals'},
@@ -167,4 +200,23 @@ export function fromText(name: string, kind: Kind, spelled: string): unknown {
 export function refuseUnknownKeys(what: string, given: object, known: readonly string[]): void {
   const unknown = Object.keys(given).find(key => !known.includes(key));
   if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}". It takes: ${known.join(', ')}.`);
+}
+
+/** Values by their options' keys, in the shape of a request. */
+export function nested(values: Frame): Frame {
+  const request: Frame = {};
+  for (const [key, value] of Object.entries(values)) {
+    const [name = '', inner] = key.split('.');
+    request[name] = inner === undefined ? value : {...asObject(request[name]), [inner]: value};
+  }
+  return request;
+}
+
+/** The reverse of `nested`. */
+export function flattened({watchdog = {}, ...request}: Frame): Frame {
+  if (!isObject(watchdog)) throw invalid('`watchdog` must be an object, such as {stallAfterMs: 0}.');
+  return {
+    ...request,
+    ...Object.fromEntries(Object.entries(watchdog).map(([key, value]) => [`watchdog.${key}`, value])),
+  };
 }

@@ -5,8 +5,9 @@ import {compileSchema, type JsonSchema, type StandardSchema} from '../call/schem
 import type {Feature, Permissions, Provider} from '../call/seam.js';
 import {MAX_DEPTH, nestingDepth} from '../process/marks.js';
 import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
+import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
-import {check, OPTIONS, refuseUnknownKeys} from './options.js';
+import {check, flattened, nested, OPTIONS, refuseUnknownKeys} from './options.js';
 
 export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
@@ -33,6 +34,8 @@ export type CallRequest<Structured = unknown> = {
   startupMs?: number;
   /** For ending the agent's processes. Default: five seconds. */
   teardownMs?: number;
+  /** Ends a silent call early. Defaults: 10, 10, 60 and 90 minutes; 0 turns a clock off. */
+  watchdog?: Partial<WatchdogLimits>;
   /** Decides on a tool that the permission level does not cover. Without it, such a tool is denied. */
   onApproval?: ApprovalCallback;
   /** How long `onApproval` may take. Default: five minutes. */
@@ -41,8 +44,9 @@ export type CallRequest<Structured = unknown> = {
   signal?: AbortSignal;
 };
 
-type Filled = CallRequest &
-  Required<Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs'>>;
+type Filled = CallRequest & {watchdog: WatchdogLimits} & Required<
+    Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs'>
+  >;
 
 const UNSEEN_SCHEMA =
   'The schema cannot be turned into JSON Schema, so the agent saw only the prompt. Wrap a valibot schema in toStandardJsonSchema().';
@@ -52,7 +56,8 @@ const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
 /** Checks a request and fills in its defaults, or throws a `BridgeError`. */
 export function planOf(request: CallRequest, providers: readonly Provider[]): Plan {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
-  refuseUnknownKeys('A request', request, KEYS);
+  const values = flattened(request);
+  refuseUnknownKeys('A request', values, KEYS);
   const provider = findProvider(request.provider, providers);
   checkPrompt(request.prompt, provider);
   if (nestingDepth() >= MAX_DEPTH) {
@@ -61,13 +66,12 @@ export function planOf(request: CallRequest, providers: readonly Provider[]): Pl
     );
   }
 
-  const values: Record<string, unknown> = {...request};
   for (const {key, kind, needs, default: fallback} of OPTIONS) {
     check(key, kind, values[key]);
     if (needs && values[key] !== undefined) requireFeature(provider, needs);
     values[key] ??= fallback;
   }
-  const {cwd = '.', permissions, model, resume, instructions, schema, ...rest} = values as Filled;
+  const {cwd = '.', permissions, model, resume, instructions, schema, ...rest} = nested(values) as Filled;
   const {json, validate} = schema ? compileSchema(schema) : {};
   const setup = {cwd: realFolder(cwd), permissions, model, resume, instructions, schema: json};
   const plan = {

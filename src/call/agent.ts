@@ -67,6 +67,10 @@ export class Agent {
     });
   }
 
+  get pid(): number {
+    return this.#child.pid;
+  }
+
   get range(): Range {
     return this.#child.range;
   }

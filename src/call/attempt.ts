@@ -9,6 +9,7 @@ import {invocationOf} from './invocation.js';
 import type {CallLog} from './log.js';
 import type {Plan} from './plan.js';
 import type {Keeper, Surroundings} from './surroundings.js';
+import {watch} from './watch.js';
 
 /** How long an idle turn or a provisional verdict waits for the terminal frame. */
 const PATIENCE_MS = 2000;
@@ -43,6 +44,7 @@ export class Attempt {
 
     const {conversation} = agent;
     const stopObserving = this.#log.observe(fact => this.#react(fact));
+    const stopWatching = watch(agent, this.#plan, this.#log, this.#system, judge => this.afterCatchingUp(judge));
     const endStartup = clock.after(startupMs, () => {
       if (conversation.hasStarted) return;
       void this.afterCatchingUp(() => {
@@ -57,6 +59,7 @@ export class Attempt {
 
     await this.#log.decided.opened;
     stopObserving();
+    stopWatching();
     endStartup();
     this.#endPatience?.();
     const budget = {clock, from: this.#log.stoppingSince, ms: teardownMs};

@@ -1,6 +1,6 @@
 import type {Arbiter} from '../settlement/arbiter.js';
 import type {Fact, Tool} from '../settlement/facts.js';
-import type {Outcome, Turn, Usage} from '../settlement/outcome.js';
+import type {Evidence, Outcome, Turn, Usage} from '../settlement/outcome.js';
 
 /** Later releases may add types and notice codes. */
 export type CallEvent<Structured = unknown> =
@@ -9,7 +9,7 @@ export type CallEvent<Structured = unknown> =
   | ({type: 'tool-start'} & Tool)
   | ({type: 'tool-end'; ok: boolean} & Tool)
   | {type: 'usage'; usage: Usage}
-  | {type: 'notice'; code: string; message: string}
+  | {type: 'notice'; code: string; message: string; evidence?: Evidence}
   | {type: 'turn'; turn: Turn}
   | {type: 'outcome'; outcome: Outcome<Structured>};
 
@@ -42,6 +42,8 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
         return {type: 'usage', usage: fact.usage};
       case 'retrying':
         return {type: 'notice', code: 'agent-retrying', message: fact.message};
+      case 'notice':
+        return {type: 'notice', code: fact.code, message: fact.message, evidence: fact.evidence};
       default:
         return undefined;
     }

@@ -1,3 +1,4 @@
+import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import type {Validate} from './answer-check.js';
 import type {ApprovalRequest, Provider, Setup} from './seam.js';
 
@@ -16,6 +17,7 @@ export type Plan = {
   timeoutMs: number;
   startupMs: number;
   teardownMs: number;
+  watchdog: WatchdogLimits;
   approvalMs: number;
   validate?: Validate;
   /** What was found amiss in the request, short of a refusal. */

@@ -1,5 +1,5 @@
 import {agentsOf, type Config, loadConfig, providerOf} from '../bridge/config.js';
-import {duration, durationOrZero, OPTIONS, text} from '../bridge/options.js';
+import {duration, durationOrZero, nested, OPTIONS, text} from '../bridge/options.js';
 import {realFolder} from '../bridge/request.js';
 import type {Permissions} from '../call/seam.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
@@ -66,7 +66,7 @@ The flags are a ceiling: a request above it is refused.`,
 function offersOf(config: Config): Offer[] {
   return [...agentsOf(config)].map(([name, agent]) => ({
     provider: providerOf(name, agent),
-    defaults: {...config.defaults, model: agent.model},
+    defaults: nested({...config.defaults, model: agent.model}),
   }));
 }
 

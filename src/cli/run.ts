@@ -2,7 +2,7 @@ import {text as readAll} from 'node:stream/consumers';
 import {createBridge} from '../bridge/bridge.js';
 import {loadConfig, providerOf} from '../bridge/config.js';
 import {readJsonFile} from '../bridge/json-file.js';
-import {OPTIONS, text} from '../bridge/options.js';
+import {nested, OPTIONS, text} from '../bridge/options.js';
 import {type CallRequest, planOf} from '../bridge/request.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
@@ -30,7 +30,7 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 c
     const defaults: Frame = {...config.defaults, model: agent.model};
     const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]));
     const schema = flags.schema === undefined ? undefined : await readJsonFile(flags.schema as string);
-    const request = {...options, schema, provider, prompt: prompt ?? '-'} as CallRequest;
+    const request = {...nested(options), schema, provider, prompt: prompt ?? '-'} as CallRequest;
     if (request.prompt === '-') {
       // All else is checked first, so that a mistake is not found only after the wait for input.
       planOf(request, providers);

@@ -49,6 +49,10 @@ function describe(fact: Fact, {transcript}: Arbiter): string | string[] | undefi
       return fact.action === 'steer' ? `steered: ${excerpt(fact.text)}` : undefined;
     case 'retrying':
       return `the agent is retrying: ${excerpt(fact.message)}`;
+    case 'notice':
+      return `${fact.code}: ${fact.message}`;
+    case 'timer':
+      return `${fact.reason} timer after ${formatDuration(fact.afterMs)}.${fact.detail ?? ''}`;
     case 'noise':
       return `not a frame: ${excerpt(fact.line)}`;
     case 'cancel':

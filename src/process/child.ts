@@ -21,7 +21,7 @@ export class Child {
   readonly stdout: Readable;
   readonly exit = new Latch();
   readonly #stderr: Readable;
-  readonly #pid: number;
+  readonly pid: number;
   readonly #system: System;
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
@@ -52,7 +52,7 @@ export class Child {
     system: System,
     note: (fact: Untimed) => void,
   ) {
-    this.#pid = subprocess.pid as number;
+    this.pid = subprocess.pid as number;
     this.#system = system;
     this.#note = note;
     this.range = new Range({token}, system.census);
@@ -66,8 +66,8 @@ export class Child {
     });
     // The call's timers keep the host alive. A root that cannot be killed must not.
     subprocess.unref();
-    note({type: 'spawned', token, pid: this.#pid});
-    this.#identified = this.range.adopt(this.#pid).then(root => {
+    note({type: 'spawned', token, pid: this.pid});
+    this.#identified = this.range.adopt(this.pid).then(root => {
       // A slow table may answer after the guardian has been told to let go.
       if (!root || this.#hasEnded) return;
       system.guardian.watch({token, root, teardownMs});
@@ -91,7 +91,7 @@ export class Child {
       signalRoot: signal => this.#signalGroup(signal),
       onStep: step => this.#note({type: 'teardown', step}),
     });
-    const exited = finding.survivors.some(({pid}) => pid === this.#pid) ? undefined : this.exit.opened;
+    const exited = finding.survivors.some(({pid}) => pid === this.pid) ? undefined : this.exit.opened;
     await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
     this.#hasEnded = true;
@@ -105,7 +105,7 @@ export class Child {
   #signalGroup(signal: NodeJS.Signals): void {
     if (this.exit.isOpen) return;
     try {
-      this.#system.census.table.signal(-this.#pid, signal);
+      this.#system.census.table.signal(-this.pid, signal);
     } catch {
       // The scan that follows tells what is left.
     }

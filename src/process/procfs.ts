@@ -1,5 +1,6 @@
 import {closeSync, openSync, readdirSync, readSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
+import {uptime} from 'node:os';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {errnoOf, messageOf} from '../settlement/errors.js';
 import {systemClock, within} from './clock.js';
@@ -83,6 +84,7 @@ export function procfsTable(root = '/proc'): ProcessTable {
 
   return {
     sees: [BY_MARKER, BY_TAG],
+    now: () => Math.round(uptime() * 1000),
     list: async () => readdirSync(root).map(Number).filter(Number.isInteger),
     read,
     commandOf: async row => (await readMemory(row.pid, 'cmdline')).replaceAll('\0', ' ').trim() || row.name,

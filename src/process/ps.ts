@@ -67,6 +67,7 @@ export function psTable(program = 'ps'): ProcessTable {
 
   return {
     sees: [BY_MARKER],
+    now: () => Math.floor(Date.now() / 1000) * 1000,
     list,
     read,
     commandOf: async row => row.name,

@@ -27,6 +27,8 @@ export type Interest = {since: number; tokens: ReadonlySet<string>};
 export type ProcessTable = {
   /** The kinds of mark that this table can see. */
   readonly sees: readonly string[];
+  /** The time on the clock that `startedAt` is read from. */
+  now(): number;
   list(): Promise<number[]>;
   read(pids: number[], interest?: Interest): Promise<Reading>;
   /** The command line, for people. It never holds the environment. */

@@ -10,7 +10,7 @@ const TIMED_OUT: Record<TimeoutReason, string> = {
   deadline: 'The deadline passed after',
   startup: 'The agent did not accept the turn within',
   stall: 'The agent made no progress for',
-  'child-ceiling': 'One shell command held the turn, silent, for',
+  'child-ceiling': 'One shell command has held the turn for',
 };
 
 /**
@@ -86,8 +86,9 @@ export class Arbiter {
       case 'cancel':
         return {turn: 'cancelled', error: {code: 'CANCELLED', message: fact.message ?? 'The call was cancelled.'}};
       case 'timer': {
-        const message = `${TIMED_OUT[fact.reason]} ${formatDuration(fact.afterMs)}; ${this.transcript.doing}.`;
-        return {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason: fact.reason, message}};
+        const {reason, afterMs, detail = '', evidence} = fact;
+        const message = `${TIMED_OUT[reason]} ${formatDuration(afterMs)}; ${this.transcript.doing}.${detail}`;
+        return {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason, message, ...(evidence && {evidence})}};
       }
       default:
         return undefined;

@@ -1,4 +1,14 @@
-import type {Denial, Exit, FailureCode, RangeState, Reaped, Survivor, TimeoutReason, Usage} from './outcome.js';
+import type {
+  Denial,
+  Evidence,
+  Exit,
+  FailureCode,
+  RangeState,
+  Reaped,
+  Survivor,
+  TimeoutReason,
+  Usage,
+} from './outcome.js';
 
 /** One JSON object on the wire. */
 export type Frame = Record<string, unknown>;
@@ -68,7 +78,8 @@ export type Observation =
   /** The bridge's own warning. */
   | {type: 'caveat'; message: string}
   | {type: 'cancel'; message?: string}
-  | {type: 'timer'; reason: TimeoutReason; afterMs: number}
+  | {type: 'timer'; reason: TimeoutReason; afterMs: number; detail?: string; evidence?: Evidence}
+  | {type: 'notice'; code: string; message: string; evidence?: Evidence}
   /** No terminal frame followed an idle report or a provisional verdict. */
   | {type: 'patience-over'}
   | ({type: 'checked'} & Check)

@@ -23,10 +23,15 @@ export type TimeoutReason = 'deadline' | 'startup' | 'stall' | 'child-ceiling';
 
 export type ErrorCode = FailureCode | 'TOOL_TIMEOUT' | 'CANCELLED' | 'TEARDOWN_FAILED';
 
+/** A live process, and the shell call that it belongs to. */
+export type Evidence = {pid: number; command: string; ageMs: number; tool: {id: string; title: string}};
+
 export type OutcomeError<Code extends ErrorCode = ErrorCode> = {
   code: Code;
   message: string;
   reason?: string;
+  /** With the reason `child-ceiling`. */
+  evidence?: Evidence;
   /** In a teardown failure, the turn's own error. */
   cause?: OutcomeError;
 };

@@ -1,0 +1,59 @@
+import type {Evidence} from '../settlement/outcome.js';
+
+/** Agents report a command a moment after they start it. */
+const REPORT_LAG_MS = 1000;
+
+/** A live member of the range. `startedAt` is on the process table's clock. */
+export type LiveProcess = {pid: number; session: number; startedAt: number; command: string};
+
+/** One moment, on the watchdog's clock and on the process table's. */
+export type Moment = {awake: number; table: number};
+
+/** One unbroken stretch of shelter. */
+export type Stretch = {since: number; sessions: Set<number>; wasNoticed: boolean};
+
+/** A shell call in flight, and the shelter that its children give. */
+export class ShellCall {
+  readonly id: string;
+  readonly #title: string;
+  readonly #opened: Moment;
+  readonly #earliest: number;
+  #stretch: Stretch | undefined;
+
+  /** What began before `turnBegan`, such as an MCP server, is the agent's own. */
+  constructor({id, title}: {id: string; title: string}, opened: Moment, turnBegan: number) {
+    this.id = id;
+    this.#title = title;
+    this.#opened = opened;
+    this.#earliest = Math.max(opened.table - REPORT_LAG_MS, turnBegan);
+  }
+
+  /** Takes the oldest live process of each session. With `isWhole`, no other process is alive. */
+  shelter(elders: LiveProcess[], isWhole: boolean, now: Moment): {stretch: Stretch; evidence: Evidence} | undefined {
+    const own = elders.filter(elder => elder.startedAt >= this.#earliest).sort((a, b) => a.startedAt - b.startedAt);
+    const [oldest] = own;
+    if (!oldest) {
+      if (isWhole) this.#stretch = undefined;
+      return undefined;
+    }
+    const sessions = new Set(own.map(({session}) => session));
+    // Only a session that was there at both looks proves that the shelter had no gap between them.
+    const goesOn = own.some(({session}) => this.#stretch?.sessions.has(session));
+    // Counted from the call's opening, since the table's clock also runs while the host sleeps.
+    const since = Math.min(now.awake, this.#opened.awake + Math.max(0, oldest.startedAt - this.#opened.table));
+    this.#stretch = goesOn && this.#stretch ? {...this.#stretch, sessions} : {since, sessions, wasNoticed: false};
+    const {pid, command, startedAt} = oldest;
+    const evidence = {pid, command, ageMs: Math.round(now.table - startedAt), tool: {id: this.id, title: this.#title}};
+    return {stretch: this.#stretch, evidence};
+  }
+}
+
+/** The oldest process of each session, which dates it. The agent's own session is no shell call's. */
+export function eldersOf(processes: LiveProcess[], agentSession: number): LiveProcess[] {
+  const elders = new Map<number, LiveProcess>();
+  for (const each of processes) {
+    const isElder = each.startedAt < (elders.get(each.session)?.startedAt ?? Number.POSITIVE_INFINITY);
+    if (isElder && each.session !== agentSession) elders.set(each.session, each);
+  }
+  return [...elders.values()];
+}
