@@ -17,6 +17,8 @@ type Batch = {since: number; tokens: Set<string>; scan: Promise<Scan>};
 /** Scans the process table, once for all the ranges that ask at the same time. */
 export class Census {
   readonly table: ProcessTable;
+  /** The tokens of this host's own ranges. They never nest, so a process tagged with one needs no further read. */
+  readonly ownTokens = new Set<string>();
   readonly #clock: Clock;
   #waiting: Batch | undefined;
   #running: Promise<unknown> | undefined;
@@ -28,7 +30,7 @@ export class Census {
 
   /** A scan that begins after this request. */
   scan(token: string, since: number): Promise<Scan> {
-    this.#waiting ??= {since, tokens: new Set(), scan: this.#scanSoon()};
+    this.#waiting ??= {since, tokens: new Set(this.ownTokens), scan: this.#scanSoon()};
     this.#waiting.since = Math.min(this.#waiting.since, since);
     this.#waiting.tokens.add(token);
     return this.#waiting.scan;

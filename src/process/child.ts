@@ -56,6 +56,7 @@ export class Child {
     this.#system = system;
     this.#note = note;
     this.range = new Range({token}, system.census);
+    system.census.ownTokens.add(token);
     this.stdin = subprocess.stdin.on('error', () => {});
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
@@ -82,7 +83,7 @@ export class Child {
 
   /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
   async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
-    const {clock, guardian} = this.#system;
+    const {clock, census, guardian} = this.#system;
     await within(clock, budget.ms / 20, this.#identified);
     const finding = await tearDown({
       range: this.range,
@@ -96,6 +97,7 @@ export class Child {
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
     this.#hasEnded = true;
     guardian.release(this.range.token);
+    census.ownTokens.delete(this.range.token);
     // The cut may have fallen inside a character.
     this.#note({type: 'stderr', tail: this.#tail.toString().replace(/^\uFFFD+/, '')});
     this.#note({type: 'range', token: this.range.token, ...finding});

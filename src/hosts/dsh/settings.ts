@@ -3,7 +3,9 @@ import {
   count,
   duration,
   durationOrZero,
+  flattened,
   type Kind,
+  nested,
   OPTIONS,
   refuseUnknownKeys,
   text,
@@ -13,7 +15,7 @@ import {invalid} from '../../settlement/errors.js';
 import type {Frame} from '../../settlement/facts.js';
 import {isObject} from '../../wire/shape.js';
 
-export type CallDefaults = Pick<CallRequest, 'permissions'> &
+export type CallDefaults = Pick<CallRequest, 'permissions' | 'watchdog'> &
   Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */
@@ -57,13 +59,15 @@ export function readSettings(given: unknown): Settings {
   const settings = given ?? {};
   if (!isObject(settings))
     throw invalid('The config of subagent-bridge must be an object, such as {timeoutMs: 60000}.');
-  refuseUnknownKeys('The subagent-bridge plugin', settings, Object.keys(KINDS));
-  for (const [key, kind] of Object.entries(KINDS)) check(key, kind, settings[key]);
+  const values = flattened(settings);
+  refuseUnknownKeys('The subagent-bridge plugin', values, Object.keys(KINDS));
+  for (const [key, kind] of Object.entries(KINDS)) check(key, kind, values[key]);
   for (const [tool, limit] of Object.entries(settings.tools ?? {})) check(`tools.${tool}`, duration, limit);
   return settings;
 }
 
 export function callDefaults(settings: Frame, configured: Frame): CallDefaults {
-  const entries = CALL_OPTIONS.map(({key, default: fallback}) => [key, settings[key] ?? configured[key] ?? fallback]);
-  return Object.fromEntries(entries) as CallDefaults;
+  const own = flattened(settings);
+  const entries = CALL_OPTIONS.map(({key, default: fallback}) => [key, own[key] ?? configured[key] ?? fallback]);
+  return nested(Object.fromEntries(entries)) as CallDefaults;
 }
