@@ -35,7 +35,9 @@ export class AcpSession implements Session {
     this.#setup = setup;
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, {sessionId, update}) => {
-        if (method === 'session/update' && sessionId === this.#sessionId) this.#turn?.update(asObject(update));
+        if (method !== 'session/update') return;
+        if (sessionId === this.#sessionId) this.#turn?.update(asObject(update));
+        else this.#turn?.overhear(asObject(update));
       },
       request: (method, params) =>
         method === 'session/request_permission' ? (this.#turn?.permit(params) ?? CANCELLED) : undefined,

@@ -15,6 +15,15 @@ export function commandOf({rawInput}: Frame): string {
   return Array.isArray(command) ? command.join(' ') : asString(command);
 }
 
+/** Whether an update brings input or output. One that repeats itself, or only counts seconds, is a heartbeat. */
+export function hasNews(update: Frame, known: Frame = {}): boolean {
+  const meta = asObject(update._meta);
+  if (asObject(meta.terminal_output_delta ?? meta.terminal_output ?? meta.mcp_output_delta).data) return true;
+  return ['content', 'rawInput', 'rawOutput'].some(
+    field => update[field] && JSON.stringify(update[field]) !== JSON.stringify(known[field]),
+  );
+}
+
 /** The open tool calls of a turn. An update carries only the fields that changed. */
 export class ToolCalls {
   readonly #channel: Channel;
@@ -44,7 +53,10 @@ export class ToolCalls {
     this.#open.set(id, {call, paths});
 
     const ok = call.status === 'completed';
-    if (!ok && call.status !== 'failed') return;
+    if (!ok && call.status !== 'failed') {
+      if (known && hasNews(fields, known.call)) this.#channel.report({type: 'progress'});
+      return;
+    }
     if (ok && kind === 'edit') this.#channel.report({type: 'changed', paths: [...paths]});
     this.end(id, ok);
   }

@@ -1,12 +1,14 @@
 import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {Meter} from './meter.js';
 import {approvalOf, isGranted, optionFor} from './permissions.js';
-import {ToolCalls} from './tool-calls.js';
+import {hasNews, ToolCalls} from './tool-calls.js';
 
 export const CANCELLED = {outcome: {outcome: 'cancelled'}};
 /** The call cuts the text here anyway. */
 const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
 const MAX_FOLLOW_UPS = 3;
+/** Updates that show work, but are neither the answer's text nor a tool. */
+const WORK = new Set(['agent_thought_chunk', 'plan', 'plan_update', 'compaction_update', 'compaction_summary_chunk']);
 
 /** ACP has no field for instructions or a schema, so they travel with the prompt. */
 export function promptText(prompt: string, {instructions, schema}: Setup): string {
@@ -39,7 +41,18 @@ export class Turn {
     this.#tools = new ToolCalls(channel);
   }
 
+  /** An update of another session on the same pipe, which is a sub-agent's. */
+  overhear(update: Frame): void {
+    const kind = asString(update.sessionUpdate);
+    const isToolNews =
+      kind === 'tool_call_update' && (hasNews(update) || /^(completed|failed)$/.test(asString(update.status)));
+    if (WORK.has(kind) || kind === 'agent_message_chunk' || kind === 'tool_call' || isToolNews) {
+      this.#channel.report({type: 'progress'});
+    }
+  }
+
   update(update: Frame): void {
+    if (WORK.has(asString(update.sessionUpdate))) this.#channel.report({type: 'progress'});
     switch (update.sessionUpdate) {
       case 'agent_message_chunk':
         this.#say(asString(update.messageId), asString(asObject(update.content).text));

@@ -2,10 +2,17 @@ import {resolve} from 'node:path';
 import {asObject, asObjects, asString, type Channel, type Frame} from '../../src/provider.js';
 import {detailOf, kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
 
+/** The call cuts the text here anyway. */
+const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
+
 /** Reports the text and the tools of one turn. A sub-agent's tools count, but its words are not the answer. */
 export class Messages {
   /** The class of the error that stood in for the model's last message, if one did. */
   apiError = '';
+  /** What the model has said since its last tool or result, and whether it meant to stop there. */
+  latest = {text: '', isWhole: false};
+  /** What it had said when challenges cut it short. A tool makes that commentary. */
+  cutShort = '';
   readonly #channel: Channel;
   readonly #cwd: string;
   /** Each open tool, with the file that it changes. */
@@ -18,10 +25,23 @@ export class Messages {
     this.#cwd = cwd;
   }
 
+  get hasOpenTool(): boolean {
+    return this.#tools.size > 0;
+  }
+
+  /** `text`, led by what was cut short unless it says that again. */
+  withCutShort(text: string): string {
+    return text.includes(this.cutShort) ? text : [this.cutShort, text].filter(Boolean).join('\n\n');
+  }
+
   streamEvent(frame: Frame): void {
     if (frame.parent_tool_use_id) return;
     const event = asObject(frame.event);
-    if (event.type === 'message_start') this.#streamed.add(asString(asObject(event.message).id));
+    if (event.type === 'message_start') {
+      this.#streamed.add(asString(asObject(event.message).id));
+      this.latest = {text: '', isWhole: false};
+    }
+    if (event.type === 'message_delta' && asObject(event.delta).stop_reason === 'end_turn') this.latest.isWhole = true;
     if (event.type === 'content_block_start') this.#endBlock();
     if (event.type === 'content_block_delta') this.#say(asString(asObject(event.delta).text));
   }
@@ -54,6 +74,8 @@ export class Messages {
     const id = asString(block.id);
     const tool = asString(block.name);
     if (tool === SCHEMA_TOOL || this.#tools.has(id)) return;
+    this.latest = {text: '', isWhole: false};
+    this.cutShort = '';
     const input = asObject(block.input);
     const kind = kindOf(tool);
     const detail = detailOf(tool, input);
@@ -68,6 +90,8 @@ export class Messages {
 
   #say(text: string): void {
     if (text === '') return;
+    const gap = this.#text === 'between-blocks' && this.latest.text ? '\n\n' : '';
+    if (this.latest.text.length < MAX_MESSAGE_LENGTH) this.latest.text += gap + text;
     if (this.#text === 'between-blocks') this.#channel.report({type: 'text', text: '\n\n'});
     this.#text = 'in-block';
     this.#channel.report({type: 'text', text});

@@ -9,6 +9,7 @@ import {
   type Setup,
   type Usage,
 } from '../../src/provider.js';
+import {Activity} from './activity.js';
 import {Ceiling} from './ceiling.js';
 import {Control} from './control.js';
 import {resultFailureOf, retryReportOf} from './failures.js';
@@ -23,6 +24,12 @@ export class ClaudeSession implements Session {
   readonly #control: Control;
   readonly #ceiling: Ceiling;
   readonly #messages: Messages;
+  readonly #activity = new Activity();
+  readonly #challenges = new Set<unknown>();
+  /** The challenge that Claude Code has not yet taken from its queue. */
+  #queuedChallenge: string | undefined;
+  /** The challenge that was sent to abort a stalled response, until the result of that abort. */
+  #abortingChallenge: string | undefined;
   /** The prompt and the steers that no result has named yet. */
   readonly #unanswered = new Set<unknown>();
   /** Tool uses whose denial, if any, is in the outcome already. */
@@ -58,18 +65,16 @@ export class ClaudeSession implements Session {
   }
 
   start(prompt: string): void {
-    const uuid = this.#channel.nextId();
-    this.#unanswered.add(uuid);
-    // With `client_composed`, a leading `/clear` or an `@file` stays text.
-    const message = {role: 'user', content: prompt};
-    this.#channel.send({type: 'user', uuid, client_composed: true, parent_tool_use_id: null, message});
+    this.#send(prompt);
   }
 
-  steer(text: string): void {
-    this.start(text);
+  steer(text: string, isChallenge = false): void {
+    if (isChallenge) this.#challenge(text);
+    else this.#send(text);
   }
 
   interrupt(): Promise<Frame> {
+    this.#abortingChallenge = undefined;
     return this.#control.request('interrupt', {cancel_queued: true});
   }
 
@@ -86,7 +91,28 @@ export class ClaudeSession implements Session {
     return {...(version && {version}), ...((loggedIn || apiProvider === 'firstParty') && {loggedIn})};
   }
 
+  #send(content: string, fields: Frame = {}): string {
+    const uuid = this.#channel.nextId();
+    this.#unanswered.add(uuid);
+    // With `client_composed`, a leading `/clear` or an `@file` stays text.
+    const message = {role: 'user', content};
+    this.#channel.send({type: 'user', uuid, client_composed: true, parent_tool_use_id: null, message, ...fields});
+    return uuid;
+  }
+
+  /** A plain steer would wait behind a stalled stream for ever. `now` gets through, but aborts whatever is running. */
+  #challenge(text: string): void {
+    const mayAbort = !this.#messages.hasOpenTool && !this.#activity.isAbsorbed;
+    if (!mayAbort && this.#queuedChallenge) return;
+    const uuid = this.#send(text, mayAbort ? {priority: 'now'} : {});
+    this.#challenges.add(uuid);
+    if (mayAbort) this.#abortingChallenge = uuid;
+    else this.#queuedChallenge = uuid;
+  }
+
   #progress(frame: Frame): void {
+    if (this.#activity.isProgress(frame)) this.#channel.report({type: 'progress'});
+    if (frame.command_uuid === this.#queuedChallenge && frame.state !== 'queued') this.#queuedChallenge = undefined;
     if (frame.type === 'stream_event') this.#messages.streamEvent(frame);
     else if (frame.type === 'assistant') this.#messages.assistant(frame);
     else if (frame.type === 'user') this.#messages.user(frame);
@@ -127,9 +153,18 @@ export class ClaudeSession implements Session {
     this.#usage = addUsage(this.#usage, result);
     this.#channel.report({type: 'usage', usage: this.#usage});
     this.#listDenials(result);
-    if (failure) this.#channel.report(failure);
-    // A steer that came too late for this result gets one of its own.
-    else if (this.#unanswered.size === 0) this.#complete(result);
+    const wasCutShort = failure?.reason === 'interrupted' && this.#unanswered.has(this.#abortingChallenge);
+    this.#abortingChallenge = undefined;
+    const {text, isWhole} = this.#messages.latest;
+    this.#messages.latest = {text: '', isWhole: false};
+    // A steer that came too late for this result gets one of its own. A challenge's is not worth waiting for.
+    const isLast = [...this.#unanswered].every(uuid => this.#challenges.has(uuid));
+    if (!wasCutShort) {
+      if (failure) this.#channel.report(failure);
+      else if (isLast) this.#complete(result);
+      else this.#messages.cutShort = '';
+    } else if (isWhole && text && isLast && !this.#setup.schema) this.#complete({result: text});
+    else this.#messages.cutShort = this.#messages.withCutShort(text);
   }
 
   /** Those that Claude Code made without asking, by a deny rule. */
@@ -143,7 +178,7 @@ export class ClaudeSession implements Session {
   }
 
   #complete({result, structured_output: structured}: Frame): void {
-    const text = structured === undefined ? asString(result) : JSON.stringify(structured);
+    const text = structured === undefined ? this.#messages.withCutShort(asString(result)) : JSON.stringify(structured);
     if (text) this.#channel.report({type: 'answer', text});
     if (this.#setup.schema && structured === undefined) {
       const message = 'Claude Code ended the turn without the structured output that the schema asks for.';

@@ -1,4 +1,5 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type ToolKind} from '../../src/provider.js';
+import type {Answer} from './answer.js';
 
 /** Reports the items of one turn: its messages, its tools and its answer. */
 export class Items {
@@ -6,12 +7,12 @@ export class Items {
   readonly #titles = new Map<string, string>();
   readonly #streamed = new Set<string>();
   #current: string | undefined;
-  #hasFinalAnswer = false;
-  /** Models that mark no phase answer with their last message, which is known only when the turn completes. */
-  #lastUnmarked: string | undefined;
+  readonly #commentary = new Set<string>();
+  readonly #answer: Answer;
 
-  constructor(channel: Channel) {
+  constructor(channel: Channel, answer: Answer) {
     this.#channel = channel;
+    this.#answer = answer;
   }
 
   titleOf(id: string): string | undefined {
@@ -20,6 +21,7 @@ export class Items {
 
   delta(id: string, text: string): void {
     if (text === '') return;
+    if (!this.#commentary.has(id)) this.#answer.streamed(text, id !== this.#current);
     if (id !== this.#current) {
       if (this.#current !== undefined) this.#channel.report({type: 'text', text: '\n\n'});
       this.#current = id;
@@ -30,8 +32,10 @@ export class Items {
 
   started(item: Frame): void {
     const id = asString(item.id);
+    if (item.phase === 'commentary') this.#commentary.add(id);
     const tool = toolOf(item);
     if (!tool || this.#titles.has(id)) return;
+    this.#answer.reopen();
     this.#titles.set(id, tool.title);
     this.#channel.report({type: 'tool-start', id, ...tool});
   }
@@ -52,24 +56,20 @@ export class Items {
   /** The turn completed, and `items` is its own summary. */
   conclude(items: Frame[]): void {
     for (const item of items) if (item.type === 'agentMessage') this.#message(item);
-    if (!this.#hasFinalAnswer && this.#lastUnmarked) this.#channel.report({type: 'answer', text: this.#lastUnmarked});
+    this.#answer.conclude();
   }
 
   #message(item: Frame): void {
     const id = asString(item.id);
     const text = asString(item.text);
     if (text === '') return;
+    if (item.phase === 'commentary') this.#commentary.add(id);
     if (!this.#streamed.has(id)) this.delta(id, text);
-    if (item.phase === 'final_answer') {
-      this.#hasFinalAnswer = true;
-      this.#channel.report({type: 'answer', text});
-    } else if (item.phase !== 'commentary') {
-      this.#lastUnmarked = text;
-    }
+    this.#answer.message(item);
   }
 }
 
-function toolOf(item: Frame): {kind: ToolKind; title: string} | undefined {
+export function toolOf(item: Frame): {kind: ToolKind; title: string} | undefined {
   switch (item.type) {
     case 'commandExecution':
       return {kind: 'shell', title: asString(item.command)};

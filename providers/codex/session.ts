@@ -12,9 +12,11 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {Answer} from './answer.js';
 import {failureOf, resumeFailureOf, wordsOf} from './failures.js';
 import {Items} from './items.js';
 import {ceilingFor, hookWarning} from './permissions.js';
+import {isProgress} from './progress.js';
 import {answerRequest} from './requests.js';
 
 /** One thread and one turn of `codex app-server`. */
@@ -23,6 +25,8 @@ export class CodexSession implements Session {
   readonly #setup: Setup;
   readonly #rpc: JsonRpc;
   readonly #items: Items;
+  readonly #answer: Answer;
+  readonly #challenges = new Set<string>();
   readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
   #version: string | undefined;
   #turnSettings: Frame = {};
@@ -34,7 +38,8 @@ export class CodexSession implements Session {
   constructor(channel: Channel, setup: Setup) {
     this.#channel = channel;
     this.#setup = setup;
-    this.#items = new Items(channel);
+    this.#answer = new Answer(channel, setup.schema !== undefined);
+    this.#items = new Items(channel, this.#answer);
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notification(method, params),
       request: (method, params) => answerRequest(method, params, channel, id => this.#items.titleOf(id)),
@@ -67,7 +72,9 @@ export class CodexSession implements Session {
     this.#open(asString(asObject(turn).id));
   }
 
-  steer(text: string): Promise<Frame> {
+  /** Codex lets a tool finish first, but drops a response that is still streaming. */
+  steer(text: string, isChallenge = false): Promise<Frame> {
+    if (isChallenge) this.#challenges.add(text);
     return this.#rpc.request('turn/steer', {
       threadId: this.#threadId,
       expectedTurnId: this.#turn.id,
@@ -127,7 +134,10 @@ export class CodexSession implements Session {
 
   #notification(method: string, params: Frame): void {
     // Sub-agents share the pipe, under their own threads.
-    if (params.threadId !== this.#threadId) return;
+    if (params.threadId !== this.#threadId) {
+      if (this.#turn.state === 'open' && isProgress(method, params, false)) this.#channel.report({type: 'progress'});
+      return;
+    }
     const turnId = asString(params.turnId ?? asObject(params.turn).id);
     if (this.#turn.state === 'none') this.#earlierTurns.add(turnId);
     // Our turn's frames can overtake the reply that names it. A resume replays the usage of an earlier turn.
@@ -141,17 +151,19 @@ export class CodexSession implements Session {
   }
 
   #turnNotification(method: string, params: Frame): void {
+    if (isProgress(method, params, true)) this.#channel.report({type: 'progress'});
     switch (method) {
       case 'item/agentMessage/delta':
         this.#items.delta(asString(params.itemId), asString(params.delta));
         break;
       case 'item/started':
-        this.#items.started(asObject(params.item));
+        this.#begin(asObject(params.item));
         break;
       case 'item/completed':
         this.#items.completed(asObject(params.item));
         break;
       case 'thread/tokenUsage/updated':
+        this.#answer.responseEnded();
         this.#count(asObject(asObject(params.tokenUsage).last));
         break;
       case 'error': {
@@ -169,6 +181,13 @@ export class CodexSession implements Session {
         this.#end(asObject(params.turn));
         break;
     }
+  }
+
+  /** A steer comes back as an item at the moment when the model is given it. */
+  #begin(item: Frame): void {
+    if (item.type !== 'userMessage') this.#items.started(item);
+    else if (asObjects(item.content).some(({text}) => this.#challenges.has(asString(text)))) this.#answer.challenged();
+    else this.#answer.reopen();
   }
 
   /** Sums each request's own figures, because Codex's total is the whole thread's. */
