@@ -9,7 +9,12 @@ rmSync('dist', {recursive: true, force: true});
 execFileSync(join('node_modules', '.bin', 'tsc'), {stdio: 'inherit'});
 
 const {metafile} = await build({
-  entryPoints: {cli: 'src/cli/main.ts', reaper: 'src/bridge/reaper.ts', player: 'src/testing/player.ts'},
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    reaper: 'src/bridge/reaper.ts',
+    worker: 'src/bridge/worker.ts',
+    player: 'src/testing/player.ts',
+  },
   outdir: 'dist/bin',
   bundle: true,
   splitting: true,

@@ -11,8 +11,9 @@ export type AcpOptions = AgentOptions & {
 export function acp({name = 'acp', ...command}: AcpOptions): Provider {
   return {
     name,
-    // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
     protocol: 'acp',
+    options: command,
+    // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
     supports: ['resume', 'schema', 'approvals', 'model', 'instructions'],
     command() {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');

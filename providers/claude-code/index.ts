@@ -19,6 +19,7 @@ export function claudeCode({bin = 'claude', args = [], env, ...options}: AgentOp
   return {
     name: 'claude-code',
     protocol: 'claude-code',
+    options: {...options, bin, args, env},
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',

@@ -7,6 +7,7 @@ export function codex({bin = 'codex', args = [], ...options}: AgentOptions = {})
   return {
     name: 'codex',
     protocol: 'codex',
+    options: {...options, bin, args},
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',

@@ -1,84 +1,67 @@
-import {type CallEvent, narrator} from '../call/events.js';
+import {narrator} from '../call/events.js';
 import {type Call, Handle} from '../call/handle.js';
 import {Life} from '../call/life.js';
 import {CallLog} from '../call/log.js';
-import type {Provider} from '../call/seam.js';
-import {Archive, type CallSummary, LIST_LIMIT, type UnsettledCall} from '../journal/archive.js';
+import type {Plan} from '../call/plan.js';
+import type {Door} from '../journal/admission.js';
+import {Archive, LIST_LIMIT} from '../journal/archive.js';
 import {Journal} from '../journal/journal.js';
-import {JournalKeeper} from '../journal/keeper.js';
-import type {Clock} from '../process/clock.js';
+import {type Front, JournalKeeper} from '../journal/keeper.js';
+import {Remote} from '../journal/remote.js';
 import {createSystem} from '../process/system.js';
-import type {ProcessTable} from '../process/table.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
+import type {Bridge, BridgeOptions} from './api.js';
 import {BUILT_IN} from './built-in.js';
-import {check, count, refuseUnknownKeys, text} from './options.js';
-import {type CallRequest, planOf, requireFeature} from './request.js';
+import {detach, HANDOFF_MS} from './detach.js';
+import {callback, check, count, duration, durationOrZero, refuseUnknownKeys, text} from './options.js';
+import {type CallRequest, checkSteer, planOf, requireFeature} from './request.js';
 import {Slots} from './slots.js';
 import {stateDirOf} from './xdg.js';
 
-export type BridgeOptions = {
-  /** Default: the built-in providers, which find their agents on PATH. */
-  providers?: readonly Provider[];
-  /** Calls beyond this many wait in a queue. Default: no limit. */
-  maxConcurrent?: number;
-  /** Where calls are recorded; `false` records nothing. Default: `$XDG_STATE_HOME/subagent-bridge`. */
-  stateDir?: string | false;
-  /** @internal */
-  clock?: Clock;
-  /** @internal */
-  table?: ProcessTable;
-  /** @internal */
-  onFact?: (fact: Fact, id: string) => void;
-};
-
-export type Bridge = AsyncDisposable & {
-  /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. */
-  start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
-  /** Rejects only for a request that is wrong in itself. */
-  run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
-  /** A recorded call of any host: its outcome, or its `state` while it has none. */
-  get(id: string): Promise<Outcome | UnsettledCall | undefined>;
-  /** The newest calls (50 by default) and every unsettled one, newest first. */
-  list(options?: {limit?: number}): Promise<CallSummary[]>;
-  /** Cancels what runs, and resolves when it has settled. */
-  close(): Promise<void>;
-};
-
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
-  const {providers = Object.values(BUILT_IN).map(create => create()), onFact} = options;
+  const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize, onFact} = options;
   const system = createSystem(options);
   const slots = new Slots(options.maxConcurrent ?? Number.POSITIVE_INFINITY);
-  const archive =
-    options.stateDir === false
-      ? undefined
-      : new Archive(new Journal(stateDirOf(options.stateDir), system.clock), system);
+  const archive = stateDir === false ? undefined : new Archive(new Journal(stateDirOf(stateDir), system.clock), system);
+  const door = archive && {archive, system, capacity: slots};
   const running = new Map<Life, Promise<void>>();
   let isClosed = false;
 
-  function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
+  function accept(request: CallRequest): Plan {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
     const plan = planOf(request, providers);
-    if (plan.needsRecord && !archive)
-      throw invalid('`id` needs the journal. Leave it out, or give the bridge a `stateDir`.');
+    if (plan.needsRecord) doorFor('A request with `id`, `name` or `prepare`');
+    return plan;
+  }
+
+  function doorFor(what: string): Door {
+    if (!door) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
+    return door;
+  }
+
+  function remoteFor(what: string, id: string): Remote {
+    check('id', text('ID'), id ?? null);
+    return new Remote(doorFor(what).archive, system);
+  }
+
+  function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
+    const plan = accept(request);
     const log = new CallLog(system.clock);
-    const emit = (event: CallEvent): void => handle.emit(event);
-    // The keeper observes first, so that a fact is recorded before a listener hears of it.
-    const keeper = archive && new JournalKeeper(archive, system, plan, log, emit);
-    const life = new Life(plan, log, {system, keeper, takeSlot: () => slots.take()});
-    const handle = new Handle(plan.id, {
+    const front: Front = {
+      emit: event => handle.emit(event),
       cancel: () => life.cancel(),
-      warn: message => log.add({type: 'caveat', message}),
-      steer(text) {
+      steer(words) {
         requireFeature(plan.provider, 'steer');
-        if (typeof text !== 'string' || text.trim() === '') throw invalid('A steer needs some text.');
-        return life.steer(text);
+        return life.steer(checkSteer(words));
       },
-    });
+    };
+    // The keeper observes first, so that a fact is recorded before a listener hears of it.
+    const keeper = door && new JournalKeeper(door, plan, log, front, options.admitted);
+    const life = new Life(plan, log, {system, keeper, authorize, takeSlot: () => slots.take()});
+    const handle = new Handle(plan.id, {...front, warn: message => log.add({type: 'caveat', message})});
     if (onFact) log.observe(fact => onFact(fact, plan.id));
-    log.observe(narrator(plan.id, log.arbiter, emit));
+    log.observe(narrator(plan.id, log.arbiter, front.emit));
     const settled = life.run().then(outcome => {
       running.delete(life);
       handle.settle(outcome);
@@ -98,6 +81,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   return {
     start,
     run: async request => start(request).outcome,
+    async detach(request, {handoffMs = HANDOFF_MS} = {}) {
+      check('handoffMs', duration, handoffMs);
+      if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
+      return detach(request, accept(request), doorFor('detach'), handoffMs);
+    },
     async get(id) {
       check('id', text('ID'), id ?? null);
       return archive?.get(id);
@@ -106,6 +94,13 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       check('limit', count(1), limit);
       return (await archive?.list(limit)) ?? [];
     },
+    async wait(id, waiting = {}) {
+      refuseUnknownKeys('wait', waiting, ['forMs', 'signal', 'onEvent']);
+      check('forMs', durationOrZero, waiting.forMs);
+      return remoteFor('wait', id).wait(id, waiting);
+    },
+    cancel: async id => remoteFor('cancel', id).cancel(id),
+    steer: async (id, words) => remoteFor('steer', id).steer(id, checkSteer(words)),
     close,
     [Symbol.asyncDispose]: close,
   };
@@ -115,9 +110,10 @@ function checkOptions(options: BridgeOptions): void {
   if (process.platform === 'win32') {
     throw new BridgeError('UNSUPPORTED', 'Process ranges cannot be observed on native Windows. Run the bridge in WSL.');
   }
-  const {clock: _clock, table: _table, onFact: _onFact, ...published} = options;
-  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir']);
+  const {clock: _clock, table: _table, onFact: _onFact, admitted: _admitted, ...published} = options;
+  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
   check('maxConcurrent', count(1), options.maxConcurrent);
+  check('authorize', callback, options.authorize);
   if (options.stateDir !== false) check('stateDir', text('DIR'), options.stateDir);
   const {providers = []} = options;
   if (!Array.isArray(providers) || providers.some(provider => typeof provider?.connect !== 'function')) {

@@ -82,7 +82,7 @@ const schema: Kind = {
   expects: 'a JSON Schema object or a Standard Schema',
   accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
 };
-const callback: Kind = {expects: 'a function', accepts: value => typeof value === 'function'};
+export const callback: Kind = {expects: 'a function', accepts: value => typeof value === 'function'};
 const signal: Kind = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
 
 const MINUTE = 60_000;
@@ -176,6 +176,22 @@ export const OPTIONS: readonly Option[] = [
     default: 90 * MINUTE,
     from: ANYWHERE,
     help: 'of it, then the call ends; 0 is never',
+  },
+  {key: 'name', flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
+  {key: 'prepare', flag: 'prepare', kind: text('COMMAND'), help: 'a shell command that makes the folder ready, once'},
+  {
+    key: 'reprepare',
+    flag: 'reprepare',
+    kind: identifier('ID'),
+    help: 'run it again after this call was interrupted in it',
+  },
+  {
+    key: 'retries',
+    flag: 'retries',
+    kind: count(0),
+    default: 0,
+    from: ['config'],
+    help: 'after a rate limit, an overload or a crash',
   },
   {key: 'schema', kind: schema, needs: 'schema'},
   {key: 'approvalMs', kind: duration, default: 5 * MINUTE},

@@ -1,5 +1,6 @@
 import {randomUUID} from 'node:crypto';
-import {realpathSync, statSync} from 'node:fs';
+import {existsSync, realpathSync, statSync} from 'node:fs';
+import {basename, dirname, join, resolve} from 'node:path';
 import type {ApprovalCallback, Plan} from '../call/plan.js';
 import {compileSchema, type JsonSchema, type StandardSchema} from '../call/schema.js';
 import type {Feature, Permissions, Provider} from '../call/seam.js';
@@ -17,6 +18,14 @@ export type CallRequest<Structured = unknown> = {
   id?: string;
   /** Shown by `list`. */
   label?: string;
+  /** Only one live call may have it. */
+  name?: string;
+  /** A shell command that makes `cwd` ready. It runs once, before the agent; a missing `cwd` is created for it. */
+  prepare?: string;
+  /** The id of the call that was interrupted while it prepared: allows `prepare` to run again. */
+  reprepare?: string;
+  /** Further attempts after a rate limit, an overload or a crash. Default: 0. */
+  retries?: number;
   /** Default: the current folder. */
   cwd?: string;
   /** Default: `read-only`. */
@@ -45,7 +54,7 @@ export type CallRequest<Structured = unknown> = {
 };
 
 type Filled = CallRequest & {watchdog: WatchdogLimits} & Required<
-    Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs'>
+    Pick<CallRequest, 'permissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'approvalMs' | 'retries'>
   >;
 
 const UNSEEN_SCHEMA =
@@ -72,12 +81,21 @@ export function planOf(request: CallRequest, providers: readonly Provider[]): Pl
     values[key] ??= fallback;
   }
   const {cwd = '.', permissions, model, resume, instructions, schema, ...rest} = nested(values) as Filled;
+  if (rest.reprepare !== undefined && rest.prepare === undefined)
+    throw invalid('`reprepare` needs `prepare`: the command to run again.');
   const {json, validate} = schema ? compileSchema(schema) : {};
-  const setup = {cwd: realFolder(cwd), permissions, model, resume, instructions, schema: json};
+  const setup = {
+    cwd: rest.prepare === undefined ? realFolder(cwd) : futureFolder(resolve(cwd)),
+    permissions,
+    model,
+    resume,
+    instructions,
+    schema: json,
+  };
   const plan = {
     ...rest,
     id: rest.id ?? randomUUID(),
-    needsRecord: rest.id !== undefined,
+    needsRecord: [rest.id, rest.name, rest.prepare].some(value => value !== undefined),
     provider,
     setup,
     validate,
@@ -129,4 +147,14 @@ export function realFolder(cwd: string): string {
     problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errnoOf(error)})`;
   }
   throw invalid(`The working folder ${cwd} ${problem}. Create it, or pass another as --cwd (\`cwd\`).`);
+}
+
+/** The real path that a folder has, or will have once it is created. */
+function futureFolder(path: string): string {
+  return existsSync(path) ? realFolder(path) : join(futureFolder(dirname(path)), basename(path));
+}
+
+export function checkSteer(text: unknown): string {
+  if (typeof text !== 'string' || text.trim() === '') throw invalid('A steer needs some text.');
+  return text;
 }

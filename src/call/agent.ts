@@ -1,5 +1,5 @@
 import {Child, type Launch} from '../process/child.js';
-import {type Clock, within} from '../process/clock.js';
+import {type Clock, type Latch, within} from '../process/clock.js';
 import type {Budget, PoliteStep} from '../process/ladder.js';
 import type {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
@@ -35,8 +35,9 @@ export class Agent {
     launch: Launch,
     system: System,
     owner: Owner,
+    stop: Latch,
   ): Promise<Agent | undefined> {
-    const child = await Child.spawn(launch, system, fact => owner.note(fact));
+    const child = await Child.spawn(launch, system, fact => owner.note(fact), stop);
     return child && new Agent(child, provider, setup, system.clock, owner);
   }
 

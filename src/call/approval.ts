@@ -10,16 +10,21 @@ const MAX_DETAIL_LENGTH = 2000;
 /** Puts the agent's requests to the host. Anything but a `true`, in time and before the verdict, denies. */
 export function approver(plan: Plan, log: CallLog, clock: Clock): (request: ApprovalRequest) => Promise<boolean> {
   const {onApproval, approvalMs} = plan;
+  const {decided} = log;
   let asked = 0;
 
   async function askHost(request: ApprovalRequest): Promise<boolean> {
-    if (!onApproval || log.decided.isOpen) return false;
+    if (!onApproval || decided.isOpen) return false;
     const unwanted = new AbortController();
     try {
       const answer = Promise.resolve(onApproval({...request, signal: unwanted.signal})).then(value => value === true);
-      const allowed = await within(clock, approvalMs, Promise.race([answer, log.decided.opened.then(() => false)]));
+      const allowed = await within(
+        clock,
+        approvalMs,
+        decided.unless(answer).then(value => value ?? false),
+      );
       if (allowed === undefined) throw new Error(`it gave no answer in ${formatDuration(approvalMs)}`);
-      return allowed && !log.decided.isOpen;
+      return allowed && !decided.isOpen;
     } catch (error) {
       log.add({type: 'caveat', message: `${request.tool} was denied because onApproval failed: ${messageOf(error)}`});
       return false;

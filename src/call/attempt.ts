@@ -1,7 +1,7 @@
-import {within} from '../process/clock.js';
+import {type Latch, within} from '../process/clock.js';
 import {newToken} from '../process/marks.js';
 import type {System} from '../process/system.js';
-import type {Fact} from '../settlement/facts.js';
+import type {Fact, Untimed} from '../settlement/facts.js';
 import {Agent} from './agent.js';
 import {checkAnswer} from './answer-check.js';
 import {approver} from './approval.js';
@@ -24,12 +24,16 @@ export class Attempt {
   readonly #keeper: Keeper | undefined;
   /** Steers that came before the agent accepted the turn. */
   readonly #steers: string[];
+  /** This attempt's own, which stays open when a retry follows. */
+  readonly #decided: Latch;
+  #isOver = false;
   #agent: Agent | undefined;
   #endPatience: (() => void) | undefined;
 
   constructor(plan: Plan, log: CallLog, {system, keeper}: Surroundings, steers: string[]) {
     this.#plan = plan;
     this.#log = log;
+    this.#decided = log.decided;
     this.#system = system;
     this.#keeper = keeper;
     this.#steers = steers;
@@ -51,34 +55,36 @@ export class Attempt {
         if (!conversation.hasStarted) this.#log.add({type: 'timer', reason: 'startup', afterMs: startupMs});
       });
     });
-    if (!this.#log.decided.isOpen) {
+    if (!this.#decided.isOpen) {
       void conversation.ask({action: 'handshake'}).then(isReady => {
-        if (isReady && !this.#log.decided.isOpen) void conversation.ask({action: 'start', text: prompt});
+        if (isReady && !this.#decided.isOpen) void conversation.ask({action: 'start', text: prompt});
       });
     }
 
-    await this.#log.decided.opened;
+    await this.#decided.opened;
     stopObserving();
     stopWatching();
     endStartup();
     this.#endPatience?.();
     const budget = {clock, from: this.#log.stoppingSince, ms: teardownMs};
     await Promise.all([agent.end(budget), this.#checkAnswer()]);
+    this.#isOver = true;
   }
 
   /** Lets what the agent has already written go before a timer. If the timer ends the turn, that wait was teardown. */
-  async afterCatchingUp(judge: () => void): Promise<void> {
+  async afterCatchingUp(judge: () => void, when: 'undecided' | 'always' = 'undecided'): Promise<void> {
     const {clock} = this.#system;
     const firedAt = clock.now();
-    if (this.#agent) await within(clock, this.#plan.teardownMs * CATCH_UP_SHARE, this.#agent.catchUp());
-    if (this.#log.decided.isOpen) return;
-    judge();
-    if (this.#log.decided.isOpen) this.#log.stoppingSince = firedAt;
+    if (this.#agent && !this.#decided.isOpen)
+      await within(clock, this.#plan.teardownMs * CATCH_UP_SHARE, this.#agent.catchUp());
+    const wasOpen = !this.#decided.isOpen;
+    if (wasOpen || when === 'always') judge();
+    if (wasOpen && this.#decided.isOpen) this.#log.stoppingSince = firedAt;
   }
 
   deliverSteers(): void {
     const conversation = this.#agent?.conversation;
-    if (!conversation?.hasStarted || this.#log.decided.isOpen) return;
+    if (!conversation?.hasStarted || this.#decided.isOpen) return;
     for (const text of this.#steers.splice(0)) void conversation.ask({action: 'steer', text});
   }
 
@@ -90,14 +96,21 @@ export class Attempt {
       this.#log.add({type: 'spawn-failed', token, message: invocation.problem});
       return undefined;
     }
-    this.#log.add({type: 'launch', token});
+    this.#log.add({type: 'launch', token, resume: setup.resume});
     await this.#keeper?.beforeSpawn();
-    if (this.#log.decided.isOpen) {
-      this.#log.add({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
-      return undefined;
-    }
-    const owner = {note: this.#log.add, approve: approver(this.#plan, this.#log, this.#system.clock)};
-    return Agent.launch(provider, setup, {...invocation, token, cwd: setup.cwd, teardownMs}, this.#system, owner);
+    // A late word of this agent must not reach the next attempt.
+    const note = (fact: Untimed): void => {
+      if (!this.#isOver) this.#log.add(fact);
+    };
+    const owner = {note, approve: approver(this.#plan, this.#log, this.#system.clock)};
+    return Agent.launch(
+      provider,
+      setup,
+      {...invocation, token, cwd: setup.cwd, teardownMs},
+      this.#system,
+      owner,
+      this.#decided,
+    );
   }
 
   async #checkAnswer(): Promise<void> {
@@ -125,6 +138,6 @@ export class Attempt {
   #losePatience(): void {
     this.#endPatience = undefined;
     this.#log.add({type: 'patience-over'});
-    if (!this.#log.decided.isOpen) void this.#agent?.conversation.ask({action: 'probe'});
+    if (!this.#decided.isOpen) void this.#agent?.conversation.ask({action: 'probe'});
   }
 }

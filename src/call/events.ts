@@ -1,6 +1,7 @@
 import type {Arbiter} from '../settlement/arbiter.js';
+import {formatDuration} from '../settlement/duration.js';
 import type {Fact, Tool} from '../settlement/facts.js';
-import type {Evidence, Outcome, Turn, Usage} from '../settlement/outcome.js';
+import type {Evidence, Outcome, OutcomeError, Turn, Usage} from '../settlement/outcome.js';
 
 /** Later releases may add types and notice codes. */
 export type CallEvent<Structured = unknown> =
@@ -17,6 +18,7 @@ export type CallEvent<Structured = unknown> =
 export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) => void): (fact: Fact) => void {
   const tools = new Map<string, Tool>();
   let pid = 0;
+  let failure: OutcomeError | undefined;
   let toldVerdict = false;
 
   function eventOf(fact: Fact): CallEvent | undefined {
@@ -42,6 +44,11 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
         return {type: 'usage', usage: fact.usage};
       case 'retrying':
         return {type: 'notice', code: 'agent-retrying', message: fact.message};
+      case 'retry': {
+        const message = `Attempt ${arbiter.attempt - 1} failed with ${failure?.code}: ${failure?.message} The next begins in ${formatDuration(fact.backoffMs)}.`;
+        tools.clear();
+        return {type: 'notice', code: 'attempt-failed', message};
+      }
       case 'notice':
         return {type: 'notice', code: fact.code, message: fact.message, evidence: fact.evidence};
       default:
@@ -52,7 +59,9 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
   return fact => {
     const event = eventOf(fact);
     if (event) emit(event);
-    if (toldVerdict || !arbiter.verdict) return;
+    if (!arbiter.isDecided) return;
+    failure = arbiter.verdict?.error;
+    if (toldVerdict || !arbiter.verdict || arbiter.retry) return;
     toldVerdict = true;
     emit({type: 'turn', turn: arbiter.verdict.turn});
   };

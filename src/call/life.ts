@@ -1,10 +1,17 @@
+import {Latch} from '../process/clock.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
+import {backoffAfter} from '../settlement/retry.js';
 import {Attempt} from './attempt.js';
+import {mayLaunch} from './authorization.js';
 import type {CallLog} from './log.js';
 import type {Plan} from './plan.js';
-import type {Surroundings} from './surroundings.js';
+import {prepare} from './prepare.js';
+import type {Slot, Surroundings} from './surroundings.js';
+
+const CONTINUE =
+  'Your last attempt at this task was cut off. See what is already done, and go on from there without repeating it. The task:';
 
 /** One call, from its acceptance to its outcome. */
 export class Life {
@@ -12,6 +19,7 @@ export class Life {
   readonly #plan: Plan;
   readonly #around: Surroundings;
   readonly #steers: string[] = [];
+  #slot: Slot | undefined;
   #attempt: Attempt | undefined;
 
   constructor(plan: Plan, log: CallLog, around: Surroundings) {
@@ -22,23 +30,17 @@ export class Life {
 
   /** Never rejects. Every wait in it ends with the verdict, and the deadline sees to it that there is one. */
   async run(): Promise<Outcome> {
-    const log = this.#log;
-    const {keeper} = this.#around;
-    const {id, provider, teardownMs, validate, warnings} = this.#plan;
-    log.add({type: 'accepted', id, provider: provider.name, hasSchema: validate !== undefined});
-    for (const message of warnings) log.add({type: 'caveat', message});
+    const {id, provider, retries, validate, warnings} = this.#plan;
+    const abilities = {hasSchema: validate !== undefined, retries, canResume: provider.supports.includes('resume')};
+    this.#log.add({type: 'accepted', id, provider: provider.name, ...abilities});
+    for (const message of warnings) this.#log.add({type: 'caveat', message});
     const disarm = await this.#arm();
 
-    const joined = await keeper?.admit();
+    const joined = await this.#around.keeper?.admit();
     if (!joined) await this.#work().catch(error => this.#blameBridge(error));
 
     disarm();
-    if (joined) return joined;
-    if (this.#steers.length > 0)
-      log.add({type: 'caveat', message: 'The turn ended before a steer could be delivered.'});
-    log.add({type: 'settled'});
-    const {outcome} = log.arbiter;
-    return (await keeper?.settle(outcome, log.stoppingSince + teardownMs - this.#around.system.clock.now())) ?? outcome;
+    return joined ?? this.#settle();
   }
 
   cancel(message?: string): void {
@@ -46,10 +48,66 @@ export class Life {
   }
 
   steer(text: string): boolean {
-    if (this.#log.decided.isOpen) return false;
+    const {isDecided, retry} = this.#log.arbiter;
+    if (isDecided && !retry) return false;
     this.#steers.push(text);
     this.#attempt?.deliverSteers();
     return true;
+  }
+
+  async #work(): Promise<void> {
+    await this.#queue();
+    await prepare(this.#plan, this.#log, this.#around);
+    let plan: Plan | undefined = this.#plan;
+    while (plan && (await mayLaunch('attempt', plan, this.#log, this.#around.authorize))) {
+      this.#attempt = new Attempt(plan, this.#log, this.#around, this.#steers);
+      await this.#attempt.run();
+      this.#attempt = undefined;
+      plan = await this.#backOff();
+    }
+  }
+
+  async #queue(): Promise<void> {
+    const {decided} = this.#log;
+    if (decided.isOpen) return;
+    this.#slot = this.#around.takeSlot();
+    if (!this.#slot.isGranted) this.#log.add({type: 'queued'});
+    const refusal = await decided.unless(this.#slot.granted);
+    if (refusal) this.#log.add({type: 'fault', code: 'NO_CAPACITY', message: refusal});
+  }
+
+  /** If the attempt is to be retried, waits for that and gives its plan. */
+  async #backOff(): Promise<Plan | undefined> {
+    const log = this.#log;
+    const {retry, attempt, process} = log.arbiter;
+    const {prompt, setup, timeoutMs} = this.#plan;
+    const backoffMs = backoffAfter(attempt, Math.random());
+    // The failure itself says more than a timeout in the backoff would.
+    if (!retry || process.range !== 'empty' || log.elapsedMs + backoffMs >= timeoutMs) return undefined;
+    this.#slot?.release();
+    log.add({type: 'retry', backoffMs});
+    const waited = new Latch();
+    const callOff = this.#around.system.clock.after(backoffMs, () => waited.open());
+    await log.decided.unless(waited.opened);
+    callOff();
+    await this.#queue();
+    const {resume} = retry;
+    return resume === undefined
+      ? this.#plan
+      : {...this.#plan, prompt: `${CONTINUE}\n\n${prompt}`, setup: {...setup, resume}};
+  }
+
+  async #settle(): Promise<Outcome> {
+    const log = this.#log;
+    const {keeper, system} = this.#around;
+    if (this.#steers.length > 0)
+      log.add({type: 'caveat', message: 'The turn ended before a steer could be delivered.'});
+    log.add({type: 'settled'});
+    const {outcome} = log.arbiter;
+    const stored = await keeper?.settle(outcome, log.stoppingSince + this.#plan.teardownMs - system.clock.now());
+    // Without a journal nobody would ever look at that range again, and so free its place.
+    this.#slot?.release(keeper && outcome.kind === 'teardown-failure' ? outcome.id : undefined);
+    return stored ?? outcome;
   }
 
   /** Sets the deadline and listens to the signal. Gives the way to undo both. */
@@ -66,20 +124,18 @@ export class Life {
     };
   }
 
-  async #work(): Promise<void> {
-    const {decided} = this.#log;
-    if (decided.isOpen) return;
-    const slot = this.#around.takeSlot();
-    try {
-      if (!slot.isGranted) this.#log.add({type: 'queued'});
-      await decided.unless(slot.granted);
-      if (decided.isOpen) return;
-      this.#attempt = new Attempt(this.#plan, this.#log, this.#around, this.#steers);
-      await this.#attempt.run();
-    } finally {
-      slot.release();
-    }
+  #expire(afterMs: number): void {
+    const timer: Untimed = {type: 'timer', reason: 'deadline', afterMs};
+    // Also after an attempt's own verdict, so that no retry follows.
+    if (this.#attempt) void this.#attempt.afterCatchingUp(() => this.#log.add(timer), 'always');
+    else this.#log.add(timer);
   }
+
+  readonly #onAbort = (): void => {
+    const isTimeout = (this.#plan.signal?.reason as Error | undefined)?.name === 'TimeoutError';
+    if (isTimeout) this.#expire(this.#log.elapsedMs);
+    else this.cancel();
+  };
 
   #blameBridge(error: unknown): void {
     this.#log.add({
@@ -89,16 +145,4 @@ export class Life {
       message: `The bridge failed: ${messageOf(error)}`,
     });
   }
-
-  #expire(afterMs: number): void {
-    const timer: Untimed = {type: 'timer', reason: 'deadline', afterMs};
-    if (this.#attempt) void this.#attempt.afterCatchingUp(() => this.#log.add(timer));
-    else this.#log.add(timer);
-  }
-
-  readonly #onAbort = (): void => {
-    const isTimeout = (this.#plan.signal?.reason as Error | undefined)?.name === 'TimeoutError';
-    if (isTimeout) this.#expire(this.#log.elapsedMs);
-    else this.cancel();
-  };
 }

@@ -5,8 +5,8 @@ import type {Fact, Untimed} from '../settlement/facts.js';
 /** A call's one stream of facts: it stamps each, folds it, and then shows it to the observers. */
 export class CallLog {
   readonly arbiter = new Arbiter();
-  /** Opens when the turn has its verdict. */
-  readonly decided = new Latch();
+  /** Opens when the turn has its verdict. A retry puts a new one in its place. */
+  decided = new Latch();
   /** When the teardown budget began: at the verdict, or at the timer that led to it. */
   stoppingSince = Number.POSITIVE_INFINITY;
   readonly #clock: Clock;
@@ -40,6 +40,10 @@ export class CallLog {
     try {
       for (const fact of this.#pending) {
         this.arbiter.add(fact);
+        if (this.decided.isOpen && !this.arbiter.isDecided) {
+          this.decided = new Latch();
+          this.stoppingSince = Number.POSITIVE_INFINITY;
+        }
         if (!this.decided.isOpen && this.arbiter.isDecided) {
           this.stoppingSince = this.#clock.now();
           this.decided.open();

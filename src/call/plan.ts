@@ -9,6 +9,10 @@ export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}
 export type Plan = {
   id: string;
   label?: string;
+  name?: string;
+  prepare?: string;
+  reprepare?: string;
+  retries: number;
   /** Whether it must not start without its record in the journal. */
   needsRecord: boolean;
   provider: Provider;

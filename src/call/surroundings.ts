@@ -1,11 +1,29 @@
 import type {System} from '../process/system.js';
 import type {Outcome} from '../settlement/outcome.js';
 
-/** A place among the calls that may run at once. `release` also gives up a place in the queue. */
-export type Slot = {isGranted: boolean; granted: Promise<void>; release(): void};
+/** A place among the calls that may run at once. */
+export type Slot = {
+  isGranted: boolean;
+  /** Resolves with a reason if there will be no place. */
+  granted: Promise<string | undefined>;
+  /** Also gives up a place in the queue. With `heldBy`, the place stays taken: that call's range is not confirmed empty. */
+  release(heldBy?: string): void;
+};
+
+export type Readiness = 'ready' | 'failed' | 'interrupted' | 'unconfirmed';
+
+/** The durable record of whether a folder has been prepared. A method that gives `stop` has added a verdict, or met one. */
+export type Workspace = {
+  /** Waits while another call prepares the folder. */
+  look(): Promise<'ready' | 'due' | 'stop'>;
+  /** Records that this call prepares it. `again`: the record has changed since the look. */
+  begin(): Promise<'begun' | 'again' | 'stop'>;
+  finish(readiness: Readiness): Promise<void>;
+};
 
 /** Keeps a call's record. Nothing in it rejects, and each wait is bounded or ends with the verdict. */
 export type Keeper = {
+  readonly workspace: Workspace;
   /** Gives the outcome if the id is another call's. To refuse the call, it adds a verdict. */
   admit(): Promise<Outcome | undefined>;
   beforeSpawn(): Promise<void>;
@@ -13,5 +31,18 @@ export type Keeper = {
   settle(outcome: Outcome, withinMs: number): Promise<Outcome>;
 };
 
+export type LaunchRequest = {
+  id: string;
+  label?: string;
+  stage: 'prepare' | 'attempt';
+  /** From 1. A prepare has the number of the attempt that follows it. */
+  attempt: number;
+  /** Aborts when the answer is no longer wanted. */
+  signal: AbortSignal;
+};
+
+/** Only `true` allows. To pause, leave the promise pending. */
+export type Authorize = (request: LaunchRequest) => boolean | Promise<boolean>;
+
 /** What the bridge gives a call. */
-export type Surroundings = {system: System; keeper?: Keeper; takeSlot(): Slot};
+export type Surroundings = {system: System; keeper?: Keeper; authorize?: Authorize; takeSlot(): Slot};

@@ -1,9 +1,10 @@
 import type {Call} from '../call/handle.js';
+import type {UnsettledCall} from '../journal/archive.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import type {Given} from './arguments.js';
-import {exitCodeOf} from './exit-codes.js';
+import {EXIT, exitCodeOf} from './exit-codes.js';
 import {outputDrained, printError, printJson, printText} from './output.js';
 import {showProgress} from './progress.js';
 
@@ -32,6 +33,12 @@ export function printOutcome(outcome: Outcome, flags: Given['flags']): number {
   }
   if (process.stderr.isTTY) printError(summaryOf(outcome));
   return exitCodeOf(outcome);
+}
+
+export function printUnsettled(call: UnsettledCall, flags: Given['flags']): number {
+  if (flags.json) printJson(call);
+  else printError(`The call ${call.id} is still ${call.state}.`);
+  return EXIT.notNow;
 }
 
 export function remarksOn({warnings, denials, error, process: {reaped}}: Outcome): string[] {

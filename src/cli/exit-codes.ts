@@ -1,4 +1,4 @@
-import type {Outcome} from '../settlement/outcome.js';
+import type {ErrorCode, Outcome} from '../settlement/outcome.js';
 
 export const EXIT = {
   ok: 0,
@@ -14,7 +14,10 @@ export function exitCodeOf({kind, turn, error}: Outcome): number {
   if (kind === 'teardown-failure') return EXIT.teardownFailure;
   if (kind === 'timeout') return EXIT.timeout;
   if (turn === 'cancelled') return EXIT.cancelled;
-  if (error?.code === 'ID_CONFLICT') return EXIT.refused;
-  if (error?.code === 'NAME_HELD') return EXIT.notNow;
-  return turn === 'completed' ? EXIT.ok : EXIT.failed;
+  return error ? exitCodeOfError(error.code) : EXIT.ok;
+}
+
+export function exitCodeOfError(code: ErrorCode | undefined): number {
+  if (code === 'ID_CONFLICT') return EXIT.refused;
+  return code === 'NAME_HELD' ? EXIT.notNow : EXIT.failed;
 }

@@ -35,7 +35,8 @@ function cellsOf({
   elsewhere,
   provider,
   cwd,
-  label = '-',
+  name,
+  label = name ?? '-',
   prompt,
 }: CallSummary): string[] {
   const shown = code ?? turn ?? `${state}${elsewhere ? ' elsewhere' : ''}`;

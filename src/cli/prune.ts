@@ -16,7 +16,7 @@ export const command: CliCommand = {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
     const {journal} = openArchive(flags);
-    const pruned = journal.exists ? await journal.use(store => pruneCalls(store, age)) : 0;
+    const pruned = journal.exists ? await journal.use(store => pruneCalls(store, age, journal.folder)) : 0;
     if (flags.json) printJson({pruned});
     else printText(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);
     return EXIT.ok;

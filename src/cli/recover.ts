@@ -3,7 +3,7 @@ import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {printError, printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG, unknownId} from './state.js';
+import {openArchive, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'recover [id] [options]',
@@ -19,7 +19,7 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
       outcomes = await archive.recovery.recoverAll();
     } else {
       const call = await archive.get(id);
-      if (!call) throw unknownId(id, archive);
+      if (!call) throw archive.unknownId(id);
       outcomes = 'state' in call ? [] : [call];
     }
     if (flags.json) printJson(outcomes);

@@ -9,6 +9,7 @@ import type {Frame} from '../settlement/facts.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
 import {follow} from './ending.js';
+import {DETACH_FLAGS, printHandoff} from './handoff.js';
 import {printWarning} from './output.js';
 import {STATE_DIR_FLAG, stateDirFrom} from './state.js';
 
@@ -19,11 +20,14 @@ export const command: CliCommand = {
   usage: 'run <provider> [prompt | -] [options]',
   about: `Hands the prompt to an agent and prints its answer. With no prompt, or "-", it reads standard input.
 Times carry a unit: 500ms, 90s, 1h30m.
-Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 cancelled.`,
+Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 timed out, 130 cancelled.`,
   words: [1, 2],
-  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...AGENT_FLAGS, STATE_DIR_FLAG, JSON_FLAG, EVENTS_FLAG],
+  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...DETACH_FLAGS, ...AGENT_FLAGS, STATE_DIR_FLAG, JSON_FLAG, EVENTS_FLAG],
 
   async run({words: [provider = '', prompt], flags}) {
+    if (flags.detach && flags.events)
+      throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
+    if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
     const config = await loadConfig(printWarning);
     const agent = chooseAgent(provider, config, flags);
     const providers = [providerOf(provider, agent)];
@@ -38,6 +42,8 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 124 timed out, 130 c
     }
 
     const bridge = createBridge({providers, stateDir: stateDirFrom(flags)});
+    if (flags.detach)
+      return printHandoff(await bridge.detach(request, {handoffMs: flags.handoff as number | undefined}), flags);
     const call = bridge.start(request);
     const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
     for (const signal of signals) process.on(signal, call.cancel);

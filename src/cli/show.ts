@@ -3,7 +3,7 @@ import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert, printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG, unknownId} from './state.js';
+import {openArchive, STATE_DIR_FLAG} from './state.js';
 import {localTime, timelineOf} from './timeline.js';
 
 export const command: CliCommand = {
@@ -16,7 +16,7 @@ export const command: CliCommand = {
     const archive = openArchive(flags);
     const call = await archive.get(id);
     const entry = await archive.entry(id);
-    if (!call || !entry) throw unknownId(id, archive);
+    if (!call || !entry) throw archive.unknownId(id);
     if (flags.json) {
       printJson(call);
       return EXIT.ok;

@@ -2,8 +2,8 @@ import {text} from '../bridge/options.js';
 import {stateDirOf} from '../bridge/xdg.js';
 import {Archive} from '../journal/archive.js';
 import {Journal} from '../journal/journal.js';
+import {Remote} from '../journal/remote.js';
 import {createSystem} from '../process/system.js';
-import {type BridgeError, invalid} from '../settlement/errors.js';
 import type {Flag, Given} from './arguments.js';
 
 export const STATE_DIR_FLAG: Flag = {
@@ -21,6 +21,6 @@ export function openArchive(flags: Given['flags']): Archive {
   return new Archive(new Journal(stateDirFrom(flags), system.clock), system);
 }
 
-export function unknownId(id: string, {journal}: Archive): BridgeError {
-  return invalid(`There is no call "${id}" in ${journal.folder}. "subagent-bridge list" shows the ids.`);
+export function openRemote(flags: Given['flags']): Remote {
+  return new Remote(openArchive(flags), createSystem());
 }

@@ -30,9 +30,14 @@ export function timelineOf(facts: Fact[]): string[] {
 function describe(fact: Fact, {transcript}: Arbiter): string | string[] | undefined {
   switch (fact.type) {
     case 'accepted':
-    case 'queued':
     case 'settled':
       return fact.type;
+    case 'queued':
+      return fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'queued';
+    case 'launch':
+      return fact.prepare && `prepare: ${excerpt(fact.prepare)}`;
+    case 'retry':
+      return `retry in ${formatDuration(fact.backoffMs)}`;
     case 'spawned':
       return `spawned pid ${fact.pid}`;
     case 'started':

@@ -1,7 +1,7 @@
 import {type Clock, type Latch, sleep} from '../process/clock.js';
 import {reachOf} from '../process/host.js';
 import type {System} from '../process/system.js';
-import {invalid} from '../settlement/errors.js';
+import {type BridgeError, invalid} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {type BriefEnding, briefEndingOf, type CallState, type Entry, type Heading} from './entry.js';
@@ -39,6 +39,10 @@ export class Archive {
 
   async entry(id: string): Promise<Entry | undefined> {
     return this.journal.exists ? this.journal.use(store => store.entry(id)) : undefined;
+  }
+
+  unknownId(id: string): BridgeError {
+    return invalid(`There is no call "${id}" in ${this.journal.folder}. "subagent-bridge list" shows the ids.`);
   }
 
   async get(id: string): Promise<Outcome | UnsettledCall | undefined> {

@@ -10,9 +10,12 @@ import {isObject} from '../wire/shape.js';
 export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'stopping' | 'settled';
 
 /** What a person needs to recognise a call. `prompt` is its first line. */
-export type Heading = {provider: string; cwd: string; label?: string; prompt: string};
+export type Heading = {provider: string; cwd: string; label?: string; name?: string; prompt: string};
 
 export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn'> & {code?: ErrorCode};
+
+/** `socket` names where it takes orders. Only a worker is ours to kill. */
+export type CallHost = Host & {socket: string; isWorker?: boolean};
 
 /** A call's row: all but its request, its facts and its outcome, which can be large. */
 export type Entry = {
@@ -22,7 +25,7 @@ export type Entry = {
   state: CallState;
   /** Milliseconds since the epoch. */
   createdAt: number;
-  host: Host;
+  host: CallHost;
   heading: Heading;
   agentPid?: number;
   ending?: BriefEnding;
@@ -40,8 +43,8 @@ export function storedRequestOf({provider, prompt, setup, timeoutMs, startupMs, 
   return {provider: name, protocol, prompt, setup, timeoutMs, startupMs, teardownMs};
 }
 
-export function headingOf({provider, setup, label, prompt}: Plan): Heading {
-  return {provider: provider.name, cwd: setup.cwd, label, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
+export function headingOf({provider, setup, label, name, prompt}: Plan): Heading {
+  return {provider: provider.name, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
 }
 
 /** Equal for two requests that ask for the same work. Time limits and the label are not part of that. */

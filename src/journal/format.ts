@@ -1,6 +1,7 @@
-import {chmodSync, closeSync, mkdirSync, openSync, readdirSync, statSync} from 'node:fs';
+import {closeSync, openSync, statSync} from 'node:fs';
 import {dirname} from 'node:path';
 import {type Database, openDatabase} from './sqlite.js';
+import {makeStateDir} from './state-dir.js';
 
 /** "SABR", so that another program's database is never written to. */
 const APPLICATION_ID = 0x53414252;
@@ -10,6 +11,7 @@ const MIGRATIONS = [
   `CREATE TABLE calls (
      seq INTEGER PRIMARY KEY AUTOINCREMENT,
      id TEXT NOT NULL UNIQUE,
+     name TEXT,
      fingerprint TEXT NOT NULL,
      state TEXT NOT NULL,
      created_at INTEGER NOT NULL,
@@ -20,11 +22,22 @@ const MIGRATIONS = [
      fact_bytes INTEGER NOT NULL DEFAULT 0
    );
    CREATE INDEX unsettled ON calls (seq) WHERE state != 'settled';
+   CREATE UNIQUE INDEX names ON calls (name) WHERE state != 'settled';
    CREATE INDEX with_facts ON calls (seq, fact_bytes, created_at, state) WHERE fact_bytes > 0;
    CREATE TABLE requests (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, json TEXT NOT NULL);
    CREATE TABLE outcomes (call INTEGER PRIMARY KEY REFERENCES calls ON DELETE CASCADE, json TEXT NOT NULL);
    CREATE TABLE facts (batch INTEGER PRIMARY KEY, call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, json TEXT NOT NULL);
-   CREATE INDEX facts_of_call ON facts (call);`,
+   CREATE INDEX facts_of_call ON facts (call);
+   CREATE TABLE strays (token TEXT PRIMARY KEY, call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, identity TEXT NOT NULL);
+   CREATE TABLE workspaces (
+     path TEXT NOT NULL,
+     command TEXT NOT NULL,
+     state TEXT NOT NULL,
+     call_id TEXT NOT NULL,
+     folder TEXT NOT NULL,
+     PRIMARY KEY (path, command)
+   );
+   CREATE INDEX preparing ON workspaces (call_id) WHERE state = 'preparing';`,
 ];
 
 /** Opens the journal, creating or migrating it. One from a newer release is left untouched. */
@@ -49,10 +62,7 @@ function createPrivately(path: string): void {
     if (existing.uid !== process.geteuid?.()) throw new Error('it belongs to another user');
     return;
   }
-  const folder = dirname(path);
-  mkdirSync(folder, {recursive: true, mode: 0o700});
-  // A folder with other files in it is not ours to lock. The journal's own mode still keeps it private.
-  if (readdirSync(folder).length === 0 && statSync(folder).uid === process.geteuid?.()) chmodSync(folder, 0o700);
+  makeStateDir(dirname(path));
   closeSync(openSync(path, 'a', 0o600));
 }
 

@@ -1,53 +1,67 @@
-import {type CallEvent, narrator} from '../call/events.js';
+import type {CallEvent} from '../call/events.js';
+import type {Call} from '../call/handle.js';
 import type {CallLog} from '../call/log.js';
 import type {Plan} from '../call/plan.js';
-import type {Keeper} from '../call/surroundings.js';
+import type {Keeper, Workspace} from '../call/surroundings.js';
 import {hostOf} from '../process/host.js';
 import {newToken} from '../process/marks.js';
-import type {System} from '../process/system.js';
 import {Arbiter} from '../settlement/arbiter.js';
 import {messageOf} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
 import type {FailureCode, Outcome} from '../settlement/outcome.js';
-import type {Archive} from './archive.js';
-import {type Entry, fingerprintOf} from './entry.js';
+import {asString} from '../wire/shape.js';
+import {type Admitted, admit, type Door} from './admission.js';
+import {takeOrders} from './control.js';
 import {Recorder} from './recorder.js';
+import {retold} from './remote.js';
+import {RecordedWorkspace} from './workspace.js';
 
 /** How long a call that can do without its record waits for a lock, before its spawn and at its end. */
 const LOCK_WAIT_MS = 1000;
 
-/** A call's dealings with the journal: it is recorded, or it finds its id taken and joins that call. */
+/** The caller's side of the call, which other processes reach too. */
+export type Front = Pick<Call, 'cancel' | 'steer'> & {emit(event: CallEvent): void};
+
+/** A call's dealings with the state directory: it is admitted, recorded and reachable, or it joins the call that has its id. */
 export class JournalKeeper implements Keeper {
-  readonly #archive: Archive;
-  readonly #system: System;
+  readonly workspace: Workspace;
+  readonly #door: Door;
   readonly #plan: Plan;
   readonly #log: CallLog;
-  readonly #emit: (event: CallEvent) => void;
+  readonly #front: Front;
   readonly #recorder: Recorder;
-  /** Has the guardian settle the call even while it has no range. */
-  readonly #ward = newToken();
+  /** In a detached worker: what its launcher has arranged. */
+  readonly #admitted: Admitted | undefined;
+  /** Names its socket, and its ward: the guardian settles the call even while it has no range. */
+  readonly #token: string;
+  #stopListening: (() => void) | undefined;
 
-  constructor(archive: Archive, system: System, plan: Plan, log: CallLog, emit: (event: CallEvent) => void) {
-    this.#archive = archive;
-    this.#system = system;
+  constructor(door: Door, plan: Plan, log: CallLog, front: Front, admitted?: Admitted) {
+    this.#door = door;
     this.#plan = plan;
     this.#log = log;
-    this.#emit = emit;
-    this.#recorder = new Recorder(archive.journal, plan, log);
+    this.#front = front;
+    this.#admitted = admitted;
+    this.#token = admitted?.host.socket ?? newToken();
+    this.#recorder = new Recorder(door.archive.journal, plan, log);
+    this.workspace = new RecordedWorkspace(door.archive, door.system.clock, plan, log);
   }
 
   async admit(): Promise<Outcome | undefined> {
-    const {needsRecord, teardownMs} = this.#plan;
-    const {guardian} = this.#system;
-    const until = this.#log.decided;
-    const host = await hostOf(process.pid, this.#system, teardownMs / 5);
-    try {
-      if (!needsRecord) this.#recorder.adopt(host);
-      const holder = needsRecord ? await this.#recorder.claim(host, {until}) : undefined;
-      if (holder) return await this.#join(holder);
-      guardian.watch({token: this.#ward, teardownMs, stateDir: this.#archive.journal.folder});
-    } catch (error) {
-      this.#refuse('JOURNAL_UNAVAILABLE', messageOf(error));
-    }
+    const {archive, system} = this.#door;
+    const {teardownMs, name} = this.#plan;
+    // First, so that a call can answer for its name from the moment that it has it.
+    const deafness = await this.#listen();
+    if (deafness && name !== undefined)
+      return this.#refuse('JOURNAL_UNAVAILABLE', `A named call must be reachable, but ${deafness}.`);
+    const host = {...(await hostOf(process.pid, system, teardownMs / 5)), socket: this.#token};
+    const admission = this.#admitted ?? (await admit(this.#plan, host, this.#door, this.#log.decided));
+    if (admission.is === 'refused') return this.#refuse(admission.code, admission.message);
+    if (admission.is === 'known') return this.#join();
+    this.#recorder.begin(admission);
+    if (deafness && archive.journal.exists)
+      this.#log.add({type: 'caveat', message: `Other processes cannot reach this call: ${deafness}.`});
+    system.guardian.watch({token: this.#token, teardownMs, stateDir: archive.journal.folder});
     return undefined;
   }
 
@@ -57,28 +71,44 @@ export class JournalKeeper implements Keeper {
 
   async settle(outcome: Outcome, withinMs: number): Promise<Outcome> {
     const stored = await this.#recorder.settle(outcome, {ms: Math.min(LOCK_WAIT_MS, withinMs)});
-    this.#system.guardian.release(this.#ward);
+    this.#withdraw();
+    this.#door.system.guardian.release(this.#token);
     return stored;
   }
 
-  /** The joiner's own signal and deadline end only this wait. */
-  async #join(holder: Entry): Promise<Outcome | undefined> {
-    const {id} = holder;
-    if (holder.fingerprint !== fingerprintOf(this.#plan)) {
-      this.#refuse(
-        'ID_CONFLICT',
-        `The id "${id}" belongs to another request. Use a new id, or repeat that request exactly.`,
+  /** Gives the reason if it cannot. */
+  async #listen(): Promise<string | undefined> {
+    try {
+      this.#stopListening = await takeOrders(this.#door.archive.journal.folder, this.#token, order =>
+        this.#obey(order),
       );
       return undefined;
+    } catch (error) {
+      return messageOf(error);
     }
-    this.#recorder.abandon();
+  }
+
+  /** Any answer says that the call is unsettled. */
+  #obey({order, text}: Frame): Frame {
+    try {
+      if (order === 'cancel') this.#front.cancel();
+      return {ok: order !== 'steer' || this.#front.steer(asString(text))};
+    } catch (error) {
+      return {ok: false, refusal: messageOf(error)};
+    }
+  }
+
+  /** The joiner's own signal and deadline end only this wait. */
+  async #join(): Promise<Outcome | undefined> {
+    const {id} = this.#plan;
+    this.#withdraw();
     const theirs = new Arbiter();
-    const narrate = narrator(id, theirs, this.#emit);
-    const outcome = await this.#archive.follow(id, this.#log.decided, fact => {
-      theirs.add(fact);
-      narrate(fact);
-    });
-    if (outcome) return outcome;
+    try {
+      const outcome = await this.#door.archive.follow(id, this.#log.decided, retold(id, theirs, this.#front.emit));
+      if (outcome) return outcome;
+    } catch (error) {
+      this.#refuse('JOURNAL_UNAVAILABLE', messageOf(error));
+    }
     const {text, sessionId} = theirs.transcript.details;
     this.#log.add({type: 'answer', text});
     if (sessionId !== undefined) this.#log.add({type: 'session', sessionId});
@@ -86,8 +116,15 @@ export class JournalKeeper implements Keeper {
     return undefined;
   }
 
-  #refuse(code: FailureCode, message: string): void {
-    this.#recorder.abandon();
+  #refuse(code: FailureCode, message: string): undefined {
+    this.#withdraw();
     this.#log.add({type: 'fault', code, message});
+    return undefined;
+  }
+
+  #withdraw(): void {
+    this.#recorder.abandon();
+    this.#stopListening?.();
+    this.#stopListening = undefined;
   }
 }

@@ -1,3 +1,5 @@
+import {rmSync} from 'node:fs';
+import {workerLog} from './state-dir.js';
 import type {Store} from './store.js';
 
 const KEEP_FACTS_MS = 14 * 86_400_000;
@@ -27,10 +29,11 @@ export function pruneFacts(store: Store, {ms, bytes}: Limits = {ms: KEEP_FACTS_M
 }
 
 /** Deletes settled calls whole, and gives the space back. Gives how many went. */
-export function pruneCalls(store: Store, olderThanMs: number): number {
-  const pruned = store.transaction(() =>
-    store.run("DELETE FROM calls WHERE state = 'settled' AND created_at <= ?", Date.now() - olderThanMs),
-  );
+export function pruneCalls(store: Store, olderThanMs: number, stateDir: string): number {
+  const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ?
+               RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
+  const pruned = store.transaction(() => store.all<{worker: string | null}>(sql, Date.now() - olderThanMs));
+  for (const {worker} of pruned) if (worker) rmSync(workerLog(stateDir, worker), {force: true});
   store.exec('PRAGMA incremental_vacuum');
-  return pruned;
+  return pruned.length;
 }

@@ -1,14 +1,15 @@
 import type {CallLog} from '../call/log.js';
 import type {Plan} from '../call/plan.js';
-import type {Host} from '../process/host.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
+import type {Admitted} from './admission.js';
 import {Batch} from './batch.js';
-import {type CallState, type Entry, fingerprintOf, headingOf, storedRequestOf} from './entry.js';
+import type {CallHost, CallState} from './entry.js';
 import {type Journal, type Patience, unrecorded} from './journal.js';
 import {pruneFacts} from './prune.js';
 import {type Store, toJson} from './store.js';
+import {OpenRanges} from './strays.js';
 
 /** The most streamed text that a killed host loses. */
 const FLUSH_MS = 100;
@@ -19,6 +20,7 @@ const MAX_BACKLOG_BYTES = 32 * 1024 * 1024;
 const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
 const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   queued: 'queued',
+  retry: 'queued',
   launch: 'starting',
   started: 'running',
 };
@@ -32,8 +34,10 @@ export class Recorder {
   readonly #log: CallLog;
   readonly #createdAt = Date.now();
   readonly #batch = new Batch();
+  readonly #ranges = new OpenRanges();
   readonly #stopObserving: () => void;
-  #host: Host | undefined;
+  #wasTakenOver = false;
+  #host: CallHost | undefined;
   #seq: number | undefined;
   #state: CallState = 'starting';
   #agentPid: number | undefined;
@@ -49,41 +53,32 @@ export class Recorder {
     this.#stopObserving = log.observe(fact => this.#observe(fact));
   }
 
-  /** Takes the id for this call, or gives the entry of the call that has it. Rejects if the journal cannot be used. */
-  claim(host: Host, patience: Patience): Promise<Entry | undefined> {
-    const {id} = this.#plan;
-    return this.#journal.use(store => {
-      // Reading needs no lock, so a stored outcome can be had from a journal that cannot be written.
-      const holder = store.entry(id);
-      if (holder) return holder;
-      const claimed = store.transaction(() => store.entry(id) ?? this.#insert(store, host));
-      if (typeof claimed !== 'number') return claimed;
-      this.#seq = claimed;
-      this.adopt(host);
-      return undefined;
-    }, patience);
-  }
-
-  /** For an id that nobody else can have: the call's row is made by its first write. */
-  adopt(host: Host): void {
+  /** Without a number, the call's row is made by its first write. */
+  begin({host, seq}: Admitted): void {
     this.#host = host;
+    this.#seq = seq;
+    // A launcher waits for its worker's first word.
+    if (host.isWorker) void this.flush({ms: 0});
   }
 
-  /** Writes what is due. Gives whether that worked; if not, it goes on trying by itself. */
-  flush(patience: Patience): Promise<boolean> {
+  /** Writes what is due. If that fails, it goes on trying by itself. */
+  async flush(patience: Patience): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (!this.#host) return Promise.resolve(false);
+    if (!this.#host) return;
     this.#seal();
-    const append = (store: Store, seq: number): boolean =>
-      store.append(seq, this.#backlog, this.#state, this.#agentPid);
-    return this.#write(append, patience).then(
-      () => true,
-      () => {
-        this.#flushIn(RETRY_MS);
-        return false;
-      },
-    );
+    try {
+      const isOurs = await this.#write(
+        (store, seq) => store.append(seq, this.#backlog, this.#state, this.#agentPid),
+        patience,
+      );
+      if (isOurs || this.#wasTakenOver) return;
+      // This host was frozen, and the stored outcome will be its outcome too.
+      this.#wasTakenOver = true;
+      this.#log.add({type: 'cancel', message: 'Another process has taken the call over.'});
+    } catch {
+      this.#flushIn(RETRY_MS);
+    }
   }
 
   /** Stores the outcome, and gives the one that counts. Failure costs a warning. */
@@ -93,7 +88,7 @@ export class Recorder {
     if (!host) return outcome;
     this.#seal();
     const write = (wait: Patience): Promise<Outcome> =>
-      this.#write((store, seq) => store.settle(seq, this.#backlog, outcome), wait, host);
+      this.#write((store, seq) => store.settle(seq, this.#backlog, outcome, this.#ranges.values()), wait, host);
     try {
       const stored = await write(patience);
       this.#pruneIfDue();
@@ -117,8 +112,10 @@ export class Recorder {
 
   #observe(fact: Fact): void {
     this.#batch.add(fact);
-    if (fact.type === 'spawned') this.#agentPid = fact.pid;
-    const state = this.#log.arbiter.isDecided ? 'stopping' : (STATE_AFTER[fact.type] ?? this.#state);
+    this.#ranges.add(fact);
+    if (fact.type === 'spawned' && this.#state !== 'preparing') this.#agentPid = fact.pid;
+    const next = fact.type === 'launch' && fact.prepare ? 'preparing' : STATE_AFTER[fact.type];
+    const state = this.#log.arbiter.isDecided ? 'stopping' : (next ?? this.#state);
     const isNews = state !== this.#state;
     this.#state = state;
     // So the verdict is written before anyone hears of it, and before teardown.
@@ -139,10 +136,10 @@ export class Recorder {
     this.#backlogBytes += json.length;
   }
 
-  #write<T>(work: (store: Store, seq: number) => T, patience: Patience, host = this.#host as Host): Promise<T> {
+  #write<T>(work: (store: Store, seq: number) => T, patience: Patience, host = this.#host as CallHost): Promise<T> {
     return this.#journal.use(store => {
       const [seq, result] = store.transaction((): [number, T] => {
-        const number = this.#seq ?? this.#insert(store, host);
+        const number = this.#seq ?? store.insert(this.#plan, host, this.#createdAt);
         return [number, work(store, number)];
       });
       this.#seq = seq;
@@ -151,18 +148,6 @@ export class Recorder {
       this.#backlogBytes = 0;
       return result;
     }, patience);
-  }
-
-  #insert(store: Store, host: Host): number {
-    const plan = this.#plan;
-    const entry = {
-      id: plan.id,
-      fingerprint: fingerprintOf(plan),
-      createdAt: this.#createdAt,
-      host,
-      heading: headingOf(plan),
-    };
-    return store.insert(entry, storedRequestOf(plan));
   }
 
   #pruneIfDue(): void {

@@ -7,9 +7,11 @@ import type {System} from '../process/system.js';
 import {fold} from '../settlement/arbiter.js';
 import type {Fact, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
+import {removeSocket} from './control.js';
 import type {Entry, StoredRequest} from './entry.js';
 import {type Journal, unrecorded} from './journal.js';
-import {toJson} from './store.js';
+import {type Store, toJson} from './store.js';
+import {OpenRanges} from './strays.js';
 
 /** Ends a range whose host is not there to do it, and tells how that went. */
 export type EndRange = (range: RangeIdentity, teardownMs: number) => Promise<Untimed[]>;
@@ -45,9 +47,9 @@ export class Recovery {
   }
 
   /** Gives the outcomes of the calls that it found without a host. */
-  async recoverAll(): Promise<Outcome[]> {
+  async recoverAll(matters: (entry: Entry) => boolean = () => true): Promise<Outcome[]> {
     const entries = this.#journal.exists ? await this.#journal.use(store => store.unsettled()) : [];
-    const outcomes = await Promise.all(entries.map(entry => this.recover(entry)));
+    const outcomes = await Promise.all(entries.filter(matters).map(entry => this.recover(entry)));
     return outcomes.filter(outcome => outcome !== undefined);
   }
 
@@ -58,48 +60,66 @@ export class Recovery {
     return this.#settle(entry, fate === 'rebooted' ? endedByReboot : this.#endRange);
   }
 
-  async #settle({id, seq, createdAt, heading}: Entry, endRange: EndRange): Promise<Outcome> {
-    const {stored, facts, request} = await this.#journal.use(store => ({
+  /** Settles the call of a host that lives and does not answer. Only a detached worker is killed. */
+  async takeOver(entry: Entry, verdict: Untimed): Promise<Outcome> {
+    const {host, seq, createdAt} = entry;
+    const {table} = this.#system.census;
+    if (host.isWorker) {
+      // Before the kill, or the worker's guardian would settle the call as merely lost. The worker may hold the lock.
+      const batch = toJson([{...verdict, at: Date.now() - createdAt}]);
+      await this.#journal
+        .use(store => store.transaction(() => store.append(seq, [batch], 'stopping')), {ms: 250})
+        .catch(() => {});
+      const row = (await table.read([host.pid]).catch(() => undefined))?.rows[0];
+      try {
+        if (row?.startedAt === host.startedAt) table.signal(host.pid, 'SIGKILL');
+      } catch {
+        // It has just gone.
+      }
+    }
+    return this.#settle(entry, this.#endRange, verdict);
+  }
+
+  async #settle(entry: Entry, endRange: EndRange, verdict?: Untimed): Promise<Outcome> {
+    const {id, seq, createdAt, heading, host} = entry;
+    const {stored, facts, batch, request} = await this.#journal.use(store => ({
       stored: store.outcome(id),
-      facts: store.facts(id),
+      ...store.factsAfter(id, 0),
       request: store.request(id) as StoredRequest,
     }));
     if (stored) return stored;
     const arbiter = fold([{type: 'accepted', at: 0, id, provider: heading.provider}, ...facts]);
+    const ranges = new OpenRanges();
+    for (const fact of facts) ranges.add(fact);
     const added: Fact[] = [];
     const add = (untimed: Untimed): void => {
       const fact = {...untimed, at: Math.max(Date.now() - createdAt, facts.at(-1)?.at ?? 0)};
       added.push(fact);
       arbiter.add(fact);
+      ranges.add(fact);
     };
 
     add({type: 'host-lost'});
-    const endings = await Promise.all(openRanges(facts).map(range => endRange(range, request.teardownMs)));
+    if (verdict) add(verdict);
+    const endings = await Promise.all([...ranges.values()].map(range => endRange(range, request.teardownMs)));
     for (const fact of endings.flat()) add(fact);
     const {schema} = request.setup;
     if (arbiter.awaitsCheck && schema) {
-      add({
-        type: 'checked',
-        ...(await checkAnswer(arbiter.transcript.details.text, value => compileSchema(schema).validate(value))),
-      });
+      const check = await checkAnswer(arbiter.transcript.details.text, value => compileSchema(schema).validate(value));
+      add({type: 'checked', ...check});
     }
     add({type: 'settled'});
 
     const {outcome} = arbiter;
-    return this.#journal
-      .use(store => store.transaction(() => store.settle(seq, [toJson(added)], outcome)))
+    // A host that woke meanwhile may have launched a range that we have not ended.
+    const write = (store: Store): Outcome | undefined =>
+      store.factsAfter(id, batch).facts.some(({type}) => type === 'launch')
+        ? undefined
+        : store.settle(seq, [toJson(added)], outcome, ranges.values());
+    const settled = await this.#journal
+      .use(store => store.transaction(() => write(store)))
       .catch(error => unrecorded(outcome, error));
+    removeSocket(this.#journal.folder, host.socket);
+    return settled ?? this.#settle(entry, endRange, verdict);
   }
-}
-
-/** The ranges that were launched and never confirmed empty. */
-export function openRanges(facts: Fact[]): RangeIdentity[] {
-  const open = new Map<string, RangeIdentity>();
-  for (const fact of facts) {
-    if (fact.type === 'launch') open.set(fact.token, {token: fact.token});
-    if (fact.type === 'identified')
-      open.set(fact.token, {token: fact.token, root: {pid: fact.pid, startedAt: fact.startedAt}});
-    if (fact.type === 'spawn-failed' || (fact.type === 'range' && fact.range === 'empty')) open.delete(fact.token);
-  }
-  return [...open.values()];
 }

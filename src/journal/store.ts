@@ -1,6 +1,17 @@
+import type {Plan} from '../call/plan.js';
+import type {RangeIdentity} from '../process/range.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {briefEndingOf, type CallState, type Entry, type StoredRequest} from './entry.js';
+import {
+  briefEndingOf,
+  type CallHost,
+  type CallState,
+  type Entry,
+  fingerprintOf,
+  headingOf,
+  type StoredRequest,
+  storedRequestOf,
+} from './entry.js';
 import type {Database} from './sqlite.js';
 
 type Value = string | number | null;
@@ -65,13 +76,18 @@ export class Store {
   }
 
   /** Gives the call's number. */
-  insert({id, fingerprint, createdAt, host, heading}: Omit<Entry, 'seq' | 'state'>, request: StoredRequest): number {
-    const sql =
-      "INSERT INTO calls (id, fingerprint, state, created_at, host, heading) VALUES (?, ?, 'starting', ?, ?, ?)";
-    const seq = Number(
-      this.#prepare(sql).run(id, fingerprint, createdAt, JSON.stringify(host), JSON.stringify(heading)).lastInsertRowid,
-    );
-    this.run('INSERT INTO requests VALUES (?, ?)', seq, JSON.stringify(request));
+  insert(plan: Plan, host: CallHost, createdAt: number): number {
+    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading) VALUES (?, ?, ?, 'starting', ?, ?, ?)`;
+    const values = [
+      plan.id,
+      plan.name ?? null,
+      fingerprintOf(plan),
+      createdAt,
+      JSON.stringify(host),
+      JSON.stringify(headingOf(plan)),
+    ];
+    const seq = Number(this.#prepare(sql).run(...values).lastInsertRowid);
+    this.run('INSERT INTO requests VALUES (?, ?)', seq, JSON.stringify(storedRequestOf(plan)));
     return seq;
   }
 
@@ -86,11 +102,14 @@ export class Store {
   }
 
   /** The first stored outcome wins, and is what this gives. */
-  settle(seq: number, batches: string[], outcome: Outcome): Outcome {
+  settle(seq: number, batches: string[], outcome: Outcome, open: Iterable<RangeIdentity>): Outcome {
     if (!this.append(seq, batches, 'settled'))
       return this.#json('SELECT json FROM outcomes WHERE call = ?', seq) ?? outcome;
     this.run('UPDATE calls SET ending = ? WHERE seq = ?', JSON.stringify(briefEndingOf(outcome)), seq);
     this.run('INSERT INTO outcomes VALUES (?, ?)', seq, toJson(outcome));
+    for (const range of open) this.run('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, JSON.stringify(range));
+    const cutShort = outcome.process.range === 'empty' ? 'interrupted' : 'unconfirmed';
+    this.run("UPDATE workspaces SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, outcome.id);
     return outcome;
   }
 

@@ -28,9 +28,18 @@ export class Child {
   #hasEnded = false;
   #tail: Buffer = Buffer.alloc(0);
 
-  /** Starts the program in a range of its own, or notes why it cannot be. */
-  static async spawn(launch: Launch, system: System, note: (fact: Untimed) => void): Promise<Child | undefined> {
+  /** Starts the program in a range of its own, or notes why it cannot be. Once `stop` is open, nothing starts. */
+  static async spawn(
+    launch: Launch,
+    system: System,
+    note: (fact: Untimed) => void,
+    stop?: Latch,
+  ): Promise<Child | undefined> {
     const {token, teardownMs} = launch;
+    if (stop?.isOpen) {
+      note({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
+      return undefined;
+    }
     const unguarded = system.guardian.watch({token, teardownMs});
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
     let message: string;

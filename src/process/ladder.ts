@@ -120,7 +120,15 @@ class Ladder {
       .filter(member => member.result === 'sent' && !left.has(keyOf(member)) && !this.#teardown.range.holds(member))
       .map(({pid, command}) => ({pid, command}));
     const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
-    return {range, evidence: this.#teardown.range.evidence, reaped, survivors, ...(doubt !== undefined && {doubt})};
+    const {evidence, known} = this.#teardown.range;
+    return {
+      range,
+      evidence,
+      reaped,
+      survivors,
+      ...(range !== 'empty' && {left: known}),
+      ...(doubt !== undefined && {doubt}),
+    };
   }
 }
 

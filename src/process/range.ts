@@ -6,7 +6,7 @@ import type {Identity, Row} from './table.js';
 const MAX_COMMAND_LENGTH = 500;
 
 /** Enough to find a range again from another process. Before the spawn there is only the token. */
-export type RangeIdentity = {token: string; root?: Identity};
+export type RangeIdentity = {token: string; root?: Identity; members?: Identity[]};
 
 export type Member = Row & {command: string};
 
@@ -25,15 +25,20 @@ export class Range {
   /** A member stays one after it has lost its parent, its group and its marks. */
   #known = new Map<number, Member | Identity>();
 
-  constructor({token, root}: RangeIdentity, census: Census) {
+  constructor({token, root, members = []}: RangeIdentity, census: Census) {
     this.token = token;
     this.#census = census;
     this.#root = root;
-    if (root) this.#known.set(root.pid, root);
+    for (const member of root ? [root, ...members] : members) this.#known.set(member.pid, member);
   }
 
   get evidence(): string[] {
     return ['ancestry', 'process-group', ...this.#census.table.sees.filter(kind => kind !== BY_TAG || canTag())];
+  }
+
+  /** The members that no scan has shown to be gone. */
+  get known(): Identity[] {
+    return [...this.#known.values()].map(({pid, startedAt}) => ({pid, startedAt}));
   }
 
   /** Takes a child that was just spawned as the root. */

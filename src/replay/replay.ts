@@ -80,25 +80,29 @@ class Rerun {
     if (fact.type === 'frame-in') void this.#conversation?.receive(fact.frame);
     else if (fact.type === 'ask') void this.#conversation?.ask(fact);
     else this.arbiter.add(fact);
-    if (fact.type === 'launch') this.#connect(fact.token);
+    if (fact.type === 'launch') this.#connect(fact.token, fact.resume ?? this.#setup.resume);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
     // JSON-RPC takes one turn of the event loop to hand a message over, and another to send what follows from it.
     await nextTurn();
     await nextTurn();
   }
 
-  #connect(token: string): void {
+  #connect(token: string, resume: string | undefined): void {
     const approvals: Latch<boolean>[] = [];
     this.#approvals = approvals;
-    this.#conversation = new Conversation(this.#provider, this.#setup, {
-      token,
-      write() {},
-      note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
-      approve() {
-        const answer = new Latch<boolean>();
-        approvals.push(answer);
-        return answer.opened;
+    this.#conversation = new Conversation(
+      this.#provider,
+      {...this.#setup, resume},
+      {
+        token,
+        write() {},
+        note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
+        approve() {
+          const answer = new Latch<boolean>();
+          approvals.push(answer);
+          return answer.opened;
+        },
       },
-    });
+    );
   }
 }

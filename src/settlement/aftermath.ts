@@ -29,6 +29,11 @@ export class Aftermath {
       case 'range':
         this.#ranges.set(fact.token, fact);
         break;
+      case 'retry':
+        this.#step = undefined;
+        this.#exit = null;
+        this.#stderrTail = '';
+        break;
       case 'teardown':
         this.#step = fact.step;
         break;

@@ -1,7 +1,17 @@
 import {Aftermath} from './aftermath.js';
 import {formatDuration} from './duration.js';
 import type {Check, Fact} from './facts.js';
-import type {Ending, FailureCode, Outcome, OutcomeDetails, TimeoutReason, Verdict} from './outcome.js';
+import type {
+  AttemptReport,
+  Ending,
+  FailureCode,
+  Outcome,
+  OutcomeDetails,
+  ProcessReport,
+  TimeoutReason,
+  Verdict,
+} from './outcome.js';
+import {retryAfter} from './retry.js';
 import {Transcript} from './transcript.js';
 
 const GONE = {exited: 'exited', 'closed-output': 'closed its output', 'closed-input': 'closed its input'};
@@ -24,23 +34,28 @@ export class Arbiter {
   #verdict: Verdict | undefined;
   #check: Check | 'due' | undefined;
   #provisional: Verdict | undefined;
-  readonly #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
+  #allowed = {retries: 0, canResume: false};
+  /** The caller or the deadline has spoken, so no further attempt may follow. */
+  #isStopped = false;
+  readonly #earlier: AttemptReport[] = [];
+  #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
 
   add(fact: Fact): void {
+    if (fact.type === 'retry' && !this.#reopen()) return;
+    this.#isStopped ||= fact.type === 'cancel' || fact.type === 'timer' || fact.type === 'settled';
     this.#time(fact);
     const verdict = this.#verdict ? undefined : this.#judge(fact);
     if (verdict) {
       this.#verdict = verdict;
       this.#times.verdict = fact.at;
     }
-    if (fact.type === 'accepted') this.#call = {id: fact.id, provider: fact.provider};
-    if (fact.type === 'accepted' && fact.hasSchema) this.#check ??= 'due';
+    if (fact.type === 'accepted') this.#accept(fact);
     if (fact.type === 'checked' && this.awaitsCheck) this.#check = fact;
     this.transcript.add(fact);
     this.#aftermath.add(fact);
   }
 
-  /** Whether the turn is over. Once it is, no fact reopens it. */
+  /** Whether the turn is over. Once it is, only a retry reopens it. */
   get isDecided(): boolean {
     return this.#verdict !== undefined;
   }
@@ -50,16 +65,61 @@ export class Arbiter {
     return this.#verdict?.turn === 'completed' && this.#check === 'due';
   }
 
-  /** The turn's verdict. Once there is one, no fact changes it. */
+  /** The turn's verdict. Once there is one, no fact of that attempt changes it. */
   get verdict(): Verdict | undefined {
     if (this.awaitsCheck) return undefined;
     const problem = typeof this.#check === 'object' ? this.#check.problem : undefined;
     return problem === undefined ? this.#verdict : invalidOutput(problem);
   }
 
+  /** From 1. */
+  get attempt(): number {
+    return this.#earlier.length + 1;
+  }
+
+  /** How the next attempt would begin, if this verdict allows one. */
+  get retry(): {resume?: string} | undefined {
+    const {retries, canResume} = this.#allowed;
+    if (!this.#verdict || this.#isStopped || this.#earlier.length >= retries) return undefined;
+    const {sessionId, hasRunTool} = this.transcript;
+    return retryAfter(this.#verdict, {sessionId, hasRunTool, canResume}, this.#earlier.length > 0);
+  }
+
+  get process(): ProcessReport {
+    return this.#aftermath.report;
+  }
+
   get outcome(): Outcome {
+    const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, this.#attemptReport()]};
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
-    return {...this.#call, ...this.#ending(), ...this.transcript.details, ...structured, timings: this.#timings()};
+    return {
+      ...this.#call,
+      ...this.#ending(),
+      ...this.transcript.details,
+      ...structured,
+      ...attempts,
+      timings: this.#timings(),
+    };
+  }
+
+  #accept({id, provider, hasSchema, retries = 0, canResume = false}: Extract<Fact, {type: 'accepted'}>): void {
+    this.#call = {id, provider};
+    this.#allowed = {retries, canResume};
+    if (hasSchema) this.#check ??= 'due';
+  }
+
+  #reopen(): boolean {
+    if (!this.retry) return false;
+    this.#earlier.push(this.#attemptReport());
+    this.#verdict = undefined;
+    this.#provisional = undefined;
+    this.#times = {last: this.#times.last};
+    return true;
+  }
+
+  #attemptReport(): AttemptReport {
+    const {sessionId, attemptUsage: usage} = this.transcript;
+    return {...this.#finalVerdict(), ...(sessionId !== undefined && {sessionId}), ...(usage && {usage})};
   }
 
   /** The verdict that this fact gives, if any. An exit gives none: only `gone` does, once the output is read. */
@@ -83,8 +143,10 @@ export class Arbiter {
         return failure(fact);
       case 'spawn-failed':
         return failure({code: 'SPAWN_FAILED', message: fact.message});
-      case 'cancel':
-        return {turn: 'cancelled', error: {code: 'CANCELLED', message: fact.message ?? 'The call was cancelled.'}};
+      case 'cancel': {
+        const {message = 'The call was cancelled.', reason} = fact;
+        return {turn: 'cancelled', error: {code: 'CANCELLED', message, ...(reason !== undefined && {reason})}};
+      }
       case 'timer': {
         const {reason, afterMs, detail = '', evidence} = fact;
         const message = `${TIMED_OUT[reason]} ${formatDuration(afterMs)}; ${this.transcript.doing}.${detail}`;
@@ -114,14 +176,16 @@ export class Arbiter {
     // A living host always reaches a verdict, so facts without one are those of a host that died.
     const verdict =
       this.verdict ?? failure({code: 'HOST_LOST', message: `The host was lost; ${this.transcript.doing}.`});
-    if (verdict.error?.code !== 'AGENT_EXITED') return verdict;
-    return failure({...verdict.error, message: verdict.error.message + this.#aftermath.lastWords});
+    if (verdict.turn !== 'failed') return verdict;
+    const {code, reason, message} = verdict.error;
+    const hasExited = code === 'AGENT_EXITED' || (code === 'PREPARE_FAILED' && reason === 'exit');
+    return hasExited ? failure({code, reason, message: message + this.#aftermath.lastWords}) : verdict;
   }
 
   #time({type, at}: Fact): void {
     this.#times.last = Math.max(this.#times.last, at);
-    if (type === 'spawned' || type === 'started') this.#times[type] ??= at;
-    else if (type === 'range') this.#times.range = at;
+    if (type === 'started') this.#times.started ??= at;
+    else if (type === 'spawned' || type === 'range') this.#times[type] = at;
   }
 
   #timings(): OutcomeDetails['timings'] {

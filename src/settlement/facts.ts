@@ -51,6 +51,8 @@ export type RangeFinding = {
   evidence: string[];
   reaped: Reaped[];
   survivors: Survivor[];
+  /** Who may be left, so that a later look finds them again. */
+  left?: {pid: number; startedAt: number}[];
   /** Why the range could not be read. */
   doubt?: string;
 };
@@ -61,10 +63,12 @@ export type Ask =
 
 /** What the call sees or does itself. */
 export type Observation =
-  | {type: 'accepted'; id: string; provider: string; hasSchema?: boolean}
-  | {type: 'queued'}
+  | {type: 'accepted'; id: string; provider: string; hasSchema?: boolean; retries?: number; canResume?: boolean}
+  | {type: 'queued'; waitsFor?: string}
+  /** The attempt's verdict is put aside, and the turn is open again. */
+  | {type: 'retry'; backoffMs: number}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
-  | {type: 'launch'; token: string}
+  | {type: 'launch'; token: string; prepare?: string; resume?: string}
   | {type: 'spawned'; token: string; pid: number}
   | {type: 'identified'; token: string; pid: number; startedAt: number}
   | {type: 'spawn-failed'; token: string; message: string}
@@ -77,7 +81,7 @@ export type Observation =
   | {type: 'fault'; code: FailureCode; message: string; reason?: string}
   /** The bridge's own warning. */
   | {type: 'caveat'; message: string}
-  | {type: 'cancel'; message?: string}
+  | {type: 'cancel'; message?: string; reason?: string}
   | {type: 'timer'; reason: TimeoutReason; afterMs: number; detail?: string; evidence?: Evidence}
   | {type: 'notice'; code: string; message: string; evidence?: Evidence}
   /** No terminal frame followed an idle report or a provisional verdict. */

@@ -62,6 +62,8 @@ export type ProcessReport<Range extends RangeState = RangeState> = {
   stderrTail: string;
 };
 
+export type AttemptReport = Verdict & {sessionId?: string; usage?: Usage};
+
 export type OutcomeDetails = {
   id: string;
   provider: string;
@@ -74,6 +76,8 @@ export type OutcomeDetails = {
   changedFiles: string[];
   denials: Denial[];
   warnings: string[];
+  /** Every attempt, the last too. Present when retries were allowed; `usage` is then their sum. */
+  attempts?: AttemptReport[];
   timings: {totalMs: number; startupMs?: number; turnMs?: number; teardownMs?: number};
 };
 

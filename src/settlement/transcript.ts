@@ -7,12 +7,15 @@ const MAX_WARNINGS = 100;
 /** What the agent said and did. It only gathers: nothing here decides how a call ends. */
 export class Transcript {
   sessionId: string | undefined;
+  /** In any attempt. */
+  hasRunTool = false;
+  attemptUsage: Usage | undefined;
   readonly openTools = new Map<string, Tool>();
   #doing = 'it had not been started';
   #streamed = new TextBuffer();
   #answer: TextBuffer | undefined;
   #answerIsFinal = false;
-  #usage: Usage | undefined;
+  #earlier: {text?: TextBuffer; usage?: Usage} = {};
   #sawNoise = false;
   readonly #changedFiles = new Set<string>();
   readonly #denials: Denial[] = [];
@@ -31,10 +34,20 @@ export class Transcript {
         this.#answerIsFinal ||= !fact.provisional && this.#answer !== undefined;
         break;
       case 'queued':
-        this.#doing = 'it was still waiting in the queue';
+        this.#doing = fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
         break;
-      case 'spawned':
-        this.#doing = 'it was starting and had not accepted the turn';
+      case 'retry':
+        this.#earlier = {text: this.#text, usage: this.#usage};
+        this.#streamed = new TextBuffer();
+        this.#answer = undefined;
+        this.attemptUsage = undefined;
+        this.openTools.clear();
+        this.#doing = 'it was waiting to retry';
+        break;
+      case 'launch':
+        this.#doing = fact.prepare
+          ? `it was preparing with ${excerpt(fact.prepare)}`
+          : 'it was starting and had not accepted the turn';
         break;
       case 'started':
         this.#doing = 'it was waiting for the model';
@@ -46,6 +59,7 @@ export class Transcript {
         this.#doing = 'it had gone idle without ending the turn';
         break;
       case 'tool-start':
+        this.hasRunTool = true;
         this.openTools.set(fact.id, {id: fact.id, kind: fact.kind, title: fact.title});
         break;
       case 'tool-end':
@@ -56,7 +70,7 @@ export class Transcript {
         this.sessionId = fact.sessionId;
         break;
       case 'usage':
-        this.#usage = fact.usage;
+        this.attemptUsage = fact.usage;
         break;
       case 'changed':
         for (const path of fact.paths) this.#changedFiles.add(path);
@@ -89,8 +103,22 @@ export class Transcript {
     return tool ? `it was running ${excerpt(tool.title)}` : this.#doing;
   }
 
-  get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
+  /** An attempt that says nothing does not wipe out what an earlier one said. */
+  get #text(): TextBuffer {
     const text = this.#answer ?? this.#streamed;
+    return text.toString() === '' ? (this.#earlier.text ?? text) : text;
+  }
+
+  get #usage(): Usage | undefined {
+    const [before, now] = [this.#earlier.usage, this.attemptUsage];
+    if (!before || !now) return before ?? now;
+    const sum = {...before};
+    for (const key of Object.keys(now) as (keyof Usage)[]) sum[key] = (before[key] ?? 0) + (now[key] ?? 0);
+    return sum;
+  }
+
+  get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
+    const text = this.#text;
     return {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),

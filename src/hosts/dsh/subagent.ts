@@ -1,5 +1,5 @@
 import pTimeout from 'p-timeout';
-import type {Bridge} from '../../bridge/bridge.js';
+import type {Bridge} from '../../bridge/api.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {outcomeText} from '../outcome-text.js';

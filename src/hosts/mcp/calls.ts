@@ -1,4 +1,4 @@
-import type {Bridge} from '../../bridge/bridge.js';
+import type {Bridge} from '../../bridge/api.js';
 import type {CallRequest} from '../../bridge/request.js';
 import type {CallEvent} from '../../call/events.js';
 import type {Call} from '../../call/handle.js';

@@ -1,0 +1,52 @@
+import type {Call} from '../call/handle.js';
+import type {Provider} from '../call/seam.js';
+import type {Authorize} from '../call/surroundings.js';
+import type {Admitted} from '../journal/admission.js';
+import type {CallSummary, UnsettledCall} from '../journal/archive.js';
+import type {WaitOptions} from '../journal/remote.js';
+import type {Clock} from '../process/clock.js';
+import type {ProcessTable} from '../process/table.js';
+import type {Fact} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
+import type {Handoff} from './detach.js';
+import type {CallRequest} from './request.js';
+
+export type BridgeOptions = {
+  /** Default: the built-in providers, which find their agents on PATH. */
+  providers?: readonly Provider[];
+  /** Calls beyond this many wait in a queue. Default: no limit. */
+  maxConcurrent?: number;
+  /** Where calls are recorded; `false` records nothing. Default: `$XDG_STATE_HOME/subagent-bridge`. */
+  stateDir?: string | false;
+  /** Asked right before each prepare and each attempt. */
+  authorize?: Authorize;
+  /** @internal */
+  clock?: Clock;
+  /** @internal */
+  table?: ProcessTable;
+  /** @internal */
+  onFact?: (fact: Fact, id: string) => void;
+  /** @internal */
+  admitted?: Admitted;
+};
+
+export type Bridge = AsyncDisposable & {
+  /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. */
+  start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
+  /** Rejects only for a request that is wrong in itself. */
+  run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
+  /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s). */
+  detach(request: CallRequest, options?: {handoffMs?: number}): Promise<Handoff>;
+  /** A recorded call of any host: its outcome, or its `state` while it has none. */
+  get(id: string): Promise<Outcome | UnsettledCall | undefined>;
+  /** The newest calls (50 by default) and every unsettled one, newest first. */
+  list(options?: {limit?: number}): Promise<CallSummary[]>;
+  /** Waits for a call of any host. If the waiting ends first, it gives the call's `state`. */
+  wait(id: string, options?: WaitOptions): Promise<Outcome | UnsettledCall>;
+  /** Cancels a call of any host, and waits for its end. */
+  cancel(id: string): Promise<Outcome | UnsettledCall>;
+  /** Steers a call of any host. Gives whether that host took the text. */
+  steer(id: string, text: string): Promise<boolean>;
+  /** Cancels what runs in this process, and resolves when it has settled. */
+  close(): Promise<void>;
+};

@@ -1,0 +1,23 @@
+import {checkSteer} from '../bridge/request.js';
+import {type CliCommand, JSON_FLAG} from './arguments.js';
+import {EXIT} from './exit-codes.js';
+import {printError, printJson} from './output.js';
+import {openRemote, STATE_DIR_FLAG} from './state.js';
+
+export const command: CliCommand = {
+  usage: 'steer <id> <text> [options]',
+  about:
+    'Sends text into the turn of a call of any process. It exits 1 if the turn is over or its host does not answer.',
+  words: [2, 2],
+  flags: [STATE_DIR_FLAG, JSON_FLAG],
+
+  async run({words: [id = '', text], flags}) {
+    const steered = await openRemote(flags).steer(id, checkSteer(text));
+    if (flags.json) printJson({id, steered});
+    if (!steered)
+      printError(
+        `The call did not take it: its turn is over, or its host does not answer. See "subagent-bridge show ${id}".`,
+      );
+    return steered ? EXIT.ok : EXIT.failed;
+  },
+};

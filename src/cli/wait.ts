@@ -1,0 +1,30 @@
+import {durationOrZero} from '../bridge/options.js';
+import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
+import {printOutcome, printUnsettled} from './ending.js';
+import {exitCodeOf} from './exit-codes.js';
+import {printJson} from './output.js';
+import {openRemote, STATE_DIR_FLAG} from './state.js';
+
+export const command: CliCommand = {
+  usage: 'wait <id> [options]',
+  about:
+    'Waits for a call of any process, and ends as run does. It exits 75 if --for runs out. Ending the wait leaves the call alone.',
+  words: [1, 1],
+  flags: [
+    {flag: 'for', kind: durationOrZero, help: 'how long to wait (default: until it ends)'},
+    STATE_DIR_FLAG,
+    JSON_FLAG,
+    EVENTS_FLAG,
+  ],
+
+  async run({words: [id = ''], flags}) {
+    const call = await openRemote(flags).wait(id, {
+      forMs: flags.for as number | undefined,
+      onEvent: flags.events ? printJson : undefined,
+    });
+    if ('state' in call) return printUnsettled(call, flags);
+    if (!flags.events) return printOutcome(call, flags);
+    printJson({type: 'outcome', outcome: call});
+    return exitCodeOf(call);
+  },
+};
