@@ -127,3 +127,29 @@ test('reading the outcome early does not change it, and it survives JSON', () =>
     expect(JSON.parse(JSON.stringify(arbiter.outcome))).toStrictEqual(outcome);
   });
 });
+
+test('a retry reopens only a passing failure that nobody has stopped, and no more often than allowed', () => {
+  const accepted = {type: 'accepted', id: 'call-1', provider: 'codex', retries: 2, canResume: true};
+  const likely = [{type: 'retry', backoffMs: 1}, {type: 'gone', how: 'exited'}, {type: 'session', sessionId: 's'}];
+  const fact = fc.oneof(fc.constantFrom(...FACTS.slice(1)), fc.constantFrom(...likely));
+  const counts = new Set();
+  const property = fc.property(fc.array(fact, {maxLength: 30, size: 'max'}), facts => {
+    const arbiter = fold([{...accepted, at: 0}]);
+    for (const [at, next] of facts.entries()) {
+      const {verdict, attempt, retry} = arbiter;
+      const saw = (...types) => facts.slice(0, at).some(({type}) => types.includes(type));
+      arbiter.add({...next, at});
+      if (arbiter.attempt === attempt) {
+        if (verdict) expect(arbiter.verdict).toEqual(verdict);
+        continue;
+      }
+      expect([next.type, arbiter.verdict]).toEqual(['retry', undefined]);
+      expect(['RATE_LIMITED', 'AGENT_EXITED']).toContain(verdict.error.code);
+      expect(saw('cancel', 'timer', 'settled')).toBe(false);
+      if (saw('tool-start')) expect(retry).toEqual({resume: 's'});
+    }
+    counts.add(arbiter.attempt);
+  });
+  fc.assert(property, {seed: 2, numRuns: 2000});
+  expect([...counts].sort()).toEqual([1, 2, 3]);
+});
