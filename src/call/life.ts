@@ -18,7 +18,9 @@ export class Life {
   readonly #log: CallLog;
   readonly #plan: Plan;
   readonly #around: Surroundings;
+  /** Those not yet delivered. */
   readonly #steers: string[] = [];
+  readonly #allSteers: string[] = [];
   #slot: Slot | undefined;
   #attempt: Attempt | undefined;
 
@@ -51,6 +53,7 @@ export class Life {
     const {isDecided, retry} = this.#log.arbiter;
     if (isDecided && !retry) return false;
     this.#steers.push(text);
+    this.#allSteers.push(text);
     this.#attempt?.deliverSteers();
     return true;
   }
@@ -92,6 +95,8 @@ export class Life {
     callOff();
     await this.#queue();
     const {resume} = retry;
+    // An agent that starts over has heard none of them.
+    if (resume === undefined) this.#steers.splice(0, this.#steers.length, ...this.#allSteers);
     return resume === undefined
       ? this.#plan
       : {...this.#plan, prompt: `${CONTINUE}\n\n${prompt}`, setup: {...setup, resume}};

@@ -37,12 +37,15 @@ export class Arbiter {
   #allowed = {retries: 0, canResume: false};
   /** The caller or the deadline has spoken, so no further attempt may follow. */
   #isStopped = false;
+  /** An attempt that never got past its backoff or the queue is not listed. */
+  #isLaunched = false;
   readonly #earlier: AttemptReport[] = [];
   #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
 
   add(fact: Fact): void {
     if (fact.type === 'retry' && !this.#reopen()) return;
     this.#isStopped ||= fact.type === 'cancel' || fact.type === 'timer' || fact.type === 'settled';
+    this.#isLaunched ||= fact.type === 'launch' && fact.prepare === undefined;
     this.#time(fact);
     const verdict = this.#verdict ? undefined : this.#judge(fact);
     if (verdict) {
@@ -90,7 +93,8 @@ export class Arbiter {
   }
 
   get outcome(): Outcome {
-    const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, this.#attemptReport()]};
+    const last = this.#isLaunched ? [this.#attemptReport()] : [];
+    const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, ...last]};
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
     return {
       ...this.#call,
@@ -111,6 +115,7 @@ export class Arbiter {
   #reopen(): boolean {
     if (!this.retry) return false;
     this.#earlier.push(this.#attemptReport());
+    this.#isLaunched = false;
     this.#verdict = undefined;
     this.#provisional = undefined;
     this.#times = {last: this.#times.last};

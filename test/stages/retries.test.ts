@@ -16,8 +16,7 @@ function backoffOf(ms, facts = []) {
     if (isBackoff) isNext = false;
     return systemClock.after(isBackoff ? ms : asked, action);
   };
-  const onFact = (...args) => {
-    const fact = args.find(each => each.type);
+  const onFact = fact => {
     facts.push(fact);
     isNext ||= fact.type === 'retry';
   };
