@@ -74,9 +74,11 @@ export class Life {
     const {decided} = this.#log;
     if (decided.isOpen) return;
     this.#slot = this.#around.takeSlot();
-    if (!this.#slot.isGranted) this.#log.add({type: 'queued'});
+    const mustWait = !this.#slot.isGranted;
+    if (mustWait) this.#log.add({type: 'queued'});
     const refusal = await decided.unless(this.#slot.granted);
     if (refusal) this.#log.add({type: 'fault', code: 'NO_CAPACITY', message: refusal});
+    else if (mustWait && !decided.isOpen) await this.#around.keeper?.confirmRoom();
   }
 
   /** If the attempt is to be retried, waits for that and gives its plan. */

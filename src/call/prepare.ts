@@ -20,7 +20,9 @@ export async function prepare(plan: Plan, log: CallLog, {system, keeper, authori
   const token = newToken();
   log.add({type: 'launch', token, prepare: plan.prepare});
   await keeper.beforeSpawn();
-  await workspace.finish(await run(plan.prepare, token, plan, log, system));
+  const readiness = await run(plan.prepare, token, plan, log, system);
+  // That one is stored with the outcome, so that whoever waits for the folder learns of the range at the same moment.
+  if (readiness !== 'unconfirmed') await workspace.finish(readiness);
 }
 
 async function run(

@@ -26,6 +26,8 @@ export type Keeper = {
   readonly workspace: Workspace;
   /** Gives the outcome if the id is another call's. To refuse the call, it adds a verdict. */
   admit(): Promise<Outcome | undefined>;
+  /** After a wait, in which another call may have left processes in the folder. Gives the call a verdict if so. */
+  confirmRoom(): Promise<void>;
   beforeSpawn(): Promise<void>;
   /** Gives the outcome that counts. */
   settle(outcome: Outcome, withinMs: number): Promise<Outcome>;

@@ -16,7 +16,9 @@ export type Admission =
   | Admitted
   /** The same request has this id already. */
   | {is: 'known'; entry: Entry}
-  | {is: 'refused'; code: FailureCode; message: string};
+  | Refusal;
+
+type Refusal = {is: 'refused'; code: FailureCode; message: string};
 
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
 export type Capacity = {readonly limit: number; hold(ids: string[]): string | undefined};
@@ -71,7 +73,10 @@ function nameHeld({name}: Plan, {id, state, host}: Entry): Admission {
   return {is: 'refused', code: 'NAME_HELD', message};
 }
 
-async function lackOfRoom({setup, prepare}: Plan, {archive, system, capacity}: Door): Promise<Admission | undefined> {
+export async function lackOfRoom(
+  {setup, prepare}: Plan,
+  {archive, system, capacity}: Door,
+): Promise<Refusal | undefined> {
   const isLimited = Number.isFinite(capacity.limit);
   const writes = prepare !== undefined || setup.permissions !== 'read-only';
   if (!(isLimited || writes) || !archive.journal.exists) return undefined;

@@ -10,7 +10,7 @@ import {messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import type {FailureCode, Outcome} from '../settlement/outcome.js';
 import {asString} from '../wire/shape.js';
-import {type Admitted, admit, type Door} from './admission.js';
+import {type Admitted, admit, type Door, lackOfRoom} from './admission.js';
 import {takeOrders} from './control.js';
 import {Recorder} from './recorder.js';
 import {retold} from './remote.js';
@@ -44,7 +44,7 @@ export class JournalKeeper implements Keeper {
     this.#admitted = admitted;
     this.#token = admitted?.host.socket ?? newToken();
     this.#recorder = new Recorder(door.archive.journal, plan, log);
-    this.workspace = new RecordedWorkspace(door.archive, door.system.clock, plan, log);
+    this.workspace = new RecordedWorkspace(door.archive, door.system.clock, plan, log, () => this.confirmRoom());
   }
 
   async admit(): Promise<Outcome | undefined> {
@@ -63,6 +63,11 @@ export class JournalKeeper implements Keeper {
       this.#log.add({type: 'caveat', message: `Other processes cannot reach this call: ${deafness}.`});
     system.guardian.watch({token: this.#token, teardownMs, stateDir: archive.journal.folder});
     return undefined;
+  }
+
+  async confirmRoom(): Promise<void> {
+    const refusal = await this.#log.decided.unless(lackOfRoom(this.#plan, this.#door).catch(() => undefined));
+    if (refusal) this.#log.add({type: 'fault', code: refusal.code, message: refusal.message});
   }
 
   async beforeSpawn(): Promise<void> {

@@ -19,9 +19,11 @@ export class RecordedWorkspace implements Workspace {
   readonly #clock: Clock;
   readonly #plan: Plan;
   readonly #log: CallLog;
+  readonly #confirmRoom: () => Promise<void>;
   readonly #key: [path: string, command: string];
 
-  constructor(archive: Archive, clock: Clock, plan: Plan, log: CallLog) {
+  constructor(archive: Archive, clock: Clock, plan: Plan, log: CallLog, confirmRoom: () => Promise<void>) {
+    this.#confirmRoom = confirmRoom;
     this.#archive = archive;
     this.#clock = clock;
     this.#plan = plan;
@@ -34,6 +36,8 @@ export class RecordedWorkspace implements Workspace {
     try {
       for (let polls = 0; !decided.isOpen; polls++) {
         const standing = await this.#archive.journal.use(store => this.#standing(store), {until: decided});
+        if (polls > 0 && standing.is !== 'busy') await this.#confirmRoom();
+        if (decided.isOpen) break;
         if (!('callId' in standing)) return standing.is;
         const {callId} = standing;
         if (standing.is === 'interrupted') {

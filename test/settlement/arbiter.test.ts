@@ -130,7 +130,11 @@ test('reading the outcome early does not change it, and it survives JSON', () =>
 
 test('a retry reopens only a passing failure that nobody has stopped, and no more often than allowed', () => {
   const accepted = {type: 'accepted', id: 'call-1', provider: 'codex', retries: 2, canResume: true};
-  const likely = [{type: 'retry', backoffMs: 1}, {type: 'gone', how: 'exited'}, {type: 'session', sessionId: 's'}];
+  const likely = [
+    {type: 'retry', backoffMs: 1},
+    {type: 'gone', how: 'exited'},
+    {type: 'session', sessionId: 's'},
+  ];
   const fact = fc.oneof(fc.constantFrom(...FACTS.slice(1)), fc.constantFrom(...likely));
   const counts = new Set();
   const property = fc.property(fc.array(fact, {maxLength: 30, size: 'max'}), facts => {

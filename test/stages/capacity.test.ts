@@ -10,7 +10,7 @@ const LEAVES_ONE = 'sleep 120 & echo $! > pid; until [ -e go ]; do sleep 0.05; d
 const refusal = {error: {code: 'NO_CAPACITY', message: expect.stringContaining('stuck')}};
 
 /** The call `stuck`, whose prepare command leaves a process that its bridge may not signal. */
-async function withStray(options = {}, meanwhile = _bridge => {}) {
+async function withStray(options = {}, meanwhile = (_bridge, _place) => {}) {
   const place = site();
   const signal = () => {
     throw Object.assign(new Error('Not permitted'), {code: 'EPERM'});
@@ -19,10 +19,18 @@ async function withStray(options = {}, meanwhile = _bridge => {}) {
   const first = place.bridge({table, ...options});
   const running = first.run(place.request({id: 'stuck', prepare: LEAVES_ONE, teardownMs: 1500}));
   const stray = await place.pid();
-  const other = meanwhile(first);
+  const other = await meanwhile(first, place);
   writeFileSync(join(place.cwd, 'go'), '');
   return {...place, stray, other, outcome: await running};
 }
+
+const queue =
+  more =>
+  async (bridge, {request, sql}) => {
+    const call = bridge.start(request(more));
+    await vi.waitFor(() => expect(sql("SELECT id FROM calls WHERE state = 'queued'")).toHaveLength(1), PATIENCE);
+    return call;
+  };
 
 test('an unconfirmed prepare starts no agent, and holds a place in later bridges until it is found empty', async () => {
   const {outcome, bridge, request, stray, sql, attempts, home} = await withStray();
@@ -50,7 +58,12 @@ test('an unconfirmed range keeps its folder from writers, but not from readers',
 });
 
 test('a queued call fails as soon as the last place is lost', async () => {
-  const {request} = site();
-  const {other} = await withStray({maxConcurrent: 1}, bridge => bridge.run(request()));
-  expect(await other).toMatchObject(refusal);
+  const {other} = await withStray({maxConcurrent: 1}, queue({}));
+  expect(await other.outcome).toMatchObject(refusal);
+});
+
+test('a call that was already waiting for the folder is kept out of it too', async () => {
+  const {other, lines} = await withStray({}, queue({prepare: 'echo ran >> runs'}));
+  expect(await other.outcome).toMatchObject(refusal);
+  expect(lines('runs')).toEqual([]);
 });

@@ -38,7 +38,10 @@ test('passing failures are retried in ranges of their own, with growing waits, a
     'AGENT_EXITED',
     'completed',
   ]);
-  expect(events.filter(name => /^(turn|attempt-failed)$/.test(name))).toEqual([...Array(3).fill('attempt-failed'), 'turn']);
+  expect(events.filter(name => /^(turn|attempt-failed)$/.test(name))).toEqual([
+    ...Array(3).fill('attempt-failed'),
+    'turn',
+  ]);
   const of = type => facts.filter(fact => fact.type === type);
   expect(new Set(of('launch').map(({token}) => token)).size).toBe(4);
   expect(of('retry').map(({backoffMs}) => Math.round(Math.log2(backoffMs / 1000)) + 1)).toEqual([1, 2, 3]);
@@ -64,7 +67,9 @@ test('once a tool has run, every retry continues the session', async () => {
 
 test('a retry that starts over is given the earlier steers', async () => {
   const {bridge, request} = site();
-  const call = bridge(backoffOf(0)).start(request({prompt: 'steered+limit steered+complete', retries: 1, timeoutMs: 15_000}));
+  const call = bridge(backoffOf(0)).start(
+    request({prompt: 'steered+limit steered+complete', retries: 1, timeoutMs: 15_000}),
+  );
   call.steer('Use tabs.');
   expect(await call.outcome).toMatchObject(completed('Use tabs.'));
 });
@@ -91,17 +96,17 @@ test('a call in its backoff leaves its place to another, and keeps its deadline'
 test('a pause holds a retry, which keeps its id and its count', async () => {
   const {bridge, request, attempts} = site();
   const asked = [];
-  let allow = _ => {};
+  const waiting = [];
   const authorize = ({id, stage, attempt}) => {
     asked.push([id, stage, attempt]);
-    return attempt === 1 || new Promise(resolve => void (allow = resolve));
+    return attempt === 1 || new Promise(resolve => waiting.push(resolve));
   };
   const outcome = bridge({...backoffOf(0), authorize}).run(
     request({id: 'one', prompt: 'limit answer', prepare: 'true', retries: 1}),
   );
   await vi.waitFor(() => expect(asked).toHaveLength(3), PATIENCE);
   expect(attempts()).toHaveLength(1);
-  allow(true);
+  waiting[0](true);
   expect(await outcome).toMatchObject({...completed('Done'), id: 'one', attempts: [{}, {}]});
   expect(asked).toEqual([
     ['one', 'prepare', 1],
@@ -126,10 +131,20 @@ test('the real Codex, killed after a tool ran, continues its session and does no
     return userMessages.some(text => text.includes('cut off')) ? {say: 'Done'} : {hold: `After ${toolOutputs.length}`};
   };
   const {model, cwd} = await setUpModel({respond});
-  const bridge = createBridge({providers: [codex({bin: codexBin, env: model.env, inheritEnv: false})], stateDir: false});
+  const bridge = createBridge({
+    providers: [codex({bin: codexBin, env: model.env, inheritEnv: false})],
+    stateDir: false,
+  });
   onTestFinished(() => bridge.close());
-  const call = bridge.start({provider: 'codex', prompt: 'Build it.', cwd, permissions: 'full', retries: 1});
-  const [{pid}] = await Promise.all([nextEvent(call, 'spawned'), nextEvent(call, 'text')]);
+  const call = bridge.start({
+    provider: 'codex',
+    prompt: 'Build it.',
+    cwd,
+    permissions: 'full',
+    retries: 1,
+    timeoutMs: 40_000,
+  });
+  const [{pid}] = await Promise.all([nextEvent(call, 'started'), nextEvent(call, 'text')]);
   process.kill(pid, 'SIGKILL');
   const outcome = await call.outcome;
   const {sessionId} = outcome;
