@@ -5,7 +5,8 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {fileURLToPath} from 'node:url';
-import {codex, createBridge} from '../dist/index.js';
+import {createBridge} from 'subagent-bridge';
+import {codex} from 'subagent-bridge/codex';
 
 const count = Number(process.argv[2] ?? 50);
 const stateDir = mkdtempSync(join(tmpdir(), 'bridge-'));
@@ -28,7 +29,9 @@ while (doomed.size < Math.round(count / 3)) doomed.add(Math.floor(Math.random() 
 async function launch(index) {
   const request = {provider: 'codex', prompt: 'hold', timeoutMs: 300_000};
   // A doomed worker dies at any stage: loading, starting its agent, or in mid-turn.
-  const {id} = await bridge.detach(request, {handoffMs: doomed.has(index) ? 1 + Math.floor(Math.random() * 2000) : 60_000});
+  const {id} = await bridge.detach(request, {
+    handoffMs: doomed.has(index) ? 1 + Math.floor(Math.random() * 2000) : 60_000,
+  });
   if (doomed.has(index)) process.kill((await bridge.get(id)).hostPid, 'SIGKILL');
   return id;
 }

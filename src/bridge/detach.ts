@@ -30,8 +30,16 @@ export type Handoff = {
   code?: ErrorCode;
 };
 
-/** What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. */
-export type Job = {request: CallRequest; agent: AgentOptions & {type: string}; stateDir: string; admitted: Admitted};
+/**
+ * What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. The prompt is read
+ * from the record instead: a long one would fill the pipe, and tie the launcher to a worker that is slow to load.
+ */
+export type Job = {
+  request: Omit<CallRequest, 'prompt'> & {id: string};
+  agent: AgentOptions & {type: string};
+  stateDir: string;
+  admitted: Admitted;
+};
 
 /** Hands a call to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
 export async function detach(request: CallRequest, given: Plan, door: Door, handoffMs: number): Promise<Handoff> {
@@ -69,7 +77,8 @@ export async function detach(request: CallRequest, given: Plan, door: Door, hand
     return watchStart(id, theirs.isWorker ? workerLog(stateDir, theirs.socket) : null, door, handoffMs);
   }
 
-  const job: Job = {request: {...request, id, cwd: plan.setup.cwd}, agent, stateDir, admitted: admission};
+  const {prompt: _prompt, ...rest} = request;
+  const job: Job = {request: {...rest, id, cwd: plan.setup.cwd}, agent, stateDir, admitted: admission};
   // JSON would drop the `undefined` that removes a variable.
   const env = agent.env && Object.fromEntries(Object.entries(agent.env).map(([name, value]) => [name, value ?? null]));
   worker.hand(JSON.stringify({...job, agent: {...agent, env}}));

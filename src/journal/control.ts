@@ -9,6 +9,8 @@ import {privateFolder} from './state-dir.js';
 
 /** The shortest limit on a socket's path among the systems. */
 const MAX_SOCKET_PATH_BYTES = 103;
+/** These say nothing of the host. */
+const OWN_OBSTACLES = new Set(['EACCES', 'EPERM', 'EMFILE', 'ENFILE', 'ENOMEM']);
 
 /** What another process can ask of a call's host. */
 export type Order = {order: 'probe' | 'cancel'} | {order: 'steer'; text: string};
@@ -19,7 +21,11 @@ export async function takeOrders(stateDir: string, name: string, obey: (order: F
   const callers = new Set<Socket>();
   const server = createServer(socket => {
     callers.add(socket.unref().on('close', () => callers.delete(socket)));
-    readFrames(socket, order => socket.write(`${JSON.stringify(obey(order))}\n`));
+    readFrames(socket, order => {
+      // Its sender has reported the text as not taken, and may send it again.
+      if (order.order === 'steer' && Number(order.expiresAt) < Date.now()) socket.destroy();
+      else socket.write(`${JSON.stringify(obey(order))}\n`);
+    });
   });
   const stop = (): void => {
     server.close();
@@ -36,7 +42,7 @@ export async function takeOrders(stateDir: string, name: string, obey: (order: F
   return stop;
 }
 
-/** The host's answer, or `undefined` if none comes within `ms`. */
+/** The host's answer, or `undefined` if none comes within `ms`. Rejects if this process is unable to ask. */
 export async function sendOrder(
   stateDir: string,
   name: string,
@@ -47,10 +53,16 @@ export async function sendOrder(
   const address = addressOf(stateDir, name);
   const answer = new Latch<Frame | undefined>();
   const socket = connect(address.path).on('close', () => answer.open(undefined));
+  let obstacle: Error | undefined;
+  socket.on('error', (error: NodeJS.ErrnoException) => {
+    if (OWN_OBSTACLES.has(error.code ?? '')) obstacle = error;
+  });
   readFrames(socket, frame => answer.open(frame));
-  socket.write(`${JSON.stringify(order)}\n`);
+  socket.write(`${JSON.stringify({...order, expiresAt: Date.now() + ms})}\n`);
   try {
-    return await within(clock, ms, answer.opened);
+    const frame = await within(clock, ms, answer.opened);
+    if (obstacle) throw obstacle;
+    return frame;
   } finally {
     socket.destroy();
     address.release();

@@ -3,7 +3,7 @@ import {Latch, sleep} from '../process/clock.js';
 import {fateOf} from '../process/host.js';
 import type {System} from '../process/system.js';
 import {Arbiter} from '../settlement/arbiter.js';
-import {BridgeError} from '../settlement/errors.js';
+import {BridgeError, messageOf} from '../settlement/errors.js';
 import type {Fact, Frame} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Archive, UnsettledCall} from './archive.js';
@@ -101,9 +101,14 @@ export class Remote {
     return 'settled';
   }
 
-  /** Never rejects: a socket that cannot be reached is one that does not answer. */
-  #send({host}: Entry, order: Order, ms: number): Promise<Frame | undefined> {
-    return sendOrder(this.#archive.journal.folder, host.socket, order, this.#system.clock, ms).catch(() => undefined);
+  /** A host that could not be asked has not been silent, so that rejects rather than lead to a takeover. */
+  #send({id, host}: Entry, order: Order, ms: number): Promise<Frame | undefined> {
+    return sendOrder(this.#archive.journal.folder, host.socket, order, this.#system.clock, ms).catch(error => {
+      throw new BridgeError(
+        'JOURNAL_UNAVAILABLE',
+        `The host of the call ${id} could not be asked: ${messageOf(error)}.`,
+      );
+    });
   }
 
   async #entry(id: string): Promise<Entry> {

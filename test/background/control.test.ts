@@ -38,7 +38,10 @@ test('a folder that others can enter is no reason to take a live host over', asy
   const {holding, cli, stateDir} = desk(context);
   const {id, hostPid} = await holding(['--name', 'job']);
   chmodSync(join(stateDir, 'hosts'), 0o755);
-  for (const words of [['run', 'codex', 'say New', ...AGENT, '--detach', '--name', 'job'], ['cancel', id]]) {
+  for (const words of [
+    ['run', 'codex', 'say New', ...AGENT, '--detach', '--name', 'job'],
+    ['cancel', id],
+  ]) {
     expect(await cli(words)).toMatchObject({failed: true, stderr: expect.stringContaining('chmod 700')});
   }
   expect(isAlive(hostPid)).toBe(true);
@@ -46,7 +49,11 @@ test('a folder that others can enter is no reason to take a live host over', asy
 
 test('an unknown id is refused', async context => {
   const {cli} = desk(context);
-  for (const words of [['wait', 'no'], ['cancel', 'no'], ['steer', 'no', 'text']]) {
+  for (const words of [
+    ['wait', 'no'],
+    ['cancel', 'no'],
+    ['steer', 'no', 'text'],
+  ]) {
     expect(await cli(words)).toMatchObject({exitCode: 2});
   }
 });

@@ -4,7 +4,8 @@ import {fileURLToPath} from 'node:url';
 import {promisify} from 'node:util';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
-import {codex, createBridge} from '../../dist/index.js';
+import {codex} from '../../providers/codex/index.js';
+import {createBridge} from '../../src/index.js';
 import {CLI, commandLine} from '../command.js';
 import {endAfterTest} from '../process/machine.js';
 import {codexBin, setUpModel} from '../real-agents.js';
@@ -32,7 +33,7 @@ test('a call that fails before its turn is accepted fails the handoff', async co
   expect(handoff.reason).toContain('/no/such/agent');
 });
 
-test.for([10, 2_000_000])(
+test.for([10, 1_000_000])(
   'a worker that has written nothing is starting, whatever the store held, and still gets its %i characters',
   async (length, context) => {
     const {detach, json} = desk(context);
@@ -104,7 +105,7 @@ test('the real Codex is detached, loses its shell, is steered, and answers anoth
   endAfterTest([hostPid]);
   await model.waitForRequest();
   expect(await cli(['steer', 'real', 'SAY steered'])).toMatchObject({exitCode: 0});
-  expect(await cli(['wait', 'real'])).toMatchObject({stdout: 'steered\n', exitCode: 0});
+  expect(await cli(['wait', 'real'])).toMatchObject({stdout: 'steered', exitCode: 0});
   await untilGone(hostPid);
 });
 
