@@ -51,7 +51,7 @@ export class Life {
 
   steer(text: string): boolean {
     const {isDecided, retry} = this.#log.arbiter;
-    if (isDecided && !retry) return false;
+    if ((isDecided && !retry) || this.#around.keeper?.isJoiner) return false;
     this.#steers.push(text);
     this.#allSteers.push(text);
     this.#attempt?.deliverSteers();
@@ -62,7 +62,7 @@ export class Life {
     await this.#queue();
     await prepare(this.#plan, this.#log, this.#around);
     let plan: Plan | undefined = this.#plan;
-    while (plan && (await mayLaunch('attempt', plan, this.#log, this.#around.authorize))) {
+    while (plan && (await mayLaunch('attempt', plan, this.#log, this.#around))) {
       this.#attempt = new Attempt(plan, this.#log, this.#around, this.#steers);
       await this.#attempt.run();
       this.#attempt = undefined;

@@ -7,12 +7,13 @@ import type {Plan} from './plan.js';
 import type {Readiness, Surroundings} from './surroundings.js';
 
 /** Sees to it that the folder is ready, or that the call has a verdict. */
-export async function prepare(plan: Plan, log: CallLog, {system, keeper, authorize}: Surroundings): Promise<void> {
+export async function prepare(plan: Plan, log: CallLog, around: Surroundings): Promise<void> {
+  const {system, keeper} = around;
   if (plan.prepare === undefined || !keeper) return;
   const {workspace} = keeper;
   let claim: 'begun' | 'again' | 'stop' = 'again';
   while (claim === 'again') {
-    if ((await workspace.look()) !== 'due' || !(await mayLaunch('prepare', plan, log, authorize))) return;
+    if ((await workspace.look()) !== 'due' || !(await mayLaunch('prepare', plan, log, around))) return;
     claim = await workspace.begin();
   }
   if (claim === 'stop') return;

@@ -24,6 +24,8 @@ export type Workspace = {
 /** Keeps a call's record. Nothing in it rejects, and each wait is bounded or ends with the verdict. */
 export type Keeper = {
   readonly workspace: Workspace;
+  /** Whether the call only waits for another's. */
+  readonly isJoiner: boolean;
   /** Gives the outcome if the id is another call's. To refuse the call, it adds a verdict. */
   admit(): Promise<Outcome | undefined>;
   /** After a wait, in which another call may have left processes in the folder. Gives the call a verdict if so. */

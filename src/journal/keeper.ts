@@ -25,6 +25,7 @@ export type Front = Pick<Call, 'cancel' | 'steer'> & {emit(event: CallEvent): vo
 /** A call's dealings with the state directory: it is admitted, recorded and reachable, or it joins the call that has its id. */
 export class JournalKeeper implements Keeper {
   readonly workspace: Workspace;
+  isJoiner = false;
   readonly #door: Door;
   readonly #plan: Plan;
   readonly #log: CallLog;
@@ -107,6 +108,7 @@ export class JournalKeeper implements Keeper {
   async #join(): Promise<Outcome | undefined> {
     const {id} = this.#plan;
     this.#withdraw();
+    this.isJoiner = true;
     const theirs = new Arbiter();
     try {
       const outcome = await this.#door.archive.follow(id, this.#log.decided, retold(id, theirs, this.#front.emit));

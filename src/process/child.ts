@@ -1,3 +1,4 @@
+import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {execa, type ResultPromise} from 'execa';
@@ -74,8 +75,9 @@ export class Child {
       note({type: 'exit', code, signal});
       this.exit.open();
     });
-    // The call's timers keep the host alive. A root that cannot be killed must not.
+    // The call's timers keep the host alive. An idle standby, or a root that cannot be killed, must not.
     subprocess.unref();
+    for (const pipe of [this.stdin, this.stdout, this.#stderr]) (pipe as Socket).unref();
     note({type: 'spawned', token, pid: this.pid});
     this.#identified = this.range.adopt(this.pid).then(root => {
       // A slow table may answer after the guardian has been told to let go.

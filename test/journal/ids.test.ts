@@ -46,6 +46,7 @@ test("a joiner's cancel and deadline end only its own wait", async () => {
   await nextEvent(owner, 'text');
   const [leaves, stays] = [bridge().start(request), bridge().start(request)];
   await nextEvent(leaves, 'text');
+  expect(leaves.steer('Turn left')).toBe(false);
   leaves.cancel();
   expect(await leaves.outcome).toMatchObject({
     turn: 'cancelled',
