@@ -8,11 +8,12 @@ export type AcpOptions = AgentOptions & {
 };
 
 /** Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output. */
-export function acp({name = 'acp', ...command}: AcpOptions): Provider {
+export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
   return {
     name,
     protocol: 'acp',
     options: command,
+    standby,
     // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
     supports: ['resume', 'schema', 'approvals', 'model', 'instructions'],
     command() {

@@ -54,6 +54,11 @@ export class AcpSession implements Session {
     await this.#explaining(this.#configure(opened));
   }
 
+  /** ACP has no ping, but an agent must refuse a method that it does not know. */
+  ping(): Promise<unknown> {
+    return this.#rpc.request('_subagent-bridge/ping', {}).catch(() => undefined);
+  }
+
   async start(prompt: string): Promise<void> {
     const meter = new Meter(this.#channel, asString(asObject(this.#agent.agentInfo).name), this.#setup);
     this.#turn = new Turn(this.#channel, this.#setup, this.#mode, meter);

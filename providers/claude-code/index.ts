@@ -15,11 +15,12 @@ const PROTOCOL_FLAGS = [
 ];
 
 /** Anthropic's Claude Code, through the user's own `claude` in stream-json mode. `args` stand before our flags. */
-export function claudeCode({bin = 'claude', args = [], env, ...options}: AgentOptions = {}): Provider {
+export function claudeCode({bin = 'claude', args = [], env, standby, ...options}: AgentOptions = {}): Provider {
   return {
     name: 'claude-code',
     protocol: 'claude-code',
     options: {...options, bin, args, env},
+    standby,
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',

@@ -64,6 +64,11 @@ export class ClaudeSession implements Session {
     await this.#ceiling.establish(this.#control, this.#greeting);
   }
 
+  /** A refusal is an answer too. */
+  ping(): Promise<unknown> {
+    return this.#control.request('mcp_status').catch(() => undefined);
+  }
+
   start(prompt: string): void {
     this.#send(prompt);
   }

@@ -3,11 +3,12 @@ import {nativeCodex} from './native.js';
 import {CodexSession} from './session.js';
 
 /** OpenAI's Codex, through `codex app-server`. `args` stand before that subcommand. */
-export function codex({bin = 'codex', args = [], ...options}: AgentOptions = {}): Provider {
+export function codex({bin = 'codex', args = [], standby, ...options}: AgentOptions = {}): Provider {
   return {
     name: 'codex',
     protocol: 'codex',
     options: {...options, bin, args},
+    standby,
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',

@@ -65,6 +65,11 @@ export class CodexSession implements Session {
     this.#channel.report({type: 'session', sessionId: this.#threadId});
   }
 
+  /** A refusal is an answer too. */
+  ping(): Promise<unknown> {
+    return this.#rpc.request('thread/loaded/list', {}).catch(() => undefined);
+  }
+
   async start(prompt: string): Promise<void> {
     this.#turn = {state: 'asked'};
     const params = {threadId: this.#threadId, input: inputOf(prompt), outputSchema: this.#setup.schema};

@@ -16,6 +16,7 @@ import {detach, HANDOFF_MS} from './detach.js';
 import {callback, check, count, duration, durationOrZero, refuseUnknownKeys, text} from './options.js';
 import {type CallRequest, checkSteer, planOf, requireFeature} from './request.js';
 import {Slots} from './slots.js';
+import {StandbyPool} from './standby-pool.js';
 import {stateDirOf} from './xdg.js';
 
 export function createBridge(options: BridgeOptions = {}): Bridge {
@@ -26,7 +27,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   const archive = stateDir === false ? undefined : new Archive(new Journal(stateDirOf(stateDir), system.clock), system);
   const door = archive && {archive, system, capacity: slots};
   const running = new Map<Life, Promise<void>>();
+  const standbys = new StandbyPool(system);
   let isClosed = false;
+  // Until a call shows what is wanted, standbys are started for a request with no options.
+  for (const {name, standby} of providers)
+    if (standby) standbys.restock(planOf({provider: name, prompt: '-'}, providers), 0);
 
   function accept(request: CallRequest): Plan {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
@@ -58,7 +63,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     };
     // The keeper observes first, so that a fact is recorded before a listener hears of it.
     const keeper = door && new JournalKeeper(door, plan, log, front, options.admitted);
-    const life = new Life(plan, log, {system, keeper, authorize, takeSlot: () => slots.take()});
+    const life = new Life(plan, log, {system, keeper, standbys, authorize, takeSlot: () => slots.take()});
     const handle = new Handle(plan.id, {...front, warn: message => log.add({type: 'caveat', message})});
     if (onFact) log.observe(fact => onFact(fact, plan.id));
     log.observe(narrator(plan.id, log.arbiter, front.emit));
@@ -73,7 +78,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   async function close(): Promise<void> {
     isClosed = true;
     for (const life of running.keys()) life.cancel('The bridge was closed.');
-    await Promise.all(running.values());
+    await Promise.all([...running.values(), standbys.close()]);
     system.guardian.dismiss();
     archive?.journal.close();
   }
@@ -81,7 +86,9 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   return {
     start,
     run: async request => start(request).outcome,
-    async detach(request, {handoffMs = HANDOFF_MS} = {}) {
+    async detach(request, handing = {}) {
+      refuseUnknownKeys('detach', handing, ['handoffMs']);
+      const {handoffMs = HANDOFF_MS} = handing;
       check('handoffMs', duration, handoffMs);
       if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
       return detach(request, accept(request), doorFor('detach'), handoffMs);
@@ -119,6 +126,7 @@ function checkOptions(options: BridgeOptions): void {
   if (!Array.isArray(providers) || providers.some(provider => typeof provider?.connect !== 'function')) {
     throw invalid('`providers` must be a list of providers, such as [codex()].');
   }
+  for (const {standby} of providers) check('standby', count(0), standby);
   const names = providers.map(provider => provider.name);
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw invalid(`Two providers are named "${twice}". Give one another name: {...provider, name}.`);

@@ -5,10 +5,11 @@ import type {Fact, Untimed} from '../settlement/facts.js';
 import {Agent} from './agent.js';
 import {checkAnswer} from './answer-check.js';
 import {approver} from './approval.js';
+import type {Conversation} from './conversation.js';
 import {invocationOf} from './invocation.js';
 import type {CallLog} from './log.js';
 import type {Plan} from './plan.js';
-import type {Keeper, Surroundings} from './surroundings.js';
+import type {Keeper, Standbys, Surroundings} from './surroundings.js';
 import {watch} from './watch.js';
 
 /** How long an idle turn or a provisional verdict waits for the terminal frame. */
@@ -16,12 +17,16 @@ const PATIENCE_MS = 2000;
 /** The share of `teardownMs` in which a timer lets the agent's unread frames go first. */
 const CATCH_UP_SHARE = 0.1;
 
+/** A short turn is over by then, and need not share the processor with a starting standby. */
+const RESTOCK_MS = 1000;
+
 /** One agent, one range, one turn. */
 export class Attempt {
   readonly #plan: Plan;
   readonly #log: CallLog;
   readonly #system: System;
   readonly #keeper: Keeper | undefined;
+  readonly #standbys: Standbys | undefined;
   /** Steers that came before the agent accepted the turn. */
   readonly #steers: string[];
   /** This attempt's own, which stays open when a retry follows. */
@@ -30,17 +35,20 @@ export class Attempt {
   #agent: Agent | undefined;
   #endPatience: (() => void) | undefined;
 
-  constructor(plan: Plan, log: CallLog, {system, keeper}: Surroundings, steers: string[]) {
+  constructor(plan: Plan, log: CallLog, {system, keeper, standbys}: Surroundings, steers: string[]) {
     this.#plan = plan;
     this.#log = log;
     this.#decided = log.decided;
     this.#system = system;
     this.#keeper = keeper;
+    // A standby could not have opened that session, or read what the prepare has only now put there.
+    const mayStandBy = plan.provider.standby && plan.setup.resume === undefined && plan.prepare === undefined;
+    this.#standbys = mayStandBy ? standbys : undefined;
     this.#steers = steers;
   }
 
   async run(): Promise<void> {
-    const {prompt, startupMs, teardownMs} = this.#plan;
+    const {startupMs, teardownMs} = this.#plan;
     const {clock} = this.#system;
     const agent = await this.#launch();
     if (!agent) return;
@@ -55,11 +63,8 @@ export class Attempt {
         if (!conversation.hasStarted) this.#log.add({type: 'timer', reason: 'startup', afterMs: startupMs});
       });
     });
-    if (!this.#decided.isOpen) {
-      void conversation.ask({action: 'handshake'}).then(isReady => {
-        if (isReady && !this.#decided.isOpen) void conversation.ask({action: 'start', text: prompt});
-      });
-    }
+    const callOffRestock = this.#standbys?.restock(this.#plan, RESTOCK_MS);
+    void this.#begin(conversation);
 
     await this.#decided.opened;
     stopObserving();
@@ -69,6 +74,8 @@ export class Attempt {
     const budget = {clock, from: this.#log.stoppingSince, ms: teardownMs};
     await Promise.all([agent.end(budget), this.#checkAnswer()]);
     this.#isOver = true;
+    callOffRestock?.();
+    this.#standbys?.restock(this.#plan, 0);
   }
 
   /** Lets what the agent has already written go before a timer. If the timer ends the turn, that wait was teardown. */
@@ -96,21 +103,22 @@ export class Attempt {
       this.#log.add({type: 'spawn-failed', token, message: invocation.problem});
       return undefined;
     }
-    this.#log.add({type: 'launch', token, resume: setup.resume});
-    await this.#keeper?.beforeSpawn();
     // A late word of this agent must not reach the next attempt.
     const note = (fact: Untimed): void => {
       if (!this.#isOver) this.#log.add(fact);
     };
     const owner = {note, approve: approver(this.#plan, this.#log, this.#system.clock)};
-    return Agent.launch(
-      provider,
-      setup,
-      {...invocation, token, cwd: setup.cwd, teardownMs},
-      this.#system,
-      owner,
-      this.#decided,
-    );
+    const standby = await this.#standbys?.take(this.#plan, invocation, owner, this.#decided);
+    if (!standby) this.#log.add({type: 'launch', token, resume: setup.resume});
+    await this.#keeper?.beforeSpawn();
+    const launch = {...invocation, token, cwd: setup.cwd, teardownMs};
+    return standby ?? Agent.launch(provider, setup, launch, this.#system, owner, this.#decided);
+  }
+
+  async #begin(conversation: Conversation): Promise<void> {
+    if (this.#decided.isOpen) return;
+    const isReady = conversation.hasShakenHands || (await conversation.ask({action: 'handshake'}));
+    if (isReady && !this.#decided.isOpen) await conversation.ask({action: 'start', text: this.#plan.prompt});
   }
 
   async #checkAnswer(): Promise<void> {

@@ -19,6 +19,7 @@ export class Conversation {
   readonly over = new Latch();
   /** Whether the agent has accepted the turn. */
   hasStarted = false;
+  hasShakenHands = false;
   readonly #session: Session | undefined;
   readonly #link: Link;
   #ids = 0;
@@ -35,6 +36,10 @@ export class Conversation {
     } catch (error) {
       this.#fail(error);
     }
+  }
+
+  get canPing(): boolean {
+    return this.#session?.ping !== undefined;
   }
 
   get canInterrupt(): boolean {
@@ -59,6 +64,7 @@ export class Conversation {
     this.#link.note({type: 'ask', ...ask});
     try {
       await this.#perform(ask);
+      this.hasShakenHands ||= ask.action === 'handshake';
       return true;
     } catch (error) {
       if (ask.action === 'handshake' || ask.action === 'start') this.#fail(error);

@@ -26,9 +26,11 @@ export type AgentOptions = {
   env?: Record<string, string | undefined>;
   /** With `false`, the agent gets `env` alone. */
   inheritEnv?: boolean;
+  /** How many started agents to keep ready. Each serves one call. Default: 0. */
+  standby?: number;
 };
 
-export type Command = AgentOptions & {
+export type Command = Omit<AgentOptions, 'standby'> & {
   bin: string;
   /** Given the path of `bin`, the program to start instead, such as the native one behind a launcher script. */
   unwrap?(path: string): string;
@@ -64,6 +66,8 @@ export type Session = {
   receive(frame: Frame): Done;
   /** What can be done before the prompt is known. */
   handshake?(): Done;
+  /** Any round trip that spends no tokens. A standby is used only once this has resolved. */
+  ping?(): Done;
   start(prompt: string): Done;
   /** A challenge is the watchdog's: it must not abort a tool, and the reply to it must not become the answer. */
   steer?(text: string, isChallenge: boolean): Done;
@@ -89,6 +93,8 @@ export type Provider = {
   readonly install?: string;
   /** A sentence that says how to log in. */
   readonly login?: string;
+  /** How many started agents to keep ready. Its sessions need a `ping`. */
+  readonly standby?: number;
   /** In characters. */
   readonly maxPromptLength?: number;
   command(setup: Setup): Command;

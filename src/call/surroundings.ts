@@ -1,5 +1,9 @@
+import type {Latch} from '../process/clock.js';
+import type {Invocation} from '../process/marks.js';
 import type {System} from '../process/system.js';
 import type {Outcome} from '../settlement/outcome.js';
+import type {Agent, Owner} from './agent.js';
+import type {StandbyPlan} from './standby.js';
 
 /** A place among the calls that may run at once. */
 export type Slot = {
@@ -48,5 +52,19 @@ export type LaunchRequest = {
 /** Only `true` allows. To pause, leave the promise pending. */
 export type Authorize = (request: LaunchRequest) => boolean | Promise<boolean>;
 
+/** Agents that were started ahead of their calls. */
+export type Standbys = {
+  /** An agent that is just what the plan would start, and that has just answered. */
+  take(plan: StandbyPlan, invocation: Invocation, owner: Owner, stop: Latch): Promise<Agent | undefined>;
+  /** Starts agents for calls like this one. Gives the way to call that off. */
+  restock(plan: StandbyPlan, afterMs: number): () => void;
+};
+
 /** What the bridge gives a call. */
-export type Surroundings = {system: System; keeper?: Keeper; authorize?: Authorize; takeSlot(): Slot};
+export type Surroundings = {
+  system: System;
+  keeper?: Keeper;
+  standbys: Standbys;
+  authorize?: Authorize;
+  takeSlot(): Slot;
+};

@@ -1,5 +1,5 @@
 import {agentsOf, type Config, loadConfig, providerOf} from '../bridge/config.js';
-import {duration, durationOrZero, nested, OPTIONS, text} from '../bridge/options.js';
+import {count, duration, durationOrZero, nested, OPTIONS, text} from '../bridge/options.js';
 import {realFolder} from '../bridge/request.js';
 import type {Permissions} from '../call/seam.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
@@ -34,16 +34,23 @@ const REPLY_FLAG: Flag = {
   help: 'a longer call replies with its id and goes on; 0 blocks',
 };
 
+const STANDBY_FLAG: Flag = {
+  flag: 'standby',
+  kind: count(0),
+  default: 0,
+  help: 'started agents of each provider to keep ready',
+};
+
 export const command: CliCommand = {
   usage: 'mcp [options]',
   about: `Serves the agents as MCP tools on standard input and output, until the client goes away.
 The flags are a ceiling: a request above it is refused.`,
   words: [0, 0],
-  flags: [PERMISSIONS_FLAG, TIMEOUT_FLAG, FOLDER_FLAG, REPLY_FLAG, STATE_DIR_FLAG],
+  flags: [PERMISSIONS_FLAG, TIMEOUT_FLAG, FOLDER_FLAG, REPLY_FLAG, STANDBY_FLAG, STATE_DIR_FLAG],
 
   async run({flags}) {
     const settings = {
-      offers: offersOf(await loadConfig(printWarning)),
+      offers: offersOf(await loadConfig(printWarning), flags.standby as number | undefined),
       ceiling: ceilingOf(flags),
       replyWithinMs: (flags['reply-within'] ?? REPLY_FLAG.default) as number,
     };
@@ -63,9 +70,9 @@ The flags are a ceiling: a request above it is refused.`,
   },
 };
 
-function offersOf(config: Config): Offer[] {
+function offersOf(config: Config, standby?: number): Offer[] {
   return [...agentsOf(config)].map(([name, agent]) => ({
-    provider: providerOf(name, agent),
+    provider: providerOf(name, {...agent, standby}),
     defaults: nested({...config.defaults, model: agent.model}),
   }));
 }

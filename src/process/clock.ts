@@ -4,8 +4,8 @@ import pTimeout from 'p-timeout';
 export type Clock = {
   /** Milliseconds on a clock that never steps back. */
   now(): number;
-  /** Runs `action` once, and returns the way to call it off. */
-  after(ms: number, action: () => void): () => void;
+  /** Runs `action` once, and returns the way to call it off. With `unref`, the wait does not keep the host alive. */
+  after(ms: number, action: () => void, options?: {unref: boolean}): () => void;
 };
 
 /** Node fires a longer timer at once. */
@@ -13,10 +13,11 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => performance.now(),
-  after(ms, action) {
+  after(ms, action, options) {
     let timer: NodeJS.Timeout;
     const arm = (left: number): void => {
       timer = left > MAX_TIMER_MS ? setTimeout(arm, MAX_TIMER_MS, left - MAX_TIMER_MS) : setTimeout(action, left);
+      if (options?.unref) timer.unref();
     };
     arm(Math.max(0, ms));
     return () => clearTimeout(timer);

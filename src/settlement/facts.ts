@@ -59,7 +59,8 @@ export type RangeFinding = {
 
 /** What the call asks of the provider's session. Replay asks the same, at the same points. */
 export type Ask =
-  {action: 'handshake' | 'interrupt' | 'probe' | 'leave'} | {action: 'start' | 'steer' | 'challenge'; text: string};
+  | {action: 'handshake' | 'ping' | 'interrupt' | 'probe' | 'leave'}
+  | {action: 'start' | 'steer' | 'challenge'; text: string};
 
 /** What the call sees or does itself. */
 export type Observation =

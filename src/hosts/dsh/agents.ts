@@ -9,12 +9,15 @@ export type OfferedAgent = {provider: Provider; model?: string};
 const DSH_VARIABLE = /^(?:DEEPSEEK_|DSH_|(?:EXA|PERPLEXITY)_API_KEY$)/i;
 
 /** The one place where the plugin builds its providers. */
-export function offeredAgents(config: Config, {agents, inheritEnv, hideEnv = []}: Settings): OfferedAgent[] {
+export function offeredAgents(config: Config, {agents, inheritEnv, standby, hideEnv = []}: Settings): OfferedAgent[] {
   const known = agentsOf(config);
   return [...new Set(agents ?? known.keys())].map(name => {
     const agent = known.get(name);
     if (!agent) throw unknownProvider(name, [...known.keys()]);
-    return {provider: withoutCredentials(providerOf(name, {...agent, inheritEnv}), hideEnv), model: agent.model};
+    return {
+      provider: withoutCredentials(providerOf(name, {...agent, inheritEnv, standby}), hideEnv),
+      model: agent.model,
+    };
   });
 }
 

@@ -23,6 +23,8 @@ export type Settings = Partial<CallDefaults> & {
   /** The agents to offer. Default: the built-in ones and those of the config file. */
   agents?: string[];
   maxConcurrent?: number;
+  /** Started agents of each provider to keep ready. */
+  standby?: number;
   stateDir?: string | false;
   /** More variables to keep from the agents, besides dsh's own. */
   hideEnv?: string[];
@@ -47,6 +49,7 @@ const KINDS: Record<string, Kind> = {
   ...Object.fromEntries(CALL_OPTIONS.map(({key, kind}) => [key, kind])),
   agents: names,
   maxConcurrent: count(1),
+  standby: count(0),
   stateDir: {expects: 'a folder, or false', accepts: value => value === false || text('DIR').accepts(value)},
   hideEnv: names,
   inheritEnv: {expects: 'true or false', accepts: value => typeof value === 'boolean'},
