@@ -13,7 +13,7 @@ import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Bridge, BridgeOptions} from './api.js';
 import {BUILT_IN} from './built-in.js';
 import {detach, HANDOFF_MS} from './detach.js';
-import {callback, check, count, duration, durationOrZero, refuseUnknownKeys, text} from './options.js';
+import {callback, check, count, duration, durationOrZero, refuseUnknownKeys, text} from './kinds.js';
 import {type CallRequest, checkSteer, planOf, requireFeature} from './request.js';
 import {Slots} from './slots.js';
 import {StandbyPool} from './standby-pool.js';

@@ -2,7 +2,7 @@ import {invocationOf} from '../call/invocation.js';
 import type {Inspection, Provider} from '../call/seam.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {createBridge} from './bridge.js';
-import {realFolder} from './request.js';
+import {realFolder} from './folder.js';
 
 const CHECK_MS = 20_000;
 

@@ -7,7 +7,8 @@ import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
 import {readJsonFile} from './json-file.js';
-import {fromText, type Kind, OPTIONS, type Option, text, word} from './options.js';
+import {fromText, type Kind, text, word} from './kinds.js';
+import {OPTIONS, type Option} from './options.js';
 import {xdgFolder} from './xdg.js';
 
 export type ConfiguredAgent = AgentOptions & {type: string; model?: string};

@@ -1,21 +1,8 @@
 import {type Feature, PERMISSIONS} from '../call/seam.js';
-import {formatDuration, parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
-import {excerpt} from '../settlement/text.js';
 import {asObject, isObject} from '../wire/shape.js';
-
-/** A kind of value: how the library checks it, and how it is read from and shown as text. */
-export type Kind = {
-  /** What the library takes. */
-  expects: string;
-  accepts(value: unknown): boolean;
-  /** What a flag, a variable or the config file takes, where that differs. */
-  expectsText?: string;
-  parse?(text: string): unknown;
-  show?(value: never): string;
-  placeholder?: string;
-};
+import {callback, count, duration, durationOrZero, identifier, type Kind, text, word} from './kinds.js';
 
 export type Option = {
   /** Its name in a request. A dot leads into a group. */
@@ -29,60 +16,16 @@ export type Option = {
   needs?: Feature;
 };
 
-export const text = (placeholder: string): Kind => ({
-  expects: 'a string that is not empty and has no NUL',
-  expectsText: 'some text',
-  accepts: value => typeof value === 'string' && value.trim() !== '' && !value.includes('\0'),
-  placeholder,
-});
-
-export const duration: Kind = {
-  expects: 'a positive, finite number of milliseconds',
-  expectsText: 'a positive duration with a unit, such as 500ms, 90s or 1h30m',
-  accepts: value => typeof value === 'number' && Number.isFinite(value) && value > 0,
-  parse: parseDuration,
-  show: formatDuration,
-  placeholder: 'TIME',
-};
-
-export const durationOrZero: Kind = {
-  ...duration,
-  expects: 'a finite number of milliseconds, or 0',
-  expectsText: 'a duration with a unit, such as 90s or 1h30m, or 0',
-  accepts: value => value === 0 || duration.accepts(value),
-};
-
-export const identifier = (placeholder: string): Kind => ({
-  expects: 'up to 200 characters with no control character, not starting with "-"',
-  accepts: value => typeof value === 'string' && /^(?!-)[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
-  placeholder,
-});
-
-export const count = (least: number): Kind => ({
-  expects: `a whole number from ${least} up`,
-  accepts: value => Number.isSafeInteger(value) && (value as number) >= least,
-  parse: digits => (/^\d+$/.test(digits) ? Number(digits) : undefined),
-  placeholder: 'N',
-});
-
-const level: Kind = {
+export const level: Kind = {
   expects: `one of ${PERMISSIONS.join(', ')}`,
   accepts: value => PERMISSIONS.some(name => name === value),
   placeholder: 'LEVEL',
 };
 
-/** These reach an agent as an argument, where a leading dash would make them a flag. */
-export const word = (placeholder: string): Kind => ({
-  expects: 'a name that does not start with "-"',
-  accepts: value => text('').accepts(value) && !(value as string).startsWith('-'),
-  placeholder,
-});
-
 const schema: Kind = {
   expects: 'a JSON Schema object or a Standard Schema',
   accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
 };
-export const callback: Kind = {expects: 'a function', accepts: value => typeof value === 'function'};
 const signal: Kind = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
 
 const MINUTE = 60_000;
@@ -198,25 +141,6 @@ export const OPTIONS: readonly Option[] = [
   {key: 'onApproval', kind: callback, needs: 'approvals'},
   {key: 'signal', kind: signal},
 ];
-
-export function check(name: string, kind: Kind, value: unknown): void {
-  if (value === undefined || kind.accepts(value)) return;
-  const shown =
-    typeof value === 'string' ? JSON.stringify(excerpt(value, 60)) : typeof value === 'number' ? value : typeof value;
-  throw invalid(`\`${name}\` must be ${kind.expects}; got ${value === null ? null : shown}.`);
-}
-
-/** The value that a flag, a variable or a config key spells. */
-export function fromText(name: string, kind: Kind, spelled: string): unknown {
-  const value = kind.parse ? kind.parse(spelled) : spelled;
-  if (value !== undefined && kind.accepts(value)) return value;
-  throw invalid(`${name} must be ${kind.expectsText ?? kind.expects}; got ${JSON.stringify(excerpt(spelled, 60))}.`);
-}
-
-export function refuseUnknownKeys(what: string, given: object, known: readonly string[]): void {
-  const unknown = Object.keys(given).find(key => !known.includes(key));
-  if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}". It takes: ${known.join(', ')}.`);
-}
 
 /** Values by their options' keys, in the shape of a request. */
 export function nested(values: Frame): Frame {

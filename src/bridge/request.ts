@@ -1,14 +1,15 @@
 import {randomUUID} from 'node:crypto';
-import {existsSync, realpathSync, statSync} from 'node:fs';
-import {basename, dirname, join, resolve} from 'node:path';
+import {resolve} from 'node:path';
 import type {ApprovalCallback, Plan} from '../call/plan.js';
 import {compileSchema, type JsonSchema, type StandardSchema} from '../call/schema.js';
 import type {Feature, Permissions, Provider} from '../call/seam.js';
 import {MAX_DEPTH, nestingDepth} from '../process/marks.js';
-import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
+import {BridgeError, invalid} from '../settlement/errors.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
-import {check, flattened, nested, OPTIONS, refuseUnknownKeys} from './options.js';
+import {futureFolder, realFolder} from './folder.js';
+import {check, refuseUnknownKeys} from './kinds.js';
+import {flattened, nested, OPTIONS} from './options.js';
 
 export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
@@ -114,7 +115,7 @@ export function requireFeature(provider: Provider, feature: Feature): void {
   );
 }
 
-export function findProvider(name: unknown, providers: readonly Provider[]): Provider {
+function findProvider(name: unknown, providers: readonly Provider[]): Provider {
   const provider = providers.find(candidate => candidate.name === name);
   if (provider) return provider;
   const names = providers.map(candidate => candidate.name);
@@ -137,21 +138,6 @@ function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_I
       `The prompt has ${characters} characters, and ${name} takes ${maxPromptLength}. Put the bulk in a file and name it.`,
     );
   }
-}
-
-export function realFolder(cwd: string): string {
-  let problem = 'is not a folder';
-  try {
-    if (statSync(cwd).isDirectory()) return realpathSync(cwd);
-  } catch (error) {
-    problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errnoOf(error)})`;
-  }
-  throw invalid(`The working folder ${cwd} ${problem}. Create it, or pass another as --cwd (\`cwd\`).`);
-}
-
-/** The real path that a folder has, or will have once it is created. */
-function futureFolder(path: string): string {
-  return existsSync(path) ? realFolder(path) : join(futureFolder(dirname(path)), basename(path));
 }
 
 export function checkSteer(text: unknown): string {

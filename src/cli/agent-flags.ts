@@ -1,5 +1,5 @@
 import {agentsOf, type Config, type ConfiguredAgent} from '../bridge/config.js';
-import {text} from '../bridge/options.js';
+import {text} from '../bridge/kinds.js';
 import {unknownProvider} from '../bridge/request.js';
 import type {Flag, Given} from './arguments.js';
 

@@ -1,5 +1,5 @@
 import {parseArgs} from 'node:util';
-import {fromText, type Kind} from '../bridge/options.js';
+import {fromText, type Kind} from '../bridge/kinds.js';
 import {invalid} from '../settlement/errors.js';
 
 /** A flag without a kind is a switch. */

@@ -1,6 +1,6 @@
 import {homedir} from 'node:os';
 import {join} from 'node:path';
-import {count, type Kind, text} from '../bridge/options.js';
+import {count, type Kind, text} from '../bridge/kinds.js';
 import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../replay/codex-log.js';
 import {parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';

@@ -1,5 +1,5 @@
 import {HANDOFF_MS, type Handoff} from '../bridge/detach.js';
-import {duration} from '../bridge/options.js';
+import {duration} from '../bridge/kinds.js';
 import type {Flag, Given} from './arguments.js';
 import {EXIT, exitCodeOfError} from './exit-codes.js';
 import {printError, printJson, printText} from './output.js';

@@ -1,4 +1,4 @@
-import {count} from '../bridge/options.js';
+import {count} from '../bridge/kinds.js';
 import {type CallSummary, LIST_LIMIT} from '../journal/archive.js';
 import {excerpt} from '../settlement/text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';

@@ -1,6 +1,7 @@
 import {agentsOf, type Config, loadConfig, providerOf} from '../bridge/config.js';
-import {count, duration, durationOrZero, nested, OPTIONS, text} from '../bridge/options.js';
-import {realFolder} from '../bridge/request.js';
+import {realFolder} from '../bridge/folder.js';
+import {count, duration, durationOrZero, text} from '../bridge/kinds.js';
+import {level, nested} from '../bridge/options.js';
 import type {Permissions} from '../call/seam.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
@@ -16,7 +17,7 @@ const LAST_OUTPUT_MS = 1000;
 
 const PERMISSIONS_FLAG: Flag = {
   flag: 'permissions',
-  kind: OPTIONS.find(({key}) => key === 'permissions')?.kind,
+  kind: level,
   default: 'read-only',
   help: 'the most a call may ask for: read-only, workspace-write, full',
 };

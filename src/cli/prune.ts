@@ -1,4 +1,4 @@
-import {durationOrZero} from '../bridge/options.js';
+import {durationOrZero} from '../bridge/kinds.js';
 import {pruneCalls} from '../journal/prune.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';

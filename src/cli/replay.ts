@@ -1,5 +1,5 @@
 import {existsSync} from 'node:fs';
-import {count, text} from '../bridge/options.js';
+import {count, text} from '../bridge/kinds.js';
 import {describeLogReplay, isCodexLog, replayCodexLog} from '../replay/codex-log.js';
 import type {Difference} from '../replay/differences.js';
 import {type Recording, readRecording} from '../replay/recording.js';

@@ -1,4 +1,4 @@
-import {text} from '../bridge/options.js';
+import {text} from '../bridge/kinds.js';
 import {stateDirOf} from '../bridge/xdg.js';
 import {Archive} from '../journal/archive.js';
 import {Journal} from '../journal/journal.js';

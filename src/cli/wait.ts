@@ -1,4 +1,4 @@
-import {durationOrZero} from '../bridge/options.js';
+import {durationOrZero} from '../bridge/kinds.js';
 import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {exitCodeOf} from './exit-codes.js';

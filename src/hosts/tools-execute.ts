@@ -1,4 +1,4 @@
-import {check, duration, durationOrZero, refuseUnknownKeys} from '../bridge/options.js';
+import {check, duration, durationOrZero, refuseUnknownKeys} from '../bridge/kinds.js';
 import {Latch, systemClock} from '../process/clock.js';
 import {formatDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';

@@ -1,27 +1,10 @@
 import {Aftermath} from './aftermath.js';
-import {formatDuration} from './duration.js';
 import type {Check, Fact} from './facts.js';
-import type {
-  AttemptReport,
-  Ending,
-  FailureCode,
-  Outcome,
-  OutcomeDetails,
-  ProcessReport,
-  TimeoutReason,
-  Verdict,
-} from './outcome.js';
+import type {AttemptReport, Ending, Outcome, ProcessReport, Verdict} from './outcome.js';
 import {retryAfter} from './retry.js';
+import {Timings} from './timings.js';
 import {Transcript} from './transcript.js';
-
-const GONE = {exited: 'exited', 'closed-output': 'closed its output', 'closed-input': 'closed its input'};
-
-const TIMED_OUT: Record<TimeoutReason, string> = {
-  deadline: 'The deadline passed after',
-  startup: 'The agent did not accept the turn within',
-  stall: 'The agent made no progress for',
-  'child-ceiling': 'One shell command has held the turn for',
-};
+import {agentGone, cancelled, failure, hostLost, invalidOutput, timedOut, withLastWords} from './verdicts.js';
 
 /**
  * Facts in, one outcome out; no I/O and no clock. Two authorities decide: the first verdict on the
@@ -30,6 +13,7 @@ const TIMED_OUT: Record<TimeoutReason, string> = {
 export class Arbiter {
   readonly transcript = new Transcript();
   readonly #aftermath = new Aftermath();
+  readonly #timings = new Timings();
   #call = {id: '', provider: ''};
   #verdict: Verdict | undefined;
   #check: Check | 'due' | undefined;
@@ -40,18 +24,14 @@ export class Arbiter {
   /** An attempt that never got past its backoff or the queue is not listed. */
   #isLaunched = false;
   readonly #earlier: AttemptReport[] = [];
-  #times: {spawned?: number; started?: number; verdict?: number; range?: number; last: number} = {last: 0};
 
   add(fact: Fact): void {
     if (fact.type === 'retry' && !this.#reopen()) return;
     this.#isStopped ||= fact.type === 'cancel' || fact.type === 'timer' || fact.type === 'settled';
     this.#isLaunched ||= fact.type === 'launch' && fact.prepare === undefined;
-    this.#time(fact);
     const verdict = this.#verdict ? undefined : this.#judge(fact);
-    if (verdict) {
-      this.#verdict = verdict;
-      this.#times.verdict = fact.at;
-    }
+    this.#verdict ??= verdict;
+    this.#timings.add(fact, verdict !== undefined);
     if (fact.type === 'accepted') this.#accept(fact);
     if (fact.type === 'checked' && this.awaitsCheck) this.#check = fact;
     this.transcript.add(fact);
@@ -102,7 +82,7 @@ export class Arbiter {
       ...this.transcript.details,
       ...structured,
       ...attempts,
-      timings: this.#timings(),
+      timings: this.#timings.report,
     };
   }
 
@@ -118,7 +98,6 @@ export class Arbiter {
     this.#isLaunched = false;
     this.#verdict = undefined;
     this.#provisional = undefined;
-    this.#times = {last: this.#times.last};
     return true;
   }
 
@@ -140,23 +119,15 @@ export class Arbiter {
       case 'patience-over':
         return this.#provisional;
       case 'gone':
-        return (
-          this.#provisional ??
-          failure({code: 'AGENT_EXITED', message: `The agent ${GONE[fact.how]} before it ended the turn.`})
-        );
+        return this.#provisional ?? agentGone(fact);
       case 'fault':
         return failure(fact);
       case 'spawn-failed':
         return failure({code: 'SPAWN_FAILED', message: fact.message});
-      case 'cancel': {
-        const {message = 'The call was cancelled.', reason} = fact;
-        return {turn: 'cancelled', error: {code: 'CANCELLED', message, ...(reason !== undefined && {reason})}};
-      }
-      case 'timer': {
-        const {reason, afterMs, detail = '', evidence} = fact;
-        const message = `${TIMED_OUT[reason]} ${formatDuration(afterMs)}; ${this.transcript.doing}.${detail}`;
-        return {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason, message, ...(evidence && {evidence})}};
-      }
+      case 'cancel':
+        return cancelled(fact);
+      case 'timer':
+        return timedOut(fact, this.transcript.doing);
       default:
         return undefined;
     }
@@ -179,39 +150,8 @@ export class Arbiter {
   #finalVerdict(): Verdict {
     if (this.awaitsCheck) return invalidOutput('it was never checked');
     // A living host always reaches a verdict, so facts without one are those of a host that died.
-    const verdict =
-      this.verdict ?? failure({code: 'HOST_LOST', message: `The host was lost; ${this.transcript.doing}.`});
-    if (verdict.turn !== 'failed') return verdict;
-    const {code, reason, message} = verdict.error;
-    const hasExited = code === 'AGENT_EXITED' || (code === 'PREPARE_FAILED' && reason === 'exit');
-    return hasExited ? failure({code, reason, message: message + this.#aftermath.lastWords}) : verdict;
+    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.#aftermath.lastWords);
   }
-
-  #time({type, at}: Fact): void {
-    this.#times.last = Math.max(this.#times.last, at);
-    if (type === 'started') this.#times.started ??= at;
-    else if (type === 'spawned' || type === 'range') this.#times[type] = at;
-  }
-
-  #timings(): OutcomeDetails['timings'] {
-    const {spawned, started, verdict, range, last} = this.#times;
-    const span = (name: string, from?: number, to?: number): Record<string, number> =>
-      from === undefined || to === undefined || to < from ? {} : {[name]: to - from};
-    return {
-      totalMs: last,
-      ...span('startupMs', spawned, started),
-      ...span('turnMs', started, verdict),
-      ...span('teardownMs', verdict, range),
-    };
-  }
-}
-
-function failure({code, message, reason}: {code: FailureCode; message: string; reason?: string}): Verdict {
-  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason})}};
-}
-
-function invalidOutput(problem: string): Verdict {
-  return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
 }
 
 export function fold(facts: Iterable<Fact>): Arbiter {

@@ -1,15 +1,5 @@
-import {
-  check,
-  count,
-  duration,
-  durationOrZero,
-  flattened,
-  type Kind,
-  nested,
-  OPTIONS,
-  refuseUnknownKeys,
-  text,
-} from '../../bridge/options.js';
+import {check, count, duration, durationOrZero, type Kind, refuseUnknownKeys, text} from '../../bridge/kinds.js';
+import {flattened, nested, OPTIONS} from '../../bridge/options.js';
 import type {CallRequest} from '../../bridge/request.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Frame} from '../../settlement/facts.js';

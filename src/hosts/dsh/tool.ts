@@ -1,4 +1,4 @@
-import {check, refuseUnknownKeys, text} from '../../bridge/options.js';
+import {check, refuseUnknownKeys, text} from '../../bridge/kinds.js';
 import type {Provider} from '../../call/seam.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
 import {isObject} from '../../wire/shape.js';

@@ -1,6 +1,7 @@
 import {resolve, sep} from 'node:path';
-import {duration, fromText} from '../../bridge/options.js';
-import {type CallRequest, realFolder} from '../../bridge/request.js';
+import {realFolder} from '../../bridge/folder.js';
+import {duration, fromText} from '../../bridge/kinds.js';
+import type {CallRequest} from '../../bridge/request.js';
 import {PERMISSIONS, type Permissions} from '../../call/seam.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';

@@ -1,0 +1,48 @@
+// The wording of each verdict. The arbiter decides which one counts.
+import {formatDuration} from './duration.js';
+import type {Fact} from './facts.js';
+import type {FailureCode, TimeoutReason, Verdict} from './outcome.js';
+
+type FactOf<Type> = Extract<Fact, {type: Type}>;
+
+const GONE = {exited: 'exited', 'closed-output': 'closed its output', 'closed-input': 'closed its input'};
+
+const TIMED_OUT: Record<TimeoutReason, string> = {
+  deadline: 'The deadline passed after',
+  startup: 'The agent did not accept the turn within',
+  stall: 'The agent made no progress for',
+  'child-ceiling': 'One shell command has held the turn for',
+};
+
+export function failure({code, message, reason}: {code: FailureCode; message: string; reason?: string}): Verdict {
+  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason})}};
+}
+
+export function agentGone({how}: FactOf<'gone'>): Verdict {
+  return failure({code: 'AGENT_EXITED', message: `The agent ${GONE[how]} before it ended the turn.`});
+}
+
+export function cancelled({message = 'The call was cancelled.', reason}: FactOf<'cancel'>): Verdict {
+  return {turn: 'cancelled', error: {code: 'CANCELLED', message, ...(reason !== undefined && {reason})}};
+}
+
+export function timedOut({reason, afterMs, detail = '', evidence}: FactOf<'timer'>, doing: string): Verdict {
+  const message = `${TIMED_OUT[reason]} ${formatDuration(afterMs)}; ${doing}.${detail}`;
+  return {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason, message, ...(evidence && {evidence})}};
+}
+
+export function hostLost(doing: string): Verdict {
+  return failure({code: 'HOST_LOST', message: `The host was lost; ${doing}.`});
+}
+
+export function invalidOutput(problem: string): Verdict {
+  return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
+}
+
+/** A process's exit status and last output are known only after the verdict that its exit gave. */
+export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
+  if (verdict.turn !== 'failed') return verdict;
+  const {code, reason, message} = verdict.error;
+  const hasExited = code === 'AGENT_EXITED' || (code === 'PREPARE_FAILED' && reason === 'exit');
+  return hasExited ? failure({code, reason, message: message + lastWords}) : verdict;
+}
