@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {createBridge} from 'subagent-bridge';
 
-const seconds = Number(process.argv[2] ?? 45);
+const seconds = Number(process.argv[2] ?? 20);
 const waitsForChild = {
   name: 'silent',
   supports: [],

@@ -3,7 +3,7 @@ import {once} from 'node:events';
 import {createInterface} from 'node:readline';
 
 /** The least that gets an answer out of `codex app-server`: no deadline, and no look at what it left running. */
-export async function bareCall({bin, cwd, env, prompt}) {
+export async function bareCodex({bin, cwd, env, prompt}) {
   const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
   const exited = once(child, 'exit');
   const send = frame => child.stdin.write(`${JSON.stringify(frame)}\n`);

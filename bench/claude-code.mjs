@@ -1,0 +1,27 @@
+// One whole call of Claude Code, until its process has exited. `npm run bench claude-code [rounds]`
+import {query} from '@anthropic-ai/claude-agent-sdk';
+import {claudeCode} from 'subagent-bridge/claude-code';
+import {bareClaude} from './rig/bare-claude.mjs';
+import {nativeClaude} from './rig/programs.mjs';
+import {race} from './rig/race.mjs';
+
+async function sdk({bin, cwd, env, prompt}) {
+  const options = {
+    pathToClaudeCodeExecutable: bin,
+    cwd,
+    env,
+    // The prompt, the settings and the streaming that the other contenders have.
+    systemPrompt: {type: 'preset', preset: 'claude_code'},
+    settingSources: ['user'],
+    strictMcpConfig: true,
+    includePartialMessages: true,
+  };
+  let text;
+  for await (const message of query({prompt, options})) if (message.type === 'result') text = message.result;
+  return text;
+}
+
+const rounds = Number(process.argv[2] ?? 15);
+// The bridge sets this by itself.
+const extraEnv = {CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1'};
+await race({provider: claudeCode, bin: nativeClaude, sdk, bare: bareClaude, warmUpMs: 1000, rounds, extraEnv});
