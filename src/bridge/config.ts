@@ -40,7 +40,7 @@ export function configPath(): string {
   return join(xdgFolder('XDG_CONFIG_HOME', '.config'), 'config.json');
 }
 
-export function variableOf({flag = ''}: Option): string {
+function variableOf({flag = ''}: Option): string {
   return `SUBAGENT_BRIDGE_${flag.toUpperCase().replaceAll('-', '_')}`;
 }
 

@@ -1,5 +1,5 @@
-import pTimeout from 'p-timeout';
 import type {Bridge} from '../../bridge/api.js';
+import {systemClock, within} from '../../process/clock.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {outcomeText} from '../outcome-text.js';
@@ -8,16 +8,15 @@ import {type SubagentProvider, type SubagentResult, textOf} from './host.js';
 import type {CallDefaults} from './settings.js';
 
 const MARGIN_MS = 5000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** How long to wait for a call that was told to stop. The bridge has settled it well before. */
 export function stopBudget({teardownMs}: CallDefaults): number {
-  return Math.min(teardownMs + MARGIN_MS, LONGEST_TIMER_MS);
+  return teardownMs + MARGIN_MS;
 }
 
 /** dsh waits for a `dispose` without limit, and drops the answer if it rejects. */
 export async function waitAtMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
-  await pTimeout(work, {milliseconds}).catch(() => {});
+  await within(systemClock, milliseconds, work).catch(() => {});
 }
 
 export function subagentOf(bridge: Bridge, {provider, model}: OfferedAgent, defaults: CallDefaults): SubagentProvider {

@@ -2,6 +2,7 @@ import {check, refuseUnknownKeys, text} from '../../bridge/kinds.js';
 import type {Provider} from '../../call/seam.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
 import {isObject} from '../../wire/shape.js';
+import {toolNameOf} from '../tool-name.js';
 import {type Context, type Execution, type Tool, textOf} from './host.js';
 
 type Input = {prompt: string; description?: string; resume?: string};
@@ -31,7 +32,7 @@ export function toolOf(ctx: Context, {name, supports}: Provider): Tool {
   }
 
   return {
-    name: `subagent_${name.replaceAll('-', '_')}`,
+    name: toolNameOf(name),
     description: `Give a task to the coding agent ${name}, which works in this session's folder, and wait for its answer.`,
     parameters: {type: 'object', properties, required: ['prompt'], additionalProperties: false},
     output: {schema: {type: 'string'}, render: (_input, value) => [{type: 'text', text: value}]},

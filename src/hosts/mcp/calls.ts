@@ -2,11 +2,10 @@ import type {Bridge} from '../../bridge/api.js';
 import type {CallRequest} from '../../bridge/request.js';
 import type {CallEvent} from '../../call/events.js';
 import type {Call} from '../../call/handle.js';
-import {type Latch, sleep, systemClock} from '../../process/clock.js';
+import type {Latch} from '../../process/clock.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 
-const POLL_MS = 250;
 /** So that a failing journal does not cost the answer of a call that settled between two waits. */
 const KEPT_OUTCOMES = 16;
 
@@ -37,13 +36,15 @@ export class Calls {
   async control(id: string): Promise<Call | undefined> {
     const call = this.#running.get(id);
     if (call || (await this.#stored(id))) return call;
-    throw invalid(`The call ${id} is run by another process, which alone can steer or cancel it. Use subagent_wait.`);
+    throw invalid(
+      `The call ${id} is run by another process, whose ceiling may be higher than this server's. Use subagent_wait.`,
+    );
   }
 
   /** The outcome, or `undefined` once `stop` opens. It leaves no listener on the call, however often it is repeated. */
   async wait(id: string, stop: Latch, onEvent: (event: CallEvent) => void): Promise<Outcome | undefined> {
     const call = this.#running.get(id);
-    if (!call) return this.#poll(id, stop);
+    if (!call) return this.#waitElsewhere(id, stop);
     let listener = onEvent;
     const settled = new Promise<Outcome>(resolve => {
       listener = event => (event.type === 'outcome' ? resolve(event.outcome) : onEvent(event));
@@ -54,13 +55,13 @@ export class Calls {
     return outcome;
   }
 
-  async #poll(id: string, stop: Latch): Promise<Outcome | undefined> {
-    do {
-      const outcome = await this.#stored(id);
-      if (outcome) return outcome;
-      await stop.unless(sleep(systemClock, POLL_MS));
-    } while (!stop.isOpen);
-    return undefined;
+  async #waitElsewhere(id: string, stop: Latch): Promise<Outcome | undefined> {
+    const stored = await this.#stored(id);
+    if (stored) return stored;
+    const waiting = new AbortController();
+    const found = await stop.unless(this.#bridge.wait(id, {signal: waiting.signal}));
+    waiting.abort();
+    return found && 'kind' in found ? found : undefined;
   }
 
   async #stored(id: string): Promise<Outcome | undefined> {

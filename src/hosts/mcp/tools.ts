@@ -4,6 +4,7 @@ import {type Feature, PERMISSIONS, type Provider} from '../../call/seam.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 import {CLIENT_INFO} from '../../version.js';
+import {toolNameOf} from '../tool-name.js';
 import type {Calls} from './calls.js';
 import {type Asked, type Ceiling, grant} from './ceiling.js';
 import {orRefusal, replyFor, resultOf} from './reply.js';
@@ -21,12 +22,10 @@ const BY_FEATURE: Properties = {
   model: {type: 'string', description: 'Leave it out for the default model.'},
 };
 
-const toolNameOf = ({name}: Provider): string => `subagent_${name.replaceAll('-', '_')}`;
-
 export function checkToolNames(offers: readonly Offer[]): void {
   const taken = new Set(['subagent_wait', 'subagent_cancel', 'subagent_steer']);
   for (const {provider} of offers) {
-    const name = toolNameOf(provider);
+    const name = toolNameOf(provider.name);
     if (taken.has(name)) throw invalid(`The tool name ${name} is taken. Rename the agent "${provider.name}".`);
     taken.add(name);
   }
@@ -37,7 +36,7 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
 
   for (const {provider, defaults} of offers) {
     server.registerTool(
-      toolNameOf(provider),
+      toolNameOf(provider.name),
       {
         description: `Hands a task to the coding agent ${provider.name} and returns its answer. If the result is {id, state: "running"}, the agent is still working: call subagent_wait with that id, and do not start the task again.`,
         inputSchema: input<Task>(taskProperties(provider, ceiling), ['prompt']),

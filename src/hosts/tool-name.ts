@@ -1,0 +1,3 @@
+export function toolNameOf(providerName: string): string {
+  return `subagent_${providerName.replaceAll('-', '_')}`;
+}
