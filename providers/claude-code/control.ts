@@ -35,9 +35,17 @@ export class Control {
     const reply = (fields: Frame): void =>
       this.#channel.send({type: 'control_response', response: {request_id, ...fields}});
     const succeed = (response: Frame): void => reply({subtype: 'success', response});
-    const answer = this.#answer(asObject(request));
-    if (answer === undefined) reply({subtype: 'error', error: 'This client does not support that request.'});
-    else if (answer instanceof Promise) void answer.then(succeed);
-    else succeed(answer);
+    const refuse = (error: unknown): void => reply({subtype: 'error', error: String(error)});
+    // Without an id there is nobody to answer.
+    if (typeof request_id !== 'string' && typeof request_id !== 'number') return;
+    // An input can be nested too deeply to be quoted or sent back, and Claude Code waits for its answer all the same.
+    try {
+      const answer = this.#answer(asObject(request));
+      if (answer === undefined) refuse('This client does not support that request.');
+      else if (answer instanceof Promise) void answer.then(succeed).catch(refuse);
+      else succeed(answer);
+    } catch (error) {
+      refuse(error);
+    }
   }
 }
