@@ -2,6 +2,7 @@ import {createHash} from 'node:crypto';
 import {Latch} from '../process/clock.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
+import type {Usage} from '../settlement/outcome.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
 import type {ApprovalRequest, Provider, Session, Setup} from './seam.js';
 
@@ -86,7 +87,7 @@ export class Conversation {
       this.hasStarted = true;
     }
     if ((report.type === 'completed' || report.type === 'failed') && !report.provisional) this.over.open();
-    this.#link.note(report);
+    this.#link.note(report.type === 'usage' ? {...report, usage: bounded(report.usage)} : report);
   }
 
   #fail(error: unknown): void {
@@ -100,4 +101,12 @@ export class Conversation {
       .digest('hex');
     return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
   }
+}
+
+/** Callers add these figures to budgets, which a negative or endless one would spoil. */
+function bounded(usage: Usage): Usage {
+  const figures = Object.entries(usage).filter(([, figure]) => figure !== undefined);
+  return Object.fromEntries(
+    figures.map(([name, figure]) => [name, figure > 0 ? Math.min(figure, Number.MAX_SAFE_INTEGER) : 0]),
+  ) as Usage;
 }
