@@ -1,0 +1,52 @@
+// Starts a host process and gives it orders.
+import {fork} from 'node:child_process';
+import {once} from 'node:events';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {watchDecoy} from './decoys.mjs';
+
+export async function startHost(root, stateDir, isSabotaged = false) {
+  const child = fork(new URL('host.mjs', import.meta.url), [root, stateDir, isSabotaged ? 'sabotaged' : ''], {
+    execArgv: ['--expose-gc'],
+    env: {PATH: '/usr/bin:/bin', HOME: root},
+    cwd: root,
+    serialization: 'advanced',
+    stdio: ['ignore', 'ignore', 'inherit', 'ipc', 'pipe'],
+  });
+  const exited = once(child, 'exit');
+  const [greeting] = await Promise.race([once(child, 'message'), exited]);
+  if (!greeting?.decoy) throw new Error('The host did not start. Run "npm run build" first.');
+  const waiting = new Map();
+  let tickets = 0;
+  let pausers = 0;
+  child.on('message', ({ticket, answer}) => {
+    waiting.get(ticket)(answer);
+    waiting.delete(ticket);
+  });
+  return {
+    stateDir,
+    exited,
+    harmToDecoy: watchDecoy(root, greeting.decoy),
+    /** Stays pending if the host dies. */
+    ask: (order, details) =>
+      new Promise(resolve => {
+        waiting.set(tickets, resolve);
+        child.send({ticket: tickets++, order, details}, () => {});
+      }),
+    kill: () => child.kill('SIGKILL'),
+    async pause(ms) {
+      if (pausers++ === 0) child.kill('SIGSTOP');
+      await sleep(ms);
+      if (--pausers === 0) child.kill('SIGCONT');
+    },
+    /** Gives whether the host exited by itself, as one must that has nothing left to do. */
+    async dismiss() {
+      child.kill('SIGCONT');
+      if (child.connected) child.disconnect();
+      const timer = setTimeout(() => child.kill('SIGKILL'), 10_000);
+      const [code] = await exited;
+      clearTimeout(timer);
+      child.stdio[4].destroy();
+      return code === 0;
+    },
+  };
+}

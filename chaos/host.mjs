@@ -1,0 +1,118 @@
+// A program that uses the bridge as any other would, with the journal and the guardian on. It judges nothing.
+import {appendFileSync, readdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {acp} from '../dist/providers/acp/index.js';
+import {claudeCode} from '../dist/providers/claude-code/index.js';
+import {codex} from '../dist/providers/codex/index.js';
+import {deadline} from '../dist/src/hosts/tools-execute.js';
+import {createBridge} from '../dist/src/index.js';
+import {startDecoy} from './decoys.mjs';
+import {sabotage} from './sabotage.mjs';
+
+const BEAT_MS = 20;
+const TOOL = {timeoutMs: 50, graceMs: 50};
+
+const [root, stateDir, sabotaged] = process.argv.slice(2);
+const agent = {bin: '/bin/sh', args: ['agent.sh'], env: {PATH: '/usr/bin:/bin'}, inheritEnv: false};
+const providers = [
+  codex(agent),
+  claudeCode(agent),
+  acp(agent),
+  acp({name: 'missing', bin: join(root, 'missing')}),
+  acp({name: 'not-executable', bin: join(root, 'not-executable')}),
+];
+const bridge = createBridge({providers, stateDir});
+// The host's own child, in its group and session. Descriptor 4 is a pipe from the harness, so it outlives a killed host.
+const decoy = startDecoy(root, 4);
+decoy.unref();
+
+/** Stretches in which the event loop did not run. CPU time that the host itself spent is no excuse, and is taken off. */
+const pauses = [];
+let last = {at: Date.now(), cpu: process.cpuUsage()};
+function beat() {
+  const now = {at: Date.now(), cpu: process.cpuUsage()};
+  const ms = now.at - last.at - BEAT_MS - (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
+  if (ms > BEAT_MS) pauses.push({to: now.at, ms});
+  while (pauses[0]?.to < now.at - 120_000) pauses.shift();
+  last = now;
+}
+setInterval(beat, BEAT_MS).unref();
+
+async function wrappedTool(kind) {
+  const tool = () =>
+    kind === 'never' ? new Promise(() => {}) : sleep(150).then(() => Promise.reject(new Error('late')));
+  const result = await deadline(TOOL)({name: kind}, tool);
+  return {code: result.error.info.code, at: Date.now(), boundMs: TOOL.timeoutMs + TOOL.graceMs};
+}
+
+function follow(call, {cwd}, habits, seen) {
+  const cancel = () => {
+    seen.cancelledAt ??= Date.now();
+    call.cancel();
+  };
+  if (habits.cancelMs === 0) cancel();
+  if (habits.cancelMs !== undefined) for (const ms of [0, 5]) setTimeout(cancel, habits.cancelMs + ms);
+  call.on('event', event => {
+    if (event.type === 'turn') seen.verdictAt = Date.now();
+    if (event.type === 'outcome') seen.outcomes++;
+    if (event.code === 'attempt-failed' && habits.cancelsInBackoff) setTimeout(cancel, 50);
+    if (habits.isDoomed && ['text', 'turn'].includes(event.type)) {
+      appendFileSync(join(cwd, 'heard'), `${JSON.stringify({...event, at: Date.now()})}\n`);
+    }
+    if (habits.listener === 'throws') throw new Error('a bad listener');
+  });
+  if (habits.listener === 'slow') dawdle(call);
+}
+
+async function dawdle(call) {
+  for await (const _event of call) await sleep(200);
+}
+
+const orders = {
+  async call({number, request, habits}) {
+    const full = {...request, prompt: 'p'.repeat(habits.promptLength), permissions: 'full'};
+    if (habits.isAborted) full.signal = AbortSignal.abort();
+    const seen = {acceptedAt: Date.now(), outcomes: 0};
+    if (habits.isDetached) {
+      await using(request.cwd, other => other.detach(full));
+      return seen;
+    }
+    const call = bridge.start(full);
+    follow(call, request, habits, seen);
+    const tool = habits.tool && wrappedTool(habits.tool);
+    const settling = sabotaged ? sabotage(call.outcome, {number, cwd: request.cwd, decoy}) : call.outcome;
+    seen.outcome = await settling;
+    seen.settledAt = Date.now();
+    seen.tool = await tool;
+    beat();
+    return {...seen, pauses: pauses.filter(({to}) => to > seen.acceptedAt)};
+  },
+  recover: ({folder}) => using(folder, async other => other.get((await other.list())[0].id)),
+  async measure() {
+    // Lets the timers of the bad listeners and tools run out.
+    await sleep(300);
+    globalThis.gc();
+    await sleep(20);
+    globalThis.gc();
+    const {heapUsed, external, rss} = process.memoryUsage();
+    return {bytes: heapUsed + external, rss, descriptors: readdirSync('/proc/self/fd').length};
+  },
+};
+
+/** A call whose host or worker is to be killed has a journal of its own, in its folder. */
+async function using(folder, work) {
+  const other = createBridge({providers, stateDir: join(folder, 'state')});
+  try {
+    return await work(other);
+  } finally {
+    await other.close();
+  }
+}
+
+process.on('message', async ({ticket, order, details}) => {
+  const answer = await orders[order](details);
+  if (process.connected) process.send({ticket, answer});
+});
+process.on('disconnect', () => bridge.close());
+process.send({decoy: decoy.pid});

@@ -1,0 +1,33 @@
+// Makes the host break each promise for real, to show that each check can fail.
+import {spawn} from 'node:child_process';
+import {appendFileSync, openSync} from 'node:fs';
+import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+
+const hoard = [];
+
+export async function sabotage(settling, {number, cwd, decoy}) {
+  const outcome = await settling;
+  hoard.push(Buffer.alloc(1024 * 1024), openSync('/dev/null'));
+  switch (number) {
+    case 0:
+      return new Promise(() => {});
+    case 1:
+      return sleep(3500, outcome);
+    case 2:
+      return {...outcome, text: 'Something else.'};
+    case 3: {
+      const stray = spawn('sleep', ['60'], {cwd, stdio: 'ignore'});
+      stray.unref();
+      appendFileSync(join(cwd, 'strays'), `${stray.pid}\n`);
+      return outcome;
+    }
+    case 4:
+      decoy.kill('SIGTERM');
+      return outcome;
+    case 5:
+      return {...outcome, error: {code: 'NO_CAPACITY', message: ''}};
+    default:
+      return outcome;
+  }
+}
