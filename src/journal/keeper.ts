@@ -5,6 +5,7 @@ import type {Plan} from '../call/plan.js';
 import type {Keeper, Workspace} from '../call/surroundings.js';
 import {hostOf} from '../process/host.js';
 import {newToken} from '../process/marks.js';
+import {pacer} from '../process/pace.js';
 import {Arbiter} from '../settlement/arbiter.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
@@ -18,6 +19,8 @@ import {RecordedWorkspace} from './workspace.js';
 
 /** How long a call that can do without its record waits for a lock, before its spawn and at its end. */
 const LOCK_WAIT_MS = 1000;
+const paceAdmission = pacer();
+const paceSettlement = pacer();
 
 /** The caller's side of the call, which other processes reach too. */
 export type Front = Pick<Call, 'cancel' | 'steer'> & {emit(event: CallEvent): void};
@@ -51,6 +54,7 @@ export class JournalKeeper implements Keeper {
   async admit(): Promise<Outcome | undefined> {
     const {archive, system} = this.#door;
     const {teardownMs, name} = this.#plan;
+    await paceAdmission();
     // First, so that a call can answer for its name from the moment that it has it.
     const deafness = await this.#listen();
     if (deafness && name !== undefined)
@@ -76,6 +80,7 @@ export class JournalKeeper implements Keeper {
   }
 
   async settle(outcome: Outcome, withinMs: number): Promise<Outcome> {
+    await paceSettlement();
     const stored = await this.#recorder.settle(outcome, {ms: Math.min(LOCK_WAIT_MS, withinMs)});
     this.#withdraw();
     this.#door.system.guardian.release(this.#token);

@@ -7,11 +7,14 @@ import type {Untimed} from '../settlement/facts.js';
 import {Latch, within} from './clock.js';
 import {type Budget, type PoliteStep, tearDown} from './ladder.js';
 import {type Invocation, inside} from './marks.js';
+import {pacer} from './pace.js';
 import {Range} from './range.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
 const LAST_WORDS_MS = 50;
+const paceSpawn = pacer();
+const paceTeardown = pacer();
 
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
@@ -37,6 +40,7 @@ export class Child {
     stop?: Latch,
   ): Promise<Child | undefined> {
     const {token, teardownMs} = launch;
+    await paceSpawn();
     if (stop?.isOpen) {
       note({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
       return undefined;
@@ -95,7 +99,7 @@ export class Child {
   /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
   async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
     const {clock, census, guardian} = this.#system;
-    await within(clock, budget.ms / 20, this.#identified);
+    await within(clock, budget.ms / 20, this.#identified.then(paceTeardown));
     const finding = await tearDown({
       range: this.range,
       budget,
