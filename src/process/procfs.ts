@@ -1,7 +1,7 @@
-import {closeSync, openSync, readdirSync, readSync} from 'node:fs';
-import {readFile} from 'node:fs/promises';
+import {closeSync, openSync, readdirSync, read as readLater, readSync} from 'node:fs';
 import {uptime} from 'node:os';
 import {setImmediate as nextTurn} from 'node:timers/promises';
+import {promisify} from 'node:util';
 import {errnoOf, messageOf} from '../settlement/errors.js';
 import {systemClock, within} from './clock.js';
 import {BY_MARKER, BY_TAG, parseLockLimits, parseMarker} from './marks.js';
@@ -10,6 +10,9 @@ import {type Interest, type ProcessTable, type Reading, type Row, sendSignal} fr
 const MS_PER_TICK = 10;
 const ROWS_PER_TURN = 256;
 const MEMORY_READ_MS = 250;
+const CHUNK_BYTES = 32 * 1024;
+/** The kernel's PF_EXITING. */
+const EXITING = 4;
 const GONE = new Set(['ENOENT', 'ESRCH']);
 /** These say that this host cannot read now, not that one process is private. */
 const EXHAUSTED = new Set(['EMFILE', 'ENFILE', 'ENOMEM']);
@@ -44,7 +47,7 @@ export function procfsTable(root = '/proc'): ProcessTable {
 
   /** For files that are read from the process's memory, which blocks while the process is stuck in the kernel. */
   async function readMemory(pid: number, name: string): Promise<string> {
-    const text = readFile(`${root}/${pid}/${name}`, 'utf8').catch(emptyUnlessExhausted);
+    const text = readOffThread(`${root}/${pid}/${name}`).catch(emptyUnlessExhausted);
     return (await within(systemClock, MEMORY_READ_MS, text)) ?? '';
   }
 
@@ -74,12 +77,30 @@ export function procfsTable(root = '/proc'): ProcessTable {
         if (!GONE.has(errnoOf(error) ?? '')) reading.unreadable.set(pid, messageOf(error));
       }
     }
-    while (untagged.length > 0) {
-      // In batches, to hold few descriptors at a time.
-      const batch = untagged.splice(0, 32);
-      await Promise.all(batch.map(async row => row.marks.push(...parseMarker(await readMemory(row.pid, 'environ')))));
+    return untagged.length > 0 ? {...reading, marking: addMarkers(untagged)} : reading;
+  }
+
+  async function addMarkers(rows: Row[]): Promise<boolean> {
+    let haveLasted = true;
+    const add = async (row: Row): Promise<void> => {
+      const environment = await readMemory(row.pid, 'environ');
+      row.marks.push(...parseMarker(environment));
+      if (environment === '' && !isRunning(row)) haveLasted = false;
+    };
+    // In batches, to hold few descriptors at a time.
+    while (rows.length > 0) await Promise.all(rows.splice(0, 32).map(add));
+    return haveLasted;
+  }
+
+  /** A process that is exiting has given up its memory before its state says so. */
+  function isRunning({pid, startedAt}: Row): boolean {
+    try {
+      const stat = readNow(pid, 'stat');
+      const flags = Number(stat.slice(stat.lastIndexOf(') ') + 2).split(' ')[6]);
+      return parseStat(stat)?.startedAt === startedAt && (flags & EXITING) === 0;
+    } catch {
+      return false;
     }
-    return reading;
   }
 
   return {
@@ -90,6 +111,27 @@ export function procfsTable(root = '/proc'): ProcessTable {
     commandOf: async row => (await readMemory(row.pid, 'cmdline')).replaceAll('\0', ' ').trim() || row.name,
     signal: sendSignal,
   };
+}
+
+/** As a rule it takes one turn of the event loop. `readFile` takes five, and a busy host's turns are long. */
+async function readOffThread(path: string): Promise<string> {
+  const file = openSync(path, 'r');
+  try {
+    const chunks: Buffer[] = [];
+    for (;;) {
+      const {buffer, bytesRead} = await promisify(readLater)(
+        file,
+        Buffer.allocUnsafe(CHUNK_BYTES),
+        0,
+        CHUNK_BYTES,
+        null,
+      );
+      chunks.push(buffer.subarray(0, bytesRead));
+      if (bytesRead < CHUNK_BYTES) return Buffer.concat(chunks).toString();
+    }
+  } finally {
+    closeSync(file);
+  }
 }
 
 function emptyUnlessExhausted(error: unknown): string {

@@ -18,6 +18,8 @@ export type Reading = {
   unreadable: Map<number, string>;
   /** The rows were read with the listing itself, and none that had gone can have left a child unseen. */
   cameWithListing?: boolean;
+  /** Marks are still being added to the rows. Gives whether each of those processes lasted until its own were read. */
+  marking?: Promise<boolean>;
 };
 
 /** Marks cost further reads, so they are read only for processes started at or after `since`. */

@@ -1,0 +1,44 @@
+import {spawn} from 'node:child_process';
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import {expect, onTestFinished, test} from 'vitest';
+import {Census} from '../../src/process/census.js';
+import {systemClock} from '../../src/process/clock.js';
+import {MARKER} from '../../src/process/marks.js';
+import {procfsTable} from '../../src/process/procfs.js';
+
+function sleeper(env = {}) {
+  const child = spawn('/bin/sleep', ['120'], {env, stdio: 'ignore'});
+  onTestFinished(() => void child.kill('SIGKILL'));
+  return child.pid;
+}
+
+const scanOf = table => new Census(table, systemClock).scan('42', 0);
+
+test('a scan completes although a process is started in every turn of the event loop', async () => {
+  const pids = [process.pid, sleeper({PADDING: 'x'.repeat(100_000), [MARKER]: '42'})];
+  let isOver = false;
+  const scanning = scanOf({...procfsTable(), list: async () => [...pids]}).finally(() => {
+    isOver = true;
+  });
+  for (await nextTurn(); !isOver; await nextTurn()) if (pids.length < 200) pids.push(sleeper());
+
+  const {complete, rows} = await scanning;
+  expect(complete).toBe(true);
+  expect(rows[1].marks).toContain('42');
+});
+
+test('a scan lists again when a process went before its marks were read', async () => {
+  const real = procfsTable();
+  const pids = [process.pid];
+  const heir = sleeper({[MARKER]: '42'});
+  async function goes() {
+    await nextTurn();
+    pids.push(heir);
+    return false;
+  }
+  const read = async (fresh, interest) =>
+    fresh.includes(heir) ? real.read(fresh, interest) : {...(await real.read(fresh)), marking: goes()};
+
+  const {rows} = await scanOf({...real, list: async () => [...pids], read});
+  expect(rows.find(({pid}) => pid === heir).marks).toContain('42');
+});
