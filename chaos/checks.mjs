@@ -57,13 +57,13 @@ export function judge(plan, trial) {
     findings.push(['wrong', `${ending}, not ${endings.join(' or ')}: ${outcome.error?.message}`]);
   }
   // A host that was stopped for much of the budget may be unable to confirm the range, and must then say so.
-  if (outcome.kind === 'teardown-failure' && timing.allowedMs < plan.request.teardownMs * 0.3) {
-    findings.push(['wrong', outcome.error.message]);
-  }
+  const isUnconfirmed = outcome.kind === 'teardown-failure';
+  const note = isUnconfirmed && `the host did not run for ${timing.allowedMs} ms: ${outcome.error.message}`;
+  if (isUnconfirmed && timing.allowedMs < plan.request.teardownMs * 0.3) findings.push(['wrong', note]);
   const lost = lossOf(plan, trial, outcome);
   if (lost) findings.push(['lost', `${lost}: ${JSON.stringify(outcome.text.slice(-200))}`]);
   findings.push(...(seen ? hostFindings(plan, trial) : orphanFindings(plan, orphaned)));
-  return {findings, ending: outcome.kind === 'teardown-failure' ? 'TEARDOWN_FAILED' : ending.split('/')[0], timing};
+  return {findings, ending: isUnconfirmed ? 'TEARDOWN_FAILED' : ending.split('/')[0], timing, note};
 }
 
 function timingOf({request}, {seen, account}) {

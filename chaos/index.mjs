@@ -65,6 +65,7 @@ async function work(queue) {
     const again = `--seed ${seed}${only && ` --only ${only}`} --call ${plan.number}`;
     for (const finding of verdict.findings)
       tally.find(finding, `${again} (${plan.fault}, ${plan.blow?.kind ?? 'no blow'})`);
+    if (verdict.note) console.log(`note: ${again}: ${verdict.note}`);
     if (call !== undefined)
       console.dir({...plan, expected: plan.expected.ends, trial}, {depth: 6, maxStringLength: 4000});
   }

@@ -13,7 +13,7 @@ export async function sabotage(settling, {number, cwd, decoy}) {
     case 0:
       return new Promise(() => {});
     case 1:
-      return sleep(3500, outcome);
+      return sleep(5000, outcome);
     case 2:
       return {...outcome, text: 'Something else.'};
     case 3: {
@@ -27,6 +27,9 @@ export async function sabotage(settling, {number, cwd, decoy}) {
       return outcome;
     case 5:
       return {...outcome, error: {code: 'NO_CAPACITY', message: ''}};
+    case 6:
+      process.exitCode = 1;
+      return outcome;
     default:
       return outcome;
   }
