@@ -1,0 +1,28 @@
+import {query} from '@anthropic-ai/claude-agent-sdk';
+
+export async function call({bin, cwd, prompt, timeoutMs}, cancel, onText) {
+  const abortController = new AbortController();
+  cancel.addEventListener('abort', () => abortController.abort());
+  const deadline = setTimeout(() => abortController.abort(), timeoutMs);
+  const messages = query({
+    prompt,
+    options: {
+      pathToClaudeCodeExecutable: bin,
+      cwd,
+      abortController,
+      includePartialMessages: true,
+      // `bypassPermissions` is refused to root.
+      permissionMode: 'default',
+      canUseTool: async (_name, updatedInput) => ({behavior: 'allow', updatedInput}),
+    },
+  });
+  try {
+    for await (const message of messages) {
+      if (message.event?.delta?.type === 'text_delta') onText(message.event.delta.text);
+      if (message.type === 'result' && message.is_error) throw new Error(message.result ?? message.subtype);
+    }
+  } finally {
+    clearTimeout(deadline);
+    messages.close();
+  }
+}

@@ -1,0 +1,57 @@
+// Puts the same faults to the bridge and its peers. Each trial goes to stderr as JSON, and the table to stdout.
+import {parseArgs} from 'node:util';
+import {contenders} from './contenders.mjs';
+import {faults} from './faults.mjs';
+import {tableOf} from './table.mjs';
+import {runTrial} from './trial.mjs';
+
+if (process.platform !== 'linux') throw new Error('The comparison finds leftovers in /proc. Run it on Linux.');
+
+const {values} = parseArgs({
+  options: {
+    runs: {type: 'string', default: '3'},
+    lanes: {type: 'string', default: '2'},
+    fault: {type: 'string', multiple: true, default: Object.keys(faults)},
+    contender: {type: 'string', multiple: true, default: Object.keys(contenders)},
+  },
+});
+
+function count(flag) {
+  if (!/^[1-9]\d*$/.test(values[flag])) throw new RangeError(`Give --${flag} as a whole number, such as 3.`);
+  return Number(values[flag]);
+}
+
+function chosen(flag, known) {
+  return values[flag].map(name => {
+    if (Object.hasOwn(known, name)) return [name, known[name]];
+    throw new RangeError(`There is no ${flag} "${name}". Choose from ${Object.keys(known).join(', ')}.`);
+  });
+}
+
+const chosenFaults = chosen('fault', faults);
+const round = chosenFaults.flatMap(([fault, {sandboxed}]) =>
+  chosen('contender', contenders)
+    .filter(([, {hasSandbox}]) => hasSandbox || !sandboxed)
+    .map(([contender]) => ({fault, contender})),
+);
+const queue = Array(count('runs')).fill(round).flat();
+const trials = [];
+
+async function runLane() {
+  for (let next = queue.shift(); next; next = queue.shift()) {
+    const seen = await runTrial(contenders[next.contender], faults[next.fault]).catch(error => {
+      process.exitCode = 1;
+      return {invalid: error.message};
+    });
+    trials.push({...next, ...seen});
+    console.error(JSON.stringify(trials.at(-1)));
+  }
+}
+
+// Trials under way finish, so that their processes and homes are removed.
+process.on('SIGINT', () => {
+  queue.length = 0;
+  process.exitCode = 130;
+});
+await Promise.all(Array.from({length: count('lanes')}, runLane));
+console.log(tableOf(trials, chosenFaults, values.contender));

@@ -1,0 +1,91 @@
+import {spawn} from 'node:child_process';
+import {existsSync} from 'node:fs';
+import {mkdir, readFile, writeFile} from 'node:fs/promises';
+import {join} from 'node:path';
+import {createInterface} from 'node:readline';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {startScriptedModel} from 'subagent-bridge/testing';
+import {endProcessesOf, processesOf} from './census.mjs';
+import {answer, daemonProof, longCommand} from './faults.mjs';
+
+/** How long a call may run past its deadline, and how long its processes get to go afterwards. */
+const graceMs = 8000;
+
+/** One call under one fault, in a home of its own. Whatever it leaves is counted and then ended. */
+export async function runTrial(contender, fault) {
+  const model = await startScriptedModel({respond: fault.respond});
+  try {
+    return await observe(contender, fault, model);
+  } finally {
+    await eventually(() => {
+      endProcessesOf(model.home);
+      return processesOf(model.home).length === 0;
+    }, graceMs);
+    await model.close();
+  }
+}
+
+async function observe(contender, fault, {home, env, requests}) {
+  const {timeoutMs, sandboxed, strike} = fault;
+  const [cwd, bin] = [join(home, 'project'), join(home, 'agent')];
+  await mkdir(cwd);
+  await writeFile(bin, `#!/bin/sh\necho $$ >"$HOME/agent.pid"\n${fault.launcher}\n`, {mode: 0o755});
+  const command = contender.command({bin, cwd, prompt: 'Do the work.', sandboxed, timeoutMs});
+  const hostEnv = {...env, ...contender.env(sandboxed), COMPARE_AGENT: contender.program};
+
+  let since = performance.now();
+  const host = startHost(contender, command, {cwd, env: hostEnv});
+  if (strike) {
+    await strikeMidCommand(strike, host, home, timeoutMs);
+    since = performance.now();
+  }
+  await eventually(() => host.ending, timeoutMs + graceMs);
+  const {ending, text} = host;
+  if (requests.length === 0) throw new Error(`The model was never asked: ${ending?.message}`);
+  if (fault.startsDaemon && !existsSync(join(cwd, daemonProof))) throw new Error('The daemon never started.');
+
+  const leftovers = () => processesOf(home).filter(({pid}) => pid !== host.pid);
+  await eventually(() => leftovers().length === 0, graceMs);
+  return {
+    ending: ending && {ok: ending.ok, message: ending.message, ms: Math.round(ending.at - since)},
+    hasText: text.includes(answer),
+    left: leftovers().map(({command}) => command),
+  };
+}
+
+function startHost(contender, [program, ...args], options) {
+  const child = spawn(program, args, {...options, stdio: ['pipe', 'pipe', 'ignore']});
+  const host = {pid: child.pid, text: '', ending: undefined};
+  const end = ending => {
+    host.ending ??= {...ending, at: performance.now()};
+  };
+  let lastComplaint = '';
+  createInterface({input: child.stdout}).on('line', line => {
+    const {text, ending, complaint} = contender.read(JSON.parse(line));
+    host.text += text ?? '';
+    lastComplaint = complaint ?? lastComplaint;
+    if (ending) end(ending);
+  });
+  child.on('error', error => end({ok: false, message: error.message}));
+  child.on('close', (code, signal) => {
+    end({ok: code === 0, message: `exit ${code ?? signal} ${lastComplaint}`.trim()});
+  });
+  return host;
+}
+
+async function strikeMidCommand({target, signal}, host, home, timeoutMs) {
+  const isRunning = () => processesOf(home).some(({command}) => command === longCommand);
+  if (!(await eventually(isRunning, timeoutMs))) throw new Error(`The command never ran: ${host.ending?.message}`);
+  const pid = target === 'host' ? host.pid : Number(await readFile(join(home, 'agent.pid'), 'utf8'));
+  if (!processesOf(home).some(found => found.pid === pid)) throw new Error(`The ${target} is already gone.`);
+  process.kill(pid, signal);
+}
+
+async function eventually(holds, limitMs) {
+  const until = performance.now() + limitMs;
+  while (!holds()) {
+    if (performance.now() > until) return false;
+    await sleep(200);
+  }
+  return true;
+}
