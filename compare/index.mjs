@@ -11,6 +11,7 @@ const {values} = parseArgs({
   options: {
     runs: {type: 'string', default: '3'},
     lanes: {type: 'string', default: '2'},
+    'leave-early': {type: 'boolean', default: false},
     fault: {type: 'string', multiple: true, default: Object.keys(faults)},
     contender: {type: 'string', multiple: true, default: Object.keys(contenders)},
   },
@@ -39,7 +40,8 @@ const trials = [];
 
 async function runLane() {
   for (let next = queue.shift(); next; next = queue.shift()) {
-    const seen = await runTrial(contenders[next.contender], faults[next.fault]).catch(error => {
+    const fault = {...faults[next.fault], leavesEarly: values['leave-early']};
+    const seen = await runTrial(contenders[next.contender], fault).catch(error => {
       process.exitCode = 1;
       return {invalid: error.message};
     });

@@ -26,11 +26,11 @@ export async function runTrial(contender, fault) {
 }
 
 async function observe(contender, fault, {home, env, requests}) {
-  const {timeoutMs, sandboxed, strike} = fault;
+  const {timeoutMs, sandboxed, strike, leavesEarly} = fault;
   const [cwd, bin] = [join(home, 'project'), join(home, 'agent')];
   await mkdir(cwd);
   await writeFile(bin, `#!/bin/sh\necho $$ >"$HOME/agent.pid"\n${fault.launcher}\n`, {mode: 0o755});
-  const command = contender.command({bin, cwd, prompt: 'Do the work.', sandboxed, timeoutMs});
+  const command = contender.command({bin, cwd, prompt: 'Do the work.', sandboxed, timeoutMs, leavesEarly});
   const hostEnv = {...env, ...contender.env(sandboxed), COMPARE_AGENT: contender.program};
 
   let since = performance.now();

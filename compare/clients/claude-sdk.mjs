@@ -1,6 +1,6 @@
 import {query} from '@anthropic-ai/claude-agent-sdk';
 
-export async function call({bin, cwd, prompt, timeoutMs}, cancel, onText) {
+export async function call({bin, cwd, prompt, timeoutMs, leavesEarly}, cancel, onText) {
   const abortController = new AbortController();
   cancel.addEventListener('abort', () => abortController.abort());
   const deadline = setTimeout(() => abortController.abort(), timeoutMs);
@@ -20,6 +20,7 @@ export async function call({bin, cwd, prompt, timeoutMs}, cancel, onText) {
     for await (const message of messages) {
       if (message.event?.delta?.type === 'text_delta') onText(message.event.delta.text);
       if (message.type === 'result' && message.is_error) throw new Error(message.result ?? message.subtype);
+      if (message.type === 'result' && leavesEarly) break;
     }
   } finally {
     clearTimeout(deadline);

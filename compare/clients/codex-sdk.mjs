@@ -1,6 +1,6 @@
 import {Codex} from '@openai/codex-sdk';
 
-export async function call({bin, cwd, prompt, sandboxed, timeoutMs}, cancel, onText) {
+export async function call({bin, cwd, prompt, sandboxed, timeoutMs, leavesEarly}, cancel, onText) {
   const controller = new AbortController();
   cancel.addEventListener('abort', () => controller.abort());
   const deadline = setTimeout(() => controller.abort(), timeoutMs);
@@ -16,6 +16,7 @@ export async function call({bin, cwd, prompt, sandboxed, timeoutMs}, cancel, onT
     for await (const event of events) {
       if (event.item?.type === 'agent_message') onText(event.item.text);
       if (event.type === 'turn.failed') throw new Error(event.error.message);
+      if (event.type === 'turn.completed' && leavesEarly) break;
     }
   } finally {
     clearTimeout(deadline);
