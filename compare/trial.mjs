@@ -8,7 +8,9 @@ import {startScriptedModel} from 'subagent-bridge/testing';
 import {endProcessesOf, processesOf} from './census.mjs';
 import {answer, daemonProof, longCommand} from './faults.mjs';
 
-/** How long a call may run past its deadline, and how long its processes get to go afterwards. */
+/** How long a call may run past its deadline. acpx starts its clock late, once the session is open. */
+const patienceMs = 20_000;
+/** How long a call's processes get to go after it. */
 const graceMs = 8000;
 
 /** One call under one fault, in a home of its own. Whatever it leaves is counted and then ended. */
@@ -39,7 +41,7 @@ async function observe(contender, fault, {home, env, requests}) {
     await strikeMidCommand(strike, host, home, timeoutMs);
     since = performance.now();
   }
-  await eventually(() => host.ending, timeoutMs + graceMs);
+  await eventually(() => host.ending, timeoutMs + patienceMs);
   const {ending, text} = host;
   if (requests.length === 0) throw new Error(`The model was never asked: ${ending?.message}`);
   if (fault.startsDaemon && !existsSync(join(cwd, daemonProof))) throw new Error('The daemon never started.');
