@@ -1,11 +1,12 @@
 import {fileURLToPath} from 'node:url';
-import {nativeCodex} from '../bench/rig/native-codex.mjs';
+import {nativeCodex} from '../dist/providers/codex/native.js';
 import {installAcpx} from './install-acpx.mjs';
 
 const pathOf = relative => fileURLToPath(new URL(relative, import.meta.url));
 
+const codex = nativeCodex(pathOf('../node_modules/.bin/codex'));
 const programs = {
-  codex: nativeCodex,
+  codex,
   claude: pathOf('../node_modules/@anthropic-ai/claude-code/bin/claude.exe'),
   'codex-acp': pathOf('../node_modules/.bin/codex-acp'),
 };
@@ -15,7 +16,7 @@ const agentFor = agent => ({
   hasSandbox: agent !== 'claude',
   env: sandboxed =>
     agent === 'codex-acp'
-      ? {CODEX_PATH: nativeCodex, INITIAL_AGENT_MODE: sandboxed ? 'workspace-write' : 'agent-full-access'}
+      ? {CODEX_PATH: codex, INITIAL_AGENT_MODE: sandboxed ? 'workspace-write' : 'agent-full-access'}
       : {},
 });
 
