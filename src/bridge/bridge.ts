@@ -4,16 +4,18 @@ import {Life} from '../call/life.js';
 import {CallLog} from '../call/log.js';
 import type {Plan} from '../call/plan.js';
 import type {Door} from '../journal/admission.js';
-import {Archive, LIST_LIMIT} from '../journal/archive.js';
+import {Archive, LIST_LIMIT, type UnsettledCall} from '../journal/archive.js';
 import {Journal} from '../journal/journal.js';
 import {type Front, JournalKeeper} from '../journal/keeper.js';
-import {Remote} from '../journal/remote.js';
+import {Remote, type WaitOptions} from '../journal/remote.js';
 import {createSystem} from '../process/system.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
+import type {Outcome} from '../settlement/outcome.js';
 import type {Bridge, BridgeOptions} from './api.js';
+import {checkOptions} from './bridge-options.js';
 import {BUILT_IN} from './built-in.js';
 import {detach, HANDOFF_MS} from './detach.js';
-import {callback, check, count, duration, durationOrZero, refuseUnknownKeys, text} from './kinds.js';
+import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from './kinds.js';
 import {type CallRequest, checkSteer, planOf, requireFeature} from './request.js';
 import {Slots} from './slots.js';
 import {StandbyPool} from './standby-pool.js';
@@ -26,7 +28,8 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   const slots = new Slots(options.maxConcurrent ?? Number.POSITIVE_INFINITY);
   const archive = stateDir === false ? undefined : new Archive(new Journal(stateDirOf(stateDir), system.clock), system);
   const door = archive && {archive, system, capacity: slots};
-  const running = new Map<Life, Promise<void>>();
+  const running = new Map<Life, {id: string; keeper?: JournalKeeper; settled: Promise<void>}>();
+  const waits = new Map<AbortController, Promise<unknown>>();
   const standbys = new StandbyPool(system);
   let isClosed = false;
   // Until a call shows what is wanted, standbys are started for a request with no options.
@@ -45,9 +48,25 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     return door;
   }
 
-  function remoteFor(what: string, id: string): Remote {
+  /** A call that was started here a moment ago is not in the journal yet. */
+  async function whenFindable(id: string): Promise<void> {
     check('id', text('ID'), id ?? null);
+    await Promise.all([...running.values()].map(call => call.id === id && call.keeper?.findable()));
+  }
+
+  async function remoteFor(what: string, id: string): Promise<Remote> {
+    await whenFindable(id);
     return new Remote(doorFor(what).archive, system);
+  }
+
+  async function wait(id: string, waiting: WaitOptions = {}): Promise<Outcome | UnsettledCall> {
+    refuseUnknownKeys('wait', waiting, ['forMs', 'signal', 'onEvent']);
+    check('forMs', durationOrZero, waiting.forMs);
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, ...(waiting.signal ? [waiting.signal] : [])]);
+    const ending = remoteFor('wait', id).then(remote => remote.wait(id, {...waiting, signal}));
+    waits.set(stop, ending);
+    return ending.finally(() => waits.delete(stop));
   }
 
   function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
@@ -71,14 +90,16 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       running.delete(life);
       handle.settle(outcome);
     });
-    running.set(life, settled);
+    running.set(life, {id: plan.id, keeper, settled});
     return handle as Call<Structured>;
   }
 
   async function close(): Promise<void> {
     isClosed = true;
     for (const life of running.keys()) life.cancel('The bridge was closed.');
-    await Promise.all([...running.values(), standbys.close()]);
+    await Promise.all([...[...running.values()].map(call => call.settled), standbys.close()]);
+    for (const stop of waits.keys()) stop.abort();
+    await Promise.allSettled(waits.values());
     system.guardian.dismiss();
     archive?.journal.close();
   }
@@ -94,40 +115,17 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       return detach(request, accept(request), doorFor('detach'), handoffMs);
     },
     async get(id) {
-      check('id', text('ID'), id ?? null);
+      await whenFindable(id);
       return archive?.get(id);
     },
     async list({limit = LIST_LIMIT} = {}) {
       check('limit', count(1), limit);
       return (await archive?.list(limit)) ?? [];
     },
-    async wait(id, waiting = {}) {
-      refuseUnknownKeys('wait', waiting, ['forMs', 'signal', 'onEvent']);
-      check('forMs', durationOrZero, waiting.forMs);
-      return remoteFor('wait', id).wait(id, waiting);
-    },
-    cancel: async id => remoteFor('cancel', id).cancel(id),
-    steer: async (id, words) => remoteFor('steer', id).steer(id, checkSteer(words)),
+    wait,
+    cancel: async id => (await remoteFor('cancel', id)).cancel(id),
+    steer: async (id, words) => (await remoteFor('steer', id)).steer(id, checkSteer(words)),
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-function checkOptions(options: BridgeOptions): void {
-  if (process.platform === 'win32') {
-    throw new BridgeError('UNSUPPORTED', 'Process ranges cannot be observed on native Windows. Run the bridge in WSL.');
-  }
-  const {clock: _clock, table: _table, onFact: _onFact, admitted: _admitted, ...published} = options;
-  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
-  check('maxConcurrent', count(1), options.maxConcurrent);
-  check('authorize', callback, options.authorize);
-  if (options.stateDir !== false) check('stateDir', text('DIR'), options.stateDir);
-  const {providers = []} = options;
-  if (!Array.isArray(providers) || providers.some(provider => typeof provider?.connect !== 'function')) {
-    throw invalid('`providers` must be a list of providers, such as [codex()].');
-  }
-  for (const {standby} of providers) check('standby', count(0), standby);
-  const names = providers.map(provider => provider.name);
-  const twice = names.find((name, index) => names.indexOf(name) !== index);
-  if (twice) throw invalid(`Two providers are named "${twice}". Give one another name: {...provider, name}.`);
 }

@@ -2,6 +2,7 @@
 import {text as readAll} from 'node:stream/consumers';
 import {Journal} from '../journal/journal.js';
 import {systemClock} from '../process/clock.js';
+import {onStopSignal} from '../process/stop-signals.js';
 import {createBridge} from './bridge.js';
 import {providerOf} from './config.js';
 import type {Job} from './detach.js';
@@ -26,7 +27,7 @@ if (input !== '') {
   const env = Object.fromEntries(Object.entries(agent.env ?? {}).map(([name, value]) => [name, value ?? undefined]));
   const bridge = createBridge({providers: [providerOf(request.provider, {...agent, env})], stateDir, admitted});
   const call = bridge.start({...request, prompt: await recordedPrompt(stateDir, request.id)});
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, call.cancel);
+  onStopSignal(call.cancel);
   say(`worker ${process.pid} hosts the call ${call.id}`);
   const {turn, error, warnings} = await call.outcome;
   for (const line of [...warnings, error ? `${error.code}: ${error.message}` : turn]) say(line);

@@ -10,6 +10,7 @@ import type {Plan} from './plan.js';
 import {prepare} from './prepare.js';
 import type {Slot, Surroundings} from './surroundings.js';
 
+const UNDELIVERED = 'A steer could not be delivered to the turn.';
 const CONTINUE =
   'Your last attempt at this task was cut off. See what is already done, and go on from there without repeating it. The task:';
 
@@ -42,7 +43,8 @@ export class Life {
     if (!joined) await this.#work().catch(error => this.#blameBridge(error));
 
     disarm();
-    return joined ?? this.#settle();
+    if (!joined) return this.#settle();
+    return this.#steers.length === 0 ? joined : {...joined, warnings: [...joined.warnings, UNDELIVERED]};
   }
 
   cancel(message?: string): void {
@@ -107,8 +109,7 @@ export class Life {
   async #settle(): Promise<Outcome> {
     const log = this.#log;
     const {keeper, system} = this.#around;
-    if (this.#steers.length > 0)
-      log.add({type: 'caveat', message: 'The turn ended before a steer could be delivered.'});
+    if (this.#steers.length > 0) log.add({type: 'caveat', message: UNDELIVERED});
     log.add({type: 'settled'});
     const {outcome} = log.arbiter;
     const stored = await keeper?.settle(outcome, log.stoppingSince + this.#plan.teardownMs - system.clock.now());

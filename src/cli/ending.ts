@@ -5,7 +5,7 @@ import type {Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import type {Given} from './arguments.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
-import {outputDrained, printError, printJson, printText} from './output.js';
+import {outputDrained, printAnswer, printError, printJson} from './output.js';
 import {showProgress} from './progress.js';
 
 const MAX_REAPED_SHOWN = 5;
@@ -27,8 +27,7 @@ export function printOutcome(outcome: Outcome, flags: Given['flags']): number {
   if (flags.json) {
     printJson(outcome);
   } else {
-    const {text} = outcome;
-    printText(process.stdout.isTTY && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
+    printAnswer(outcome.text);
     for (const line of remarksOn(outcome)) printError(line);
   }
   if (process.stderr.isTTY) printError(summaryOf(outcome));

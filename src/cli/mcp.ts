@@ -7,6 +7,7 @@ import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
 import type {Offer} from '../hosts/mcp/tools.js';
 import {Latch} from '../process/clock.js';
+import {onStopSignal} from '../process/stop-signals.js';
 import {invalid} from '../settlement/errors.js';
 import type {CliCommand, Flag, Given} from './arguments.js';
 import {EXIT} from './exit-codes.js';
@@ -57,7 +58,7 @@ The flags are a ceiling: a request above it is refused.`,
     };
     const archive = openArchive(flags);
     const stop = new Latch();
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stop.open());
+    onStopSignal(() => stop.open());
     await serve(settings, {
       stateDir: stateDirFrom(flags),
       folderOf: async id => (await archive.entry(id))?.heading.cwd,

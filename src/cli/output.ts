@@ -1,3 +1,4 @@
+import {writeFile} from 'node:fs';
 import {stripVTControlCharacters} from 'node:util';
 import {errnoOf} from '../settlement/errors.js';
 import {EXIT} from './exit-codes.js';
@@ -15,6 +16,27 @@ process.stdout.on('error', error => {
   });
 });
 
+let terminalWrites: Promise<unknown> | undefined;
+
+/** Node writes to a terminal synchronously, so a paused one (Ctrl-S, a stalled ssh) would stop every deadline. */
+function write(stream: NodeJS.WriteStream & {fd: number}, text: string): void {
+  if (!stream.isTTY) {
+    if (stream.writable) stream.write(text);
+    return;
+  }
+  const written: Promise<unknown> = Promise.resolve(terminalWrites)
+    .then(() => new Promise(resolve => writeFile(stream.fd, text, resolve)))
+    .then(() => {
+      if (terminalWrites === written) terminalWrites = undefined;
+    });
+  terminalWrites = written;
+}
+
+/** Our own control sequences, for the terminal on stderr. With `ifIdle`, nothing is added to a backlog. */
+export function drawOnTerminal(sequence: string, {ifIdle = false} = {}): void {
+  if (!(ifIdle && terminalWrites)) write(process.stderr, sequence);
+}
+
 /** Text that cannot drive a terminal. */
 export function inert(text: string): string {
   return stripVTControlCharacters(text).replace(CONTROL, '');
@@ -22,7 +44,12 @@ export function inert(text: string): string {
 
 /** Byte for byte in a pipe; inert on a terminal. */
 export function printText(text: string): void {
-  if (process.stdout.writable) process.stdout.write(process.stdout.isTTY ? inert(text) : text);
+  write(process.stdout, process.stdout.isTTY ? inert(text) : text);
+}
+
+/** On a terminal it ends with a newline, so that what follows has a line of its own. */
+export function printAnswer(text: string): void {
+  printText(process.stdout.isTTY && text !== '' && !text.endsWith('\n') ? `${text}\n` : text);
 }
 
 export function printJson(value: unknown): void {
@@ -32,7 +59,7 @@ export function printJson(value: unknown): void {
 }
 
 export function printError(line: string): void {
-  if (process.stderr.writable) process.stderr.write(`${inert(line)}\n`);
+  write(process.stderr, `${inert(line)}\n`);
 }
 
 export function printWarning(message: string): void {
@@ -42,6 +69,7 @@ export function printWarning(message: string): void {
 /** Resolves when stdout has room again, or never will. */
 export async function outputDrained(): Promise<void> {
   const {stdout} = process;
+  await terminalWrites;
   if (!stdout.writable || !stdout.writableNeedDrain) return;
   await new Promise(resolve => stdout.write('', resolve));
 }

@@ -1,7 +1,7 @@
 import type {CallEvent} from '../call/events.js';
 import {formatDuration} from '../settlement/duration.js';
 import {excerpt} from '../settlement/text.js';
-import {inert, printError} from './output.js';
+import {drawOnTerminal, inert, printError} from './output.js';
 
 const CLEAR_LINE = '\r\u001b[2K';
 const REDRAW_MS = 250;
@@ -18,7 +18,7 @@ export function showProgress(title: string): (event: CallEvent) => void {
     const elapsed = formatDuration(Math.max(1, Math.round((performance.now() - began) / 1000)) * 1000);
     const line = inert(`${title} · ${elapsed} · ${[...tools.values()].at(-1) ?? doing}`);
     // With wrapping off, wide characters cannot spill into a second row that would never be cleared.
-    stderr.write(`${CLEAR_LINE}\u001b[?7l${excerpt(line, (stderr.columns || 80) - 1)}\u001b[?7h`);
+    drawOnTerminal(`${CLEAR_LINE}\u001b[?7l${excerpt(line, (stderr.columns || 80) - 1)}\u001b[?7h`, {ifIdle: true});
   }
   const redraw = isLive ? setInterval(draw, REDRAW_MS).unref() : undefined;
 
@@ -31,7 +31,7 @@ export function showProgress(title: string): (event: CallEvent) => void {
       tools.clear();
       doing = 'ending its processes';
     }
-    if (isLive && (event.type === 'notice' || event.type === 'outcome')) stderr.write(CLEAR_LINE);
+    if (isLive && (event.type === 'notice' || event.type === 'outcome')) drawOnTerminal(CLEAR_LINE);
     if (event.type === 'notice') printError(`${event.code}: ${event.message}`);
     if (event.type === 'outcome') clearInterval(redraw);
   };

@@ -1,5 +1,7 @@
 import {durationOrZero} from '../bridge/kinds.js';
 import {pruneCalls} from '../journal/prune.js';
+import {observeStrays} from '../journal/strays.js';
+import {createSystem} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
@@ -15,7 +17,9 @@ export const command: CliCommand = {
   async run({flags}) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const {journal} = openArchive(flags);
+    const system = createSystem();
+    const {journal} = openArchive(flags, system);
+    if (journal.exists) await observeStrays(journal, system);
     const pruned = journal.exists ? await journal.use(store => pruneCalls(store, age, journal.folder)) : 0;
     if (flags.json) printJson({pruned});
     else printText(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);

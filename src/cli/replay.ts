@@ -9,7 +9,7 @@ import {excerpt} from '../settlement/text.js';
 import {type CliCommand, type Given, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {inert, printError, printJson, printText} from './output.js';
+import {inert, printAnswer, printError, printJson, printText} from './output.js';
 import {recordingOf} from './recorded-call.js';
 import {openArchive, STATE_DIR_FLAG} from './state.js';
 
@@ -38,7 +38,7 @@ The file is one that "export" wrote, or Codex's logs_2.sqlite.`,
     if (flags.json) {
       printJson(outcome);
     } else {
-      printText(process.stdout.isTTY && outcome.text !== '' ? `${outcome.text}\n` : outcome.text);
+      printAnswer(outcome.text);
       for (const line of [...remarksOn(outcome), summaryOf(outcome)]) printError(line);
       if (differences.length === 0) printError('The replay matches the recorded outcome.');
     }

@@ -5,6 +5,9 @@ import {readJsonFile} from '../bridge/json-file.js';
 import {text} from '../bridge/kinds.js';
 import {nested, OPTIONS} from '../bridge/options.js';
 import {type CallRequest, planOf} from '../bridge/request.js';
+import {systemClock, within} from '../process/clock.js';
+import {onStopSignal} from '../process/stop-signals.js';
+import {formatDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
@@ -38,27 +41,31 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
     const request = {...nested(options), schema, provider, prompt: prompt ?? '-'} as CallRequest;
     if (request.prompt === '-') {
       // All else is checked first, so that a mistake is not found only after the wait for input.
-      planOf(request, providers);
-      request.prompt = await readPrompt(prompt === '-');
+      const {timeoutMs} = planOf(request, providers);
+      request.prompt = await readPrompt(prompt === '-', timeoutMs);
     }
 
     const bridge = createBridge({providers, stateDir: stateDirFrom(flags)});
     if (flags.detach)
       return printHandoff(await bridge.detach(request, {handoffMs: flags.handoff as number | undefined}), flags);
     const call = bridge.start(request);
-    const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-    for (const signal of signals) process.on(signal, call.cancel);
+    const stopListening = onStopSignal(call.cancel);
     // From then on a signal ends the process, which may be stuck on a reader that does not read.
-    void call.outcome.then(() => setImmediate(() => signals.map(signal => process.off(signal, call.cancel))));
+    void call.outcome.then(() => setImmediate(stopListening));
     const status = await follow(call, provider, flags);
     await bridge.close();
     return status;
   },
 };
 
-async function readPrompt(wasAskedFor: boolean): Promise<string> {
+async function readPrompt(wasAskedFor: boolean, timeoutMs: number): Promise<string> {
   if (process.stdin.isTTY && !wasAskedFor) {
     throw invalid('There is no prompt. Give it as an argument, pipe it in, or pass "-" to type it.');
   }
-  return readAll(process.stdin);
+  const prompt = await within(systemClock, timeoutMs, readAll(process.stdin));
+  if (prompt !== undefined) return prompt;
+  process.stdin.destroy();
+  throw invalid(
+    `Standard input did not end within ${formatDuration(timeoutMs)}. Give the prompt as an argument, or close the pipe.`,
+  );
 }

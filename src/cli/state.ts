@@ -16,11 +16,11 @@ export function stateDirFrom(flags: Given['flags']): string {
   return stateDirOf(flags['state-dir'] as string | undefined);
 }
 
-export function openArchive(flags: Given['flags']): Archive {
-  const system = createSystem();
+export function openArchive(flags: Given['flags'], system = createSystem()): Archive {
   return new Archive(new Journal(stateDirFrom(flags), system.clock), system);
 }
 
 export function openRemote(flags: Given['flags']): Remote {
-  return new Remote(openArchive(flags), createSystem());
+  const system = createSystem();
+  return new Remote(openArchive(flags, system), system);
 }

@@ -2,8 +2,10 @@ import {durationOrZero} from '../bridge/kinds.js';
 import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {exitCodeOf} from './exit-codes.js';
-import {printJson} from './output.js';
+import {outputDrained, printJson} from './output.js';
 import {openRemote, STATE_DIR_FLAG} from './state.js';
+
+const LINGER_MS = 100;
 
 export const command: CliCommand = {
   usage: 'wait <id> [options]',
@@ -22,7 +24,11 @@ export const command: CliCommand = {
       forMs: flags.for as number | undefined,
       onEvent: flags.events ? printJson : undefined,
     });
-    if ('state' in call) return printUnsettled(call, flags);
+    if ('state' in call) {
+      // A recovery that this wait began must not outlast --for. The next process to look takes it up.
+      setTimeout(() => outputDrained().then(() => process.exit()), LINGER_MS).unref();
+      return printUnsettled(call, flags);
+    }
     if (!flags.events) return printOutcome(call, flags);
     printJson({type: 'outcome', outcome: call});
     return exitCodeOf(call);

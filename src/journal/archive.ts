@@ -68,6 +68,7 @@ export class Archive {
   /** Hands over a call's facts as they are stored, until it has an outcome or `stop` opens. Rejects if the journal fails. */
   async follow(id: string, stop: Latch, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
     let batch = 0;
+    let recovered: Outcome | undefined;
     for (let polls = 0; ; polls++) {
       const entry = await this.journal.use(store => store.entry(id), {until: stop});
       if (!entry) throw invalid(`The call ${id} has been pruned.`);
@@ -76,12 +77,13 @@ export class Archive {
         batch = fresh.batch;
         for (const fact of fresh.facts) onFact(fact);
       }
+      if (recovered) return recovered;
       if (entry.state === 'settled') return this.journal.use(store => store.outcome(id), {until: stop});
       if (stop.isOpen) return undefined;
       const recovering = polls % POLLS_PER_HOST_CHECK === 0 && this.recovery.recover(entry);
-      const recovered = recovering && (await stop.unless(recovering));
-      if (recovered) return recovered;
-      await sleep(this.#clock, POLL_MS);
+      // One more round then hands over the facts of the recovery.
+      recovered = recovering ? await stop.unless(recovering) : undefined;
+      if (!recovered) await sleep(this.#clock, POLL_MS);
     }
   }
 }

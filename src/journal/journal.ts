@@ -1,7 +1,7 @@
-import {existsSync} from 'node:fs';
+import {statSync} from 'node:fs';
 import {join} from 'node:path';
 import {type Clock, type Latch, sleep} from '../process/clock.js';
-import {BridgeError, messageOf} from '../settlement/errors.js';
+import {BridgeError, errnoOf, messageOf} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {openJournalFile} from './format.js';
 import {Store} from './store.js';
@@ -19,6 +19,7 @@ export class Journal {
   readonly #path: string;
   readonly #clock: Clock;
   #store: Store | undefined;
+  #inode: number | undefined;
 
   constructor(folder: string, clock: Clock) {
     this.folder = folder;
@@ -28,7 +29,13 @@ export class Journal {
 
   /** Readers ask first, so that looking creates nothing. */
   get exists(): boolean {
-    return this.#store !== undefined || existsSync(this.#path);
+    try {
+      statSync(this.#path);
+      return true;
+    } catch (error) {
+      // Otherwise we could not look, and `use` will say why.
+      return errnoOf(error) !== 'ENOENT';
+    }
   }
 
   /**
@@ -39,8 +46,7 @@ export class Journal {
     const end = this.#clock.now() + ms;
     for (let tries = 0; ; tries++) {
       try {
-        this.#store ??= new Store(openJournalFile(this.#path));
-        return work(this.#store);
+        return work(this.#open());
       } catch (error) {
         if (error instanceof BridgeError) throw error;
         const left = end - this.#clock.now();
@@ -60,6 +66,16 @@ export class Journal {
     const store = this.#store;
     this.#store = undefined;
     store?.close();
+  }
+
+  /** A long-lived host must not go on writing to a journal that has been deleted, where no other process looks. */
+  #open(): Store {
+    const inodeNow = (): number | undefined => statSync(this.#path, {throwIfNoEntry: false})?.ino;
+    if (this.#store && inodeNow() === this.#inode) return this.#store;
+    this.close();
+    this.#store = new Store(openJournalFile(this.#path));
+    this.#inode = inodeNow();
+    return this.#store;
   }
 }
 

@@ -3,6 +3,7 @@ import type {Call} from '../call/handle.js';
 import type {CallLog} from '../call/log.js';
 import type {Plan} from '../call/plan.js';
 import type {Keeper, Workspace} from '../call/surroundings.js';
+import {Latch} from '../process/clock.js';
 import {hostOf} from '../process/host.js';
 import {newToken} from '../process/marks.js';
 import {pacer} from '../process/pace.js';
@@ -38,6 +39,8 @@ export class JournalKeeper implements Keeper {
   readonly #admitted: Admitted | undefined;
   /** Names its socket, and its ward: the guardian settles the call even while it has no range. */
   readonly #token: string;
+  /** Opens when the admission is over, however it went. */
+  readonly #isThrough = new Latch();
   #stopListening: (() => void) | undefined;
 
   constructor(door: Door, plan: Plan, log: CallLog, front: Front, admitted?: Admitted) {
@@ -64,10 +67,16 @@ export class JournalKeeper implements Keeper {
     if (admission.is === 'refused') return this.#refuse(admission.code, admission.message);
     if (admission.is === 'known') return this.#join();
     this.#recorder.begin(admission);
-    if (deafness && archive.journal.exists)
-      this.#log.add({type: 'caveat', message: `Other processes cannot reach this call: ${deafness}.`});
+    this.#isThrough.open();
+    if (deafness) this.#log.add({type: 'caveat', message: `Other processes cannot reach this call: ${deafness}.`});
     system.guardian.watch({token: this.#token, teardownMs, stateDir: archive.journal.folder});
     return undefined;
+  }
+
+  /** Resolves once the call can be found in the journal, if it ever will be. */
+  async findable(): Promise<void> {
+    await this.#isThrough.opened;
+    await this.#recorder.flush({ms: 0});
   }
 
   async confirmRoom(): Promise<void> {
@@ -135,6 +144,7 @@ export class JournalKeeper implements Keeper {
   }
 
   #withdraw(): void {
+    this.#isThrough.open();
     this.#recorder.abandon();
     this.#stopListening?.();
     this.#stopListening = undefined;

@@ -1,4 +1,5 @@
 import {rmSync} from 'node:fs';
+import {here} from '../process/host.js';
 import {workerLog} from './state-dir.js';
 import type {Store} from './store.js';
 
@@ -28,11 +29,14 @@ export function pruneFacts(store: Store, {ms, bytes}: Limits = {ms: KEEP_FACTS_M
   });
 }
 
-/** Deletes settled calls whole, and gives the space back. Gives how many went. */
+/** Deletes settled calls whole, and gives the space back. One with strays that can be watched from here stays. Gives how many went. */
 export function pruneCalls(store: Store, olderThanMs: number, stateDir: string): number {
   const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ?
+                 AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
-  const pruned = store.transaction(() => store.all<{worker: string | null}>(sql, Date.now() - olderThanMs));
+  const pruned = store.transaction(() =>
+    store.all<{worker: string | null}>(sql, Date.now() - olderThanMs, here().boot, here().pidNamespace),
+  );
   for (const {worker} of pruned) if (worker) rmSync(workerLog(stateDir, worker), {force: true});
   store.exec('PRAGMA incremental_vacuum');
   return pruned.length;

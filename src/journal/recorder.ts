@@ -139,7 +139,8 @@ export class Recorder {
   #write<T>(work: (store: Store, seq: number) => T, patience: Patience, host = this.#host as CallHost): Promise<T> {
     return this.#journal.use(store => {
       const [seq, result] = store.transaction((): [number, T] => {
-        const number = this.#seq ?? store.insert(this.#plan, host, this.#createdAt);
+        // Looked up each time, since the journal may have been made anew.
+        const number = store.numberOf(this.#plan.id, host) ?? store.insert(this.#plan, host, this.#createdAt);
         return [number, work(store, number)];
       });
       this.#seq = seq;

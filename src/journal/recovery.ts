@@ -5,10 +5,11 @@ import {tearDown} from '../process/ladder.js';
 import {Range, type RangeIdentity} from '../process/range.js';
 import type {System} from '../process/system.js';
 import {fold} from '../settlement/arbiter.js';
+import {invalid} from '../settlement/errors.js';
 import type {Fact, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {removeSocket} from './control.js';
-import type {Entry, StoredRequest} from './entry.js';
+import type {Entry} from './entry.js';
 import {type Journal, unrecorded} from './journal.js';
 import {type Store, toJson} from './store.js';
 import {OpenRanges} from './strays.js';
@@ -85,9 +86,10 @@ export class Recovery {
     const {stored, facts, batch, request} = await this.#journal.use(store => ({
       stored: store.outcome(id),
       ...store.factsAfter(id, 0),
-      request: store.request(id) as StoredRequest,
+      request: store.request(id),
     }));
     if (stored) return stored;
+    if (!request) throw invalid(`The call ${id} has been pruned.`);
     const arbiter = fold([{type: 'accepted', at: 0, id, provider: heading.provider}, ...facts]);
     const ranges = new OpenRanges();
     for (const fact of facts) ranges.add(fact);

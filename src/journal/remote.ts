@@ -1,5 +1,5 @@
 import {type CallEvent, narrator} from '../call/events.js';
-import {Latch, sleep} from '../process/clock.js';
+import {Latch, sleep, within} from '../process/clock.js';
 import {fateOf} from '../process/host.js';
 import type {System} from '../process/system.js';
 import {Arbiter} from '../settlement/arbiter.js';
@@ -10,6 +10,7 @@ import type {Archive, UnsettledCall} from './archive.js';
 import {type Order, sendOrder} from './control.js';
 import type {Entry} from './entry.js';
 
+const LAST_LOOK_MS = 250;
 const PROBES = 5;
 const PROBE_MS = 1000;
 /** Beyond its teardown, for a host to store the outcome. */
@@ -42,8 +43,10 @@ export class Remote {
     signal?.addEventListener('abort', giveUp);
     if (signal?.aborted) giveUp();
     try {
-      const outcome = await this.#archive.follow(id, stop, onEvent && retold(id, new Arbiter(), onEvent));
-      return outcome ?? ((await this.#archive.get(id)) as Outcome | UnsettledCall);
+      // A listener's failure is its own: it has no call here to warn in.
+      const listener = async (event: CallEvent): Promise<void> => onEvent?.(event);
+      const tell = onEvent && retold(id, new Arbiter(), event => void listener(event).catch(() => {}));
+      return (await this.#archive.follow(id, stop, tell)) ?? (await this.#lastLook(id));
     } finally {
       callOff?.();
       signal?.removeEventListener('abort', giveUp);
@@ -99,6 +102,14 @@ export class Remote {
           },
     );
     return 'settled';
+  }
+
+  /** A look that takes longer is a recovery, which the end of a wait does not sit out. */
+  async #lastLook(id: string): Promise<Outcome | UnsettledCall> {
+    const call = await within(this.#system.clock, LAST_LOOK_MS, this.#archive.get(id));
+    if (call) return call;
+    const {host, agentPid = null} = await this.#entry(id);
+    return {id, state: 'stopping', hostPid: host.pid, agentPid};
   }
 
   /** A host that could not be asked has not been silent, so that rejects rather than lead to a takeover. */

@@ -39,6 +39,11 @@ export class Store {
     return this.entries('WHERE id = ?', id)[0];
   }
 
+  /** The number of the call with this id, if it is this host's. */
+  numberOf(id: string, {socket}: CallHost): number | undefined {
+    return this.all<{seq: number}>("SELECT seq FROM calls WHERE id = ? AND host ->> 'socket' = ?", id, socket)[0]?.seq;
+  }
+
   unsettled(): Entry[] {
     return this.entries("WHERE state != 'settled'");
   }

@@ -47,36 +47,23 @@ export class Census {
     return scan;
   }
 
-  /**
-   * A process can fork and exit between the listing and the read, so this lists again until nothing is new. It does
-   * so before it waits for marks: on a busy machine, something is new after every wait.
-   */
+  /** A process can fork and exit between the listing and the read, so this lists again until nothing is new. */
   async #readAll(batch: Batch): Promise<Scan> {
     const scan: Scan = {rows: [], unreadable: new Map(), complete: false};
     const seen = new Set<number>();
-    const markings: Promise<boolean>[] = [];
-    const haveAllLasted = async (): Promise<boolean> => (await Promise.all(markings.splice(0))).every(Boolean);
     const end = this.#clock.now() + RELISTING_MS;
     for (let listings = 0; listings < (this.#clock.now() < end ? MAX_LISTINGS : MIN_LISTINGS); listings++) {
       const listed = await this.table.list();
       if (!listed.includes(process.pid)) throw new Error('the process table does not show this process');
       const fresh = listed.filter(pid => !seen.has(pid));
-      if (fresh.length === 0) {
-        // One that went with its marks unread may have been a member, and have left a child since this listing.
-        if (await haveAllLasted()) return {...scan, complete: true};
-        continue;
-      }
+      if (fresh.length === 0) return {...scan, complete: true};
       for (const pid of fresh) seen.add(pid);
-      const {rows, unreadable, cameWithListing, marking} = await this.table.read(fresh, batch);
-      if (marking) markings.push(marking);
-      // It may reject before it is awaited.
-      marking?.catch(() => {});
+      const {rows, unreadable, cameWithListing} = await this.table.read(fresh, batch);
       scan.rows = scan.rows.concat(rows);
       for (const [pid, why] of unreadable) scan.unreadable.set(pid, why);
       // On a busy machine, a slow table never gives two listings alike.
       if (cameWithListing && listings > 0) return {...scan, complete: true};
     }
-    await haveAllLasted();
     return scan;
   }
 }

@@ -1,7 +1,7 @@
-import {closeSync, openSync, readdirSync, read as readLater, readSync} from 'node:fs';
+import {closeSync, openSync, readdirSync, readFileSync, readSync} from 'node:fs';
+import {readFile} from 'node:fs/promises';
 import {uptime} from 'node:os';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {promisify} from 'node:util';
 import {errnoOf, messageOf} from '../settlement/errors.js';
 import {systemClock, within} from './clock.js';
 import {BY_MARKER, BY_TAG, parseLockLimits, parseMarker} from './marks.js';
@@ -10,9 +10,6 @@ import {type Interest, type ProcessTable, type Reading, type Row, sendSignal} fr
 const MS_PER_TICK = 10;
 const ROWS_PER_TURN = 256;
 const MEMORY_READ_MS = 250;
-const CHUNK_BYTES = 32 * 1024;
-/** The kernel's PF_EXITING. */
-const EXITING = 4;
 const GONE = new Set(['ENOENT', 'ESRCH']);
 /** These say that this host cannot read now, not that one process is private. */
 const EXHAUSTED = new Set(['EMFILE', 'ENFILE', 'ENOMEM']);
@@ -29,7 +26,17 @@ export function parseStat(stat: string): Row | undefined {
   // A process whose first thread has ended shows as a zombie while its other threads run.
   const alive = !['Z', 'X', 'x'].includes(fields[0] ?? '') || threads > 1;
   const name = stat.slice(open + 2, close);
-  return {pid, parent, group, session, startedAt: ticks * MS_PER_TICK, alive, name, marks: []};
+  return {
+    pid,
+    parent,
+    group,
+    session,
+    startedAt: ticks * MS_PER_TICK,
+    alive,
+    name,
+    marks: [],
+    ...(fields[0] === 'D' && {isStuck: true}),
+  };
 }
 
 export function procfsTable(root = '/proc'): ProcessTable {
@@ -45,10 +52,18 @@ export function procfsTable(root = '/proc'): ProcessTable {
     }
   }
 
-  /** For files that are read from the process's memory, which blocks while the process is stuck in the kernel. */
-  async function readMemory(pid: number, name: string): Promise<string> {
-    const text = readOffThread(`${root}/${pid}/${name}`).catch(emptyUnlessExhausted);
-    return (await within(systemClock, MEMORY_READ_MS, text)) ?? '';
+  /**
+   * For files that are read from the process's memory, which can block while it is stuck in the kernel. Only then is the
+   * thread pool used, since the host may have filled that. Gives `undefined` if the read hangs.
+   */
+  function readMemory({pid, isStuck}: Row, name: string): string | Promise<string | undefined> {
+    const path = `${root}/${pid}/${name}`;
+    if (isStuck) return within(systemClock, MEMORY_READ_MS, readFile(path, 'utf8').catch(emptyUnlessExhausted));
+    try {
+      return readFileSync(path, 'utf8');
+    } catch (error) {
+      return emptyUnlessExhausted(error);
+    }
   }
 
   function tagOf(pid: number): string[] {
@@ -60,47 +75,35 @@ export function procfsTable(root = '/proc'): ProcessTable {
   }
 
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
-    const reading: Reading = {rows: [], unreadable: new Map()};
-    const untagged: Row[] = [];
+    const rows: Row[] = [];
+    const unreadable = new Map<number, string>();
+    const stuck: [Row, Promise<string | undefined>][] = [];
     for (const [index, pid] of pids.entries()) {
       if (index % ROWS_PER_TURN === ROWS_PER_TURN - 1) await nextTurn();
       try {
         const stat = readNow(pid, 'stat');
         const row = parseStat(stat);
         if (!row) throw new Error(`${root}/${pid}/stat is malformed`);
-        reading.rows.push(row);
+        rows.push(row);
         if (!interest || !row.alive || row.startedAt < interest.since) continue;
         row.marks = tagOf(pid);
-        if (!row.marks.some(tag => interest.tokens.has(tag))) untagged.push(row);
+        if (row.marks.some(tag => interest.tokens.has(tag))) continue;
+        const environment = readMemory(row, 'environ');
+        if (typeof environment === 'string') row.marks.push(...parseMarker(environment));
+        else stuck.push([row, environment.catch(() => undefined)]);
       } catch (error) {
         emptyUnlessExhausted(error);
-        if (!GONE.has(errnoOf(error) ?? '')) reading.unreadable.set(pid, messageOf(error));
+        if (!GONE.has(errnoOf(error) ?? '')) unreadable.set(pid, messageOf(error));
       }
     }
-    return untagged.length > 0 ? {...reading, marking: addMarkers(untagged)} : reading;
-  }
-
-  async function addMarkers(rows: Row[]): Promise<boolean> {
-    let haveLasted = true;
-    const add = async (row: Row): Promise<void> => {
-      const environment = await readMemory(row.pid, 'environ');
-      row.marks.push(...parseMarker(environment));
-      if (environment === '' && !isRunning(row)) haveLasted = false;
-    };
-    // In batches, to hold few descriptors at a time.
-    while (rows.length > 0) await Promise.all(rows.splice(0, 32).map(add));
-    return haveLasted;
-  }
-
-  /** A process that is exiting has given up its memory before its state says so. */
-  function isRunning({pid, startedAt}: Row): boolean {
-    try {
-      const stat = readNow(pid, 'stat');
-      const flags = Number(stat.slice(stat.lastIndexOf(') ') + 2).split(' ')[6]);
-      return parseStat(stat)?.startedAt === startedAt && (flags & EXITING) === 0;
-    } catch {
-      return false;
-    }
+    await Promise.all(
+      stuck.map(async ([row, reading]) => {
+        const environment = await reading;
+        if (environment === undefined) unreadable.set(row.pid, 'reading its environment hangs');
+        else row.marks.push(...parseMarker(environment));
+      }),
+    );
+    return {rows, unreadable};
   }
 
   return {
@@ -108,30 +111,9 @@ export function procfsTable(root = '/proc'): ProcessTable {
     now: () => Math.round(uptime() * 1000),
     list: async () => readdirSync(root).map(Number).filter(Number.isInteger),
     read,
-    commandOf: async row => (await readMemory(row.pid, 'cmdline')).replaceAll('\0', ' ').trim() || row.name,
+    commandOf: async row => (await readMemory(row, 'cmdline'))?.replaceAll('\0', ' ').trim() || row.name,
     signal: sendSignal,
   };
-}
-
-/** As a rule it takes one turn of the event loop. `readFile` takes five, and a busy host's turns are long. */
-async function readOffThread(path: string): Promise<string> {
-  const file = openSync(path, 'r');
-  try {
-    const chunks: Buffer[] = [];
-    for (;;) {
-      const {buffer, bytesRead} = await promisify(readLater)(
-        file,
-        Buffer.allocUnsafe(CHUNK_BYTES),
-        0,
-        CHUNK_BYTES,
-        null,
-      );
-      chunks.push(buffer.subarray(0, bytesRead));
-      if (bytesRead < CHUNK_BYTES) return Buffer.concat(chunks).toString();
-    }
-  } finally {
-    closeSync(file);
-  }
 }
 
 function emptyUnlessExhausted(error: unknown): string {

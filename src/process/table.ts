@@ -7,6 +7,8 @@ export type Row = Identity & {
   session: number;
   /** False for a zombie. */
   alive: boolean;
+  /** In an uninterruptible wait. */
+  isStuck?: boolean;
   name: string;
   /** The range tokens that the process carries, where they were asked for. */
   marks: string[];
@@ -18,8 +20,6 @@ export type Reading = {
   unreadable: Map<number, string>;
   /** The rows were read with the listing itself, and none that had gone can have left a child unseen. */
   cameWithListing?: boolean;
-  /** Marks are still being added to the rows. Gives whether each of those processes lasted until its own were read. */
-  marking?: Promise<boolean>;
 };
 
 /** Marks cost further reads, so they are read only for processes started at or after `since`. */

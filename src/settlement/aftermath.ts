@@ -13,11 +13,17 @@ const UNCONFIRMED: RangeFinding = {
 /** What became of a call's processes. A range counts as occupied until a scan says otherwise. */
 export class Aftermath {
   #step: TeardownStep | undefined;
+  /** The command, while the latest launch is a prepare. */
+  #prepare: string | undefined;
   #exit: Exit | null = null;
   #stderrTail = '';
   readonly #ranges = new Map<string, RangeFinding>();
 
   add(fact: Fact): void {
+    const wasPrepared = this.#prepare !== undefined && (fact.type === 'launch' || fact.type === 'spawn-failed');
+    // How one process ended must not pass for the next one's.
+    if (fact.type === 'retry' || wasPrepared) this.#forgetEnding();
+    if (fact.type === 'launch') this.#prepare = fact.prepare;
     switch (fact.type) {
       case 'launch':
       case 'spawned':
@@ -29,11 +35,6 @@ export class Aftermath {
       case 'range':
         this.#ranges.set(fact.token, fact);
         break;
-      case 'retry':
-        this.#step = undefined;
-        this.#exit = null;
-        this.#stderrTail = '';
-        break;
       case 'teardown':
         this.#step = fact.step;
         break;
@@ -44,6 +45,12 @@ export class Aftermath {
         this.#stderrTail = fact.tail;
         break;
     }
+  }
+
+  #forgetEnding(): void {
+    this.#step = undefined;
+    this.#exit = null;
+    this.#stderrTail = '';
   }
 
   get report(): ProcessReport {

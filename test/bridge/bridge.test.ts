@@ -1,6 +1,8 @@
 import {getEventListeners} from 'node:events';
 import {expect, onTestFinished, test, vi} from 'vitest';
+import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
+import {scratchFolder} from '../command.js';
 import {isAlive, nextEvent, standIn} from '../stand-in.js';
 
 const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
@@ -104,4 +106,30 @@ test('a bridge inside four others refuses to go deeper', async () => {
 test('wrong options of the bridge are refused', () => {
   expect(() => createBridge({maxConcurrent: 0})).toThrow(/from 1 up/);
   expect(() => createBridge({providers: [() => {}]})).toThrow(/such as \[codex\(\)\]/);
+});
+
+test('a provider that lacks a part is refused, and so is a standby beside authorize', () => {
+  expect(() => createBridge({providers: [{...codex(), supports: undefined}]})).toThrow(/`supports`/);
+  expect(() => createBridge({providers: [codex({standby: 1})], authorize: () => true})).toThrow(/standby/);
+});
+
+test('a call can be reached by its id from the moment that it is started', async () => {
+  const bridge = standIn('turn/obeys', {stateDir: scratchFolder()});
+  const call = bridge.start(ask('hold'));
+  const [found, cancelled] = await Promise.all([bridge.get(call.id), bridge.cancel(call.id)]);
+  expect(found.id).toBe(call.id);
+  expect(cancelled).toEqual(await call.outcome);
+  expect(cancelled.turn).toBe('cancelled');
+});
+
+test("a wait outlives its listener's failure, and ends when its bridge is closed", async () => {
+  const stateDir = scratchFolder();
+  const call = standIn('turn/obeys', {stateDir}).start(ask('hold'));
+  await nextEvent(call, 'started');
+  const other = standIn('turn/obeys', {stateDir});
+  const onEvent = vi.fn(() => Promise.reject(new Error('broken')));
+  const waiting = other.wait(call.id, {onEvent});
+  await vi.waitFor(() => expect(onEvent).toHaveBeenCalled(), {timeout: 20_000});
+  await other.close();
+  expect(await waiting).toMatchObject({state: 'running'});
 });

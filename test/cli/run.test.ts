@@ -1,6 +1,6 @@
 import {readFileSync} from 'node:fs';
 import {execa} from 'execa';
-import {expect, test} from 'vitest';
+import {expect, onTestFinished, test} from 'vitest';
 import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../command.js';
 import {isAlive} from '../stand-in.js';
 
@@ -98,4 +98,25 @@ test('on a terminal it shows the current tool and an ending, and no control sequ
   expect((await terminal).exitCode).toBe(130);
   expect(screen).toMatch(/safe\r\n.*✗ codex cancelled in/s);
   expect(screen).not.toContain('\u001b]0;');
+});
+
+test('a standard input that never ends is refused at the deadline', async () => {
+  const options = {env: {HOME: scratchFolder()}, extendEnv: false, reject: false};
+  const result = await execa(process.execPath, [CLI, 'run', 'codex', '--timeout', '100ms'], options);
+  expect(result).toMatchObject({exitCode: 2, stderr: expect.stringContaining('did not end within 100ms')});
+});
+
+test('a paused terminal does not stop the deadline', async () => {
+  const cli = commandLine();
+  const [, NODE, , AGENT] = agentFlags();
+  const env = {PATH: process.env.PATH, HOME: cli.home, TERM: 'xterm', SHELL: '/bin/sh', CLI, NODE, AGENT};
+  const line = 'read -r _; exec "$NODE" "$CLI" run codex hold --id one --timeout 1s --bin "$NODE" --arg "$AGENT"';
+  const terminal = execa('script', ['-qec', line, '/dev/null'], {env, extendEnv: false, reject: false});
+  onTestFinished(() => void terminal.kill());
+  terminal.stdin.write('\u0013\n');
+  await expect
+    .poll(async () => JSON.parse((await cli(['show', 'one', '--json'])).stdout).kind, {timeout: 30_000})
+    .toBe('timeout');
+  terminal.stdin.end('\u0011');
+  expect((await terminal).exitCode).toBe(124);
 });

@@ -1,4 +1,4 @@
-import {readdirSync, readFileSync, statSync, writeFileSync} from 'node:fs';
+import {readdirSync, readFileSync, rmSync, statSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {expect, onTestFinished, test, vi} from 'vitest';
@@ -113,4 +113,22 @@ test('facts are pruned by size and by age, oldest first, and outcomes stay', asy
 test('looking creates nothing', async () => {
   const {bridge, stateDir} = setUp();
   expect([await bridge.list(), await bridge.get('one'), readdirSync(stateDir)]).toEqual([[], undefined, []]);
+});
+
+test('a host whose state directory was deleted records in a new one', async () => {
+  const {bridge, stateDir} = setUp();
+  const early = bridge.start(ask('stream Half'));
+  await nextEvent(early, 'text');
+  rmSync(stateDir, {recursive: true});
+  const later = await bridge.run(ask('say hi', {id: 'one'}));
+  early.cancel();
+  const other = standIn('turn/obeys', {stateDir});
+  expect(await other.get('one')).toEqual(later);
+  expect(await early.outcome.then(({id}) => other.get(id))).toMatchObject({turn: 'cancelled', text: 'Half'});
+});
+
+test('a state directory that cannot be looked into is not taken for an empty one', async () => {
+  await expect(standIn('turn/obeys', {stateDir: '/dev/null'}).list()).rejects.toMatchObject({
+    code: 'JOURNAL_UNAVAILABLE',
+  });
 });

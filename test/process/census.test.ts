@@ -26,19 +26,3 @@ test('a scan completes although a process is started in every turn of the event 
   expect(complete).toBe(true);
   expect(rows[1].marks).toContain('42');
 });
-
-test('a scan lists again when a process went before its marks were read', async () => {
-  const real = procfsTable();
-  const pids = [process.pid];
-  const heir = sleeper({[MARKER]: '42'});
-  async function goes() {
-    await nextTurn();
-    pids.push(heir);
-    return false;
-  }
-  const read = async (fresh, interest) =>
-    fresh.includes(heir) ? real.read(fresh, interest) : {...(await real.read(fresh)), marking: goes()};
-
-  const {rows} = await scanOf({...real, list: async () => [...pids], read});
-  expect(rows.find(({pid}) => pid === heir).marks).toContain('42');
-});

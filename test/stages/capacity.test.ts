@@ -2,6 +2,7 @@ import {writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
 import {procfsTable} from '../../src/process/procfs.js';
+import {commandLine} from '../command.js';
 import {PATIENCE} from '../process/machine.js';
 import {completed, failed, isAlive} from '../stand-in.js';
 import {site} from './site.js';
@@ -66,4 +67,13 @@ test('a call that was already waiting for the folder is kept out of it too', asy
   const {other, lines} = await withStray({}, queue({prepare: 'echo ran >> runs'}));
   expect(await other.outcome).toMatchObject(refusal);
   expect(lines('runs')).toEqual([]);
+});
+
+test('prune spares a call until its range is found empty', async () => {
+  const {stateDir, stray} = await withStray();
+  const prune = async () => (await commandLine()(['prune', '--older-than', '0', '--state-dir', stateDir])).stdout;
+  expect(await prune()).toBe('Deleted 0 calls.\n');
+  process.kill(stray, 'SIGKILL');
+  await vi.waitFor(() => expect(isAlive(stray)).toBe(false), PATIENCE);
+  expect(await prune()).toBe('Deleted 1 call.\n');
 });

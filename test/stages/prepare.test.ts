@@ -125,3 +125,9 @@ test('where no record can be written, the command does not run', async () => {
   await expect(bridge({stateDir: false}).run(request({prepare: COUNT}))).rejects.toThrow(/prepare/);
   expect(lines('runs')).toEqual([]);
 });
+
+test("the command's exit and output do not pass for the agent's", async () => {
+  const args = ['run', 'codex', 'x', '--prepare', 'echo made', '--bin', '/nowhere', '--json'];
+  const outcome = JSON.parse((await commandLine()(args)).stdout);
+  expect(outcome).toMatchObject({error: {code: 'SPAWN_FAILED'}, process: {exit: null, stderrTail: ''}});
+});

@@ -1,0 +1,35 @@
+import type {Provider} from '../call/seam.js';
+import {BridgeError, invalid} from '../settlement/errors.js';
+import type {BridgeOptions} from './api.js';
+import {callback, check, count, refuseUnknownKeys, text} from './kinds.js';
+
+export function checkOptions(options: BridgeOptions): void {
+  if (process.platform === 'win32') {
+    throw new BridgeError('UNSUPPORTED', 'Process ranges cannot be observed on native Windows. Run the bridge in WSL.');
+  }
+  const {clock: _clock, table: _table, onFact: _onFact, admitted: _admitted, ...published} = options;
+  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
+  const {providers = [], maxConcurrent, authorize, stateDir} = options;
+  check('maxConcurrent', count(1), maxConcurrent);
+  check('authorize', callback, authorize);
+  if (stateDir !== false) check('stateDir', text('DIR'), stateDir);
+  if (!Array.isArray(providers) || !providers.every(isProvider)) {
+    throw invalid(
+      '`providers` must be a list of providers, such as [codex()]. Each has `name`, `supports`, `command` and `connect`.',
+    );
+  }
+  const names = new Set<string>();
+  for (const {name, standby} of providers) {
+    if (names.has(name))
+      throw invalid(`Two providers are named "${name}". Give one another name: {...provider, name}.`);
+    names.add(name);
+    check('standby', count(0), standby);
+    if (standby && authorize)
+      throw invalid('A standby is launched before `authorize` could be asked. Leave one of them out.');
+  }
+}
+
+function isProvider(provider: Partial<Provider> | null): boolean {
+  const {name, supports, command, connect} = provider ?? {};
+  return typeof name === 'string' && Array.isArray(supports) && [command, connect].every(callback.accepts);
+}
