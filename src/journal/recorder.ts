@@ -160,9 +160,15 @@ export class Recorder {
 
 function serialised(fact: Fact): string {
   try {
-    return toJson(fact);
+    const json = toJson(fact);
+    // The write blocks the host, and so its teardown. The answer and the outcome still hold the words.
+    return json.length > MAX_BACKLOG_BYTES && BULK.has(fact.type) ? omitted(fact, 'it is larger than 32 MiB') : json;
   } catch (error) {
     // JSON.parse takes deeper nesting than JSON.stringify does.
-    return toJson({type: 'caveat', at: fact.at, message: `A ${fact.type} fact was not recorded: ${messageOf(error)}`});
+    return omitted(fact, messageOf(error));
   }
+}
+
+function omitted({type, at}: Fact, why: string): string {
+  return toJson({type: 'caveat', at, message: `A ${type} fact was not recorded: ${why}`});
 }
