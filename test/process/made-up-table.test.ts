@@ -1,0 +1,56 @@
+import {expect, test} from 'vitest';
+import {Census} from '../../src/process/census.js';
+import {systemClock} from '../../src/process/clock.js';
+import {tearDown} from '../../src/process/ladder.js';
+import {Range} from '../../src/process/range.js';
+
+// No process is real here and no signal is sent, so these are safe to run against broken code.
+
+const TOKEN = '123';
+const ROOT = {pid: 9_000_000, startedAt: 100};
+const row = (pid, fields) => {
+  return {pid, parent: 1, group: pid, session: pid, startedAt: 200, alive: true, name: 'x', marks: [], ...fields};
+};
+
+/** Ends the root's range. A signal is recorded, and takes its process off the table. */
+async function endAmong(rows, overrides = {}) {
+  const signalled = [];
+  const present = () => rows.filter(({pid}) => !signalled.includes(pid));
+  const table = {
+    sees: [],
+    list: async () => [process.pid, ...present().map(({pid}) => pid)],
+    read: async (pids, interest) => ({
+      rows: present()
+        .filter(({pid}) => pids.includes(pid))
+        .map(({afterScan, ...fields}) => ({...fields, ...(!interest && afterScan)})),
+      unreadable: new Map(),
+    }),
+    commandOf: async ({name}) => name,
+    signal: pid => signalled.push(pid),
+    ...overrides,
+  };
+  const range = new Range({token: TOKEN, root: ROOT}, new Census(table, systemClock));
+  const finding = await tearDown({range, budget: {clock: systemClock, from: systemClock.now(), ms: 1000}});
+  return {signalled, finding};
+}
+
+const MEMBER = row(9_000_001, {marks: [TOKEN], group: ROOT.pid, session: ROOT.pid});
+
+test("a stranger that now has the root's pid is left alone, and so is its group", async () => {
+  const strangers = [row(ROOT.pid), row(9_000_002, {group: ROOT.pid, session: ROOT.pid})];
+  expect((await endAmong([MEMBER, ...strangers])).signalled).toEqual([MEMBER.pid]);
+});
+
+test('a process whose token only begins like ours is left alone', async () => {
+  expect((await endAmong([MEMBER, row(9_000_002, {marks: [`${TOKEN}4`]})])).signalled).toEqual([MEMBER.pid]);
+});
+
+test('a pid that changes hands between the scan and the signal is left alone', async () => {
+  const replaced = row(9_000_002, {marks: [TOKEN], afterScan: {startedAt: 300}});
+  expect((await endAmong([MEMBER, replaced])).signalled).toEqual([MEMBER.pid]);
+});
+
+test('a table that cannot be read is not an empty one', async () => {
+  const {finding} = await endAmong([], {list: () => Promise.reject(new Error('EMFILE'))});
+  expect(finding.range).toBe('unobservable');
+});
