@@ -8,33 +8,47 @@ import {build} from 'esbuild';
 rmSync('dist', {recursive: true, force: true});
 execFileSync(join('node_modules', '.bin', 'tsc'), {stdio: 'inherit'});
 
-const {metafile} = await build({
-  entryPoints: {
-    cli: 'src/cli/main.ts',
-    reaper: 'src/bridge/reaper.ts',
-    worker: 'src/bridge/worker.ts',
-    player: 'src/testing/player.ts',
-  },
-  outdir: 'dist/bin',
+const shared = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20',
   metafile: true,
-  // Only the mcp command loads it, from the installed package.
-  external: ['@modelcontextprotocol/server'],
   // jsonc-parser's `main` is UMD, whose inner requires cannot be followed.
   mainFields: ['module', 'main'],
+};
+
+const programs = await build({
+  ...shared,
+  entryPoints: {reaper: 'src/bridge/reaper.ts', worker: 'src/bridge/worker.ts', player: 'src/testing/player.ts'},
+  outdir: 'dist/bin',
+  splitting: true,
+  format: 'esm',
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import {createRequire as requireFrom} from 'node:module'; const require = requireFrom(import.meta.url);",
   },
 });
 
-const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap(path => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
-);
+// The command's start is part of every `run`, and Node loads one CommonJS file faster than linked modules.
+const command = await build({
+  ...shared,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/bin/command.cjs',
+  format: 'cjs',
+  // Only the mcp command loads it, from the installed package.
+  external: ['@modelcontextprotocol/server'],
+  define: {'import.meta.url': 'bundleUrl'},
+  banner: {js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;"},
+});
+const launcher = `#!/usr/bin/env node
+import {createRequire} from 'node:module';
+
+process.exitCode = await createRequire(import.meta.url)('./command.cjs').main(process.argv.slice(2));
+`;
+writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
+
+const inputs = [programs, command].flatMap(({metafile}) => Object.keys(metafile.inputs));
+const bundled = new Set(inputs.flatMap(path => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled].sort().map(folder => {
   const {name, license} = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   const file = readdirSync(folder).find(entry => /^licen[cs]e/i.test(entry));

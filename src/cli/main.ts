@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import {BridgeError, invalid} from '../settlement/errors.js';
 import {CLIENT_INFO} from '../version.js';
 import {type CliCommand, helpOf, parse} from './arguments.js';
@@ -33,7 +32,7 @@ ${Object.entries(COMMANDS)
 "subagent-bridge <command> --help" lists a command's options; --version prints the version.
 `;
 
-async function main([name, ...words]: string[]): Promise<number> {
+async function dispatch([name, ...words]: string[]): Promise<number> {
   if (name === '--version' || name === '-v') return print(`${CLIENT_INFO.version}\n`);
   if (name === '--help' || name === '-h' || name === 'help') return print(OVERVIEW);
   const entry = name !== undefined && Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
@@ -51,14 +50,16 @@ function print(text: string): number {
   return EXIT.ok;
 }
 
-const words = process.argv.slice(2);
-try {
-  process.exitCode = await main(words);
-} catch (error) {
-  if (!(error instanceof BridgeError)) throw error;
-  const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
-  if (flags.includes('--json') || flags.includes('--events'))
-    printJson({error: {code: error.code, message: error.message}});
-  printError(`subagent-bridge: ${error.message}`);
-  process.exitCode = error.code === 'JOURNAL_UNAVAILABLE' ? EXIT.failed : EXIT.refused;
+/** Gives the exit status. */
+export async function main(words: string[]): Promise<number> {
+  try {
+    return await dispatch(words);
+  } catch (error) {
+    if (!(error instanceof BridgeError)) throw error;
+    const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
+    if (flags.includes('--json') || flags.includes('--events'))
+      printJson({error: {code: error.code, message: error.message}});
+    printError(`subagent-bridge: ${error.message}`);
+    return error.code === 'JOURNAL_UNAVAILABLE' ? EXIT.failed : EXIT.refused;
+  }
 }
