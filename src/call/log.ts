@@ -51,7 +51,8 @@ export class CallLog {
         for (const observer of this.#observers) observer(fact);
       }
     } finally {
-      this.#pending.length = 0;
+      // Setting the length would free the array's storage, for each delta anew.
+      while (this.#pending.pop());
     }
   };
 }

@@ -17,6 +17,7 @@ const RETRY_MS = 500;
 const LATE_TRIES = 1200;
 /** While the journal takes nothing, frames and text beyond this are not held for it. */
 const MAX_BACKLOG_BYTES = 32 * 1024 * 1024;
+const ROW_LENGTH = 1024 * 1024;
 const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
 const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   queued: 'queued',
@@ -130,10 +131,10 @@ export class Recorder {
   #seal(): void {
     const isFull = this.#backlogBytes > MAX_BACKLOG_BYTES;
     const facts = this.#batch.take().filter(fact => !(isFull && BULK.has(fact.type)));
-    if (facts.length === 0) return;
-    const json = `[${facts.map(serialised).join(',')}]`;
-    this.#backlog.push(json);
-    this.#backlogBytes += json.length;
+    for (const json of rowsOf(facts)) {
+      this.#backlog.push(json);
+      this.#backlogBytes += json.length;
+    }
   }
 
   #write<T>(work: (store: Store, seq: number) => T, patience: Patience, host = this.#host as CallHost): Promise<T> {
@@ -156,6 +157,18 @@ export class Recorder {
     // If the journal is busy, a later call prunes.
     this.#journal.use(pruneFacts, {ms: 0}).catch(() => {});
   }
+}
+
+/** JSON arrays. A row is copied several times on its way to the disk, so long facts do not share one. */
+function* rowsOf(facts: Fact[]): Generator<string> {
+  let row = '';
+  for (const fact of facts) {
+    row += `${row ? ',' : '['}${serialised(fact)}`;
+    if (row.length < ROW_LENGTH) continue;
+    yield `${row}]`;
+    row = '';
+  }
+  if (row) yield `${row}]`;
 }
 
 function serialised(fact: Fact): string {
