@@ -5,6 +5,7 @@ import type {ProcessTable, Reading} from './table.js';
 const MAX_LISTINGS = 12;
 /** Past this, a slow table gets only a few listings, so that the members it has shown are signalled in time. */
 const RELISTING_MS = 200;
+const SLOW_LISTING_MS = 25;
 const MIN_LISTINGS = 3;
 /** A scan that takes longer may be hung, and must not hold up the next. */
 const SCAN_PATIENCE_MS = 1000;
@@ -52,8 +53,13 @@ export class Census {
     const scan: Scan = {rows: [], unreadable: new Map(), complete: false};
     const seen = new Set<number>();
     const end = this.#clock.now() + RELISTING_MS;
-    for (let listings = 0; listings < (this.#clock.now() < end ? MAX_LISTINGS : MIN_LISTINGS); listings++) {
+    // A starved host passes `end` with any table, so the table is judged by its quickest listing.
+    let quickestMs = Number.POSITIVE_INFINITY;
+    const isSlow = (): boolean => quickestMs > SLOW_LISTING_MS && this.#clock.now() >= end;
+    for (let listings = 0; listings < (isSlow() ? MIN_LISTINGS : MAX_LISTINGS); listings++) {
+      const askedAt = this.#clock.now();
       const listed = await this.table.list();
+      quickestMs = Math.min(quickestMs, this.#clock.now() - askedAt);
       if (!listed.includes(process.pid)) throw new Error('the process table does not show this process');
       const fresh = listed.filter(pid => !seen.has(pid));
       if (fresh.length === 0) return {...scan, complete: true};

@@ -1,5 +1,5 @@
 import type {RangeFinding, TeardownStep} from '../settlement/facts.js';
-import {type Clock, sleep, within} from './clock.js';
+import {type Clock, Latch, within} from './clock.js';
 import {BY_TAG} from './marks.js';
 import type {Member, Range, Sighting} from './range.js';
 
@@ -9,6 +9,8 @@ const GLANCE_SHARE = 0.05;
 /** Leaves room for the scan that must come before SIGKILL, which is promised by 70%. */
 const KILL_SHARE = 0.6;
 const MAX_POLL_MS = 50;
+/** The least that SIGKILL gets: turns of the event loop, not time, which passes for a frozen or starved host too. */
+const LAST_TURNS = {count: 32, ms: 4};
 
 const UNSEEN: Sighting = {members: [], doubt: 'reading the process table took too long'};
 
@@ -54,9 +56,7 @@ class Ladder {
       await this.#until(this.#stepEnd(), run()).catch(() => {});
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
-    // A host that was frozen past the budget must still send SIGKILL and see it work.
-    const end = Math.max(budget.from + budget.ms, this.#clock.now() + 150);
-    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', end);
+    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TURNS.count);
     return this.#finding();
   }
 
@@ -73,8 +73,21 @@ class Ladder {
     return within(this.#clock, end - this.#clock.now(), work);
   }
 
-  /** Signals each member once, newcomers too, until the range is empty or the time is up. */
-  async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number): Promise<void> {
+  /** Signals each member once, newcomers too, until the range is empty, or both the time and the turns are up. */
+  async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number, turns = 0): Promise<void> {
+    const over = new Latch();
+    const wait = (left: number): (() => void) =>
+      left === 0
+        ? this.#clock.after(Math.max(1, end - this.#clock.now()), () => over.open())
+        : this.#clock.after(LAST_TURNS.ms, () => {
+            callOff = wait(left - 1);
+          });
+    let callOff = wait(turns);
+    await this.#signalUntil(over, step, signal);
+    callOff();
+  }
+
+  async #signalUntil(over: Latch, step: TeardownStep, signal: NodeJS.Signals): Promise<void> {
     const {range, budget, signalRoot, onStep} = this.#teardown;
     if (signal === 'SIGKILL') {
       onStep?.(step);
@@ -84,8 +97,8 @@ class Ladder {
       // What was seen before SIGKILL says nothing of what outlived it.
       this.#sighting = UNSEEN;
     }
-    for (let round = 0; round === 0 || this.#clock.now() < end; round++) {
-      const sighting = await this.#until(end, range.look());
+    for (let round = 0; round === 0 || !over.isOpen; round++) {
+      const sighting = await over.unless(range.look());
       if (!sighting) return;
       this.#sighting = sighting;
       if (this.#isEmpty) return;
@@ -93,8 +106,8 @@ class Ladder {
         onStep?.(step);
         if (sighting.members.length === 0) signalRoot?.(signal);
       }
-      const metNewcomers = await this.#until(end, this.#signal(signal));
-      await sleep(this.#clock, Math.min(metNewcomers ? 1 : 2 ** round, MAX_POLL_MS, end - this.#clock.now()));
+      const metNewcomers = await over.unless(this.#signal(signal));
+      await within(this.#clock, Math.min(metNewcomers ? 1 : 2 ** round, MAX_POLL_MS), over.opened);
     }
   }
 

@@ -26,3 +26,15 @@ test('a scan completes although a process is started in every turn of the event 
   expect(complete).toBe(true);
   expect(rows[1].marks).toContain('42');
 });
+
+test('a starved host goes on listing a table that is quick', async () => {
+  let now = 0;
+  const pids = [process.pid];
+  async function read() {
+    now += 300;
+    if (pids.length < 6) pids.push(pids.at(-1) + 1);
+    return {rows: [], unreadable: new Map()};
+  }
+  const census = new Census({...procfsTable(), list: async () => [...pids], read}, {...systemClock, now: () => now});
+  expect(await census.scan('42', 0)).toMatchObject({complete: true});
+});

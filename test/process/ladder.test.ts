@@ -8,6 +8,7 @@ import {systemClock} from '../../src/process/clock.js';
 import {tearDown} from '../../src/process/ladder.js';
 import {procfsTable} from '../../src/process/procfs.js';
 import {Range} from '../../src/process/range.js';
+import {isAlive} from '../stand-in.js';
 import {endAfterTest, jsonLines, launch, PATIENCE, pidsOf, script, sorted, stateOf, TABLES} from './machine.js';
 
 const never = () => new Promise(() => {});
@@ -144,4 +145,27 @@ describe('SIGKILL is sent by 70% of the budget', () => {
     expect(endedAt).toBeLessThanOrEqual(BUDGET + 5);
     expect(finding).toMatchObject({range: 'unobservable', reaped: [], survivors: []});
   });
+});
+
+test('a host that is frozen during its last look still kills what that look finds', async () => {
+  const real = procfsTable();
+  const {child, pids} = await launch(real, [script('parent'), 'stubborn']);
+  let step = '';
+  async function list() {
+    if (step === 'sigterm' || step === '') throw new Error('not yet');
+    if (step === 'sigkill') {
+      step = 'thawed';
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700);
+      await new Promise(resolve => setTimeout(resolve, 2));
+    }
+    return real.list();
+  }
+  const range = new Range({token: child.range.token}, new Census({...real, list}, systemClock));
+  const onStep = next => {
+    step = next;
+  };
+
+  await tearDown({range, budget: {clock: systemClock, from: systemClock.now(), ms: 500}, onStep});
+
+  await vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), PATIENCE);
 });
