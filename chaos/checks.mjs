@@ -71,7 +71,9 @@ function timingOf({request}, {seen, account}) {
   const causes = [acceptedAt + request.timeoutMs, cancelledAt, verdictAt, account.concludedAt + FILE_CLOCK_MS];
   const from = Math.min(...causes.filter(Number.isFinite));
   const overMs = Math.round(settledAt - from - request.teardownMs - SLACK_MS);
-  return {overMs, allowedMs: Math.round(pausedMs(pauses, from, settledAt))};
+  const offCpu = pauses.map(({to, ms, busyMs}) => ({to, ms: ms - busyMs}));
+  const allowedMs = Math.round(pausedMs(pauses, from, settledAt));
+  return {overMs, allowedMs, wasBusy: overMs > pausedMs(offCpu, from, settledAt)};
 }
 
 const orphanTimingOf = ({request}, {orphaned, struckAt}) => ({

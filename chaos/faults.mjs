@@ -108,7 +108,14 @@ export const FAULTS = [
     [codex],
     () => {
       const [head, tail] = word(codex.delta('€')).split('€');
-      return {lead: {x: 30 * MIB}, during: [`printf %s ${head}'; ${bytes(30 * MIB)}; put '${tail}`], calm: true};
+      // Storing this much blocks the event loop for seconds, which would make the neighbours late.
+      const apart = {host: {isAlone: true}, request: {teardownMs: 5000}};
+      return {
+        ...apart,
+        lead: 'x'.repeat(30 * MIB),
+        during: [`printf %s ${head}'; ${bytes(30 * MIB)}; put '${tail}`],
+        calm: true,
+      };
     },
     0.2,
   ),

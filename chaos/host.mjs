@@ -27,13 +27,14 @@ const bridge = createBridge({providers, stateDir});
 const decoy = startDecoy(root, 4);
 decoy.unref();
 
-/** Stretches in which the event loop did not run. CPU time that the host itself spent is no excuse, and is taken off. */
+/** Stretches in which the event loop did not turn, each with the CPU time that the host itself spent in it. */
 const pauses = [];
 let last = {at: Date.now(), cpu: process.cpuUsage()};
 function beat() {
   const now = {at: Date.now(), cpu: process.cpuUsage()};
-  const ms = now.at - last.at - BEAT_MS - (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
-  if (ms > BEAT_MS) pauses.push({to: now.at, ms});
+  const ms = now.at - last.at - BEAT_MS;
+  const busyMs = (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
+  if (ms > BEAT_MS) pauses.push({to: now.at, ms, busyMs});
   while (pauses[0]?.to < now.at - 120_000) pauses.shift();
   last = now;
 }

@@ -47,8 +47,7 @@ export function planOf(seed, number, only = '') {
   const pieces = Array.from({length: dice.between(1, 6)}, (_, n) => `<${number}.${n} é${dice.between(0, 1e6)}>`);
   const made = fault.make({dialect, dice, answer: pieces.join('')});
   const {before = [], accept = [dialect.accept], during = [], after = [], lead = '', ends = 'completed'} = made;
-  const leadText = typeof lead === 'string' ? lead : 'x'.repeat(lead.x);
-  const answer = leadText + pieces.join('');
+  const answer = lead + pieces.join('');
   const {finish = [dialect.complete(answer), CONCLUDED]} = made;
   const pause = () => dice.pick([':', ':', `sleep 0.0${dice.between(1, 5)}`]);
   const stream = streaming(dialect, pieces, pause);
@@ -69,6 +68,6 @@ export function planOf(seed, number, only = '') {
     },
     blow,
     hasDecoy: dice.between(0, 9) === 0,
-    expected: {ends, mayStall: made.mayStall, mayTimeOut: timeoutMs < PATIENT_MS, lead: leadText, pieces},
+    expected: {ends, mayStall: made.mayStall, mayTimeOut: timeoutMs < PATIENT_MS, lead, pieces},
   };
 }

@@ -53,7 +53,8 @@ export async function runTrial(plan, root, steadyHost) {
   mkdirSync(folder, {recursive: true});
   writeFileSync(join(folder, 'agent.sh'), plan.script);
   const isDoomed = blow?.kind === 'kill-host';
-  const host = isDoomed ? await startHost(root, join(folder, 'state')) : steadyHost;
+  const hasOwnHost = isDoomed || Boolean(plan.host.isAlone);
+  const host = hasOwnHost ? await startHost(root, join(folder, 'state')) : steadyHost;
   const end = Date.now() + request.timeoutMs + request.teardownMs + PATIENCE_MS;
 
   let isOver = false;
@@ -85,10 +86,10 @@ export async function runTrial(plan, root, steadyHost) {
   trial.account = accountIn(folder);
   trial.wasStruck = Boolean(await striking);
   const decoy = await decoying;
-  trial.decoys = Number(Boolean(decoy)) + Number(isDoomed);
-  trial.harm = [decoy && watchDecoy(root, decoy.pid)(), isDoomed && host.harmToDecoy()].filter(Boolean);
+  trial.decoys = Number(Boolean(decoy)) + Number(hasOwnHost);
+  trial.harm = [decoy && watchDecoy(root, decoy.pid)(), hasOwnHost && host.harmToDecoy()].filter(Boolean);
   decoy?.stdin.end();
-  if (isDoomed) await host.dismiss();
+  if (hasOwnHost) await host.dismiss();
   for (const pid of [...reported(folder, 'agents'), ...reported(folder, 'strays')]) handleOn(pid)('SIGKILL');
   rmSync(folder, {recursive: true, force: true, maxRetries: 5});
   return trial;
