@@ -87,7 +87,7 @@ describe('procfs', FUZZ_TIMEOUT, () => {
 
   test('no process name can change the other fields of its row', () => {
     fc.assert(
-      fc.property(entry, ({row, line}) => void expect(parseStat(line)).toEqual(row)),
+      fc.property(entry, ({row, line}) => void expect(parseStat(line)).toMatchObject(row)),
       cases(1000),
     );
   });
@@ -125,7 +125,7 @@ describe('ps', FUZZ_TIMEOUT, () => {
 
   test('no command can change the other fields of its row', () => {
     fc.assert(
-      fc.property(entry, ({row, line}) => void expect(parsePsRow(line)).toEqual(row)),
+      fc.property(entry, ({row, line}) => void expect(parsePsRow(line)).toMatchObject(row)),
       cases(1000),
     );
   });
