@@ -58,7 +58,7 @@ export function judge(plan, trial) {
   }
   // A host that was stopped for much of the budget may be unable to confirm the range, and must then say so.
   const isUnconfirmed = outcome.kind === 'teardown-failure';
-  const note = isUnconfirmed && `the host did not run for ${timing.allowedMs} ms: ${outcome.error.message}`;
+  const note = isUnconfirmed && `the event loop paused for ${timing.allowedMs} ms: ${outcome.error.message}`;
   if (isUnconfirmed && timing.allowedMs < plan.request.teardownMs * 0.3) findings.push(['wrong', note]);
   const lost = lossOf(plan, trial, outcome);
   if (lost) findings.push(['lost', `${lost}: ${JSON.stringify(outcome.text.slice(-200))}`]);

@@ -8,10 +8,15 @@ const SCRIPT = `for signal in HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM CONT TS
 done
 read -r _`;
 
-/** It lives until `input` closes, and looks like a member of some other range. */
+/** It lives until `input` closes, and looks like a member of some other range. Only a host's own shares its group. */
 export function startDecoy(root, input = 'pipe') {
   const env = {SUBAGENT_BRIDGE_RANGES: '123456789123456789'};
-  return spawn('/bin/sh', ['-c', SCRIPT, 'decoy', root], {cwd: '/', env, stdio: [input, 'ignore', 'ignore']});
+  return spawn('/bin/sh', ['-c', SCRIPT, 'decoy', root], {
+    cwd: '/',
+    env,
+    detached: input === 'pipe',
+    stdio: [input, 'ignore', 'ignore'],
+  });
 }
 
 /** Gives a function that tells what has been done to the decoy, if anything. */

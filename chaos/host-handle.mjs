@@ -9,6 +9,8 @@ export async function startHost(root, stateDir, isSabotaged = false) {
     execArgv: ['--expose-gc'],
     env: {PATH: '/usr/bin:/bin', HOME: root},
     cwd: root,
+    // Ctrl-C is for the harness alone.
+    detached: true,
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'inherit', 'ipc', 'pipe'],
   });

@@ -10,7 +10,8 @@ import {createBridge} from '../dist/src/index.js';
 import {startDecoy} from './decoys.mjs';
 import {sabotage} from './sabotage.mjs';
 
-const BEAT_MS = 20;
+const BEAT_MS = 5;
+const LEAST_PAUSE_MS = 20;
 const TOOL = {timeoutMs: 50, graceMs: 50};
 
 const [root, stateDir, sabotaged] = process.argv.slice(2);
@@ -34,7 +35,7 @@ function beat() {
   const now = {at: Date.now(), cpu: process.cpuUsage()};
   const ms = now.at - last.at - BEAT_MS;
   const busyMs = (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
-  if (ms > BEAT_MS) pauses.push({to: now.at, ms, busyMs});
+  if (ms > LEAST_PAUSE_MS) pauses.push({to: now.at, ms, busyMs});
   while (pauses[0]?.to < now.at - 120_000) pauses.shift();
   last = now;
 }

@@ -4,7 +4,7 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {parseArgs} from 'node:util';
 import {growthFindings, judge} from './checks.mjs';
-import {FAULTS} from './faults.mjs';
+import {FAULTS} from './faults/index.mjs';
 import {startHost} from './host-handle.mjs';
 import {planOf} from './plan.mjs';
 import {Tally} from './tally.mjs';

@@ -1,7 +1,7 @@
 // All that is random about a call follows from the seed and its number, so that it can be run again alone.
 import {createHash} from 'node:crypto';
-import {CONCLUDED, PRELUDE, SERVE} from './dialects.mjs';
-import {FAULTS, streaming} from './faults.mjs';
+import {CONCLUDED, PRELUDE, SAID, SERVE, send} from './dialects.mjs';
+import {FAULTS} from './faults/index.mjs';
 
 /** Far beyond what a healthy call needs, also on a loaded machine. */
 const PATIENT_MS = 30_000;
@@ -50,7 +50,7 @@ export function planOf(seed, number, only = '') {
   const answer = lead + pieces.join('');
   const {finish = [dialect.complete(answer), CONCLUDED]} = made;
   const pause = () => dice.pick([':', ':', `sleep 0.0${dice.between(1, 5)}`]);
-  const stream = streaming(dialect, pieces, pause);
+  const stream = pieces.flatMap(piece => [send(dialect.delta(piece)), SAID, pause()]);
   const lines = [PRELUDE, dialect.usual, ...before, dialect.prompted, ...accept, ...during, ...stream, ...finish];
 
   const blow = made.blow ?? (made.calm ? undefined : drawBlow(dice));
