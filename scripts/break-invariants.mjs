@@ -38,7 +38,7 @@ const INVARIANTS = {
       test: ['test/process/ladder.test.ts', 'when every step before it is ignored'],
     },
     'a hung process table is waited for': {
-      edit: ['process/ladder.ts', 'this.#until(end, range.look())', 'this.#until(end + 1000, range.look())'],
+      edit: ['process/ladder.ts', 'over.unless(range.look())', 'within(this.#clock, 2000, range.look())'],
       test: ['test/process/ladder.test.ts', 'when the table hangs half way'],
     },
   },
