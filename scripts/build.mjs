@@ -41,9 +41,10 @@ const command = await build({
   banner: {js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;"},
 });
 const launcher = `#!/usr/bin/env node
-import {createRequire} from 'node:module';
+import modules from 'node:module';
 
-process.exitCode = await createRequire(import.meta.url)('./command.cjs').main(process.argv.slice(2));
+modules.enableCompileCache?.();
+process.exitCode = await modules.createRequire(import.meta.url)('./command.cjs').main(process.argv.slice(2));
 `;
 writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
 

@@ -12,6 +12,7 @@ export type {
 } from './call/seam.js';
 export type {Frame, Report, ToolKind} from './settlement/facts.js';
 export type {FailureCode, Usage} from './settlement/outcome.js';
+export {TextBuffer} from './settlement/text.js';
 export {CLIENT_INFO} from './version.js';
 export {AgentRefusal, type JsonRpc, type JsonRpcHandlers, jsonRpc} from './wire/json-rpc.js';
 export {asNumber, asObject, asObjects, asString} from './wire/shape.js';

@@ -1,11 +1,9 @@
-import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {asObject, asString, type Channel, type Frame, type Setup, TextBuffer} from '../../src/provider.js';
 import type {Meter} from './meter.js';
 import {approvalOf, isGranted, optionFor} from './permissions.js';
 import {hasNews, ToolCalls} from './tool-calls.js';
 
 export const CANCELLED = {outcome: {outcome: 'cancelled'}};
-/** The call cuts the text here anyway. */
-const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
 const MAX_FOLLOW_UPS = 3;
 /** Updates that show work, but are neither the answer's text nor a tool. */
 const WORK = new Set(['agent_thought_chunk', 'plan', 'plan_update', 'compaction_update', 'compaction_summary_chunk']);
@@ -27,7 +25,7 @@ export class Turn {
   readonly #meter: Meter;
   /** What was denied since the last prompt. */
   readonly #denied: string[] = [];
-  #message = {id: '', text: '', isOver: false};
+  #message: {id: string; text?: TextBuffer; isOver: boolean} = {id: '', isOver: false};
   #followUps = 0;
   /** codex-acp gives most model errors as an ordinary answer, and marks them only by its thread's status. */
   #hasBrokenDown = false;
@@ -113,10 +111,10 @@ export class Turn {
       this.#channel.report({
         type: 'failed',
         code: 'TURN_FAILED',
-        message: this.#message.text || 'The agent gave no reason.',
+        message: this.#message.text?.toString() ?? 'The agent gave no reason.',
       });
     } else if (reason === 'end_turn') {
-      if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text});
+      if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text.toString()});
       this.#channel.report({type: 'completed'});
     } else if (reason) {
       const message = `The agent stopped before it had finished, with the reason "${reason}".`;
@@ -130,8 +128,9 @@ export class Turn {
     if (text === '') return;
     const isNew = id && this.#message.id ? id !== this.#message.id : this.#message.isOver;
     if (isNew && this.#message.text) this.#channel.report({type: 'text', text: '\n\n'});
-    const kept = isNew ? '' : this.#message.text;
-    this.#message = {id, text: kept.length > MAX_MESSAGE_LENGTH ? kept : kept + text, isOver: false};
+    const kept = (!isNew && this.#message.text) || new TextBuffer();
+    kept.append(text);
+    this.#message = {id, text: kept, isOver: false};
     this.#channel.report({type: 'text', text});
   }
 }

@@ -1,16 +1,13 @@
 import {resolve} from 'node:path';
-import {asObject, asObjects, asString, type Channel, type Frame} from '../../src/provider.js';
+import {asObject, asObjects, asString, type Channel, type Frame, TextBuffer} from '../../src/provider.js';
 import {detailOf, kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
-
-/** The call cuts the text here anyway. */
-const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
 
 /** Reports the text and the tools of one turn. A sub-agent's tools count, but its words are not the answer. */
 export class Messages {
   /** The class of the error that stood in for the model's last message, if one did. */
   apiError = '';
   /** What the model has said since its last tool or result, and whether it meant to stop there. */
-  latest = {text: '', isWhole: false};
+  #latest: {text?: TextBuffer; isWhole: boolean} = {isWhole: false};
   /** What it had said when challenges cut it short. A tool makes that commentary. */
   cutShort = '';
   readonly #channel: Channel;
@@ -34,14 +31,20 @@ export class Messages {
     return text.includes(this.cutShort) ? text : [this.cutShort, text].filter(Boolean).join('\n\n');
   }
 
+  takeLatest(): {text: string; isWhole: boolean} {
+    const {text, isWhole} = this.#latest;
+    this.#latest = {isWhole: false};
+    return {text: text?.toString() ?? '', isWhole};
+  }
+
   streamEvent(frame: Frame): void {
     if (frame.parent_tool_use_id) return;
     const event = asObject(frame.event);
     if (event.type === 'message_start') {
       this.#streamed.add(asString(asObject(event.message).id));
-      this.latest = {text: '', isWhole: false};
+      this.#latest = {isWhole: false};
     }
-    if (event.type === 'message_delta' && asObject(event.delta).stop_reason === 'end_turn') this.latest.isWhole = true;
+    if (event.type === 'message_delta' && asObject(event.delta).stop_reason === 'end_turn') this.#latest.isWhole = true;
     if (event.type === 'content_block_start') this.#endBlock();
     if (event.type === 'content_block_delta') this.#say(asString(asObject(event.delta).text));
   }
@@ -74,7 +77,7 @@ export class Messages {
     const id = asString(block.id);
     const tool = asString(block.name);
     if (tool === SCHEMA_TOOL || this.#tools.has(id)) return;
-    this.latest = {text: '', isWhole: false};
+    this.#latest = {isWhole: false};
     this.cutShort = '';
     const input = asObject(block.input);
     const kind = kindOf(tool);
@@ -90,8 +93,9 @@ export class Messages {
 
   #say(text: string): void {
     if (text === '') return;
-    const gap = this.#text === 'between-blocks' && this.latest.text ? '\n\n' : '';
-    if (this.latest.text.length < MAX_MESSAGE_LENGTH) this.latest.text += gap + text;
+    const gap = this.#text === 'between-blocks' && this.#latest.text ? '\n\n' : '';
+    this.#latest.text ??= new TextBuffer();
+    this.#latest.text.append(gap + text);
     if (this.#text === 'between-blocks') this.#channel.report({type: 'text', text: '\n\n'});
     this.#text = 'in-block';
     this.#channel.report({type: 'text', text});

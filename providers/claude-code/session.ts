@@ -160,8 +160,7 @@ export class ClaudeSession implements Session {
     this.#listDenials(result);
     const wasCutShort = failure?.reason === 'interrupted' && this.#unanswered.has(this.#abortingChallenge);
     this.#abortingChallenge = undefined;
-    const {text, isWhole} = this.#messages.latest;
-    this.#messages.latest = {text: '', isWhole: false};
+    const {text, isWhole} = this.#messages.takeLatest();
     // A steer that came too late for this result gets one of its own. A challenge's is not worth waiting for.
     const isLast = [...this.#unanswered].every(uuid => this.#challenges.has(uuid));
     if (!wasCutShort) {

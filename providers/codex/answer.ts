@@ -1,7 +1,4 @@
-import {asString, type Channel, type Frame} from '../../src/provider.js';
-
-/** The call cuts the text here anyway. */
-const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
+import {asString, type Channel, type Frame, TextBuffer} from '../../src/provider.js';
 
 /** Picks the answer from a turn's messages, so that the reply to a challenge never replaces it. */
 export class Answer {
@@ -11,7 +8,7 @@ export class Answer {
   /** Models that mark no phase answer with their last message, which is known only when the turn completes. */
   #lastUnmarked: string | undefined;
   /** What may be the answer, or its start, since the last tool. */
-  #latest = {text: '', state: 'streaming' as 'streaming' | 'written' | 'whole'};
+  #latest = {text: new TextBuffer(), state: 'streaming' as 'streaming' | 'written' | 'whole'};
   /** What the model had said when it took up a challenge. A whole answer stands; a part leads the reply. */
   #kept = {text: '', stands: false};
 
@@ -21,15 +18,16 @@ export class Answer {
   }
 
   streamed(text: string, isNewMessage: boolean): void {
-    const before = isNewMessage ? '' : this.#latest.text;
-    if (before.length < MAX_MESSAGE_LENGTH) this.#latest = {text: before + text, state: 'streaming'};
+    if (isNewMessage) this.#latest.text = new TextBuffer();
+    this.#latest.text.append(text);
+    this.#latest.state = 'streaming';
   }
 
   message(item: Frame): void {
     if (item.phase === 'commentary' || this.#kept.stands) return;
     const isFinal = item.phase === 'final_answer';
-    this.#latest = {text: asString(item.text), state: isFinal || this.#hasSchema ? 'whole' : 'written'};
-    const text = this.#withKept(this.#latest.text);
+    this.#latest = {text: new TextBuffer(asString(item.text)), state: isFinal || this.#hasSchema ? 'whole' : 'written'};
+    const text = this.#withKept(asString(item.text));
     this.#hasFinal ||= isFinal;
     if (isFinal) this.#channel.report({type: 'answer', text});
     else this.#lastUnmarked = text;
@@ -41,15 +39,15 @@ export class Answer {
   }
 
   challenged(): void {
-    if (this.#kept.stands || this.#latest.text === '') return;
-    this.#kept = {text: this.#withKept(this.#latest.text), stands: this.#latest.state === 'whole'};
-    this.#latest = {text: '', state: 'streaming'};
+    if (this.#kept.stands || this.#latest.text.toString() === '') return;
+    this.#kept = {text: this.#withKept(this.#latest.text.toString()), stands: this.#latest.state === 'whole'};
+    this.#latest = {text: new TextBuffer(), state: 'streaming'};
     if (!this.#hasFinal) this.#lastUnmarked = this.#kept.text;
   }
 
   /** A tool or the user's own steer: the task goes on, and what was said so far is not its answer. */
   reopen(): void {
-    this.#latest = {text: '', state: 'streaming'};
+    this.#latest = {text: new TextBuffer(), state: 'streaming'};
     this.#kept = {text: '', stands: false};
   }
 
