@@ -36,7 +36,7 @@ export class CallLog {
     if (this.#isSettled) return;
     this.#isSettled = untimed.type === 'settled';
     // A fact that an observer adds waits its turn, so that everyone sees one order.
-    if (this.#pending.push({at: Math.round(this.elapsedMs), ...untimed}) > 1) return;
+    if (this.#pending.push(stamped(untimed, Math.round(this.elapsedMs))) > 1) return;
     try {
       for (const fact of this.#pending) {
         this.arbiter.add(fact);
@@ -55,4 +55,10 @@ export class CallLog {
       while (this.#pending.pop());
     }
   };
+}
+
+/** The two facts of a delta are spelt out, because a spread over facts of every shape is slow. */
+function stamped(fact: Untimed, at: number): Fact {
+  if (fact.type === 'text') return {at, type: 'text', text: fact.text};
+  return fact.type === 'frame-in' ? {at, type: 'frame-in', frame: fact.frame} : {at, ...fact};
 }

@@ -7,7 +7,7 @@ import type {RangeIdentity} from './range.js';
 
 const WARD = 'SUBAGENT_BRIDGE_WARD_';
 /** Calls that follow each other share one guardian. */
-const LINGER_MS = 1000;
+const LINGER_MS = 30_000;
 
 // Each line from the host is "<wards left> <variable> <JSON>", and the shell keeps the wards as exported
 // variables. It starts Node only if the pipe closes while one is left. The outer shell exits at once, so

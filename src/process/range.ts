@@ -1,9 +1,12 @@
 import {errnoOf, messageOf} from '../settlement/errors.js';
 import type {Census, Scan} from './census.js';
 import {BY_TAG, canTag} from './marks.js';
+import {pacer} from './pace.js';
 import type {Identity, Row} from './table.js';
 
 const MAX_COMMAND_LENGTH = 500;
+/** All the ranges that shared a scan get it in the same turn. */
+const paceSelection = pacer();
 
 /** Enough to find a range again from another process. Before the spawn there is only the token. */
 export type RangeIdentity = {token: string; root?: Identity; members?: Identity[]};
@@ -61,6 +64,7 @@ export class Range {
   async look(): Promise<Sighting> {
     try {
       const scan = await this.#census.scan(this.token, this.#root?.startedAt ?? 0);
+      await paceSelection();
       const members = await Promise.all(this.#select(scan).map(row => this.#describe(row)));
       const hidden = [...this.#known.values()].filter(({pid}) => scan.unreadable.has(pid));
       this.#known = new Map([...hidden, ...members].map(member => [member.pid, member]));
