@@ -5,6 +5,7 @@ import {setImmediate as nextTurn} from 'node:timers/promises';
 import {errnoOf, messageOf} from '../settlement/errors.js';
 import {systemClock, within} from './clock.js';
 import {BY_MARKER, BY_TAG, parseLockLimits, parseMarker} from './marks.js';
+import {RecentRows} from './recent-rows.js';
 import {type Interest, type ProcessTable, type Reading, type Row, sendSignal} from './table.js';
 
 const MS_PER_TICK = 10;
@@ -40,6 +41,7 @@ export function parseStat(stat: string): Row | undefined {
 }
 
 export function procfsTable(root = '/proc'): ProcessTable {
+  const recentRows = new RecentRows(root);
   const scratch = Buffer.allocUnsafe(4096);
 
   /** For files that the kernel answers from its own tables, at once. */
@@ -78,13 +80,17 @@ export function procfsTable(root = '/proc'): ProcessTable {
     const rows: Row[] = [];
     const unreadable = new Map<number, string>();
     const stuck: [Row, Promise<string | undefined>][] = [];
+    // Only a scan's first listing, the one that shows this process. A read for a signal is always fresh.
+    const recent = interest && pids.includes(process.pid) ? recentRows.begin() : undefined;
     for (const [index, pid] of pids.entries()) {
       if (index % ROWS_PER_TURN === ROWS_PER_TURN - 1) await nextTurn();
       try {
-        const stat = readNow(pid, 'stat');
-        const row = parseStat(stat);
+        const recalled = recent?.recall(pid);
+        const row =
+          interest && recalled && recalled.startedAt < interest.since ? recalled : parseStat(readNow(pid, 'stat'));
         if (!row) throw new Error(`${root}/${pid}/stat is malformed`);
         rows.push(row);
+        recent?.keep(row);
         if (!interest || !row.alive || row.startedAt < interest.since) continue;
         row.marks = tagOf(pid);
         if (row.marks.some(tag => interest.tokens.has(tag))) continue;
