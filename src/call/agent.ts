@@ -5,7 +5,7 @@ import type {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
 import type {Frame, Untimed} from '../settlement/facts.js';
 import {FrameReader} from '../wire/frame-reader.js';
-import {MAX_FRAME_BYTES} from '../wire/lines.js';
+import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
 import {Conversation} from './conversation.js';
 import type {ApprovalRequest, Provider, Setup} from './seam.js';
 
@@ -104,7 +104,7 @@ export class Agent {
     const {stdin} = this.#child;
     if (!stdin.writable) return;
     if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
-    else stdin.write(`${JSON.stringify(frame, wellFormed)}\n`);
+    else stdin.write(lineOf(frame));
   }
 
   #breakOff(message: string): void {
@@ -121,9 +121,4 @@ export class Agent {
     await within(this.#clock, EXIT_LAG_MS, exit.opened);
     this.#owner.note({type: 'gone', how: exit.isOpen ? 'exited' : how});
   }
-}
-
-/** Strict JSON parsers, such as Codex's, drop a frame with a lone surrogate and never answer it. */
-function wellFormed(_key: string, value: unknown): unknown {
-  return typeof value === 'string' ? value.toWellFormed() : value;
 }

@@ -58,3 +58,11 @@ export function parseFrame(line: string): Frame | undefined {
     return undefined;
   }
 }
+
+/** A frame as one line that any agent can read. */
+export function lineOf(frame: Frame): string {
+  // Strict JSON parsers, such as Codex's, drop a frame with a lone surrogate and never answer it.
+  const json = JSON.stringify(frame, (_key, value) => (typeof value === 'string' ? value.toWellFormed() : value));
+  // Node 24's readline, among others, ends a line at these two.
+  return `${json.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029')}\n`;
+}

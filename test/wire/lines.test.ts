@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import {expect, onTestFinished, test, vi} from 'vitest';
-import {LineSplitter, MAX_FRAME_BYTES, parseFrame} from '../../src/wire/lines.js';
+import {LineSplitter, lineOf, MAX_FRAME_BYTES, parseFrame} from '../../src/wire/lines.js';
 
 test('lines are the same wherever the reads are cut', () => {
   const line = fc.string({unit: 'binary'}).map(text => text.replaceAll('\n', ''));
@@ -47,4 +47,8 @@ test.each(['%\r', '\x1b[0m%\x1b[0m\r'])('what stands around a frame (%j) does no
   // JSON leaves the one-character form of "ESC [" unescaped.
   const frame = {text: 'a\u009b31mb'};
   expect(parseFrame(shape.replace('%', JSON.stringify(frame)))).toEqual(frame);
+});
+
+test('an outgoing frame has no lone surrogate, and nothing that a reader could take for a line end', () => {
+  expect(lineOf({text: 'a\u2028b\u2029c\ud800\n'})).toBe('{"text":"a\\u2028b\\u2029c\ufffd\\n"}\n');
 });
