@@ -1,6 +1,6 @@
 export type {Bridge, BridgeOptions} from './bridge/api.js';
 export {createBridge} from './bridge/bridge.js';
-export type {Handoff} from './bridge/detach.js';
+export type {Handoff} from './bridge/handoff.js';
 export type {CallRequest} from './bridge/request.js';
 export type {CallEvent} from './call/events.js';
 export type {Call} from './call/handle.js';

@@ -8,7 +8,7 @@ import type {Clock} from '../process/clock.js';
 import type {ProcessTable} from '../process/table.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import type {Handoff} from './detach.js';
+import type {Handoff} from './handoff.js';
 import type {CallRequest} from './request.js';
 
 export type BridgeOptions = {

@@ -1,4 +1,4 @@
-import {readFileSync, rmSync} from 'node:fs';
+import {rmSync} from 'node:fs';
 import {createRequire} from 'node:module';
 import type {Plan} from '../call/plan.js';
 import type {AgentOptions} from '../call/seam.js';
@@ -9,26 +9,11 @@ import {type Detached, startDetached} from '../process/detached.js';
 import {hostOf} from '../process/host.js';
 import {newToken} from '../process/marks.js';
 import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
-import type {ErrorCode, Outcome} from '../settlement/outcome.js';
-import {excerpt} from '../settlement/text.js';
+import type {ErrorCode} from '../settlement/outcome.js';
+import {type Handoff, watchStart} from './handoff.js';
 import type {CallRequest} from './request.js';
 
-export const HANDOFF_MS = 10_000;
 const IDENTITY_MS = 3000;
-
-/** What a launcher can honestly say of the call that it handed over. */
-export type Handoff = {
-  id: string;
-  /** `starting`: the worker is alive, and the call has not got going yet. */
-  state: 'running' | 'settled' | 'starting' | 'failed';
-  /** Whether the worker has written anything of the call. */
-  found: boolean;
-  /** The path of the worker's own output. */
-  log: string | null;
-  reason: string | null;
-  code?: ErrorCode;
-};
 
 /**
  * What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. The prompt is read
@@ -105,53 +90,4 @@ function recipeOf(request: CallRequest, {provider}: Plan): Job['agent'] {
     'UNSUPPORTED',
     `A worker cannot load the provider ${provider.name}. Only Codex, Claude Code and ACP agents can be detached.`,
   );
-}
-
-async function watchStart(
-  id: string,
-  log: string | null,
-  {archive, system}: Door,
-  handoffMs: number,
-): Promise<Handoff> {
-  const stop = new Latch();
-  const callOff = system.clock.after(handoffMs, () => stop.open());
-  const seen = {found: false, isUnderWay: false};
-  const note = (fact: Fact): void => {
-    seen.found ||= fact.type === 'accepted';
-    seen.isUnderWay ||=
-      ['queued', 'retry', 'started'].includes(fact.type) || (fact.type === 'launch' && 'prepare' in fact);
-    if (seen.isUnderWay) stop.open();
-  };
-  let outcome: Outcome | undefined;
-  try {
-    outcome = await archive.follow(id, stop, note);
-    // A worker that died just as the window closed is not "starting".
-    const last = outcome ?? (await archive.get(id));
-    outcome = last && !('state' in last) ? last : undefined;
-  } catch (error) {
-    return {id, state: 'starting', found: seen.found, log, reason: messageOf(error)};
-  } finally {
-    callOff();
-  }
-
-  const report = {id, found: seen.found, log, reason: null};
-  const isUnderWay = seen.isUnderWay || outcome?.timings.startupMs !== undefined;
-  if (!outcome) return {...report, state: isUnderWay ? 'running' : 'starting'};
-  if (isUnderWay || !outcome.error) return {...report, state: 'settled'};
-  const {code, message} = outcome.error;
-  return {
-    ...report,
-    state: 'failed',
-    code,
-    reason: code === 'HOST_LOST' ? `The worker died at its start.${tailOf(log)}` : message,
-  };
-}
-
-function tailOf(log: string | null): string {
-  try {
-    const tail = excerpt(readFileSync(log ?? '', 'utf8').slice(-600), 600);
-    return tail && ` Its log ends: ${tail}`;
-  } catch {
-    return '';
-  }
 }

@@ -1,4 +1,4 @@
-import {HANDOFF_MS, type Handoff} from '../bridge/detach.js';
+import {HANDOFF_MS, type Handoff} from '../bridge/handoff.js';
 import {duration} from '../bridge/kinds.js';
 import type {Flag, Given} from './arguments.js';
 import {EXIT, exitCodeOfError} from './exit-codes.js';

@@ -7,9 +7,6 @@ import {printError, printJson, printText} from './output.js';
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
-  export: {summary: 'write a call to a self-contained recording', load: () => import('./export.js')},
-  replay: {summary: 'run a recorded call again, without its agent', load: () => import('./replay.js')},
-  diagnose: {summary: "say what Codex's own log proves about its turns", load: () => import('./diagnose.js')},
   wait: {summary: 'wait for a call of any process', load: () => import('./wait.js')},
   steer: {summary: 'send text into a running call', load: () => import('./steer.js')},
   cancel: {summary: 'end a call of any process', load: () => import('./cancel.js')},
@@ -17,6 +14,9 @@ const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCo
   show: {summary: "draw a call's timeline and outcome", load: () => import('./show.js')},
   recover: {summary: 'settle the calls of hosts that died', load: () => import('./recover.js')},
   prune: {summary: 'delete old calls', load: () => import('./prune.js')},
+  export: {summary: 'write a call to a self-contained recording', load: () => import('./export.js')},
+  replay: {summary: 'run a recorded call again, without its agent', load: () => import('./replay.js')},
+  diagnose: {summary: "say what Codex's own log proves about its turns", load: () => import('./diagnose.js')},
   doctor: {summary: 'check the agents and this machine', load: () => import('./doctor.js')},
   mcp: {summary: 'serve the agents as tools to an MCP client', load: () => import('./mcp.js')},
 };

@@ -7,9 +7,9 @@ import type {Admitted} from './admission.js';
 import {Batch} from './batch.js';
 import type {CallHost, CallState} from './entry.js';
 import {type Journal, type Patience, unrecorded} from './journal.js';
+import {OpenRanges} from './open-ranges.js';
 import {pruneFacts} from './prune.js';
 import {type Store, toJson} from './store.js';
-import {OpenRanges} from './strays.js';
 
 /** The most streamed text that a killed host loses. */
 const FLUSH_MS = 100;

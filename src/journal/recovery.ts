@@ -11,8 +11,8 @@ import type {Outcome} from '../settlement/outcome.js';
 import {removeSocket} from './control.js';
 import type {Entry} from './entry.js';
 import {type Journal, unrecorded} from './journal.js';
+import {OpenRanges} from './open-ranges.js';
 import {type Store, toJson} from './store.js';
-import {OpenRanges} from './strays.js';
 
 /** Ends a range whose host is not there to do it, and tells how that went. */
 export type EndRange = (range: RangeIdentity, teardownMs: number) => Promise<Untimed[]>;

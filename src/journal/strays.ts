@@ -1,8 +1,7 @@
 import {within} from '../process/clock.js';
 import {type Place, reachOf} from '../process/host.js';
-import {Range, type RangeIdentity} from '../process/range.js';
+import {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
-import type {Fact} from '../settlement/facts.js';
 import type {Journal} from './journal.js';
 import type {Store} from './store.js';
 
@@ -12,17 +11,6 @@ const LOOK_MS = 1000;
 export type Stray = {id: string; cwd: string};
 
 type StrayRow = {token: string; id: string; heading: string; host: string; identity: string};
-
-/** Follows which of a call's ranges were launched and not confirmed empty. */
-export class OpenRanges extends Map<string, RangeIdentity> {
-  add(fact: Fact): void {
-    if (fact.type === 'launch') this.set(fact.token, {token: fact.token});
-    if (fact.type === 'identified')
-      this.set(fact.token, {token: fact.token, root: {pid: fact.pid, startedAt: fact.startedAt}});
-    if (fact.type === 'range') this.set(fact.token, {...this.get(fact.token), token: fact.token, members: fact.left});
-    if (fact.type === 'spawn-failed' || (fact.type === 'range' && fact.range === 'empty')) this.delete(fact.token);
-  }
-}
 
 /** Looks at each stray again, with no signal, and frees those found empty. Gives the rest. */
 export async function observeStrays(journal: Journal, {census, clock}: System): Promise<Stray[]> {

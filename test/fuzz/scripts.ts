@@ -63,16 +63,16 @@ function acpScript() {
     update('tool_call', shell),
     heard({id: 'a', method: 'session/request_permission', params: {sessionId, toolCall: shell, options}}),
     update('tool_call_update', {toolCallId: 'a', rawOutput: {text: 'x'}, _meta: {terminal_output: {data: ''}}}),
-    update('tool_call', {toolCallId: 'b', kind: 'edit', locations: [{path: '/work/a'}]}),
+    update('tool_call', {toolCallId: 'b', kind: 'edit', locations: [{path: '/project/a'}]}),
     heard({id: 'b', method: 'session/request_permission', params: {sessionId, toolCall: {toolCallId: 'b'}, options}}),
-    update('tool_call_update', {toolCallId: 'b', status: 'completed', content: [{type: 'diff', path: '/work/b'}]}),
-    heard({id: 'c', method: 'fs/read_text_file', params: {sessionId, path: '/work/a'}}),
+    update('tool_call_update', {toolCallId: 'b', status: 'completed', content: [{type: 'diff', path: '/project/b'}]}),
+    heard({id: 'c', method: 'fs/read_text_file', params: {sessionId, path: '/project/a'}}),
     update('notice', {title: 'Note', description: 'Slow', severity: 'warning'}),
     update('usage_update', {cost: {amount: 0.5, currency: 'USD'}}),
     update('agent_message_chunk', {messageId: 'm', content: {type: 'text', text: 'Done'}}),
     heard({id: 3, result: {stopReason: 'end_turn', usage}}),
   ];
-  return {setup: {cwd: '/work', permissions: 'workspace-write'}, token: '1', steps};
+  return {setup: {cwd: '/project', permissions: 'workspace-write'}, token: '1', steps};
 }
 
 /** The first script of each completes its turn. */
