@@ -55,6 +55,7 @@ export async function checkRanges(): Promise<RangeCheck> {
       start() {},
       receive({pid}) {
         stray = pid;
+        channel.report({type: 'text', text: 'A stray is left.'});
         channel.report({type: 'completed'});
       },
     }),

@@ -119,6 +119,10 @@ export class Agent {
     const {exit} = this.#child;
     // A dying process closes its pipes a moment before its exit is reported.
     await within(this.#clock, EXIT_LAG_MS, exit.opened);
+    if (exit.isOpen && !this.conversation.hasStarted) {
+      await within(this.#clock, EXIT_LAG_MS, this.#child.stderrEnd);
+      void this.conversation.ask({action: 'explain-exit', text: this.#child.tail});
+    }
     this.#owner.note({type: 'gone', how: exit.isOpen ? 'exited' : how});
   }
 }

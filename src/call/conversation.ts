@@ -4,7 +4,7 @@ import {messageOf} from '../settlement/errors.js';
 import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
 import type {Usage} from '../settlement/outcome.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
-import type {ApprovalRequest, Provider, Session, Setup} from './seam.js';
+import type {ApprovalRequest, Channel, Provider, Session, Setup} from './seam.js';
 
 export type Link = {
   /** Seeds the provider's ids. */
@@ -12,6 +12,8 @@ export type Link = {
   write(frame: Frame): void;
   note(fact: Untimed): void;
   approve(request: ApprovalRequest): Promise<boolean>;
+  /** Default: it runs `read`. */
+  lookUp?: Channel['lookUp'];
 };
 
 /** A provider's session, with all that passes noted as facts and all that it throws contained. */
@@ -33,7 +35,8 @@ export class Conversation {
     };
     try {
       const report = (report: Report): void => this.#report(report);
-      this.#session = provider.connect({send, report, approve: link.approve, nextId: () => this.#nextId()}, setup);
+      const {approve, lookUp = read => this.#lookUp(read)} = link;
+      this.#session = provider.connect({send, report, approve, lookUp, nextId: () => this.#nextId()}, setup);
     } catch (error) {
       this.#fail(error);
     }
@@ -76,9 +79,21 @@ export class Conversation {
 
   #perform(ask: Ask): unknown {
     if (!('text' in ask)) return this.#session?.[ask.action]?.();
+    if (ask.action === 'explain-exit') return this.#session?.explainExit?.(ask.text);
     return ask.action === 'start'
       ? this.#session?.start(ask.text)
       : this.#session?.steer?.(ask.text, ask.action === 'challenge');
+  }
+
+  async #lookUp<Found extends Frame>(read: () => Promise<Found>): Promise<Found> {
+    try {
+      const found = await read();
+      this.#link.note({type: 'looked-up', found});
+      return found;
+    } catch (error) {
+      this.#link.note({type: 'looked-up', problem: messageOf(error)});
+      throw error;
+    }
   }
 
   #report(report: Report): void {

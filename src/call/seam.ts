@@ -52,10 +52,22 @@ export type Channel = {
   approve(request: ApprovalRequest): Promise<boolean>;
   /** A fresh UUID. Take ids from here alone, so that a replay makes the same ones. */
   nextId(): string;
+  /**
+   * Runs `read`, which may use the disk, and records the JSON that it gives, so that must hold no secret. A replay gets
+   * the recorded value instead, or `undefined` if there is none. The bridge's channels all have this method.
+   */
+  lookUp?<Found extends Frame>(read: () => Promise<Found>): Promise<Found | undefined>;
 };
 
 /** What an agent says of itself. A field that it cannot tell is left out. */
-export type Inspection = {version?: string; loggedIn?: boolean};
+export type Inspection = {
+  version?: string;
+  /** Whether that version is one that works at every permission level. */
+  isSupported?: boolean;
+  loggedIn?: boolean;
+  /** How a command that was really run in the agent's sandbox fared. `problem` has the cause and the fix. */
+  sandbox?: {works: boolean; problem?: string};
+};
 
 /** A promise is awaited; any other value is ignored. */
 type Done = unknown;
@@ -77,6 +89,8 @@ export type Session = {
   probe?(): Done;
   /** A last word before stdin is closed. */
   leave?(): Done;
+  /** The agent exited before it accepted the turn. A failure reported from here takes the place of `AGENT_EXITED`. */
+  explainExit?(stderr: string): Done;
   /** For `doctor`, after the handshake. It must spend no tokens. */
   inspect?(): Promise<Inspection>;
 };

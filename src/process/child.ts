@@ -24,6 +24,7 @@ export class Child {
   readonly stdin: Writable;
   readonly stdout: Readable;
   readonly exit = new Latch();
+  readonly stderrEnd: Promise<void>;
   readonly #stderr: Readable;
   readonly pid: number;
   readonly #system: System;
@@ -74,6 +75,7 @@ export class Child {
     this.stdin = subprocess.stdin.on('error', () => {});
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
+    this.stderrEnd = new Promise(resolve => this.#stderr.once('close', resolve));
     // execa's own promise also waits for the pipes, which any descendant can hold open.
     subprocess.once('exit', (code, signal) => {
       note({type: 'exit', code, signal});
@@ -89,6 +91,12 @@ export class Child {
       system.guardian.watch({token, root, teardownMs});
       note({type: 'identified', token, ...root});
     });
+  }
+
+  /** The end of its diagnostic output so far. */
+  get tail(): string {
+    // The cut may have fallen inside a character.
+    return this.#tail.toString().replace(/^\uFFFD+/, '');
   }
 
   /** Adds to the tail of diagnostic output. */
@@ -113,8 +121,7 @@ export class Child {
     this.#hasEnded = true;
     guardian.release(this.range.token);
     census.ownTokens.delete(this.range.token);
-    // The cut may have fallen inside a character.
-    this.#note({type: 'stderr', tail: this.#tail.toString().replace(/^\uFFFD+/, '')});
+    this.#note({type: 'stderr', tail: this.tail});
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
 

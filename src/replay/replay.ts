@@ -9,6 +9,7 @@ import {BridgeError} from '../settlement/errors.js';
 import type {Fact, Report, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {type Difference, differencesOf} from './differences.js';
+import {RecordedWire} from './recorded-wire.js';
 import type {Recording} from './recording.js';
 
 export type Replay = {outcome: Outcome; recorded: Outcome; differences: Difference[]};
@@ -31,6 +32,9 @@ const REPORTS: Record<Report['type'], true> = {
   completed: true,
   failed: true,
 };
+
+/** A provider that asks again whenever it is refused must not keep a replay going for ever. */
+const MAX_EXTRA_FRAMES = 1000;
 
 const isReport = ({type}: Untimed): boolean => Object.hasOwn(REPORTS, type);
 
@@ -58,7 +62,9 @@ class Rerun {
   readonly #setup: Setup;
   /** When each kind of report was made, the last first. One can be a moment later than the frame that caused it. */
   readonly #reportTimes = new Map<string, number[]>();
+  readonly #facts: Fact[];
   #conversation: Conversation | undefined;
+  #wire = new RecordedWire([]);
   /** The provider's requests for approval, by their number in this attempt. */
   #approvals: Latch<boolean>[] = [];
   #now = 0;
@@ -66,6 +72,7 @@ class Rerun {
   constructor(provider: Provider, setup: Setup, facts: Fact[]) {
     this.#provider = provider;
     this.#setup = setup;
+    this.#facts = facts;
     for (const {type, at} of facts.filter(isReport).reverse()) {
       const times = this.#reportTimes.get(type) ?? [];
       times.push(at);
@@ -76,18 +83,29 @@ class Rerun {
   async feed(fact: Fact): Promise<void> {
     this.#now = fact.at;
     if (isReport(fact) || fact.type === 'frame-out') return;
-    // Neither is awaited: a provider that has changed may wait for a frame that the recording does not hold.
-    if (fact.type === 'frame-in') void this.#conversation?.receive(fact.frame);
+    if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
+    // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
     else if (fact.type === 'ask') void this.#conversation?.ask(fact);
     else this.arbiter.add(fact);
-    if (fact.type === 'launch') this.#connect(fact.token, fact.resume ?? this.#setup.resume);
+    if (fact.type === 'launch') this.#connect(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
-    // JSON-RPC takes one turn of the event loop to hand a message over, and another to send what follows from it.
-    await nextTurn();
-    await nextTurn();
+    for (let frames = 0; frames === 0 || (frames < MAX_EXTRA_FRAMES && this.#wire.inbox.length > 0); frames++) {
+      const frame = this.#wire.inbox.shift();
+      if (frame) void this.#conversation?.receive(frame);
+      // JSON-RPC takes one turn of the event loop to hand a message over, and another to send what follows from it.
+      await nextTurn();
+      await nextTurn();
+    }
   }
 
-  #connect(token: string, resume: string | undefined): void {
+  #connect(launch: Extract<Fact, {type: 'launch'}>): void {
+    const {token, resume = this.#setup.resume} = launch;
+    const later = this.#facts.slice(this.#facts.indexOf(launch) + 1);
+    const nextLaunch = later.findIndex(({type}) => type === 'launch');
+    const attempt = nextLaunch === -1 ? later : later.slice(0, nextLaunch);
+    const lookUps = attempt.filter(fact => fact.type === 'looked-up');
+    const wire = new RecordedWire(attempt.flatMap(fact => (fact.type === 'frame-out' ? [fact.frame] : [])));
+    this.#wire = wire;
     const approvals: Latch<boolean>[] = [];
     this.#approvals = approvals;
     this.#conversation = new Conversation(
@@ -95,7 +113,12 @@ class Rerun {
       {...this.#setup, resume},
       {
         token,
-        write() {},
+        write: frame => wire.fromProvider(frame),
+        async lookUp() {
+          const {found, problem} = lookUps.shift() ?? {};
+          if (problem !== undefined) throw new Error(problem);
+          return found as never;
+        },
         note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
         approve() {
           const answer = new Latch<boolean>();

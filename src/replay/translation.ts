@@ -32,9 +32,9 @@ export function refusalOf(request: Frame): Frame {
 export class Translation {
   readonly #requestIds = new Map<unknown, unknown>();
   readonly #names = new Map<string, string>();
-  readonly #folder: {recorded: string; live: string};
+  readonly #folder: {recorded: string; live: string} | undefined;
 
-  constructor(folder: {recorded: string; live: string}) {
+  constructor(folder?: {recorded: string; live: string}) {
     this.#folder = folder;
   }
 
@@ -44,16 +44,19 @@ export class Translation {
     this.#pair(recorded, live);
   }
 
-  /** The frame as a line for the live host. */
-  lineOf(frame: Frame): string {
+  /** The frame for the live host. */
+  of(frame: Frame): Frame {
     const isReply = frame.method === undefined && this.#requestIds.has(frame.id);
     const addressed = isReply ? {...frame, id: this.#requestIds.get(frame.id)} : frame;
-    return JSON.stringify(addressed, (key, value) => (typeof value === 'string' ? this.#translate(key, value) : value));
+    if (!this.#folder && this.#names.size === 0) return addressed;
+    return JSON.parse(JSON.stringify(addressed), (key, value) =>
+      typeof value === 'string' ? this.#translate(key, value) : value,
+    );
   }
 
   #pair(recorded: unknown, live: unknown): void {
     if (typeof recorded === 'string' && typeof live === 'string' && UUID.test(recorded)) {
-      this.#names.set(recorded, live);
+      if (recorded !== live) this.#names.set(recorded, live);
     } else if (Array.isArray(recorded) && Array.isArray(live)) {
       for (const [index, item] of recorded.entries()) this.#pair(item, live[index]);
     } else if (isObject(recorded) && isObject(live)) {
@@ -63,8 +66,9 @@ export class Translation {
 
   #translate(key: string, value: string): string {
     if (PROSE_KEY.test(key)) return value;
-    const {recorded, live} = this.#folder;
-    if (PATH_KEY.test(key) && `${value}/`.startsWith(`${recorded}/`)) return live + value.slice(recorded.length);
+    const folder = this.#folder;
+    if (folder && PATH_KEY.test(key) && `${value}/`.startsWith(`${folder.recorded}/`))
+      return folder.live + value.slice(folder.recorded.length);
     return this.#names.get(value) ?? value;
   }
 }

@@ -69,9 +69,13 @@ export class Aftermath {
   get lastWords(): string {
     const exit = this.#exit;
     const status = exit ? ` It ended with ${exit.signal ?? `exit code ${exit.code}`}.` : '';
+    return status + this.lastLines;
+  }
+
+  get lastLines(): string {
     const lines = this.#stderrTail.split('\n').filter(line => line.trim() !== '');
     const quoted = lines.slice(-5).map(line => `\n  ${excerpt(line.slice(-400), 400)}`);
-    return quoted.length > 0 ? `${status} Its last stderr lines:${quoted.join('')}` : status;
+    return quoted.length > 0 ? ` Its last stderr lines:${quoted.join('')}` : '';
   }
 
   /** Why the range is not known to be empty. */

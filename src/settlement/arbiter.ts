@@ -4,7 +4,16 @@ import type {AttemptReport, Ending, Outcome, ProcessReport, Verdict} from './out
 import {retryAfter} from './retry.js';
 import {Timings} from './timings.js';
 import {Transcript} from './transcript.js';
-import {agentGone, cancelled, failure, hostLost, invalidOutput, timedOut, withLastWords} from './verdicts.js';
+import {
+  agentGone,
+  blankTurn,
+  cancelled,
+  failure,
+  hostLost,
+  invalidOutput,
+  timedOut,
+  withLastWords,
+} from './verdicts.js';
 
 /**
  * Facts in, one outcome out; no I/O and no clock. Two authorities decide: the first verdict on the
@@ -76,10 +85,12 @@ export class Arbiter {
     const last = this.#isLaunched ? [this.#attemptReport()] : [];
     const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, ...last]};
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
+    const {details, isBlank} = this.transcript;
+    if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.#aftermath.lastLines));
     return {
       ...this.#call,
       ...this.#ending(),
-      ...this.transcript.details,
+      ...details,
       ...structured,
       ...attempts,
       timings: this.#timings.report,

@@ -22,7 +22,7 @@ export type Report =
   /** The agent accepted the turn. */
   | {type: 'started'}
   | {type: 'text'; text: string}
-  /** The final answer, where it is not simply all the text. A later one replaces it. */
+  /** The final answer, where it is not simply all the text. A later one replaces it; after the verdict, only one that continues it. */
   | {type: 'answer'; text: string}
   | ({type: 'tool-start'} & Tool)
   | {type: 'tool-end'; id: string; ok: boolean}
@@ -38,7 +38,8 @@ export type Report =
   | {type: 'idle'}
   /** A provisional verdict counts only if no other follows within two seconds. */
   | {type: 'completed'; provisional?: boolean}
-  | {type: 'failed'; code: FailureCode; message: string; reason?: string; provisional?: boolean};
+  /** `retryAt` is the ISO time at which a limit resets. */
+  | {type: 'failed'; code: FailureCode; message: string; reason?: string; retryAt?: string; provisional?: boolean};
 
 export type TeardownStep = 'interrupt' | 'close-stdin' | 'sigterm' | 'sigkill';
 
@@ -60,7 +61,7 @@ export type RangeFinding = {
 /** What the call asks of the provider's session. Replay asks the same, at the same points. */
 export type Ask =
   | {action: 'handshake' | 'ping' | 'interrupt' | 'probe' | 'leave'}
-  | {action: 'start' | 'steer' | 'challenge'; text: string};
+  | {action: 'start' | 'steer' | 'challenge' | 'explain-exit'; text: string};
 
 /** What the call sees or does itself. */
 export type Observation =
@@ -76,6 +77,8 @@ export type Observation =
   | ({type: 'ask'} & Ask)
   | {type: 'frame-in' | 'frame-out'; frame: Frame}
   | {type: 'noise'; line: string}
+  /** What the provider read from the disk. A replay hands it the same. */
+  | {type: 'looked-up'; found?: Frame; problem?: string}
   | ({type: 'approval-asked'; number: number} & Denial)
   | ({type: 'approval-answered'; number: number; allowed: boolean} & Denial)
   /** The bridge's own reason to fail the turn. */

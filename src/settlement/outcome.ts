@@ -17,7 +17,8 @@ export type FailureCode =
   | 'ID_CONFLICT'
   | 'NAME_HELD'
   | 'JOURNAL_UNAVAILABLE'
-  | 'NO_CAPACITY';
+  | 'NO_CAPACITY'
+  | 'SANDBOX_UNAVAILABLE';
 
 export type TimeoutReason = 'deadline' | 'startup' | 'stall' | 'child-ceiling';
 
@@ -30,6 +31,8 @@ export type OutcomeError<Code extends ErrorCode = ErrorCode> = {
   code: Code;
   message: string;
   reason?: string;
+  /** With `RATE_LIMITED`: the ISO time at which the limit resets, where the agent says. */
+  retryAt?: string;
   /** With the reason `child-ceiling`. */
   evidence?: Evidence;
   /** In a teardown failure, the turn's own error. */

@@ -28,7 +28,8 @@ export class Transcript {
         this.#doing = 'it was writing text';
         break;
       case 'answer':
-        if (!this.#answerIsFinal) this.#answer = new TextBuffer(fact.text);
+        if (!this.#answerIsFinal || fact.text.startsWith(String(this.#answer)))
+          this.#answer = new TextBuffer(fact.text);
         break;
       case 'completed':
         this.#answerIsFinal ||= !fact.provisional && this.#answer !== undefined;
@@ -40,6 +41,7 @@ export class Transcript {
         this.#earlier = {text: this.#text, usage: this.#usage};
         this.#streamed = new TextBuffer();
         this.#answer = undefined;
+        this.#answerIsFinal = false;
         this.attemptUsage = undefined;
         this.openTools.clear();
         this.#doing = 'it was waiting to retry';
@@ -95,6 +97,11 @@ export class Transcript {
 
   warn(message: string): void {
     if (this.#warnings.size < MAX_WARNINGS) this.#warnings.add(message);
+  }
+
+  /** Whether the agent has said nothing and used no tool, in any attempt. */
+  get isBlank(): boolean {
+    return !this.hasRunTool && this.#denials.length === 0 && !/\S/.test(this.#text.toString());
   }
 
   /** What the agent was last doing, as a clause. */

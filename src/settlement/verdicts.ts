@@ -1,7 +1,7 @@
 // The wording of each verdict. The arbiter decides which one counts.
 import {formatDuration} from './duration.js';
 import type {Fact} from './facts.js';
-import type {FailureCode, TimeoutReason, Verdict} from './outcome.js';
+import type {TimeoutReason, Verdict} from './outcome.js';
 
 type FactOf<Type> = Extract<Fact, {type: Type}>;
 
@@ -14,8 +14,8 @@ const TIMED_OUT: Record<TimeoutReason, string> = {
   'child-ceiling': 'One shell command has held the turn for',
 };
 
-export function failure({code, message, reason}: {code: FailureCode; message: string; reason?: string}): Verdict {
-  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason})}};
+export function failure({code, message, reason, retryAt}: Omit<FactOf<'failed'>, 'type' | 'at'>): Verdict {
+  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason}), ...(retryAt && {retryAt})}};
 }
 
 export function agentGone({how}: FactOf<'gone'>): Verdict {
@@ -45,4 +45,9 @@ export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
   const {code, reason, message} = verdict.error;
   const hasExited = code === 'AGENT_EXITED' || (code === 'PREPARE_FAILED' && reason === 'exit');
   return hasExited ? failure({code, reason, message: message + lastWords}) : verdict;
+}
+
+/** Some agents end a turn in this way when their model could not be reached. Others have nothing to add. */
+export function blankTurn(lastLines: string): string {
+  return `The agent ended its turn with no answer and used no tool, so the task may not be done. Run the agent by itself to see why.${lastLines}`;
 }

@@ -33,9 +33,10 @@ export const chatApi: ModelApi = {
     yield chunk({role: 'assistant'});
     if ('hold' in reply) return yield chunk({content: reply.hold});
     if ('say' in reply) yield chunk({content: reply.say});
+    else if ('split' in reply) yield* reply.split.map(content => chunk({content}));
     else if ('run' in reply) yield call('bash', {command: reply.run, description: 'Run the command'});
     else yield call(reply.tool, reply.input);
     const usage = {prompt_tokens: inputTokens, completion_tokens: outputTokens};
-    yield {...chunk({}, 'say' in reply ? 'stop' : 'tool_calls'), usage};
+    yield {...chunk({}, 'say' in reply || 'split' in reply ? 'stop' : 'tool_calls'), usage};
   },
 };

@@ -1,6 +1,14 @@
 import {randomBytes} from 'node:crypto';
 import {asObjects} from '../wire/shape.js';
-import {type Entry, inputTokens, type ModelApi, outputTokens, type StreamEvent, textOf} from './model-api.js';
+import {
+  type Entry,
+  inputTokens,
+  type ModelApi,
+  outputTokens,
+  type StreamEvent,
+  type StreamedReply,
+  textOf,
+} from './model-api.js';
 
 /** Anthropic Messages, as Claude Code speaks it. */
 export const messagesApi: ModelApi = {
@@ -13,7 +21,8 @@ export const messagesApi: ModelApi = {
 
   tools: body => asObjects(body.tools).map(({name}) => String(name)),
 
-  *events(reply, {model}) {
+  *events(scripted, {model, messages}) {
+    const {reply, stopReason} = partOf(scripted, messages);
     const id = randomBytes(12).toString('hex');
     const usage = {input_tokens: inputTokens, output_tokens: 0};
     yield {
@@ -25,11 +34,24 @@ export const messagesApi: ModelApi = {
     else if ('run' in reply) yield* openToolUse(id, 'Bash', {command: reply.run});
     else yield* openToolUse(id, reply.tool, reply.input);
     yield {type: 'content_block_stop', index: 0};
-    const delta = {stop_reason: 'say' in reply ? 'end_turn' : 'tool_use'};
+    const delta = {stop_reason: stopReason};
     yield {type: 'message_delta', delta, usage: {output_tokens: outputTokens}};
     yield {type: 'message_stop'};
   },
 };
+
+/** This API splits an answer by stopping at the token limit, after which the agent asks for the rest. */
+function partOf(
+  reply: StreamedReply,
+  messages: unknown,
+): {reply: Exclude<StreamedReply, {split: unknown}>; stopReason: string} {
+  if (!('split' in reply)) return {reply, stopReason: 'say' in reply ? 'end_turn' : 'tool_use'};
+  const [first, second] = reply.split;
+  const said = textOf(asObjects(messages).findLast(({role}) => role === 'assistant')?.content);
+  return said.trim() === first.trim()
+    ? {reply: {say: second}, stopReason: 'end_turn'}
+    : {reply: {say: first}, stopReason: 'max_tokens'};
+}
 
 function entriesOf(content: unknown): Entry[] {
   if (typeof content === 'string') return [{from: 'user', text: content}];

@@ -18,16 +18,20 @@ export type ModelRequest = {
 export type ModelReply =
   /** Answers with this text. */
   | {say: string}
+  /** Answers in two parts, in the way in which that vendor's models split an answer. */
+  | {split: [first: string, second: string]}
   /** Calls the agent's shell tool. */
   | {run: string}
   /** Calls any tool. A string is the input of a free-form tool. */
   | {tool: string; input: Record<string, unknown> | string}
   /** Streams this text and never finishes. With no text, it sends nothing at all. */
   | {hold: string}
-  /** Fails with this HTTP status. */
-  | {status: number};
+  /** Sends exactly these events of the API's own stream. */
+  | {events: StreamEvent[]}
+  /** Fails with this HTTP status. `error` takes the place of the body's error object. */
+  | {status: number; error?: Record<string, unknown>; headers?: Record<string, string>};
 
-export type StreamedReply = Exclude<ModelReply, {status: number}>;
+export type StreamedReply = Exclude<ModelReply, {status: number} | {events: unknown}>;
 export type Entry = {from: 'user' | 'tool'; text: string};
 export type StreamEvent = {type: string; [field: string]: unknown};
 

@@ -1,9 +1,9 @@
 // The program behind playRecording(). It says what the recorded agent said, each frame as soon as
 // the live host has sent what the recorded host had sent by then.
 import {readRecording} from '../replay/recording.js';
+import {refusalOf, replyIdOf, requestIdOf, stepOf, Translation} from '../replay/translation.js';
 import type {Fact, Frame} from '../settlement/facts.js';
 import {LineSplitter, parseFrame} from '../wire/lines.js';
-import {refusalOf, replyIdOf, requestIdOf, stepOf, Translation} from './play-translation.js';
 
 const {request, facts: allFacts} = readRecording(process.argv[2] ?? '');
 /** The last attempt, which is the one that gave the outcome. */
@@ -62,7 +62,8 @@ for (const fact of facts) {
   // An exit can be noted before the last frames are read, so it is acted on only after them.
   hasExited ||= fact.type === 'exit';
   if (fact.type === 'frame-out' && !hasExited) await awaitStep(fact.frame);
-  if (fact.type === 'frame-in' && !skipped.has(replyIdOf(fact.frame))) await say(translation.lineOf(fact.frame));
+  if (fact.type === 'frame-in' && !skipped.has(replyIdOf(fact.frame)))
+    await say(JSON.stringify(translation.of(fact.frame)));
   if (fact.type === 'noise') await say(fact.line);
   if (fact.type === 'gone' && fact.how === 'closed-output') process.stdout.end();
 }

@@ -1,7 +1,7 @@
 import {isObject} from '../wire/shape.js';
 import type {Entry, ModelReply} from './model-api.js';
 
-const scriptLine = /^(?:SAY|RUN|HOLD|HTTP|TOOL) .*/gm;
+const scriptLine = /^(?:SAY|SPLIT|RUN|HOLD|HTTP|TOOL) .*/gm;
 
 /** Obeys the newest line of the conversation that starts with a verb. A tool's output, once there, is the answer. */
 export function followPrompt(conversation: Entry[]): ModelReply {
@@ -17,18 +17,19 @@ export function followPrompt(conversation: Entry[]): ModelReply {
 }
 
 function parseLine(line: string): ModelReply {
-  const [verb, rest] = splitFirstWord(line);
+  const [verb, rest] = splitAt(' ', line);
   if (verb === 'SAY') return {say: rest};
+  if (verb === 'SPLIT') return {split: splitAt('|', rest)};
   if (verb === 'RUN') return {run: rest};
   if (verb === 'HOLD') return {hold: rest};
   if (verb === 'HTTP') return {status: Number(rest)};
-  const [tool, json] = splitFirstWord(rest);
+  const [tool, json] = splitAt(' ', rest);
   const input: unknown = JSON.parse(json || '{}');
   if (typeof input === 'string' || isObject(input)) return {tool, input};
   throw new TypeError(`TOOL takes a name, then a JSON object or string. Got: ${line}`);
 }
 
-function splitFirstWord(text: string): [string, string] {
-  const space = text.indexOf(' ');
-  return space < 0 ? [text, ''] : [text.slice(0, space), text.slice(space + 1)];
+function splitAt(mark: string, text: string): [string, string] {
+  const index = text.indexOf(mark);
+  return index < 0 ? [text, ''] : [text.slice(0, index), text.slice(index + 1)];
 }

@@ -27,8 +27,10 @@ export const responsesApi: ModelApi = {
     yield {type: 'response.created', response: {id}};
     if ('hold' in reply) return yield* openMessage(id, reply.hold);
     if ('say' in reply) {
-      yield* openMessage(id, reply.say);
-      yield finished({type: 'message', role: 'assistant', id, content: [{type: 'output_text', text: reply.say}]});
+      yield* message(id, reply.say);
+    } else if ('split' in reply) {
+      yield* message(id, reply.split[0], 'partial_answer');
+      yield* message(randomUUID(), reply.split[1], 'final_answer');
     } else if ('run' in reply) {
       yield toolCall(id, 'exec_command', {cmd: reply.run, yield_time_ms: commandWaitMs});
     } else {
@@ -39,8 +41,13 @@ export const responsesApi: ModelApi = {
   },
 };
 
-function* openMessage(id: string, text: string): Generator<StreamEvent, void> {
-  yield {type: 'response.output_item.added', item: {type: 'message', role: 'assistant', id, content: []}};
+function* message(id: string, text: string, phase?: string): Generator<StreamEvent, void> {
+  yield* openMessage(id, text, phase);
+  yield finished({type: 'message', role: 'assistant', id, phase, content: [{type: 'output_text', text}]});
+}
+
+function* openMessage(id: string, text: string, phase?: string): Generator<StreamEvent, void> {
+  yield {type: 'response.output_item.added', item: {type: 'message', role: 'assistant', id, phase, content: []}};
   yield {type: 'response.output_text.delta', delta: text};
 }
 

@@ -42,6 +42,7 @@ const apis = new Map([
  * Unless `respond` decides, the last line of the prompt that starts with a verb does:
  *
  * - `SAY text` answers with the text.
+ * - `SPLIT first|second` answers in two parts.
  * - `RUN command` runs it in the agent's shell tool, then answers with the output.
  * - `TOOL name json` calls any tool, then answers with the output.
  * - `HOLD text` streams the text and never finishes.
@@ -101,16 +102,22 @@ function textsFrom(source: Entry['from'], conversation: Entry[]): string[] {
 
 function send(response: ServerResponse, api: ModelApi, reply: ModelReply, body: ModelRequest['body']): void {
   if ('status' in reply) {
-    fail(response, reply.status, `scripted status ${reply.status}`);
+    fail(response, reply.status, `scripted status ${reply.status}`, reply);
     return;
   }
   if ('hold' in reply && reply.hold === '') return;
-  const stream = [...api.events(reply, body)].map(event => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  const events = 'events' in reply ? reply.events : [...api.events(reply, body)];
+  const stream = events.map(event => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
   response.writeHead(200, {'content-type': 'text/event-stream'}).write(stream.join(''));
   if (!('hold' in reply)) response.end(api.trailer);
 }
 
-function fail(response: ServerResponse, status: number, message: string): void {
-  response.writeHead(status, {'content-type': 'application/json'});
-  response.end(JSON.stringify({type: 'error', error: {type: 'api_error', message}}));
+function fail(
+  response: ServerResponse,
+  status: number,
+  message: string,
+  {error = {type: 'api_error', message}, headers}: {error?: object; headers?: object} = {},
+): void {
+  response.writeHead(status, {'content-type': 'application/json', ...headers});
+  response.end(JSON.stringify({type: 'error', error}));
 }

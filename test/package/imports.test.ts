@@ -40,9 +40,11 @@ test('imports point one way', () => {
 });
 
 test('a provider imports nothing of the bridge but src/provider.ts, and no other provider', () => {
-  const folderOf = (path: string) => path.split('/', 2).join('/');
+  const folderOf = (path: string) => /^providers\/(acp|claude-code|codex)\//.exec(path)?.[1];
+  const isShared = (path: string) => path.startsWith('providers/') && !folderOf(path);
   const leaving = imports.filter(
-    ({from, to, isOurs}) => isOurs && partOf(from) === 'providers' && folderOf(from) !== folderOf(to),
+    ({from, to, isOurs}) =>
+      isOurs && partOf(from) === 'providers' && !isShared(to) && !(folderOf(to) && folderOf(from) === folderOf(to)),
   );
   expect(leaving.filter(({to}) => to !== 'src/provider.js')).toEqual([]);
 });

@@ -1,0 +1,102 @@
+// No agent marks what its sandbox did to a command, so the command's output has to tell.
+import type {Channel, Report} from '../src/provider.js';
+
+/** A command that an agent ran in its sandbox, or tried to. */
+export type SandboxedCommand = {command: string; ok: boolean; output: string};
+
+const NO_START = /^\s*(?:bwrap|sandbox-exec|apply-seccomp): .+/;
+const REFUSALS = {
+  write: /Read-only file system|\bEROFS\b/,
+  network:
+    /\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|(?:connect|listen) EPERM)\b|Could not resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)|Network is unreachable|CONNECT tunnel failed, response 403|blocked[- ]by[- ](?:network )?allowlist/,
+};
+/** A refusal is among a command's last words, and its output can have any size. */
+const TAIL_LENGTH = 16 * 1024;
+const QUOTE_LENGTH = 200;
+
+const USER_NAMESPACES =
+  'On Linux the sandbox needs user namespaces: allow them for this user or container, or, where the machine is itself the sandbox, pass --permissions full.';
+
+/** The sandbox's own error, if that is what a failed command printed. */
+export function startErrorOf(output: string): string | undefined {
+  return NO_START.exec(output.slice(0, TAIL_LENGTH))?.[0].trim();
+}
+
+/** The cause and the ways out. */
+export function unavailable(agent: string, cause: string): string {
+  return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES}`;
+}
+
+/** Follows one turn's commands. It warns once of each kind of refusal, and knows at the end whether any could start. */
+export class SandboxWatch {
+  readonly #channel: Channel;
+  readonly #agent: string;
+  readonly #warned = new Set<string>();
+  #startError: string | undefined;
+  #hasRunCommand = false;
+
+  constructor(channel: Channel, agent: string) {
+    this.#channel = channel;
+    this.#agent = agent;
+  }
+
+  sandboxed(run: SandboxedCommand): void {
+    const startError = run.ok ? undefined : startErrorOf(run.output);
+    this.#startError ??= startError;
+    if (startError) return;
+    this.#hasRunCommand = true;
+    const lines = run.output.slice(-TAIL_LENGTH).split('\n');
+    for (const [kind, pattern] of Object.entries(REFUSALS)) {
+      const line = lines.find(each => pattern.test(each) && (!run.ok || isComplaintOf(run.command, each)));
+      if (line !== undefined) this.refused(kind as keyof typeof REFUSALS, run.command, line);
+    }
+  }
+
+  /** A command that the host allowed to leave the sandbox. */
+  unsandboxed(): void {
+    this.#hasRunCommand = true;
+  }
+
+  /** Also for an agent that says so itself. */
+  refused(kind: keyof typeof REFUSALS, command: string, words: string): void {
+    if (this.#warned.has(kind)) return;
+    this.#warned.add(kind);
+    const what = kind === 'write' ? 'a write' : 'the network';
+    this.#warn(
+      `The sandbox refused ${what} to "${quoted(command)}": ${quoted(words)}. If the task needs that, do that step yourself, or raise --permissions.`,
+    );
+  }
+
+  /** Call it when the agent completes its turn. A failure that it gives takes the place of `completed`. */
+  conclude(): Extract<Report, {type: 'failed'}> | undefined {
+    if (this.#startError === undefined) return undefined;
+    const message = unavailable(this.#agent, this.#startError);
+    if (!this.#hasRunCommand) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};
+    this.#warn(message);
+    return undefined;
+  }
+
+  #warn(message: string): void {
+    this.#channel.report({type: 'warning', message});
+  }
+}
+
+/**
+ * A pipe or a later command hides a failure's exit status, but a command that succeeds may also just print a log.
+ * So there a line counts only if it comes from the shell, or from a program that the command names.
+ */
+function isComplaintOf(command: string, line: string): boolean {
+  const speaker = /^(?:\S*\/)?([\w.-]+)(?::| (?:error|ERR!) )/.exec(line)?.[1];
+  if (speaker === undefined) return false;
+  const program = speaker === 'fatal' || speaker === 'error' ? 'git' : speaker;
+  return /^(?:ba|z|da)?sh$/.test(program) ? command.includes('>') : isRunBy(command, program);
+}
+
+function isRunBy(command: string, program: string): boolean {
+  return command.split(/[;&|("'\n]/).some(part => part.trim().split(/\s/)[0] === program);
+}
+
+function quoted(text: string): string {
+  const line = text.slice(0, TAIL_LENGTH).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
+  return line.length > QUOTE_LENGTH ? `${line.slice(0, QUOTE_LENGTH - 1)}…` : line;
+}

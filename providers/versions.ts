@@ -1,0 +1,23 @@
+import type {Report} from '../src/provider.js';
+
+/** Whether `version` is `least` or later. One that cannot be read is not. */
+export function isAtLeast(version: string | undefined, least: string): boolean {
+  const numbers = /^\d+\.\d+\.\d+/.exec(version ?? '')?.[0];
+  return numbers !== undefined && numbers.localeCompare(least, 'en', {numeric: true}) >= 0;
+}
+
+type Shortfall = {
+  agent: string;
+  found: string | undefined;
+  needed: string;
+  /** What it is too old for, such as "the level read-only". */
+  purpose: string;
+  /** The command that upgrades the agent. */
+  upgrade: string;
+};
+
+export function tooOld({agent, found, needed, purpose, upgrade}: Shortfall): Extract<Report, {type: 'failed'}> {
+  const name = found ? `${agent} ${found}` : `This ${agent}, which did not say its version,`;
+  const message = `${name} is too old for ${purpose}, which needs ${needed} or later. Upgrade it with "${upgrade}".`;
+  return {type: 'failed', code: 'UNSUPPORTED', reason: 'version', message};
+}
