@@ -2,8 +2,8 @@ import {asObjects} from '../wire/shape.js';
 
 /** What the agent asked the model, in the same terms for every API. */
 export type ModelRequest = {
-  /** Codex speaks `responses`, Claude Code `messages`, DeepSeek Harness `chat`. */
-  api: 'responses' | 'messages' | 'chat';
+  /** Codex speaks `responses`, Claude Code `messages`, Gemini CLI `gemini`, and most other agents `chat`. */
+  api: 'responses' | 'messages' | 'chat' | 'gemini';
   /** Oldest first. Agents add user messages of their own, such as the folder's instructions. */
   userMessages: string[];
   /** Oldest first, over the whole conversation. */
@@ -40,6 +40,8 @@ export type ModelApi = {
   name: ModelRequest['api'];
   /** Ends the stream of a finished reply. */
   trailer?: string;
+  /** Its clients expect no `event:` line before the data. */
+  hasUnnamedEvents?: boolean;
   conversation(body: ModelRequest['body']): Entry[];
   tools(body: ModelRequest['body']): string[];
   events(reply: StreamedReply, body: ModelRequest['body']): Iterable<StreamEvent>;

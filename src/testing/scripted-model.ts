@@ -5,8 +5,9 @@ import type {AddressInfo} from 'node:net';
 import {json} from 'node:stream/consumers';
 import {isObject} from '../wire/shape.js';
 import {chatApi} from './chat-api.js';
+import {geminiApi} from './gemini-api.js';
 import {messagesApi} from './messages-api.js';
-import type {Entry, ModelApi, ModelReply, ModelRequest} from './model-api.js';
+import type {Entry, ModelApi, ModelReply, ModelRequest, StreamEvent} from './model-api.js';
 import {followPrompt} from './prompt-script.js';
 import {RequestLog} from './request-log.js';
 import {responsesApi} from './responses-api.js';
@@ -31,14 +32,15 @@ export type ScriptedModel = {
   close(): Promise<void>;
 };
 
-const apis = new Map([
-  ['/v1/responses', responsesApi],
-  ['/v1/messages', messagesApi],
-  ['/chat/completions', chatApi],
-]);
+const endpoints: [path: RegExp, api: ModelApi][] = [
+  [/^\/v1\/responses$/, responsesApi],
+  [/^\/v1\/messages$/, messagesApi],
+  [/^(\/v1)?\/chat\/completions$/, chatApi],
+  [/^\/v1beta\/models\/[^/]+:streamGenerateContent$/, geminiApi],
+];
 
 /**
- * Starts a model on loopback, so that the real Codex and Claude Code run with no account.
+ * Starts a model on loopback, so that real agents run with no account.
  * Unless `respond` decides, the last line of the prompt that starts with a verb does:
  *
  * - `SAY text` answers with the text.
@@ -54,7 +56,7 @@ export async function startScriptedModel({respond}: ScriptedModelOptions = {}): 
   const log = new RequestLog();
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const api = apis.get(incoming.url?.split('?')[0] ?? '');
+    const [, api] = endpoints.find(([path]) => path.test(incoming.url?.split('?')[0] ?? '')) ?? [];
     if (!api || incoming.method !== 'POST') return fail(response, 404, 'The scripted model has no such endpoint.');
     const body = await json(incoming);
     if (!isObject(body)) throw new TypeError('The request body must be a JSON object.');
@@ -107,7 +109,8 @@ function send(response: ServerResponse, api: ModelApi, reply: ModelReply, body: 
   }
   if ('hold' in reply && reply.hold === '') return;
   const events = 'events' in reply ? reply.events : [...api.events(reply, body)];
-  const stream = events.map(event => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  const nameOf = ({type}: StreamEvent): string => (api.hasUnnamedEvents ? '' : `event: ${type}\n`);
+  const stream = events.map(event => `${nameOf(event)}data: ${JSON.stringify(event)}\n\n`);
   response.writeHead(200, {'content-type': 'text/event-stream'}).write(stream.join(''));
   if (!('hold' in reply)) response.end(api.trailer);
 }
