@@ -21,7 +21,7 @@ export function strictOf(schema: Frame): Frame | undefined {
   let isExpressible = true;
   const convert = (node: Frame, depth: number): Frame => {
     const own = Object.fromEntries(Object.entries(node).filter(([keyword, value]) => !isRemark(keyword, value)));
-    const plain = 'oneOf' in own && !('anyOf' in own) ? renamed(own) : own;
+    const plain = withAlternatives(own);
     isExpressible &&= depth <= MAX_DEPTH && canExpress(plain);
     const inner = mapSubschemas(plain, child => convert(child, depth + ('type' in plain ? 1 : 0)));
     return listOf(plain.type).includes('object') ? closed(inner) : typed(inner);
@@ -34,9 +34,12 @@ function isRemark(keyword: string, value: unknown): boolean {
   return REMARKS.test(keyword) || (keyword === 'format' && !FORMATS.has(value as string));
 }
 
-/** The bridge's own check still holds the answer to exactly one of them. */
-function renamed({oneOf, ...rest}: Frame): Frame {
-  return {...rest, anyOf: oneOf};
+/** `anyOf` is the one way to combine schemas there, or to describe a reference. The bridge's own check is still exact. */
+function withAlternatives(node: Frame): Frame {
+  const {oneOf, allOf, $ref, ...rest} = node;
+  if ([oneOf, allOf, $ref, rest.anyOf].filter(Boolean).length !== 1) return node;
+  if (oneOf || listOf(allOf).length === 1) return {...rest, anyOf: oneOf ?? allOf};
+  return $ref && Object.keys(rest).length > 0 ? {...rest, anyOf: [{$ref}]} : node;
 }
 
 function canExpress(node: Frame): boolean {

@@ -72,7 +72,8 @@ export class Attempt {
     endStartup();
     this.#endPatience?.();
     const budget = {clock, from: this.#log.stoppingSince, ms: teardownMs};
-    await Promise.all([agent.end(budget), this.#checkAnswer()]);
+    const ended = agent.end(budget);
+    await Promise.all([ended, this.#checkAnswer(ended)]);
     this.#isOver = true;
     callOffRestock?.();
     this.#standbys?.restock(this.#plan, 0);
@@ -121,15 +122,20 @@ export class Attempt {
     if (isReady && !this.#decided.isOpen) await conversation.ask({action: 'start', text: this.#plan.prompt});
   }
 
-  async #checkAnswer(): Promise<void> {
+  async #checkAnswer(ended: Promise<void>): Promise<void> {
     const {validate, teardownMs} = this.#plan;
-    const {arbiter} = this.#log;
+    const {arbiter, stoppingSince} = this.#log;
+    const {clock} = this.#system;
     if (!validate || !arbiter.awaitsCheck) return;
-    const check = await within(
-      this.#system.clock,
-      teardownMs / 2,
-      checkAnswer(arbiter.transcript.details.text, validate),
-    );
+    const {text} = arbiter.transcript.details;
+    let check = await within(clock, teardownMs / 2, checkAnswer(text, validate));
+    if (check?.problem !== undefined) {
+      // The end of an answer can trail the verdict.
+      await ended;
+      const whole = arbiter.transcript.details.text;
+      if (whole !== text)
+        check = await within(clock, stoppingSince + teardownMs - clock.now(), checkAnswer(whole, validate));
+    }
     this.#log.add({type: 'checked', ...(check ?? {problem: "the schema's own check did not finish"})});
   }
 

@@ -7,8 +7,8 @@ import {printJson, printText, printWarning} from './output.js';
 
 export const command: CliCommand = {
   usage: 'doctor [provider] [options]',
-  about: `Checks each agent, and whether this machine's processes can be observed. It spends no tokens.
-It exits 0 if an agent is ready, no installed one is broken, and processes can be observed.`,
+  about: `Checks each agent, its version and its sandbox, and whether this machine's processes can be observed.
+It spends no tokens. It exits 0 if an agent is ready, no installed one is broken, and processes can be observed.`,
   words: [0, 1],
   flags: [...AGENT_FLAGS, JSON_FLAG],
 
@@ -29,10 +29,17 @@ It exits 0 if an agent is ready, no installed one is broken, and processes can b
   },
 };
 
-function factsOf({path, version, answers, loggedIn}: AgentCheck): string {
+function factsOf({path, version, isSupported, answers, loggedIn, sandbox, warnings = []}: AgentCheck): string {
   if (!path) return 'not found';
-  const login = loggedIn === undefined ? 'login unknown' : loggedIn ? 'logged in' : 'not logged in';
-  return `${answers ? `version ${version ?? 'unknown'}, answers, ${login}` : 'does not answer'}\n    ${path}`;
+  const support = isSupported === undefined ? '' : isSupported ? ' (supported)' : ' (older than supported)';
+  const facts = [
+    `version ${version ?? 'unknown'}${support}`,
+    'answers',
+    loggedIn === undefined ? 'login unknown' : loggedIn ? 'logged in' : 'not logged in',
+    ...(sandbox ? [sandbox.works ? 'its sandbox runs commands' : 'its sandbox runs no command'] : []),
+  ];
+  const lines = [answers ? facts.join(', ') : 'does not answer', path, ...warnings.map(each => `warning: ${each}`)];
+  return lines.join('\n    ');
 }
 
 function printCheck({ok, fix}: {ok: boolean; fix?: string}, name: string, facts: string): void {

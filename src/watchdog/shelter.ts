@@ -2,12 +2,17 @@ import type {Evidence} from '../settlement/outcome.js';
 
 /** Agents report a command a moment after they start it. */
 const REPORT_LAG_MS = 1000;
+/** Codex takes about 155 ms. A call that is reported this soon after another's end may have run beside it. */
+const USUAL_REPORT_LAG_MS = 250;
 
 /** A live member of the range. `startedAt` is on the process table's clock. */
 export type LiveProcess = {pid: number; session: number; startedAt: number; command: string};
 
 /** One moment, on the watchdog's clock and on the process table's. */
 export type Moment = {awake: number; table: number};
+
+/** On the process table's clock. What began before the turn, such as an MCP server, is the agent's own. */
+export type Before = {turnBegan: number; lastCallEnded: number};
 
 /** One unbroken stretch of shelter. */
 export type Stretch = {since: number; sessions: Set<number>; wasNoticed: boolean};
@@ -18,19 +23,22 @@ export class ShellCall {
   readonly #title: string;
   readonly #opened: Moment;
   readonly #earliest: number;
+  /** What began before this is taken for a leftover of an earlier call. */
+  readonly #leftoversUntil: number;
   #stretch: Stretch | undefined;
 
-  /** What began before `turnBegan`, such as an MCP server, is the agent's own. */
-  constructor({id, title}: {id: string; title: string}, opened: Moment, turnBegan: number) {
+  constructor({id, title}: {id: string; title: string}, opened: Moment, {turnBegan, lastCallEnded}: Before) {
     this.id = id;
     this.#title = title;
     this.#opened = opened;
     this.#earliest = Math.max(opened.table - REPORT_LAG_MS, turnBegan);
+    this.#leftoversUntil =
+      opened.table - lastCallEnded > USUAL_REPORT_LAG_MS ? lastCallEnded : Number.NEGATIVE_INFINITY;
   }
 
   /** Takes the oldest live process of each session. With `isWhole`, no other process is alive. */
   shelter(elders: LiveProcess[], isWhole: boolean, now: Moment): {stretch: Stretch; evidence: Evidence} | undefined {
-    const own = elders.filter(elder => elder.startedAt >= this.#earliest).sort((a, b) => a.startedAt - b.startedAt);
+    const own = elders.filter(elder => this.#owns(elder)).sort((a, b) => a.startedAt - b.startedAt);
     const [oldest] = own;
     if (!oldest) {
       if (isWhole) this.#stretch = undefined;
@@ -46,6 +54,16 @@ export class ShellCall {
     const evidence = {pid, command, ageMs: Math.round(now.table - startedAt), tool: {id: this.id, title: this.#title}};
     return {stretch: this.#stretch, evidence};
   }
+
+  #owns({startedAt, command}: LiveProcess): boolean {
+    if (startedAt < this.#earliest) return false;
+    // On a busy machine a report can be late, and a command that is named in it must not be killed for that.
+    return startedAt > this.#leftoversUntil || unquoted(this.#title).includes(unquoted(command));
+  }
+}
+
+function unquoted(command: string): string {
+  return command.replace(/["'\\]/g, '');
 }
 
 /** The oldest process of each session, which dates it. The agent's own session is no shell call's. */

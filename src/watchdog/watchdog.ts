@@ -2,7 +2,7 @@ import {formatDuration} from '../settlement/duration.js';
 import type {Fact, Observation} from '../settlement/facts.js';
 import type {Evidence} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-import {eldersOf, type LiveProcess, ShellCall, type Stretch} from './shelter.js';
+import {type Before, eldersOf, type LiveProcess, ShellCall, type Stretch} from './shelter.js';
 
 const MAX_TICK_MS = 15_000;
 const MIN_TICK_MS = 20;
@@ -38,7 +38,7 @@ export class Watchdog {
   /** The watchdog's own clock, which stands still while the host is suspended. */
   #awake = 0;
   #lastReading: number | undefined;
-  #turnBegan = 0;
+  readonly #before: Before = {turnBegan: 0, lastCallEnded: Number.NEGATIVE_INFINITY};
   #activeAt = 0;
   /** The last activity or the end of the last shelter. */
   #unexplainedSince = 0;
@@ -61,7 +61,7 @@ export class Watchdog {
   observe(fact: Fact): void {
     switch (fact.type) {
       case 'ask':
-        if (fact.action === 'start') this.#turnBegan = this.#tableNow();
+        if (fact.action === 'start') this.#before.turnBegan = this.#tableNow();
         break;
       case 'approval-asked':
       case 'approval-answered':
@@ -71,13 +71,15 @@ export class Watchdog {
       case 'tool-start':
         this.#act(fact.at);
         if (fact.kind !== 'shell') break;
-        this.#shellCalls.push(new ShellCall(fact, {awake: this.#awake, table: this.#tableNow()}, this.#turnBegan));
+        this.#shellCalls.push(new ShellCall(fact, {awake: this.#awake, table: this.#tableNow()}, this.#before));
         break;
       case 'tool-end': {
         this.#act(fact.at);
         // One at a time, for a provider that gives every call the same id. The newest: a long call outlasts its siblings.
         const index = this.#shellCalls.findLastIndex(({id}) => id === fact.id);
-        if (index !== -1) this.#shellCalls.splice(index, 1);
+        if (index === -1) break;
+        this.#shellCalls.splice(index, 1);
+        this.#before.lastCallEnded = this.#tableNow();
         break;
       }
       case 'started':

@@ -1,6 +1,8 @@
 import {readdirSync, readFileSync, statSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
+import {claudeCode} from '../../providers/claude-code/index.js';
+import {codex} from '../../providers/codex/index.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
 import {readRecording, writeRecording} from '../../src/replay/recording.js';
 import {replay} from '../../src/replay/replay.js';
@@ -47,6 +49,29 @@ test('the outcome comes from the frames, not from what the provider once made of
   const facts = recording.facts.filter(fact => !(fact.type === 'frame-in' && fact.frame.method === 'turn/completed'));
   const {differences} = await replay({...recording, facts});
   expect(differences).toContainEqual({field: 'turn', recorded: 'completed', replayed: 'failed'});
+});
+
+test.each(['codex-tool', 'claude-code-tool'])('%s replays through a provider that now asks more', async name => {
+  const recording = readRecording(recorded(name));
+  const released = name === 'codex-tool' ? codex() : claudeCode();
+  const refusals = [];
+  const provider = {
+    ...released,
+    connect(channel, setup) {
+      const session = released.connect(channel, setup);
+      return {
+        receive: frame => session.receive(frame),
+        start: prompt => session.start(prompt),
+        // The ping takes the first id, so that every later request has another than it had.
+        handshake: async () => {
+          refusals.push(await session.ping());
+          return session.handshake();
+        },
+      };
+    },
+  };
+  expect((await replay(recording, provider)).differences).toEqual([]);
+  expect(refusals).toHaveLength(1);
 });
 
 test('hours replay at once, and a fact of an unknown type is passed over', async () => {

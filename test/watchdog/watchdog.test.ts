@@ -132,6 +132,42 @@ test.each([
     ['stall-challenge 12', 'stall 22'],
   ],
   [
+    'nor is it for a call that opens 300 ms later',
+    {
+      facts: [
+        [0, shell()],
+        [0.1 / 60, end()],
+        [0.4 / 60, shell('b')],
+      ],
+      children: [child(0.05 / 60)],
+    },
+    ['stall-challenge 10.25', 'stall 20.25'],
+  ],
+  [
+    "a child that began just before a sibling's end, and was reported 155 ms later, counts",
+    {
+      facts: [
+        [0, shell()],
+        [0.06 / 60, end()],
+        [0.205 / 60, shell('b')],
+      ],
+      children: [child(0.05 / 60)],
+    },
+    ['child-running 60.25', 'child-ceiling 90.25'],
+  ],
+  [
+    'so does one that was reported much later, if the report names it',
+    {
+      facts: [
+        [0, shell()],
+        [0.06 / 60, end()],
+        [0.8 / 60, {...shell('b'), title: "/bin/bash -lc 'cc'"}],
+      ],
+      children: [child(0.05 / 60)],
+    },
+    ['child-running 60.25', 'child-ceiling 90.25'],
+  ],
+  [
     "the agent's own helpers are no evidence",
     {facts: [[0, shell()]], children: [child(1, 1000, 201, AGENT), child(-0.005)]},
     STALLS,
