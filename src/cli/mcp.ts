@@ -7,6 +7,8 @@ import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
 import type {Offer} from '../hosts/mcp/tools.js';
 import {Latch} from '../process/clock.js';
+import {learnDepthFrom} from '../process/marks.js';
+import {psTable} from '../process/ps.js';
 import {onStopSignal} from '../process/stop-signals.js';
 import {invalid} from '../settlement/errors.js';
 import type {CliCommand, Flag, Given} from './arguments.js';
@@ -56,6 +58,8 @@ The flags are a ceiling: a request above it is refused.`,
       ceiling: ceilingOf(flags),
       replyWithinMs: (flags['reply-within'] ?? REPLY_FLAG.default) as number,
     };
+    // MCP clients pass their servers few variables.
+    if (process.platform !== 'linux') await learnDepthFrom(psTable());
     const archive = openArchive(flags);
     const stop = new Latch();
     onStopSignal(() => stop.open());

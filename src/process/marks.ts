@@ -1,6 +1,8 @@
 import {randomInt} from 'node:crypto';
 import {readFileSync} from 'node:fs';
+import {environmentsOfAncestors, marksOfAncestors} from './ancestors.js';
 import {findProgram} from './program.js';
+import type {ProcessTable} from './table.js';
 
 // A range's token travels two ways. The environment marker lists every enclosing range, and `env -i`
 // drops it. The tag survives that: it is the soft limit on file locks, which Linux has not enforced since 2.4.
@@ -14,14 +16,29 @@ export const MAX_DEPTH = 4;
 export type Environment = Record<string, string | undefined>;
 export type Invocation = {file: string; args: string[]; env: Environment};
 
-/** Eighteen random digits, so that it is also a valid resource limit. */
+/**
+ * Eighteen digits, so that it is also a valid resource limit: a 9, the depth of the range's members, and 16 random ones.
+ * The wholly random tokens of earlier releases never start with a 9.
+ */
 export function newToken(): string {
-  return `${randomInt(1e8, 9e8)}${randomInt(1e8, 1e9)}`;
+  return `9${Math.min(nestingDepth() + 1, 9)}${randomInt(1e7, 1e8)}${randomInt(1e7, 1e8)}`;
 }
 
-/** How many bridges this process runs inside. */
+function depthOf(tokens: string[]): number {
+  return Math.max(0, ...tokens.map(token => Number(/^9(\d)\d{16}$/.exec(token)?.[1] ?? 0)));
+}
+
+let markedDepth: number | undefined;
+
+/** How many bridges this process runs inside. A parent may have dropped the variable, so the marks are asked too. */
 export function nestingDepth(): number {
-  return Number(process.env[DEPTH]) || 0;
+  markedDepth ??= depthOf(canTag() ? [ownLockLimits().soft ?? ''] : environmentsOfAncestors().flatMap(parseMarker));
+  return Math.max(Math.trunc(Number(process.env[DEPTH])) || 0, markedDepth);
+}
+
+/** Does for `nestingDepth` what it cannot do without procfs. Too slow for each call, so it is for a server's start. */
+export async function learnDepthFrom(table: ProcessTable): Promise<void> {
+  markedDepth = depthOf(await marksOfAncestors(table).catch(() => []));
 }
 
 export function parseLockLimits(limits: string): {soft?: string; hard?: string} {
@@ -42,7 +59,7 @@ export function inside(token: string, {file, args, env}: Invocation): Invocation
 
 /** The same program, started with no mark of any range around this process. The depth is kept. */
 export function outside({file, args, env}: Invocation): Invocation {
-  const unmarked = {file, args, env: {...env, [MARKER]: undefined}};
+  const unmarked = {file, args, env: {...env, [MARKER]: undefined, [DEPTH]: String(nestingDepth())}};
   return ownLockLimits().soft === 'unlimited' ? unmarked : withTag('unlimited', unmarked);
 }
 

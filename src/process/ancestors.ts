@@ -1,0 +1,36 @@
+import {readFileSync} from 'node:fs';
+import type {ProcessTable} from './table.js';
+
+/** The environments that this process's ancestors were started with. It is empty without procfs. */
+export function environmentsOfAncestors(): string[] {
+  const environments = new Map<number, string>();
+  for (let pid = process.ppid; pid > 0 && !environments.has(pid); pid = parentOf(pid)) {
+    environments.set(pid, shown(pid, 'environ'));
+  }
+  return [...environments.values()];
+}
+
+/** The range tokens that this process's ancestors carry. It works on every system, but reads the whole table. */
+export async function marksOfAncestors(table: ProcessTable): Promise<string[]> {
+  const {rows} = await table.read(await table.list(), {since: 0, tokens: new Set()});
+  const unvisited = new Map(rows.map(row => [row.pid, row]));
+  const marks: string[] = [];
+  for (let row = unvisited.get(process.ppid); row; row = unvisited.get(row.parent)) {
+    unvisited.delete(row.pid);
+    marks.push(...row.marks);
+  }
+  return marks;
+}
+
+function parentOf(pid: number): number {
+  return Number(/^PPid:\s*(\d+)/m.exec(shown(pid, 'status'))?.[1] ?? 0);
+}
+
+function shown(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'latin1');
+  } catch {
+    // It has gone, or is another user's.
+    return '';
+  }
+}
