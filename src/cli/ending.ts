@@ -1,4 +1,5 @@
 import type {Call} from '../call/handle.js';
+import {errorLine} from '../hosts/outcome-text.js';
 import type {UnsettledCall} from '../journal/archive.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -47,7 +48,7 @@ export function remarksOn({warnings, denials, error, process: {reaped}}: Outcome
     ...denials.map(({tool, detail}) => `denied: ${tool}: ${excerpt(detail)}`),
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
-    ...[error?.cause, error].flatMap(each => (each ? `${each.code}: ${each.message}` : [])),
+    ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
   ];
 }
 

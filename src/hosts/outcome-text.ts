@@ -1,10 +1,10 @@
-import type {Outcome} from '../settlement/outcome.js';
+import type {Outcome, OutcomeError} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 /** An outcome for a model, which reads text alone: the diagnosis, the answer, and the ids to go on with. */
 export function outcomeText(outcome: Outcome): string {
   const {id, turn, text, error, sessionId, changedFiles, denials, warnings} = outcome;
-  const diagnosis = [error, error?.cause].flatMap(each => (each ? `${each.code}: ${each.message}` : []));
+  const diagnosis = [error, error?.cause].flatMap(each => (each ? errorLine(each) : []));
   const lead = !error ? '' : turn === 'completed' ? 'The agent did finish. Its answer:\n' : 'Its text so far:\n';
   const details = [
     `call id: ${id}`,
@@ -14,4 +14,8 @@ export function outcomeText(outcome: Outcome): string {
     ...warnings.map(warning => `warning: ${warning}`),
   ];
   return [diagnosis.join('\n'), text && lead + text, details.join('\n')].filter(Boolean).join('\n\n');
+}
+
+export function errorLine({code, message, retryAt}: OutcomeError): string {
+  return `${code}: ${message}${retryAt === undefined ? '' : `\nretry at: ${retryAt}`}`;
 }

@@ -1,6 +1,8 @@
+import {once} from 'node:events';
 import {readFileSync} from 'node:fs';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
+import {remarksOn} from '../../src/cli/ending.js';
 import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../command.js';
 import {isAlive} from '../stand-in.js';
 
@@ -14,6 +16,100 @@ test('prints the answer alone, byte for byte in a pipe', async () => {
 test.each([[[]], [['-']]])('reads the prompt from standard input, given %j', async words => {
   const result = await commandLine()(['run', 'codex', ...words, ...agentFlags()], {input: 'say piped\n'});
   expect(result.stdout).toBe('piped');
+});
+
+const echoing = (...words) => ['run', 'codex', ...words, ...agentFlags('limits/echoes')];
+
+test.each([
+  ['one\n😀 two\n', 'Review\n\none\n😀 two\n'],
+  ['', 'Review'],
+])('"-" sends the input %j after the prompt', async (input, stdout) => {
+  expect(await commandLine()(echoing('Review', '-'), {input})).toMatchObject({exitCode: 0, stdout, stderr: ''});
+});
+
+test('the input reaches a detached call, and is part of what its id stands for', async () => {
+  const cli = commandLine();
+  const words = echoing('Review', '-', '--id', 'one');
+  expect((await cli([...words, '--detach'], {input: 'this'})).exitCode).toBe(0);
+  expect((await cli(words, {input: 'this'})).stdout).toBe('Review\n\nthis');
+  expect(await cli(words, {input: 'that'})).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('ID_CONFLICT'),
+  });
+});
+
+test("the prompt's limit counts the input too", async () => {
+  const result = await commandLine()(echoing('Review', '-'), {input: 'x'.repeat(1024 * 1024 - 7)});
+  expect(result).toMatchObject({exitCode: 2, stderr: expect.stringContaining('has 1048577 characters')});
+});
+
+/** Runs a line of shell in which `ask` is `run codex` with an agent that repeats its prompt. */
+function shell(line, options = {}, wrap = script => ['/bin/sh', ['-c', script]]) {
+  const [, NODE, , AGENT] = agentFlags('limits/echoes');
+  const HOME = scratchFolder();
+  const script = `ask() { "$NODE" "$CLI" run codex "$@" --bin "$NODE" --arg "$AGENT"; }; ${line}`;
+  const env = {PATH: process.env.PATH, SHELL: '/bin/sh', HOME, CLI, NODE, AGENT};
+  return execa(...wrap(script), {cwd: HOME, env, extendEnv: false, reject: false, ...options});
+}
+
+test('an endless input is refused as too long', async () => {
+  expect(await shell('yes | ask Review -')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('longer than'),
+  });
+});
+
+test('on a terminal, "-" asks for the text, and without it nothing is said of the input', async () => {
+  const onTerminal = script => ['script', ['-qec', script, '/dev/null']];
+  const {stdout} = await shell('ask First; ask Review -', {input: 'typed\n\u0004'}, onTerminal);
+  expect(stdout).toMatch(/First.*Ctrl-D.*Review\r\n\r\ntyped/s);
+  expect(stdout).not.toContain('warning');
+});
+
+const UNREAD = /^warning: Standard input was not read\. .*add "-"[^\n]*$/;
+const LOOP = 'while read -r line; do ask "$line"; done';
+
+test.each([
+  ['pipe', `cat | ${LOOP}`],
+  ['file', `cat >lines; ${LOOP} <lines`],
+  ['socket', LOOP],
+])('input that waits in a %s is warned of and left for the loop, and an empty one is not', async (_, line) => {
+  const result = await shell(line, {input: 'one\ntwo\n'});
+  expect(result).toMatchObject({exitCode: 0, stdout: 'onetwo', stderr: expect.stringMatching(UNREAD)});
+});
+
+test('a detached call warns of unread input too', async () => {
+  const {stderr} = await shell('echo text | ask Review --detach --id one && "$NODE" "$CLI" wait one');
+  expect(stderr.split('\n')[0]).toMatch(UNREAD);
+});
+
+test.each([
+  ['/dev/null', 'ask Review </dev/null'],
+  ['an idle socket', 'ask Review'],
+  ['an idle pipe', 'mkfifo idle; ask Review <>idle'],
+])('%s neither holds it up nor is warned of', async (_, line) => {
+  expect(await shell(line)).toMatchObject({exitCode: 0, stdout: 'Review', stderr: ''});
+});
+
+test('input that comes while the agent works is warned of', async () => {
+  const options = {env: {HOME: scratchFolder()}, extendEnv: false, reject: false};
+  const child = execa(process.execPath, [CLI, ...run('hold', '--events')], options);
+  onTestFinished(() => void child.kill());
+  await printedEvent(child, 'started');
+  child.stdin.write('late');
+  const [warning] = await once(child.stderr, 'data');
+  child.kill();
+  await child;
+  expect(String(warning).trimEnd()).toMatch(UNREAD);
+});
+
+test('says when a limit resets, also behind a teardown failure', () => {
+  const cause = {code: 'RATE_LIMITED', message: 'Used up.', retryAt: '2030-01-02T03:04:05.000Z'};
+  const error = {code: 'TEARDOWN_FAILED', message: 'One is left.', cause};
+  expect(remarksOn({warnings: [], denials: [], error, process: {reaped: []}})).toEqual([
+    'RATE_LIMITED: Used up.\nretry at: 2030-01-02T03:04:05.000Z',
+    'TEARDOWN_FAILED: One is left.',
+  ]);
 });
 
 test('exits 1 for a failed turn, with the cause on stderr', async () => {
@@ -61,6 +157,7 @@ test.each([
   [run('say x', '--tiemout', '1s'), /no flag --tiemout/],
   [run('say x', '--json', '--events'), /Choose one/],
   [run('say', 'x'), /put text with spaces in quotes/],
+  [run('-', 'say x'), /Too many arguments/],
   [run(' '), /prompt is empty/],
   [['run', 'kodex', 'x'], /no provider "kodex". Use one of: codex/],
   [['walk'], /no command "walk"/],
