@@ -1,6 +1,7 @@
 import {mkdirSync, symlinkSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {Client} from '@modelcontextprotocol/client';
+import {fromJsonSchema} from '@modelcontextprotocol/server';
 import {StdioServerTransport} from '@modelcontextprotocol/server/stdio';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
@@ -30,9 +31,13 @@ async function connect(flags: string[] = [], home = homeWith()) {
   const client = new Client({name: 'test', version: '1'});
   // The framing is the same both ways, and this transport leaves the process to the test.
   await client.connect(new StdioServerTransport(server.stdout, server.stdin));
+  const {tools} = await client.listTools();
+  const toolNamed = (tool: string) => tools.find(({name}) => name === `subagent_${tool}`);
   const call = async (tool: string, input: Record<string, unknown>, options = {}) => {
     const result = await client.callTool({name: `subagent_${tool}`, arguments: input}, options);
     const data = result.structuredContent as Record<string, unknown>;
+    // Some clients check a failed call's reply too.
+    if (data) expect(data).toEqual(expect.schemaMatching(fromJsonSchema(toolNamed(tool).outputSchema)));
     return {data, isError: result.isError, text: (result.content[0] as {text: string}).text};
   };
   const outcome = async (id: unknown, tool = 'wait'): ReturnType<typeof call> => {
@@ -45,7 +50,7 @@ async function connect(flags: string[] = [], home = homeWith()) {
       const onprogress = ({message = ''}) => message.endsWith(': make') && resolve(message.split(':')[0] as string);
       call('codex', {prompt: 'stream so far\ntool make'}, {signal, onprogress}).catch(() => {});
     });
-  return {server, client, call, outcome, hold, home, cwd};
+  return {server, client, toolNamed, call, outcome, hold, home, cwd};
 }
 
 test('each agent is a tool, whose result is readable text and the outcome', async () => {
@@ -60,6 +65,61 @@ test('each agent is a tool, whose result is readable text and the outcome', asyn
     isError: true,
     text: expect.stringMatching(/^TURN_FAILED/),
   });
+});
+
+test('the answer comes first, and stderr only with a failure or a warning', async () => {
+  const {call} = await connect([], homeWith({agents: {codex: {...agent, args: [fixture('limits/logs-and-obeys')]}}}));
+  const {data} = await call('codex', {prompt: 'say hi'});
+  expect(JSON.stringify(data)).toMatch(/^{"text":"hi","ok":true,/);
+  expect(Object.keys(data)).toEqual(
+    expect.arrayContaining('id provider kind turn sessionId changedFiles denials warnings timings'.split(' ')),
+  );
+  expect(data.process).toEqual({
+    range: 'empty',
+    evidence: expect.any(Array),
+    exit: expect.any(Object),
+    reaped: [],
+    survivors: [],
+    stderrTail: '',
+  });
+  const process = {stderrTail: 'a line of log\n'};
+  expect((await call('codex', {prompt: 'fail'})).data).toMatchObject({ok: false, process});
+  const warnings = [expect.stringContaining('a line of log')];
+  expect((await call('codex', {prompt: 'nothing'})).data).toMatchObject({ok: true, warnings, process});
+});
+
+test('an output schema takes the fields and codes of a later release, and nothing that is no reply', async () => {
+  const {toolNamed} = await connect();
+  const error = {code: 'NEW_CODE', message: 'New.', reason: 'new', more: 1};
+  const later = {id: 'id', text: '', ok: false, kind: 'result', turn: 'failed', error, process: {more: 1}, more: 1};
+  for (const tool of ['codex', 'claude_code', 'wait', 'cancel', 'steer']) {
+    const fits = expect.schemaMatching(fromJsonSchema(toolNamed(tool).outputSchema));
+    expect([{error}, tool === 'steer' ? {id: 'id', steered: true, more: 1} : later]).toEqual([fits, fits]);
+    for (const reply of [{}, {id: 'id'}, {error: 'words'}]) expect(reply).not.toEqual(fits);
+  }
+});
+
+test('a tool is marked read-only only where no call of it can write, and states the ceiling', async () => {
+  const home = homeWith({agents: {other: {type: 'acp', bin: 'other'}}});
+  const [low, high] = await Promise.all([
+    connect([], home),
+    connect(['--permissions', 'full', '--timeout', '5m'], home),
+  ]);
+  const hinted = ({toolNamed}, hint) =>
+    ['codex', 'claude_code', 'other', 'wait', 'cancel', 'steer'].filter(tool => toolNamed(tool).annotations[hint]);
+  expect(hinted(low, 'readOnlyHint')).toEqual(['codex', 'claude_code', 'wait']);
+  expect(hinted(low, 'destructiveHint')).toEqual(['other', 'cancel']);
+  expect(hinted(high, 'readOnlyHint')).toEqual(['wait']);
+  expect(hinted(high, 'destructiveHint')).toEqual(['codex', 'claude_code', 'other', 'cancel', 'steer']);
+  expect(hinted(low, 'idempotentHint')).toEqual(['wait', 'cancel']);
+  expect(hinted(low, 'openWorldHint')).toEqual(['codex', 'claude_code', 'other', 'steer']);
+
+  expect(low.toolNamed('codex').description).toContain('permissions at most read-only');
+  expect(low.toolNamed('codex').description).not.toContain('not sandboxed');
+  expect(low.toolNamed('other').description).toContain('not sandboxed');
+  expect(high.toolNamed('codex').description).toContain(
+    `at most full (default: read-only), a timeout of at most 5m, and a cwd within ${high.cwd}.`,
+  );
 });
 
 test('a request above the ceiling, outside the folders or naming a program is refused', async () => {
@@ -88,7 +148,11 @@ test('a configured default above the ceiling is lowered to it', async () => {
 test('a long call replies that it runs, and can be cancelled by its id', async () => {
   const {call, outcome} = await connect(['--reply-within', '50ms']);
   const {data} = await call('codex', {prompt: 'hold'});
-  expect(data).toEqual({id: expect.any(String), state: 'running'});
+  expect(data).toEqual({
+    id: expect.any(String),
+    state: 'running',
+    next: expect.stringContaining(`subagent_wait with the id ${data.id}`),
+  });
   expect((await outcome(data.id, 'cancel')).data).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
   expect((await call('steer', {id: data.id, text: 'more'})).data).toEqual({id: data.id, steered: false});
 });
@@ -115,7 +179,7 @@ test("another server's call can be waited for, but only within the allowed folde
   const first = await connect();
   const id = await first.hold();
   const second = await connect(['--reply-within', '50ms'], first.home);
-  expect((await second.call('wait', {id})).data).toEqual({id, state: 'running'});
+  expect((await second.call('wait', {id})).data).toEqual({id, state: 'running', next: expect.stringContaining(id)});
   expect((await second.call('cancel', {id})).text).toContain('another process');
   first.server.kill();
   await first.server;

@@ -14,12 +14,11 @@ type Granted = Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
 
 /** What was asked above the ceiling is refused; a default above it is lowered. */
 export function grant(ceiling: Ceiling, asked: Asked, defaults: Partial<Granted>): Granted {
-  const isAllowed = (level: Permissions): boolean =>
-    PERMISSIONS.indexOf(level) <= PERMISSIONS.indexOf(ceiling.permissions);
-  const {permissions: usual = 'read-only', timeoutMs: usualMs = ceiling.timeoutMs} = defaults;
+  const {timeoutMs: usualMs = ceiling.timeoutMs} = defaults;
 
-  const permissions = asked.permissions ?? (isAllowed(usual) ? usual : ceiling.permissions);
-  if (!isAllowed(permissions)) throw above(`\`permissions\` ${permissions}`, ceiling.permissions, '--permissions');
+  const permissions = asked.permissions ?? usualLevel(ceiling, defaults.permissions);
+  if (!allowsLevel(ceiling, permissions))
+    throw above(`\`permissions\` ${permissions}`, ceiling.permissions, '--permissions');
 
   const timeoutMs =
     asked.timeout === undefined
@@ -35,6 +34,15 @@ export function grant(ceiling: Ceiling, asked: Asked, defaults: Partial<Granted>
     );
   }
   return {cwd, permissions, timeoutMs};
+}
+
+/** The level of a call that asks for none. */
+export function usualLevel(ceiling: Ceiling, configured: Permissions = 'read-only'): Permissions {
+  return allowsLevel(ceiling, configured) ? configured : ceiling.permissions;
+}
+
+function allowsLevel({permissions}: Ceiling, level: Permissions): boolean {
+  return PERMISSIONS.indexOf(level) <= PERMISSIONS.indexOf(permissions);
 }
 
 export function allowsFolder({folders}: Ceiling, realPath: string): boolean {

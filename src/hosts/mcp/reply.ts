@@ -2,6 +2,7 @@ import type {CallToolResult, ServerContext} from '@modelcontextprotocol/server';
 import type {CallEvent} from '../../call/events.js';
 import {Latch, systemClock} from '../../process/clock.js';
 import {BridgeError} from '../../settlement/errors.js';
+import type {Outcome} from '../../settlement/outcome.js';
 import {excerpt} from '../../settlement/text.js';
 import {outcomeText} from '../outcome-text.js';
 import type {Calls} from './calls.js';
@@ -41,14 +42,30 @@ export async function replyFor(
   const heartbeat = setInterval(report, HEARTBEAT_MS, 'running');
   try {
     const outcome = await calls.wait(id, stop, event => report(newsOf(event)));
-    if (outcome) return resultOf(outcomeText(outcome), outcome, !outcome.ok);
-    const text = `The agent is still working. Call subagent_wait with the id ${id} for its answer.`;
-    return resultOf(text, {id, state: 'running'});
+    if (outcome) return resultOf(outcomeText(outcome), forModel(outcome), !outcome.ok);
+    const next = `The agent is still working. Call subagent_wait with the id ${id} for its answer, and do not start the task again.`;
+    return resultOf(next, {id, state: 'running', next});
   } finally {
     clearInterval(heartbeat);
     callOff?.();
     signal.removeEventListener('abort', giveUp);
   }
+}
+
+/** Clients show their model this in place of the text. So the answer leads, and stderr comes only if it may explain something. */
+function forModel(outcome: Outcome): Record<string, unknown> {
+  const {text, structured, ok, error, warnings, denials, process: report, ...rest} = outcome;
+  const isHealthy = ok && warnings.length === 0;
+  return {
+    text,
+    structured,
+    ok,
+    error,
+    warnings,
+    denials,
+    ...rest,
+    process: isHealthy ? {...report, stderrTail: ''} : report,
+  };
 }
 
 function progressReporter(id: string, {mcpReq}: ServerContext): (news?: string) => void {

@@ -5,8 +5,10 @@ import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 import {CLIENT_INFO} from '../../version.js';
 import {toolNameOf} from '../tool-name.js';
+import {CANCELLING, delegating, isConfined, steering, WAITING} from './annotations.js';
 import type {Calls} from './calls.js';
-import {type Asked, type Ceiling, grant} from './ceiling.js';
+import {type Asked, type Ceiling, grant, usualLevel} from './ceiling.js';
+import {CALL_REPLY, STEER_REPLY} from './output-schemas.js';
 import {orRefusal, replyFor, resultOf} from './reply.js';
 
 export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
@@ -38,8 +40,10 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
     server.registerTool(
       toolNameOf(provider.name),
       {
-        description: `Hands a task to the coding agent ${provider.name} and returns its answer. If the result is {id, state: "running"}, the agent is still working: call subagent_wait with that id, and do not start the task again.`,
+        description: descriptionOf({provider, defaults}, ceiling),
         inputSchema: input<Task>(taskProperties(provider, ceiling), ['prompt']),
+        outputSchema: CALL_REPLY,
+        annotations: delegating(provider, ceiling),
       },
       ({cwd, permissions, timeout, ...task}, context) =>
         orRefusal(async () => {
@@ -63,7 +67,8 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
     {
       description: 'Waits for a subagent call and returns its answer. Call it again while the state is "running".',
       inputSchema: input<{id: string}>(ID, ['id']),
-      annotations: {readOnlyHint: true},
+      outputSchema: CALL_REPLY,
+      annotations: WAITING,
     },
     ({id}, context) => orRefusal(() => replyFor(calls, id, replyWithinMs, context)),
   );
@@ -73,6 +78,8 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
     {
       description: 'Stops a subagent call, ends its processes, and returns what it had said so far.',
       inputSchema: input<{id: string}>(ID, ['id']),
+      outputSchema: CALL_REPLY,
+      annotations: CANCELLING,
     },
     ({id}, context) =>
       orRefusal(async () => {
@@ -84,8 +91,14 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
   server.registerTool(
     'subagent_steer',
     {
-      description: 'Sends further instructions to a subagent that is still working.',
+      description:
+        'Sends further instructions to a subagent that is still working. Then call subagent_wait for its answer.',
       inputSchema: input<{id: string; text: string}>({...ID, text: {type: 'string'}}, ['id', 'text']),
+      outputSchema: STEER_REPLY,
+      annotations: steering(
+        offers.map(offer => offer.provider),
+        ceiling,
+      ),
     },
     ({id, text}) =>
       orRefusal(async () => {
@@ -95,6 +108,18 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
       }),
   );
   return server;
+}
+
+/** The folders come last, since a client may cut a long description short. */
+function descriptionOf({provider, defaults}: Offer, ceiling: Ceiling): string {
+  const {permissions, timeoutMs, folders} = ceiling;
+  return [
+    `Hands a task to the coding agent ${provider.name} and returns its answer.`,
+    'If the result has state "running", the agent is still working: call subagent_wait with that id, and do not start the task again.',
+    ...(isConfined(provider) ? [] : ['This agent is not sandboxed: it may change files at any level.']),
+    `The ceiling: permissions at most ${permissions} (default: ${usualLevel(ceiling, defaults.permissions)}),`,
+    `a timeout of at most ${formatDuration(timeoutMs)}, and a cwd within ${folders.join(', ')}.`,
+  ].join(' ');
 }
 
 function taskProperties({supports}: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {

@@ -1,0 +1,61 @@
+// A reply that misses its schema is lost, and a journal may hold the outcomes of a later release.
+// So every object is open to more fields, and only `kind` and `turn`, which never grow, list their values.
+import {fromJsonSchema, type JsonSchemaType} from '@modelcontextprotocol/server';
+import type {Outcome} from '../../settlement/outcome.js';
+
+type Properties = Record<string, JsonSchemaType>;
+
+const STRING: JsonSchemaType = {type: 'string'};
+const NUMBER: JsonSchemaType = {type: 'number'};
+const object = (properties: Properties): JsonSchemaType => ({type: 'object', properties});
+const listOf = (items: JsonSchemaType): JsonSchemaType => ({type: 'array', items});
+
+const ID: JsonSchemaType = {type: 'string', description: 'The id of the call.'};
+
+const ERROR: JsonSchemaType = {
+  description: 'Why the call is not ok. Alone, why the request was refused.',
+  required: ['code', 'message'],
+  ...object({
+    code: STRING,
+    message: STRING,
+    reason: STRING,
+    retryAt: {type: 'string', description: 'The ISO time at which a limit resets.'},
+  }),
+};
+
+const OUTCOME = {
+  text: {type: 'string', description: 'The answer, or else all that the agent had written.'},
+  structured: {description: "The answer as a value, if it met the request's schema."},
+  ok: {type: 'boolean', description: 'The agent finished, and no process of it is left.'},
+  error: ERROR,
+  warnings: listOf(STRING),
+  denials: listOf(object({tool: STRING, detail: STRING})),
+  id: ID,
+  provider: STRING,
+  sessionId: {type: 'string', description: 'Pass it as resume to continue the conversation.'},
+  kind: {type: 'string', enum: ['result', 'timeout', 'teardown-failure']},
+  turn: {type: 'string', enum: ['completed', 'failed', 'cancelled', 'timed-out']},
+  changedFiles: listOf(STRING),
+  usage: object({inputTokens: NUMBER, outputTokens: NUMBER, cachedTokens: NUMBER, costUsd: NUMBER}),
+  attempts: listOf({type: 'object'}),
+  timings: object({totalMs: NUMBER}),
+  process: object({range: STRING, stderrTail: {type: 'string', description: 'Empty if ok and without warnings.'}}),
+} satisfies Record<keyof Outcome, JsonSchemaType>;
+
+const RUNNING: Properties = {
+  state: {type: 'string', description: '"running" while there is no outcome yet.'},
+  next: {type: 'string', description: 'What to do now.'},
+};
+
+/** Each list names the fields that one form of the reply always has. Any reply may be a refusal instead. */
+function reply(properties: Properties, ...forms: string[][]): ReturnType<typeof fromJsonSchema> {
+  const anyOf = [...forms, ['error']].map(required => ({required}));
+  return fromJsonSchema({...object(properties), anyOf});
+}
+
+export const CALL_REPLY = reply({...OUTCOME, ...RUNNING}, ['text', 'ok', 'id', 'kind', 'turn'], ['id', 'state']);
+
+export const STEER_REPLY = reply(
+  {id: ID, steered: {type: 'boolean', description: 'False if the turn was already over.'}, error: ERROR},
+  ['id', 'steered'],
+);
