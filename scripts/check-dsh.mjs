@@ -2,6 +2,7 @@
 // It needs the registry, so it is not among the quick tests. Pass a folder to keep the install of dsh for the next run.
 import assert from 'node:assert/strict';
 import {existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
+import {createRequire} from 'node:module';
 import {tmpdir} from 'node:os';
 import {delimiter, join, resolve} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -18,10 +19,20 @@ const DSH = [
   ...PEERS.split(/\s+/).map(name => `@deepseek-ai/dsh-${name}@0.1.0-rc.8`),
 ];
 
+const OWN_AGENTS = ['codex', 'claude-code'];
+const OWN_BUNDLES = ['sdk-protocol', ...OWN_AGENTS.map(name => `subagent-${name}`)].map(
+  name => `@deepseek-ai/dsh-${name}@0.0.1-rc.1`,
+);
+
+/** dsh loads its entries all at once. This plugin loads those of its config one after another. */
+const IN_ORDER = `export async function apply(ctx, entries) {
+  for (const {name, config} of entries) await ctx.plugin(await import(name), config);
+}`;
+
 /** Returns the folder of the installed programs. */
-async function install(cwd, program, args) {
+async function install(cwd, name, args) {
   const bin = join(cwd, 'node_modules/.bin');
-  if (existsSync(join(bin, program))) return bin;
+  if (existsSync(join(cwd, 'node_modules', name))) return bin;
   mkdirSync(cwd, {recursive: true});
   writeFileSync(join(cwd, 'package.json'), '{"private": true}');
   await execa('npm', ['install', '--no-audit', '--save-exact', ...args], {cwd});
@@ -34,7 +45,19 @@ let model;
 let doomed;
 try {
   const nodeBin = await install(join(installs, 'node'), 'node', ['node@22']);
-  const dshBin = await install(join(installs, 'dsh'), 'dsh', ['--legacy-peer-deps', '--ignore-scripts', ...DSH]);
+  const dshBin = await install(join(installs, 'dsh'), '@deepseek-ai/dsh', [
+    '--legacy-peer-deps',
+    '--ignore-scripts',
+    ...DSH,
+  ]);
+  // Below dsh's folder, where they find their peers.
+  const bundles = join(installs, 'dsh/bundles');
+  await install(bundles, '@deepseek-ai/dsh-subagent-codex', [
+    '--legacy-peer-deps',
+    '--ignore-scripts',
+    '--omit=optional',
+    ...OWN_BUNDLES,
+  ]);
   const packed = await execa('npm', ['pack', '--silent', '--pack-destination', scratch]);
   const {startScriptedModel} = await import('../dist/src/testing/index.js');
   model = await startScriptedModel();
@@ -46,7 +69,7 @@ try {
   write('.config/subagent-bridge', 'config.json', {agents: {codex: {bin: resolve('node_modules/.bin/codex')}}});
   const env = {
     ...model.env,
-    PATH: [nodeBin, dshBin, model.env.PATH].join(delimiter),
+    PATH: [nodeBin, dshBin, resolve('node_modules/.bin'), model.env.PATH].join(delimiter),
     DSH_HOME: join(model.home, '.dsh'),
     DSH_TELEMETRY_DISABLED: '1',
     DEEPSEEK_API_KEY: 'not-a-key',
@@ -54,8 +77,8 @@ try {
   };
   const options = {cwd: scratch, env, extendEnv: false, stdin: 'ignore', timeout: 180_000};
   const dsh = (args, more) => execa(join(dshBin, 'dsh'), args, {...options, ...more});
-  const delegate = (prompt, more) =>
-    dsh(['--profile', 'headless', `TOOL subagent_codex ${JSON.stringify({prompt})}`], more);
+  const callTool = (tool, input, more) => dsh(['--profile', 'headless', `TOOL ${tool} ${JSON.stringify(input)}`], more);
+  const delegate = (prompt, more) => callTool('subagent_codex', {prompt}, more);
   const inProfile = (...args) => ['plugin', '--profile', 'headless', ...args];
   const bridge = async (...args) => (await dsh(inProfile('exec', 'subagent-bridge', ...args), {reject: false})).stdout;
 
@@ -82,6 +105,44 @@ try {
   await doomed;
   assert.match(await bridge('show', id, '--json'), /^(?=.*HOST_LOST)(?=.*Half an answer)/s);
   console.log('after dsh was killed, the journal gave the text so far');
+
+  const moduleIn = (folder, name) => createRequire(join(folder, 'package.json')).resolve(name);
+  const theirs = OWN_AGENTS.flatMap(provider => [
+    {name: moduleIn(bundles, `@deepseek-ai/dsh-subagent-${provider}`), config: {env: model.env}},
+    {
+      name: moduleIn(bundles, '@deepseek-ai/dsh-tool-subagent'),
+      config: {provider, toolName: `subagent_${provider.replace('-', '_')}`, maxDepth: 'provider-managed'},
+    },
+  ]);
+  const ours = {name: moduleIn(join(env.DSH_HOME, 'profiles/headless'), 'subagent-bridge/dsh')};
+  writeFileSync(join(scratch, 'in-order.mjs'), IN_ORDER);
+  const inOrder = config => [
+    {id: 'subagent-bridge', disabled: true},
+    {
+      insert: [
+        {
+          id: 'in-order',
+          name: join(scratch, 'in-order.mjs'),
+          inject: ['tools', 'subagents', 'subprocess', 'systemPrompt'],
+          config,
+        },
+      ],
+    },
+  ];
+  const patches = {
+    'together with': [{insert: theirs.map((entry, index) => ({id: `theirs-${index}`, ...entry}))}],
+    before: inOrder([ours, ...theirs]),
+    after: inOrder([...theirs, ours]),
+  };
+  for (const [order, patch] of Object.entries(patches)) {
+    write('.dsh/profiles/headless', 'cordis.patch.yml', patch);
+    const task = {description: 'task', prompt: 'SAY forty-two'};
+    assert.match((await callTool('subagent_bridge_codex', task)).stdout, /forty-two\s+call id: /);
+    const {tools} = model.requests.findLast(request => request.api === 'chat' && request.tools.length > 0);
+    for (const name of ['subagent_claude_code', 'subagent_bridge_claude_code']) assert.ok(tools.includes(name), name);
+    assert.equal((await callTool('subagent_codex', task)).stdout.trim(), 'forty-two');
+    console.log(`loaded ${order} dsh's own Codex and Claude Code providers, both Codex tools answered`);
+  }
 } finally {
   doomed?.kill('SIGKILL');
   await model?.close();

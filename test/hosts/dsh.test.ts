@@ -126,6 +126,84 @@ test("dsh's own subagent tool can use our provider", async () => {
   expect((await call('theirs', {description: 'task', prompt: 'fail'})).text).toMatch(/TURN_FAILED.*call id/s);
 });
 
+/** What one of dsh's own bundles inserts: a provider, and a tool for it that has our tool's name. */
+function bundleOf(name) {
+  const result = Promise.resolve({stopReason: 'completed', output: [{type: 'text', text: `dsh's own ${name}`}]});
+  const provider = {name, capabilities: {}, start: async () => ({id: 'run', result, dispose: async () => {}})};
+  return [
+    [{inject: ['subagents'], apply: ctx => void ctx.subagents.registerProvider(provider)}],
+    [toolSubagent, {provider: name, toolName: `subagent_${name.replace('-', '_')}`, maxDepth: 'provider-managed'}],
+  ];
+}
+
+const task = {description: 'task', prompt: 'say ours'};
+
+test.each([
+  ['before them', 0],
+  ['between their entries', 1],
+  ['after them', 4],
+])("the plugin loads beside dsh's own bundles, %s, and has the names again once they go", async (_, place) => {
+  const {ctx, load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
+  const entries = ['codex', 'claude-code'].flatMap(bundleOf);
+  const fibers = [];
+  for (const entry of entries.slice(0, place)) fibers.push(await ctx.plugin(...entry));
+  await load();
+  for (const entry of entries.slice(place)) fibers.push(await ctx.plugin(...entry));
+
+  expect(ctx.subagents.list().sort()).toEqual(['bridge-claude-code', 'bridge-codex', 'claude-code', 'codex']);
+  expect((await call('subagent_codex', task)).text).toBe("dsh's own codex");
+  expect((await call('subagent_claude_code', task)).text).toBe("dsh's own claude-code");
+  expect((await call('subagent_bridge_codex', task)).text).toMatch(/^ours\n/);
+
+  for (const fiber of fibers) await fiber.dispose();
+  await expect.poll(() => ctx.subagents.list().sort()).toEqual(['claude-code', 'codex']);
+  await expect.poll(() => ctx.tools.get('subagent_bridge_codex')).toBeUndefined();
+  expect(ctx.tools.get('subagent_codex').parameters.properties).toHaveProperty('resume');
+});
+
+test('only a name that another plugin wants is given up, with one warning, and a running call goes on', async () => {
+  const {ctx, load, call, addTool} = await setUp({agents: {codex: fake('turn/obeys')}});
+  const warnings = [];
+  ctx.logger.exporter({levels: {default: 3}, export: ({type, args}) => type === 'warn' && warnings.push(args[1])});
+  await load();
+  const started = new Promise(resolve => ctx.on('subagent/start', resolve));
+  const running = call('subagent_codex', task);
+  await started;
+  addTool('subagent_codex', async () => 'theirs');
+  expect((await running).text).toMatch(/^ours\n/);
+  expect((await call('subagent_codex', {})).text).toBe('theirs');
+  expect(ctx.subagents.list()).toEqual(['codex', 'claude-code']);
+  expect(ctx.tools.get('subagent_claude_code')).toBeDefined();
+  expect(warnings).toEqual([expect.stringContaining('subagent_codex, so ours is subagent_bridge_codex')]);
+  expect(() => addTool('subagent_codex', never)).toThrow(/already registered/);
+});
+
+test("unloading leaves dsh's services as they were, and the other plugins' names with them", async () => {
+  const {ctx, load, call} = await setUp();
+  const members = () => [ctx.subagents, ctx.tools].map(service => Object.getOwnPropertyNames(service));
+  const before = members();
+  const {unload} = await load();
+  for (const entry of bundleOf('codex')) await ctx.plugin(...entry);
+  await unload();
+  expect(members()).toEqual(before);
+  expect(ctx.subagents.list()).toEqual(['codex']);
+  expect(ctx.tools.get('subagent_bridge_codex')).toBeUndefined();
+  expect((await call('subagent_codex', task)).text).toBe("dsh's own codex");
+});
+
+test("a tool's run is announced to dsh's listeners, and works where dsh has no subagents.start", async () => {
+  const {ctx, load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
+  await load();
+  const ended = vi.fn();
+  ctx.on('subagent/end', ended);
+  await call('subagent_codex', task);
+  expect(ended.mock.calls).toMatchObject([[{provider: 'codex', stopReason: 'completed'}]]);
+
+  Object.defineProperty(ctx.subagents, 'start', {value: undefined});
+  expect(await call('subagent_codex', task)).toMatchObject({isError: false, text: expect.stringMatching(/^ours\n/)});
+  expect(ended).toHaveBeenCalledOnce();
+});
+
 test('unloading ends a running call, which stays in the journal under its session', async () => {
   const {ctx, load, call, model, cwd, stateDir} = await setUp();
   const {unload} = await load();
@@ -190,6 +268,13 @@ test('a teardown failure still delivers the answer', async () => {
   const run = await runWith(Promise.resolve(outcome));
   const text = expect.stringMatching(/TEARDOWN_FAILED.*Done/s);
   expect(await run.result).toMatchObject({stopReason: 'completed', output: [{text}]});
+});
+
+test('a model is told when a limit resets', async () => {
+  const error = {code: 'RATE_LIMITED', message: 'The limit is reached.', retryAt: '2030-01-02T03:04:05.000Z'};
+  const outcome = {id: 'id', turn: 'failed', text: '', error, changedFiles: [], denials: [], warnings: []};
+  const {diagnostic} = await (await runWith(Promise.resolve(outcome))).result;
+  expect(diagnostic).toContain('RATE_LIMITED: The limit is reached.\nretry at: 2030-01-02T03:04:05.000Z');
 });
 
 test('dispose resolves even if the call never settles', async () => {

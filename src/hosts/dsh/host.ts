@@ -40,16 +40,19 @@ export type Tool = {
 
 export type Context = {
   subagents: {
-    registerProvider(provider: SubagentProvider): unknown;
-    start(name: string, request: SubagentRequest): Promise<SubagentRun>;
+    registerProvider(provider: SubagentProvider): () => unknown;
+    getProvider(name: string): unknown;
+    /** Gone from 0.2.1-alpha.2 on. */
+    start?(name: string, request: SubagentRequest): Promise<SubagentRun>;
   };
   tools: {
-    register(tool: Tool): unknown;
+    register(tool: Tool): () => unknown;
     get(name: string, agent?: Agent): {timeoutMs?: number} | undefined;
   };
   logger: {warn(format: string, ...values: unknown[]): void};
   on(event: 'tools/execute', wrapper: (exec: Execution, next: () => Promise<unknown>) => unknown): unknown;
-  effect(setUp: () => () => Promise<void>): unknown;
+  on(event: 'subagent/provider-removed' | 'tools/change', listener: () => void): unknown;
+  effect(setUp: () => () => unknown): unknown;
 };
 
 export function textOf(blocks: readonly Block[]): string {

@@ -4,9 +4,9 @@ import {invalid} from '../../settlement/errors.js';
 import {deadline} from '../tools-execute.js';
 import {offeredAgents} from './agents.js';
 import type {Context, Execution} from './host.js';
+import {register, toolNamesOf} from './register.js';
 import {callDefaults, readSettings, type Settings} from './settings.js';
 import {stopBudget, subagentOf, waitAtMost} from './subagent.js';
-import {toolOf} from './tool.js';
 
 export type {Settings};
 
@@ -20,9 +20,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   const defaults = callDefaults(settings, config.defaults);
   const agents = offeredAgents(config, settings);
   const providers = agents.map(({provider}) => provider);
-  const tools = providers.map(provider => toolOf(ctx, provider));
-  const ownNames = tools.map(tool => tool.name);
-  const misplaced = ownNames.find(tool => settings.tools?.[tool] !== undefined);
+  const misplaced = providers.flatMap(toolNamesOf).find(tool => settings.tools?.[tool] !== undefined);
   if (misplaced) throw invalid(`\`tools.${misplaced}\` would cut off the call's diagnosis. Set \`timeoutMs\` instead.`);
 
   const bridge = createBridge({providers, stateDir: settings.stateDir, maxConcurrent: settings.maxConcurrent});
@@ -37,7 +35,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     tools: settings.tools,
     declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
   });
-  ctx.on('tools/execute', (exec, next) => (ownNames.includes(exec.name) ? backstop : others)(exec, next));
-  for (const agent of agents) ctx.subagents.registerProvider(subagentOf(bridge, agent, defaults));
-  for (const tool of tools) ctx.tools.register(tool);
+  const offers = agents.map(agent => ({provider: agent.provider, subagent: subagentOf(bridge, agent, defaults)}));
+  const isOurs = register(ctx, offers);
+  ctx.on('tools/execute', (exec, next) => (isOurs(exec.name) ? backstop : others)(exec, next));
 }

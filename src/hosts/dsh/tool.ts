@@ -3,7 +3,7 @@ import type {Provider} from '../../call/seam.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
 import {isObject} from '../../wire/shape.js';
 import {toolNameOf} from '../tool-name.js';
-import {type Context, type Execution, type Tool, textOf} from './host.js';
+import {type Execution, type SubagentProvider, type Tool, textOf} from './host.js';
 
 type Input = {prompt: string; description?: string; resume?: string};
 
@@ -14,18 +14,12 @@ const TASK = {
 const RESUME = {type: 'string', description: 'The session id of an earlier result, to go on with that conversation.'};
 
 /** dsh's own subagent tool cannot resume, and needs an entry in the profile for each agent. */
-export function toolOf(ctx: Context, {name, supports}: Provider): Tool {
+export function toolOf({name, supports}: Provider, start: SubagentProvider['start']): Tool {
   const properties = supports.includes('resume') ? {...TASK, resume: RESUME} : TASK;
 
   async function delegate(input: unknown, {agent = {}, signal}: Execution): Promise<string> {
     const {prompt, description: label, resume} = readInput(input, Object.keys(properties));
-    const run = await ctx.subagents.start(name, {
-      label,
-      prompt: [{type: 'text', text: prompt}],
-      parent: agent,
-      signal,
-      resume,
-    });
+    const run = await start({label, prompt: [{type: 'text', text: prompt}], parent: agent, signal, resume});
     const {stopReason, output, diagnostic} = await run.result.finally(() => run.dispose());
     if (stopReason !== 'completed') throw new Error(diagnostic);
     return textOf(output);
