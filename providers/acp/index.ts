@@ -20,6 +20,6 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
       return command;
     },
-    connect: (channel, setup) => new AcpSession(channel, setup),
+    connect: (channel, setup) => new AcpSession(channel, setup, command),
   };
 }

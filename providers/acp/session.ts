@@ -1,9 +1,8 @@
 import {
+  AgentRefusal,
   asObject,
-  asObjects,
   asString,
   type Channel,
-  CLIENT_INFO,
   type Frame,
   type Inspection,
   type JsonRpc,
@@ -11,36 +10,54 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
-import {failureOf, Unsupported} from './failures.js';
-import {Meter} from './meter.js';
-import {type Change, modeFor, modelChange} from './settings.js';
-import {CANCELLED, promptText, Turn} from './turn.js';
-
-const PROTOCOL_VERSION = 1;
+import type {Dialect} from './agents/dialect.js';
+import {dialectOf} from './agents/index.js';
+import {AUTH_REQUIRED, failureOf, METHOD_NOT_FOUND, Unsupported} from './failures.js';
+import {
+  checkVersion,
+  explainRefusal,
+  type Greeting,
+  INITIALIZE,
+  infoOf,
+  offers,
+  PROTOCOL_VERSION,
+  resumeMethodsOf,
+} from './greeting.js';
+import {type Environment, keyMethodOf} from './login.js';
+import {Mode} from './mode.js';
+import {Notices} from './notices.js';
+import {CANCELLED} from './permissions.js';
+import {promptText} from './prompt.js';
+import {type AgentMethod, CALLS, entryOf} from './protocol.js';
+import {type Change, modelChange, modeSetting, type Opened} from './settings.js';
+import {Turn} from './turn.js';
 
 /** One session and one turn of an ACP agent. */
 export class AcpSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
+  readonly #environment: Environment;
   readonly #rpc: JsonRpc;
-  /** The reply to `initialize`. */
-  #agent: Frame = {};
+  readonly #notices: Notices;
+  #greeting: Greeting = {};
   #sessionId = '';
-  #mode: string | undefined;
+  #mode: Mode | undefined;
+  #hasTriedLogin = false;
   /** There is none before our prompt, so the history that `session/load` replays goes nowhere. */
   #turn: Turn | undefined;
 
-  constructor(channel: Channel, setup: Setup) {
+  constructor(channel: Channel, setup: Setup, environment: Environment) {
     this.#channel = channel;
     this.#setup = setup;
+    this.#environment = environment;
+    this.#notices = new Notices(channel);
     this.#rpc = jsonRpc(channel.send, {
-      notification: (method, {sessionId, update}) => {
-        if (method !== 'session/update') return;
-        if (sessionId === this.#sessionId) this.#turn?.update(asObject(update));
-        else this.#turn?.overhear(asObject(update));
+      notification: (method, params) => this.#notified(method, params),
+      request: (method, params) => {
+        if (entryOf(CALLS, method) === 'permission') return this.#turn?.permit(params) ?? CANCELLED;
+        this.#turn?.hear(method, params);
+        return undefined;
       },
-      request: (method, params) =>
-        method === 'session/request_permission' ? (this.#turn?.permit(params) ?? CANCELLED) : undefined,
     });
   }
 
@@ -50,7 +67,8 @@ export class AcpSession implements Session {
 
   async handshake(): Promise<void> {
     await this.#explaining(this.#initialize());
-    const opened = await this.#explaining(this.#open(), this.#setup.resume);
+    const opening = this.#withLogin(() => this.#open());
+    const opened = await this.#explaining(opening, this.#setup.resume);
     await this.#explaining(this.#configure(opened));
   }
 
@@ -60,77 +78,122 @@ export class AcpSession implements Session {
   }
 
   async start(prompt: string): Promise<void> {
-    const meter = new Meter(this.#channel, asString(asObject(this.#agent.agentInfo).name), this.#setup);
-    this.#turn = new Turn(this.#channel, this.#setup, this.#mode, meter);
+    const [channel, setup, mode] = [this.#channel, this.#setup, this.#mode];
+    if (!mode) throw new Error('The session was not opened before the prompt.');
+    const turn = new Turn({
+      channel,
+      setup,
+      mode,
+      sessionId: this.#sessionId,
+      dialect: this.#dialect,
+      notices: this.#notices,
+    });
+    this.#turn = turn;
     // ACP acknowledges no prompt, and the first update may wait for a slow model. The open session is the acceptance.
-    this.#channel.report({type: 'started'});
-    let text: string | undefined = promptText(prompt, this.#setup);
-    while (text !== undefined) {
-      const reply = this.#request('session/prompt', {prompt: [{type: 'text', text}]});
-      text = this.#turn.conclude(await this.#explaining(reply));
+    channel.report({type: 'started'});
+    try {
+      let text: string | undefined = promptText(prompt, setup);
+      while (text !== undefined) {
+        const params: Frame = {prompt: [{type: 'text', text}]};
+        text = turn.conclude(await this.#withLogin(() => this.#request('session/prompt', params)));
+      }
+    } catch (error) {
+      const failure = failureOf(error, this.#greeting.authMethods);
+      if (!failure) throw error;
+      turn.end(failure);
     }
   }
 
   interrupt(): void {
-    if (this.#turn) this.#turn.isCancelled = true;
-    this.#rpc.notify('session/cancel', {sessionId: this.#sessionId});
+    this.#rpc.notify('session/cancel' satisfies AgentMethod, {sessionId: this.#sessionId});
+    this.#turn?.cancel();
+  }
+
+  probe(): void {
+    this.#turn?.probe();
+  }
+
+  /** Lets the agent save the session and end what it started. Its input closes next, so no reply is awaited. */
+  leave(): void {
+    if (this.#sessionId && offers(this.#greeting, 'close')) this.#request('session/close', {}).catch(() => undefined);
   }
 
   /** Some agents open a session without a login, so an open session does not prove one. */
   async inspect(): Promise<Inspection> {
-    const version = asString(asObject(this.#agent.agentInfo).version);
-    return version ? {version} : {};
+    const {version} = infoOf(this.#greeting);
+    const {protocolVersion = PROTOCOL_VERSION} = this.#greeting;
+    return {...(version && {version}), ...(protocolVersion !== PROTOCOL_VERSION && {isSupported: false})};
+  }
+
+  get #dialect(): Dialect {
+    return dialectOf(infoOf(this.#greeting).name);
+  }
+
+  #notified(method: string, params: Frame): void {
+    const update = asObject(params.update);
+    if (entryOf(CALLS, method) !== 'update') this.#turn?.hear(method, params);
+    else if (this.#turn) this.#turn.update(asString(params.sessionId), update);
+    else if (update.sessionUpdate === 'notice') this.#notices.take(update);
   }
 
   async #initialize(): Promise<void> {
-    this.#agent = await this.#rpc.request('initialize', {
-      protocolVersion: PROTOCOL_VERSION,
-      clientInfo: CLIENT_INFO,
-      // Without `notices`, agents write their warnings into the answer.
-      clientCapabilities: {fs: {readTextFile: false, writeTextFile: false}, terminal: false, session: {notices: {}}},
-    });
-    const {protocolVersion} = this.#agent;
-    if (typeof protocolVersion !== 'number') {
-      throw new Error('The program named no ACP version. Does it need an argument, such as --acp?');
-    }
-    if (protocolVersion !== PROTOCOL_VERSION) {
-      throw new Unsupported(
-        `The agent speaks ACP version ${protocolVersion}, and the bridge only ${PROTOCOL_VERSION}.`,
-      );
-    }
+    this.#greeting = await this.#rpc.request('initialize' satisfies AgentMethod, INITIALIZE).catch(explainRefusal);
+    checkVersion(this.#greeting);
   }
 
-  async #open(): Promise<Frame> {
+  async #open(): Promise<Opened> {
     const {cwd, resume} = this.#setup;
-    const method = resume === undefined ? 'session/new' : this.#resumeMethod();
-    const opened = await this.#rpc.request(method, {sessionId: resume, cwd, mcpServers: []});
+    const params = {sessionId: resume, cwd, mcpServers: [], _meta: this.#dialect.sessionMeta};
+    const [method, fallback] = resume === undefined ? ['session/new' as const] : resumeMethodsOf(this.#greeting);
+    if (!method) throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
+    const opened: Opened = await this.#rpc.request(method, params).catch((refusal: AgentRefusal) => {
+      // An agent may offer session/resume and still refuse it.
+      if (!fallback || refusal.code === AUTH_REQUIRED) throw refusal;
+      return this.#rpc.request(fallback, params).catch((second: AgentRefusal) => {
+        throw second.code === METHOD_NOT_FOUND ? refusal : second;
+      });
+    });
     this.#sessionId = resume ?? asString(opened.sessionId);
     if (!this.#sessionId) throw new Error('The agent opened a session without an id.');
     this.#channel.report({type: 'session', sessionId: this.#sessionId});
     return opened;
   }
 
-  #resumeMethod(): string {
-    const {sessionCapabilities, loadSession} = asObject(this.#agent.agentCapabilities);
-    // Preferred because it replays no history.
-    if (asObject(sessionCapabilities).resume) return 'session/resume';
-    if (loadSession === true) return 'session/load';
-    throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
-  }
-
-  async #configure(opened: Frame): Promise<void> {
+  async #configure(opened: Opened): Promise<void> {
     const {model, permissions} = this.#setup;
-    const apply = (change?: Change): unknown => change && this.#request(change.method, change.params);
-    if (model !== undefined) await apply(modelChange(model, opened));
-    const mode = modeFor(permissions, opened);
-    await apply(mode?.change);
-    this.#mode = mode?.id;
-    if (mode || permissions === 'full') return;
-    const message = `This agent has no mode for ${permissions}, so that level binds only what it asks permission for.`;
-    this.#channel.report({type: 'warning', message});
+    const apply = ({method, params}: Change): Promise<Frame> => this.#request(method, params);
+    const change = model === undefined ? undefined : modelChange(model, opened);
+    if (change) await apply(change);
+    this.#mode = new Mode(this.#channel, permissions, modeSetting(opened), apply);
+    await this.#mode.choose();
   }
 
-  #request(method: string, params: Frame): Promise<Frame> {
+  /** Repeats a step that the agent refused for want of a login, if a key in its environment gives one. */
+  async #withLogin<Result>(step: () => Promise<Result>): Promise<Result> {
+    try {
+      return await step();
+    } catch (error) {
+      const needsLogin = error instanceof AgentRefusal && error.code === AUTH_REQUIRED;
+      // A prompt that the agent has begun to work on is not sent twice.
+      if (!needsLogin || this.#turn?.isBlank === false || !(await this.#logIn())) throw error;
+      return step();
+    }
+  }
+
+  async #logIn(): Promise<boolean> {
+    if (this.#hasTriedLogin || this.#dialect.savesLogin) return false;
+    this.#hasTriedLogin = true;
+    const found = await this.#channel.lookUp?.(async () => ({
+      methodId: keyMethodOf(this.#greeting.authMethods, this.#environment),
+    }));
+    if (!found?.methodId) return false;
+    return this.#rpc.request('authenticate' satisfies AgentMethod, found).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  #request(method: Change['method'], params: Frame): Promise<Frame> {
     return this.#rpc.request(method, {sessionId: this.#sessionId, ...params});
   }
 
@@ -139,7 +202,7 @@ export class AcpSession implements Session {
     try {
       return await step;
     } catch (error) {
-      const failure = failureOf(error, asObjects(this.#agent.authMethods), resuming);
+      const failure = failureOf(error, this.#greeting.authMethods, resuming);
       if (failure) this.#channel.report(failure);
       throw error;
     }

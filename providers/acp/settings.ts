@@ -1,36 +1,31 @@
-import {asObject, asObjects, asString, type Frame, type Permissions} from '../../src/provider.js';
+import type {NewSessionResponse, SessionConfigOption, SessionModeState} from '@agentclientprotocol/sdk';
+import {asObject, asObjects, asString, type Frame} from '../../src/provider.js';
 import {Unsupported} from './failures.js';
+import {type AgentMethod, fieldsOf, type Unchecked} from './protocol.js';
 
+/** The reply on opening a session. `models` is from a draft of the protocol, and agents still use it. */
+export type Opened = Unchecked<NewSessionResponse> & {models?: unknown};
 /** A request that changes one setting of the session. */
-export type Change = {method: string; params: Frame};
-type Setting = {current: string; choices: string[]; change(value: string): Change};
+export type Change = {method: AgentMethod | 'session/set_model'; params: Frame};
+export type Setting = {current: string; choices: string[]; change(value: string): Change};
 
-/** ACP does not define mode ids. These are the ones that agents use, best first. */
-const MODES: Record<Permissions, string[]> = {
-  'read-only': ['read-only', 'default', 'plan'],
-  'workspace-write': ['workspace-write', 'default'],
-  full: ['agent-full-access', 'full-access'],
-};
-
-/** The agent's mode for a permission level, if it has one. `opened` is its reply on opening the session. */
-export function modeFor(permissions: Permissions, opened: Frame): {id: string; change?: Change} | undefined {
-  const {currentModeId, availableModes} = asObject(opened.modes);
-  const setting = configOption(opened, 'mode') ?? {
-    current: asString(currentModeId),
-    choices: asObjects(availableModes).map(({id}) => asString(id)),
-    change: (modeId: string) => ({method: 'session/set_mode', params: {modeId}}),
-  };
-  const id = MODES[permissions].find(id => setting.choices.includes(id));
-  if (id === undefined) return undefined;
-  return id === setting.current ? {id} : {id, change: setting.change(id)};
+export function modeSetting(opened: Opened): Setting {
+  const {currentModeId, availableModes} = fieldsOf<SessionModeState>(opened.modes);
+  return (
+    configOption(opened.configOptions, 'mode') ?? {
+      current: asString(currentModeId),
+      choices: asObjects(availableModes).map(({id}) => asString(id)),
+      change: modeId => ({method: 'session/set_mode', params: {modeId}}),
+    }
+  );
 }
 
-export function modelChange(model: string, opened: Frame): Change | undefined {
+export function modelChange(model: string, opened: Opened): Change | undefined {
   const {currentModelId, availableModels} = asObject(opened.models);
-  const setting = configOption(opened, 'model') ?? {
+  const setting: Setting = configOption(opened.configOptions, 'model') ?? {
     current: asString(currentModelId),
     choices: asObjects(availableModels).map(({modelId}) => asString(modelId)),
-    change: (modelId: string) => ({method: 'session/set_model', params: {modelId}}),
+    change: modelId => ({method: 'session/set_model', params: {modelId}}),
   };
   if (model === setting.current) return undefined;
   if (setting.choices.includes(model)) return setting.change(model);
@@ -41,8 +36,13 @@ export function modelChange(model: string, opened: Frame): Change | undefined {
   );
 }
 
-function configOption(opened: Frame, category: string): Setting | undefined {
-  const option = asObjects(opened.configOptions).find(option => option.category === category);
+export function configOption(configOptions: unknown, category: 'mode' | 'model'): Setting | undefined {
+  const options: Unchecked<SessionConfigOption>[] = asObjects(configOptions);
+  const isNamedSo = (label: unknown): boolean => asString(label).toLowerCase() === category;
+  // The category is optional.
+  const option =
+    options.find(each => each.category === category) ??
+    options.find(each => !each.category && [each.id, each.name].some(isNamedSo));
   if (!option) return undefined;
   const ungrouped = asObjects(option.options).flatMap(entry => asObjects(entry.options ?? [entry]));
   return {

@@ -1,69 +1,86 @@
-import {asObject, asObjects, asString, type Channel, type Frame, type ToolKind} from '../../src/provider.js';
+import type {ToolCallStatus} from '@agentclientprotocol/sdk';
+import {asString, type Report} from '../../src/provider.js';
+import {entryOf} from './protocol.js';
+import {finalOutputOf, hasNews, kindOf, pathsOf, streamedOutputOf, type ToolCall, titleOf} from './tool-fields.js';
 
-export function kindOf({kind}: Frame): ToolKind {
-  if (kind === 'execute') return 'shell';
-  return kind === 'edit' || kind === 'delete' || kind === 'move' ? 'edit' : 'other';
-}
+/** A tool call and all that its updates have said. `hasAsked`: the agent asked permission for it. */
+export type ToolRun = {call: ToolCall; paths: string[]; output: string; hasAsked: boolean};
 
-export function pathsOf({locations, content}: Frame): string[] {
-  const diffs = asObjects(content).filter(({type}) => type === 'diff');
-  return [...new Set([...asObjects(locations), ...diffs].map(({path}) => asString(path)))].filter(Boolean);
-}
+const IS_OVER = {
+  pending: false,
+  in_progress: false,
+  completed: true,
+  failed: true,
+} satisfies Record<ToolCallStatus, boolean>;
+const KEPT_OUTPUT_LENGTH = 16 * 1024;
 
-export function commandOf({rawInput}: Frame): string {
-  const {command} = asObject(rawInput);
-  return Array.isArray(command) ? command.join(' ') : asString(command);
-}
-
-/** Whether an update brings input or output. One that repeats itself, or only counts seconds, is a heartbeat. */
-export function hasNews(update: Frame, known: Frame = {}): boolean {
-  const meta = asObject(update._meta);
-  if (asObject(meta.terminal_output_delta ?? meta.terminal_output ?? meta.mcp_output_delta).data) return true;
-  return ['content', 'rawInput', 'rawOutput'].some(
-    field => update[field] && JSON.stringify(update[field]) !== JSON.stringify(known[field]),
-  );
-}
-
-/** The open tool calls of a turn. An update carries only the fields that changed. */
+/** The open tool calls of one session. An update carries only the fields that changed. */
 export class ToolCalls {
-  readonly #channel: Channel;
-  readonly #open = new Map<string, {call: Frame; paths: Set<string>}>();
+  readonly #report: (report: Report) => void;
+  readonly #onEnd: (run: ToolRun) => void;
+  readonly #open = new Map<string, Omit<ToolRun, 'hasAsked'>>();
   readonly #ended = new Set<string>();
+  readonly #asked = new Set<string>();
 
-  constructor(channel: Channel) {
-    this.#channel = channel;
+  constructor(report: (report: Report) => void, onEnd: (run: ToolRun) => void) {
+    this.#report = report;
+    this.#onEnd = onEnd;
+  }
+
+  get open(): ToolRun[] {
+    return [...this.#open].map(([id, run]) => ({...run, hasAsked: this.#asked.has(id)}));
+  }
+
+  /** Whether these fields begin a call. Some agents send only an update for one that they refuse at once. */
+  isNew(fields: ToolCall): boolean {
+    const id = asString(fields.toolCallId);
+    return !this.#open.has(id) && !this.#ended.has(id);
   }
 
   /** All that is known of a call, with these fields on top. */
-  merged(fields: Frame): Frame {
+  merged(fields: ToolCall): ToolCall {
     const given = Object.entries(fields).filter(([, value]) => value !== null);
     return {...this.#open.get(asString(fields.toolCallId))?.call, ...Object.fromEntries(given)};
   }
 
-  update(fields: Frame): void {
+  /** An id may be used again. */
+  announce(fields: ToolCall): void {
+    this.#ended.delete(asString(fields.toolCallId));
+  }
+
+  update(fields: ToolCall): void {
     const id = asString(fields.toolCallId);
-    if (fields.sessionUpdate === 'tool_call') this.#ended.delete(id);
     if (this.#ended.has(id)) return;
     const call = this.merged(fields);
     const kind = kindOf(call);
     const known = this.#open.get(id);
-    if (!known) this.#channel.report({type: 'tool-start', id, kind, title: commandOf(call) || asString(call.title)});
+    if (!known) this.#report({type: 'tool-start', id, kind, title: titleOf(call)});
     // The result of an edit may replace the diff that named its file.
-    const paths = new Set([...(known?.paths ?? []), ...pathsOf(call)]);
-    this.#open.set(id, {call, paths});
+    const paths = [...new Set([...(known?.paths ?? []), ...pathsOf(call)])];
+    const output = ((known?.output ?? '') + streamedOutputOf(fields)).slice(-KEPT_OUTPUT_LENGTH);
+    this.#open.set(id, {call, paths, output});
 
-    const ok = call.status === 'completed';
-    if (!ok && call.status !== 'failed') {
-      if (known && hasNews(fields, known.call)) this.#channel.report({type: 'progress'});
+    if (!entryOf(IS_OVER, call.status)) {
+      if (known && hasNews(fields, known.call)) this.#report({type: 'progress'});
       return;
     }
-    if (ok && kind === 'edit') this.#channel.report({type: 'changed', paths: [...paths]});
-    this.end(id, ok);
+    const ok = call.status === 'completed';
+    if (ok && kind === 'edit') this.#report({type: 'changed', paths});
+    this.#onEnd({call, paths, output: output || finalOutputOf(call), hasAsked: this.#asked.delete(id)});
+    this.#end(id, ok);
   }
 
-  end(id: string, ok: boolean): void {
-    if (!this.#open.delete(id)) return;
+  asked(call: ToolCall): void {
+    this.#asked.add(asString(call.toolCallId));
+  }
+
+  /** Not every agent closes a call that was refused, and some call it completed. */
+  refuse(call: ToolCall): void {
+    this.#end(asString(call.toolCallId), false);
+  }
+
+  #end(id: string, ok: boolean): void {
     this.#ended.add(id);
-    this.#channel.report({type: 'tool-end', id, ok});
+    if (this.#open.delete(id)) this.#report({type: 'tool-end', id, ok});
   }
 }

@@ -1,136 +1,139 @@
-import {asObject, asString, type Channel, type Frame, type Setup, TextBuffer} from '../../src/provider.js';
-import type {Meter} from './meter.js';
-import {approvalOf, isGranted, optionFor} from './permissions.js';
-import {hasNews, ToolCalls} from './tool-calls.js';
+import type {PromptResponse, RequestPermissionRequest} from '@agentclientprotocol/sdk';
+import {asObject, asString, type Frame} from '../../src/provider.js';
+import {Activity, type Context} from './activity.js';
+import {type Failure, stoppedShort} from './failures.js';
+import {approvalOf, CANCELLED, isGranted, optionFor} from './permissions.js';
+import {goOnWithout} from './prompt.js';
+import type {Unchecked, Update} from './protocol.js';
 
-export const CANCELLED = {outcome: {outcome: 'cancelled'}};
 const MAX_FOLLOW_UPS = 3;
-/** Updates that show work, but are neither the answer's text nor a tool. */
-const WORK = new Set(['agent_thought_chunk', 'plan', 'plan_update', 'compaction_update', 'compaction_summary_chunk']);
-
-/** ACP has no field for instructions or a schema, so they travel with the prompt. */
-export function promptText(prompt: string, {instructions, schema}: Setup): string {
-  const format = schema && `Make your last message nothing but JSON that fits this schema:\n${JSON.stringify(schema)}`;
-  const text = [instructions, prompt, format].filter(Boolean).join('\n\n');
-  // Agents take a leading slash for a command of their own, such as /logout.
-  return /^\s*\//.test(text) ? `Message:\n${text}` : text;
-}
+const NO_MODEL: Failure = {
+  type: 'failed',
+  code: 'TURN_FAILED',
+  message:
+    'The agent ended its turn with no answer, no tool and no tokens, so no model did the task. A hook may have stopped the prompt. Run the agent by itself to see why.',
+};
 
 /** All that happens from our prompt to the verdict. */
 export class Turn {
-  readonly #channel: Channel;
-  readonly #setup: Setup;
-  readonly #mode: string | undefined;
-  readonly #tools: ToolCalls;
-  readonly #meter: Meter;
+  readonly #context: Context;
+  readonly #activity: Activity;
   /** What was denied since the last prompt. */
   readonly #denied: string[] = [];
-  #message: {id: string; text?: TextBuffer; isOver: boolean} = {id: '', isOver: false};
   #followUps = 0;
-  /** codex-acp gives most model errors as an ordinary answer, and marks them only by its thread's status. */
-  #hasBrokenDown = false;
-  isCancelled = false;
+  /** `waiting`: the agent has answered the prompt, and work that it started goes on. */
+  #state: 'prompted' | 'waiting' | 'cancelled' | 'completed' | 'failed' = 'prompted';
 
-  constructor(channel: Channel, setup: Setup, mode: string | undefined, meter: Meter) {
-    this.#meter = meter;
-    this.#channel = channel;
-    this.#setup = setup;
-    this.#mode = mode;
-    this.#tools = new ToolCalls(channel);
+  constructor(context: Context) {
+    this.#context = context;
+    this.#activity = new Activity(context);
   }
 
-  /** An update of another session on the same pipe, which is a sub-agent's. */
-  overhear(update: Frame): void {
-    const kind = asString(update.sessionUpdate);
-    const isToolNews =
-      kind === 'tool_call_update' && (hasNews(update) || /^(completed|failed)$/.test(asString(update.status)));
-    if (WORK.has(kind) || kind === 'agent_message_chunk' || kind === 'tool_call' || isToolNews) {
-      this.#channel.report({type: 'progress'});
-    }
+  get isBlank(): boolean {
+    return this.#activity.isBlank;
   }
 
-  update(update: Frame): void {
-    if (WORK.has(asString(update.sessionUpdate))) this.#channel.report({type: 'progress'});
-    switch (update.sessionUpdate) {
-      case 'agent_message_chunk':
-        this.#say(asString(update.messageId), asString(asObject(update.content).text));
-        break;
-      case 'tool_call':
-        this.#message.isOver = true;
-        this.#tools.update(update);
-        break;
-      case 'tool_call_update':
-        this.#tools.update(update);
-        break;
-      case 'session_info_update': {
-        const {type} = asObject(asObject(asObject(update._meta).codex).threadStatus);
-        if (type === 'systemError' || type === 'active') this.#hasBrokenDown = type === 'systemError';
-        break;
-      }
-      case 'usage_update':
-        this.#meter.price(asObject(update.cost));
-        break;
-      case 'notice': {
-        const message = [update.title, update.description].map(asString).filter(Boolean).join(': ');
-        if (message && update.severity !== 'info') this.#channel.report({type: 'warning', message});
-        break;
-      }
-    }
+  update(sessionId: string, update: Update): void {
+    this.#activity.update(sessionId, update);
+    // Some agents send their last words just after the reply to the prompt.
+    if (this.#state === 'completed' && update.sessionUpdate === 'agent_message_chunk') this.#reportAnswer();
+    this.#reviewLaterWork();
   }
 
-  async permit({toolCall, options}: Frame): Promise<Frame> {
-    if (this.isCancelled) return CANCELLED;
-    const call = this.#tools.merged(asObject(toolCall));
+  /** A notification or request that the protocol does not have. */
+  hear(method: string, params: Frame): void {
+    this.#activity.listener.hear?.(method, params);
+    this.#reviewLaterWork();
+  }
+
+  async permit({sessionId, toolCall, options}: Unchecked<RequestPermissionRequest>): Promise<Frame> {
+    if (!this.#isOpen) return CANCELLED;
+    const {channel, setup, mode} = this.#context;
+    const session = asString(sessionId) || this.#context.sessionId;
+    const tools = this.#activity.sessions.toolsOf(session);
+    const call = tools.merged(asObject(toolCall));
+    tools.asked(call);
     const request = approvalOf(call);
     const yes = optionFor('allow_once', options);
-    if (!yes) this.#channel.report({type: 'denial', tool: request.tool, detail: request.detail});
-    const isAllowed = yes && (isGranted(call, this.#setup, this.#mode) || (await this.#channel.approve(request)));
-    if (this.isCancelled) return CANCELLED;
-    if (isAllowed) return yes;
-    this.#denied.push(request.detail);
-    // Not every agent closes a call that was refused.
-    this.#tools.end(asString(call.toolCallId), false);
+    if (!yes) channel.report({type: 'denial', tool: request.tool, detail: request.detail});
+    const isAllowed = yes && (isGranted(call, setup, mode.isSandbox) || (await channel.approve(request)));
+    if (!this.#isOpen) return CANCELLED;
+    if (isAllowed) {
+      if (call.kind === 'switch_mode') mode.approveSwitch();
+      return yes;
+    }
+    tools.refuse(call);
+    if (session === this.#context.sessionId) {
+      this.#denied.push(request.detail);
+      this.#activity.answer.worked();
+    }
     return optionFor('reject_once', options) ?? CANCELLED;
   }
 
   /** Takes the reply to a prompt. It ends the turn, or gives the next prompt. */
-  conclude({stopReason, usage}: Frame): string | undefined {
-    this.#meter.count(asObject(usage));
+  conclude(reply: Unchecked<PromptResponse>): string | undefined {
+    const {answer, meter, later} = this.#activity;
+    meter.countPrompt(reply);
+    const reason = asString(reply.stopReason);
+    if (!reason) throw new Error('The agent answered session/prompt without a stopReason.');
     const denied = this.#denied.splice(0);
     // Some agents can only refuse a tool by abandoning the prompt, but a denial must not end the turn.
-    if (stopReason === 'cancelled' && !this.isCancelled && denied.length > 0 && this.#followUps++ < MAX_FOLLOW_UPS) {
-      this.#message.isOver = true;
-      return `Permission was denied for: ${denied.join('; ')}\nDo not ask for it again. Go on without it.`;
+    const endsAtDenial = reason === 'end_turn' && this.#context.dialect.stopsAtDenial && !answer.isFresh;
+    const isAbandoned = this.#isOpen && denied.length > 0 && (reason === 'cancelled' || endsAtDenial);
+    if (isAbandoned && this.#followUps++ < MAX_FOLLOW_UPS) {
+      answer.worked();
+      return goOnWithout(denied);
     }
-    this.#end(asString(stopReason));
+    if (isAbandoned || reason !== 'end_turn') this.end(stoppedShort(isAbandoned ? 'cancelled' : reason));
+    else if (later.isEmpty || !this.#isOpen) this.end();
+    else this.#state = 'waiting';
+    this.#reviewLaterWork();
     return undefined;
   }
 
-  #end(reason: string): void {
-    if (reason === 'end_turn' && this.#hasBrokenDown) {
-      this.#channel.report({
-        type: 'failed',
-        code: 'TURN_FAILED',
-        message: this.#message.text?.toString() ?? 'The agent gave no reason.',
-      });
-    } else if (reason === 'end_turn') {
-      if (this.#message.text) this.#channel.report({type: 'answer', text: this.#message.text.toString()});
-      this.#channel.report({type: 'completed'});
-    } else if (reason) {
-      const message = `The agent stopped before it had finished, with the reason "${reason}".`;
-      this.#channel.report({type: 'failed', code: 'TURN_FAILED', reason, message});
-    } else {
-      throw new Error('The agent answered session/prompt without a stopReason.');
-    }
+  /** Nothing has begun in the moment since the last work ended. */
+  probe(): void {
+    if (this.#state === 'waiting' && !this.#activity.later.isRunning) this.end();
   }
 
-  #say(id: string, text: string): void {
-    if (text === '') return;
-    const isNew = id && this.#message.id ? id !== this.#message.id : this.#message.isOver;
-    if (isNew && this.#message.text) this.#channel.report({type: 'text', text: '\n\n'});
-    const kept = (!isNew && this.#message.text) || new TextBuffer();
-    kept.append(text);
-    this.#message = {id, text: kept, isOver: false};
-    this.#channel.report({type: 'text', text});
+  cancel(): void {
+    const wasWaiting = this.#state === 'waiting';
+    this.#state = 'cancelled';
+    this.#activity.cutOff();
+    this.#activity.nameUnfinished({withTools: false});
+    // No prompt is open, so no reply will say that the agent has stopped.
+    if (wasWaiting) this.end(stoppedShort('cancelled'));
+  }
+
+  /** Gives the verdict. `shown` is the failure that the protocol shows. */
+  end(shown?: Failure): void {
+    const {channel, mode, notices} = this.#context;
+    const {listener, level, meter, isBlank} = this.#activity;
+    const known = shown ?? notices.failure;
+    const failure =
+      listener.judge?.(known) ?? known ?? level.conclude() ?? (isBlank && meter.isZero ? NO_MODEL : undefined);
+    this.#state = failure ? 'failed' : 'completed';
+    this.#activity.cutOff();
+    this.#activity.nameUnfinished({withTools: !failure});
+    if (!failure) {
+      mode.conclude();
+      this.#reportAnswer();
+    }
+    channel.report(failure ?? {type: 'completed'});
+  }
+
+  get #isOpen(): boolean {
+    return this.#state === 'prompted' || this.#state === 'waiting';
+  }
+
+  #reviewLaterWork(): void {
+    // The end of a sub-agent may wake the agent. The call waits a moment for that, and then probes.
+    if (this.#state === 'waiting' && !this.#activity.later.isRunning) this.#context.channel.report({type: 'idle'});
+    if (this.#state === 'completed') this.#activity.nameUnfinished({withTools: false});
+  }
+
+  #reportAnswer(): void {
+    const {text} = this.#activity.answer;
+    if (text !== undefined) this.#context.channel.report({type: 'answer', text});
   }
 }

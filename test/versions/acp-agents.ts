@@ -84,7 +84,8 @@ export const ACP_AGENTS: AcpAgent[] = [
   agent('codex-acp', '2.13.0', model => ({
     bin: process.execPath,
     args: [fileURLToPath(new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url))],
-    env: {...model.env, CODEX_PATH: codexBin},
+    // Codex warns of a model that it does not know.
+    env: {...model.env, CODEX_PATH: codexBin, CODEX_CONFIG: '{"model": "gpt-5.5"}'},
   })),
 
   agent('claude-agent-acp', '0.101.0', (model, version) => ({

@@ -141,7 +141,7 @@ test('the mode is lowered before the prompt, and a refusal of that fails the tur
 });
 
 test('an agent without a fitting mode earns a warning', async () => {
-  expect((await run(turn())).warnings).toEqual([expect.stringContaining('no mode for read-only')]);
+  expect((await run(turn({say: 'x'}))).warnings).toEqual([expect.stringContaining('no mode for read-only')]);
 });
 
 test('the model is chosen from those offered', async () => {

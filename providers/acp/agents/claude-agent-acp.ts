@@ -1,0 +1,102 @@
+import {asNumber, asObject, asString, type Frame} from '../../../src/provider.js';
+import {CAUSES, type Cause, type Failure} from '../failures.js';
+import {entryOf} from '../protocol.js';
+import type {Dialect, Listener, TurnParts} from './dialect.js';
+
+/** Claude Code's own endings that the adapter passes on as `end_turn`, or as an error with no name. */
+const ENDINGS: Record<string, Cause> = {
+  hook_stopped: CAUSES.hook,
+  stop_hook_prevented: CAUSES.hook,
+  blocked_by_hook: CAUSES.hook,
+  max_turns: CAUSES.budget,
+  budget_exhausted: CAUSES.budget,
+  five_hour_line_reached: CAUSES.quota,
+  tool_deferred: CAUSES.other,
+  conversation_ended: CAUSES.other,
+};
+
+export const claudeAgentAcp: Dialect = {
+  countsEachPrompt: true,
+  sessionMeta: {
+    claudeCode: {
+      emitRawSDKMessages: [
+        {type: 'result'},
+        {type: 'rate_limit_event'},
+        ...['api_retry', 'task_started', 'task_notification'].map(subtype => ({type: 'system', subtype})),
+      ],
+      // Each promises to come back after the turn, when the call is over.
+      options: {disallowedTools: ['ScheduleWakeup', 'CronCreate', 'Workflow']},
+    },
+  },
+  listen: parts => new RawMessages(parts),
+};
+
+/** Reads the messages of Claude Code that `sessionMeta` asks for. */
+class RawMessages implements Listener {
+  readonly #parts: TurnParts;
+  #ending = '';
+  /** A usage limit that refuses requests. */
+  #limit: {retryAt?: string} | undefined;
+
+  constructor(parts: TurnParts) {
+    this.#parts = parts;
+  }
+
+  hear(method: string, params: Frame): void {
+    if (method !== '_claude/sdkMessage') return;
+    const message = asObject(params.message);
+    const task = `task:${asString(message.task_id)}`;
+    switch (message.type === 'system' ? message.subtype : message.type) {
+      case 'result': {
+        const endings = [asObject(message.prompt_ending).kind, message.terminal_reason].map(asString);
+        this.#ending = endings.find(name => entryOf(ENDINGS, name)) ?? '';
+        break;
+      }
+      case 'rate_limit_event': {
+        const {status, resetsAt, isUsingOverage} = asObject(message.rate_limit_info);
+        this.#limit = status === 'rejected' && isUsingOverage !== true ? resetOf(resetsAt) : undefined;
+        break;
+      }
+      case 'api_retry':
+        this.#retrying(message);
+        break;
+      case 'task_started':
+        // The adapter itself waits for sub-agents. A command may be a server, which never ends.
+        if (message.task_type !== 'local_agent') this.#parts.later.set(task, asString(message.description), 'loose');
+        break;
+      case 'task_notification':
+        this.#parts.later.end(task);
+        break;
+    }
+  }
+
+  judge(failure: Failure | undefined): Failure | undefined {
+    if (failure?.code === 'RATE_LIMITED' && this.#limit) return {...failure, ...CAUSES.quota, ...this.#limit};
+    const cause = entryOf(ENDINGS, this.#ending);
+    if (!cause || failure?.reason !== undefined) return failure;
+    const fix = cause === CAUSES.hook ? 'See the hooks in its settings.' : 'Resume the session to go on.';
+    const message = failure?.message ?? `Claude Code stopped before it had finished (${this.#ending}). ${fix}`;
+    return {type: 'failed', ...cause, message};
+  }
+
+  /** A retry is a notice, unless it cannot help: Claude Code would go on for minutes or hours. */
+  #retrying({error_status, error, attempt, usage_limit}: Frame): void {
+    const {channel} = this.#parts;
+    const cause = `${error_status ? `HTTP ${asNumber(error_status)}` : 'no response'} (${asString(error)})`;
+    // The first retry may come with a refreshed token.
+    if (error_status === 401 && asNumber(attempt) > 1) {
+      const message = `The agent needs a login: ${cause}. Log in with the agent itself.`;
+      channel.report({type: 'failed', ...CAUSES.login, message});
+    } else if (usage_limit) {
+      const message = `The usage limit is reached: ${cause}.`;
+      channel.report({type: 'failed', ...CAUSES.quota, message, ...resetOf(asObject(usage_limit).resets_at)});
+    } else {
+      channel.report({type: 'retrying', message: cause});
+    }
+  }
+}
+
+function resetOf(epochSeconds: unknown): {retryAt?: string} {
+  const time = new Date(asNumber(epochSeconds) * 1000);
+  return time.getTime() > 0 ? {retryAt: time.toISOString()} : {};
+}

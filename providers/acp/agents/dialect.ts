@@ -1,0 +1,34 @@
+import type {Channel, Frame} from '../../../src/provider.js';
+import type {Answer} from '../answer.js';
+import type {Failure} from '../failures.js';
+import type {LaterWork} from '../later-work.js';
+import type {Meter} from '../meter.js';
+import type {Notices} from '../notices.js';
+import type {Update} from '../protocol.js';
+import type {ToolRun} from '../tool-calls.js';
+
+export type TurnParts = {channel: Channel; answer: Answer; later: LaterWork; meter: Meter; notices: Notices};
+
+/** Follows what one agent says beyond the protocol, for one turn. */
+export type Listener = {
+  /** Sees each update of our session first. Gives the update to go on with, if there is one. */
+  translate?(update: Update): Update | undefined;
+  /** A notification or request that the protocol does not have. */
+  hear?(method: string, params: Frame): void;
+  toolEnded?(run: ToolRun): void;
+  /** The true ending, given the failure that the protocol shows, if any. */
+  judge?(failure: Failure | undefined): Failure | undefined;
+};
+
+/** Where one agent differs from the protocol, or says more than it. */
+export type Dialect = {
+  /** ACP defines its figures as the whole session's. This agent counts each prompt's tokens alone. */
+  countsEachPrompt?: boolean;
+  /** Its `authenticate` writes the user's settings or login, so it is never called. */
+  savesLogin?: boolean;
+  /** It ends its turn at a denial, and does not tell the model. */
+  stopsAtDenial?: boolean;
+  /** Sent as `_meta` on opening a session. */
+  sessionMeta?: Frame;
+  listen?(parts: TurnParts): Listener;
+};

@@ -1,0 +1,53 @@
+import {asObject, asString} from '../../../src/provider.js';
+import {type Failure, stoppedShort} from '../failures.js';
+import {titleOf} from '../tool-fields.js';
+import type {Dialect} from './dialect.js';
+
+const OWN_TURN = 'qwen-turn';
+const HOOK_STOP = /^\u2717 \*\*(\w+ blocked)\*\*(: .*)/s;
+
+export const qwenCode: Dialect = {
+  savesLogin: true,
+  stopsAtDenial: true,
+
+  listen({answer, later, meter, notices}) {
+    /** The tool calls whose background task has ended. That can be told before the call itself ends. */
+    const finished = new Set<string>();
+    let laterFailure: Failure | undefined;
+    return {
+      // Besides the model's words, its message chunks carry usage, its own notices and its sub-agents' words.
+      translate(update) {
+        if (update.sessionUpdate !== 'agent_message_chunk') return update;
+        const {usage, source, backgroundTask, parentToolCallId} = asObject(update._meta);
+        meter.countRequest(asObject(usage));
+        if (source === 'background_task_completed' || source === 'background_notification') {
+          const id = asString(asObject(backgroundTask).toolUseId);
+          finished.add(id);
+          if (source === 'background_task_completed') later.set(id, '', 'ending');
+          else later.end(id);
+          return undefined;
+        }
+        const [, hook, words] = HOOK_STOP.exec(asString(asObject(update.content).text)) ?? [];
+        if (hook) notices.stoppedByHook(hook + words);
+        return hook || parentToolCallId ? undefined : update;
+      },
+      toolEnded({call, output}) {
+        const id = asString(call.toolCallId);
+        if (finished.has(id) || call.status !== 'completed') return;
+        if (output.startsWith('Background agent launched')) later.set(id, titleOf(call), 'running');
+        else if (asObject(call.rawInput).is_background === true) later.set(id, titleOf(call), 'loose');
+      },
+      // It takes a turn of its own for the result of a background task, and for a goal.
+      hear(method, {reason}) {
+        if (method === '_qwencode/start_turn') {
+          later.set(OWN_TURN, 'a further turn that Qwen Code began by itself', 'running');
+          answer.worked();
+        } else if (method === '_qwencode/end_turn') {
+          later.end(OWN_TURN);
+          laterFailure = reason === 'end_turn' ? undefined : stoppedShort(asString(reason));
+        }
+      },
+      judge: failure => failure ?? laterFailure,
+    };
+  },
+};

@@ -1,0 +1,82 @@
+import {relative, resolve, sep} from 'node:path';
+import {asObject, type Channel, type Setup} from '../../src/provider.js';
+import {SandboxWatch, startErrorOf} from '../sandbox.js';
+import type {Failure} from './failures.js';
+import type {Mode} from './mode.js';
+import {isPlainlyReadOnly} from './read-only-commands.js';
+import type {ToolRun} from './tool-calls.js';
+import {kindOf, titleOf} from './tool-fields.js';
+
+/** How Claude Code begins the output of a command that ran and failed. */
+const EXIT_LINE = /^Exit code \d+\n?/;
+const QUOTE_LENGTH = 200;
+
+/** Tells where a level below `full` was not held, and where the agent's sandbox got in the way. */
+export class LevelWatch {
+  readonly #channel: Channel;
+  readonly #setup: Setup;
+  readonly #mode: Mode;
+  readonly #sandbox: SandboxWatch;
+  #hasWarned = false;
+
+  constructor(channel: Channel, setup: Setup, mode: Mode) {
+    this.#channel = channel;
+    this.#setup = setup;
+    this.#mode = mode;
+    this.#sandbox = new SandboxWatch(channel, 'The agent');
+  }
+
+  /** A tool call that has ended, or that the end of the turn cuts off. */
+  ran(run: ToolRun): void {
+    if (this.#setup.permissions === 'full') return;
+    // codex-acp gives a command such as `ls` the kind `read`.
+    if (kindOf(run.call) === 'shell' || run.call.name === 'exec_command') this.#commanded(run);
+    else if (kindOf(run.call) === 'edit') this.#edited(run);
+  }
+
+  /** A failure that takes the place of a completed turn. */
+  conclude(): Failure | undefined {
+    return this.#sandbox.conclude();
+  }
+
+  #commanded(run: ToolRun): void {
+    const {call, hasAsked} = run;
+    const command = titleOf(call);
+    const ok = call.status !== 'failed';
+    const output = run.output.replace(EXIT_LINE, '');
+    const couldNotStart = !ok && startErrorOf(output) !== undefined;
+    if (couldNotStart || (this.#mode.isSandbox && !hasAsked)) {
+      this.#sandbox.sandboxed({command, ok, output});
+    } else if (hasRun(run)) {
+      this.#sandbox.unsandboxed();
+      if (!hasAsked && kindOf(call) === 'shell' && !isPlainlyReadOnly(command)) this.#warn('ran', command);
+    }
+  }
+
+  #edited({call, paths, hasAsked}: ToolRun): void {
+    if (hasAsked || call.status !== 'completed') return;
+    const {permissions, cwd} = this.#setup;
+    const isBeyond = (path: string): boolean =>
+      relative(cwd, resolve(cwd, path))
+        .split(sep)
+        .some(name => name === '..' || name === '.git');
+    const beyond = permissions === 'read-only' ? paths : paths.filter(isBeyond);
+    // A sandbox for workspace-write may have further folders, such as the temporary one.
+    const isHeld = permissions === 'workspace-write' && (this.#mode.isSandbox || beyond.length === 0);
+    if (!isHeld) this.#warn('changed', beyond.join(', ') || titleOf(call));
+  }
+
+  #warn(verb: 'ran' | 'changed', what: string): void {
+    if (this.#hasWarned) return;
+    this.#hasWarned = true;
+    const message = `The level ${this.#setup.permissions} was not held: the agent ${verb} "${what.slice(0, QUOTE_LENGTH)}" without asking. Make it ask, in its own settings, or run it in a container.`;
+    this.#channel.report({type: 'warning', message});
+  }
+}
+
+/** A call also fails when the agent's own rules refuse it, so a failed one counts only if it shows an exit status. */
+function hasRun({call, output}: ToolRun): boolean {
+  if (call.status !== 'failed') return call.status === 'completed' || call.status === 'in_progress';
+  const {exit_code, exitCode} = asObject(call.rawOutput);
+  return Boolean(exit_code ?? exitCode ?? asObject(call._meta).terminal_exit) || /^Exit code:? \d/im.test(output);
+}
