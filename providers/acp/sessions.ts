@@ -36,7 +36,10 @@ export class Sessions {
     const id = asString(update.sessionId);
     const known = this.#subAgents.get(id);
     const now = fieldsOf<StateUpdate>(update.state);
-    const state = update.state === undefined ? known?.state : now.state;
+    // An agent that loses sight of an idle sub-agent has not put it back to work.
+    const isUnchanged =
+      update.state === undefined || (known?.state === 'idle' && (now.state ?? 'unknown') === 'unknown');
+    const state = isUnchanged ? known?.state : now.state;
     const title = asString(update.title) || known?.title || 'a sub-agent';
     this.#subAgents.set(id, {title, state});
 

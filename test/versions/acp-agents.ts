@@ -70,6 +70,8 @@ export const ACP_AGENTS: AcpAgent[] = [
 
   agent('qwen', '0.24.4', (model, version) => {
     writeSettings(model, '.qwen/settings.json', {
+      // Without it, Qwen Code rewrites the file.
+      $version: 4,
       general: {enableAutoUpdate: false},
       privacy: {usageStatisticsEnabled: false},
       telemetry: {enabled: false},

@@ -160,3 +160,13 @@ test('an agent that abandons the prompt at each denial is told to go on, but not
   expect(outcome).toMatchObject({...failed('TURN_FAILED'), error: {reason: 'cancelled'}});
   expect(outcome.denials).toHaveLength(4);
 });
+
+test('text that trails the reply to the prompt is in the answer, and the schema sees it', async () => {
+  const outcome = await run(turn({say: '[1,'}, {trail: '2]'}), {schema: {type: 'array'}});
+  expect(outcome).toMatchObject({...completed('[1,2]'), structured: [1, 2]});
+});
+
+test('a turn with no text and no tool earns a warning with what stderr said', async () => {
+  const {warnings} = await run(turn({log: 'model unreachable'}), {permissions: 'full'});
+  expect(warnings).toEqual([expect.stringMatching(/no answer and used no tool.*model unreachable/s)]);
+});

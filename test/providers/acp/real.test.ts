@@ -14,12 +14,13 @@ const exampleAgent = installed('sdk/dist/examples/agent.js');
 const codexAcp = installed('codex-acp/dist/index.js');
 
 /** Every test that uses this also shows that nothing is left alive and that `config.toml` is unchanged. */
-async function setUp(script: string, options = {}) {
+async function setUp(script: string, options = {}, wrapper: string[] = []) {
   const {model, cwd} = await setUpModel(options);
   const readConfig = () => readFile(join(model.home, '.codex', 'config.toml'), 'utf8');
   const config = await readConfig();
   const env = {...model.env, CODEX_PATH: codexBin};
-  const provider = acp({name: 'agent', bin: process.execPath, args: [script], env, inheritEnv: false});
+  const [bin, ...args] = [...wrapper, process.execPath, script];
+  const provider = acp({name: 'agent', bin, args, env, inheritEnv: false});
   const bridge = createBridge({providers: [provider], stateDir: false});
   onTestFinished(async () => {
     const alive = await processesIn(model.home);
@@ -49,7 +50,7 @@ test("the SDK's example agent goes on after an approval, a denial, and stops at 
 test('codex-acp answers, and a later call continues the conversation with its own usage', async () => {
   const {model, run} = await setUp(codexAcp);
   const usage = {inputTokens: 11, outputTokens: 7};
-  const first = await run('SAY forty-two ✓');
+  const first = await run('SPLIT forty-|two ✓');
   expect(first).toMatchObject({
     ...completed('forty-two ✓'),
     usage,
@@ -58,7 +59,7 @@ test('codex-acp answers, and a later call continues the conversation with its ow
   const {sessionId} = first;
   expect(await run('SAY again', {resume: sessionId})).toMatchObject({...completed('again'), sessionId, usage});
   const resumed = model.requests.find(({userMessages}) => userMessages.includes('SAY again'));
-  expect(resumed.userMessages).toContain('SAY forty-two ✓');
+  expect(resumed.userMessages).toContain('SPLIT forty-|two ✓');
 });
 
 test('codex-acp does not start afresh for an unknown session', async () => {
@@ -108,4 +109,30 @@ test('a prompt that looks like a command of codex-acp reaches the model', async 
 test('a 401 behind codex-acp is a failed login', async () => {
   const {run} = await setUp(codexAcp);
   expect(await run('HTTP 401')).toMatchObject(failed('AUTH_FAILED'));
+});
+
+test('codex-acp with a sandbox that cannot start is not ok', async () => {
+  const {run} = await setUp(codexAcp, {}, ['unshare', '--user']);
+  expect(await run('RUN touch a', {permissions: 'workspace-write'})).toMatchObject(failed('SANDBOX_UNAVAILABLE'));
+});
+
+test('the call waits for a sub-agent of codex-acp, and lists its patch', async () => {
+  const patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: note.txt\n+patched\n*** End Patch\nEND";
+  const spawn = {type: 'function_call', call_id: 'c', namespace: 'multi_agent_v1', name: 'spawn_agent'};
+  const events = [
+    {type: 'response.output_item.done', item: {...spawn, arguments: '{"message": "Patch it."}'}},
+    {type: 'response.completed', response: {id: 'r'}},
+  ];
+  const respond = async ({userMessages, toolOutputs, tools}) => {
+    if (toolOutputs.length > 0 || tools.length === 0) return {say: 'Begun.'};
+    if (userMessages.includes('Delegate it.')) return {events};
+    await parentHasAnswered;
+    return {run: patch};
+  };
+  const {cwd, start} = await setUp(codexAcp, {respond});
+  const call = start('Delegate it.', {permissions: 'workspace-write'});
+  const parentHasAnswered = nextEvent(call, 'usage');
+  const outcome = await call.outcome;
+  expect(outcome).toMatchObject({...completed('Begun.'), changedFiles: [join(cwd, 'note.txt')]});
+  expect(outcome.warnings).toEqual([expect.stringContaining('Model metadata')]);
 });
