@@ -27,6 +27,7 @@ const MAX_QUOTES = 5;
 /** What the agent says and does in a turn. It only follows: the turn decides how that ends. */
 export class Activity implements TurnParts {
   readonly channel: Channel;
+  readonly setup: Setup;
   readonly notices: Notices;
   readonly answer: Answer;
   readonly meter: Meter;
@@ -41,6 +42,7 @@ export class Activity implements TurnParts {
     const {channel, setup, sessionId, dialect, mode, notices} = context;
     this.#context = context;
     this.channel = channel;
+    this.setup = setup;
     this.notices = notices;
     this.answer = new Answer(channel, setup.schema !== undefined);
     this.meter = new Meter(channel, dialect.countsEachPrompt === true, setup);

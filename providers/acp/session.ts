@@ -115,6 +115,8 @@ export class AcpSession implements Session {
 
   /** Lets the agent save the session and end what it started. Its input closes next, so no reply is awaited. */
   leave(): void {
+    // A recording from a release that did not wait for later work has no probe.
+    this.probe();
     if (this.#sessionId && offers(this.#greeting, 'close')) this.#request('session/close', {}).catch(() => undefined);
   }
 

@@ -5,6 +5,7 @@ import {type Failure, stoppedShort} from './failures.js';
 import {approvalOf, CANCELLED, isGranted, optionFor} from './permissions.js';
 import {goOnWithout} from './prompt.js';
 import type {Unchecked, Update} from './protocol.js';
+import {isBookkeeping} from './tool-fields.js';
 
 const MAX_FOLLOW_UPS = 3;
 const NO_MODEL: Failure = {
@@ -48,7 +49,7 @@ export class Turn {
 
   async permit({sessionId, toolCall, options}: Unchecked<RequestPermissionRequest>): Promise<Frame> {
     if (!this.#isOpen) return CANCELLED;
-    const {channel, setup, mode} = this.#context;
+    const {channel, setup, mode, dialect} = this.#context;
     const session = asString(sessionId) || this.#context.sessionId;
     const tools = this.#activity.sessions.toolsOf(session);
     const call = tools.merged(asObject(toolCall));
@@ -56,7 +57,8 @@ export class Turn {
     const request = approvalOf(call);
     const yes = optionFor('allow_once', options);
     if (!yes) channel.report({type: 'denial', tool: request.tool, detail: request.detail});
-    const isAllowed = yes && (isGranted(call, setup, mode.isSandbox) || (await channel.approve(request)));
+    const needsNoApproval = isGranted(call, setup, mode.isSandbox) || dialect.takesNotes?.(call);
+    const isAllowed = yes && (needsNoApproval || (await channel.approve(request)));
     if (!this.#isOpen) return CANCELLED;
     if (isAllowed) {
       if (call.kind === 'switch_mode') mode.approveSwitch();
@@ -65,14 +67,14 @@ export class Turn {
     tools.refuse(call);
     if (session === this.#context.sessionId) {
       this.#denied.push(request.detail);
-      this.#activity.answer.worked();
+      if (!isBookkeeping(call)) this.#activity.answer.worked();
     }
     return optionFor('reject_once', options) ?? CANCELLED;
   }
 
   /** Takes the reply to a prompt. It ends the turn, or gives the next prompt. */
   conclude(reply: Unchecked<PromptResponse>): string | undefined {
-    const {answer, meter, later} = this.#activity;
+    const {answer, meter, later, listener} = this.#activity;
     meter.countPrompt(reply);
     const reason = asString(reply.stopReason);
     if (!reason) throw new Error('The agent answered session/prompt without a stopReason.');
@@ -82,6 +84,7 @@ export class Turn {
     const isAbandoned = this.#isOpen && denied.length > 0 && (reason === 'cancelled' || endsAtDenial);
     if (isAbandoned && this.#followUps++ < MAX_FOLLOW_UPS) {
       answer.worked();
+      listener.prompted?.();
       return goOnWithout(denied);
     }
     if (isAbandoned || reason !== 'end_turn') this.end(stoppedShort(isAbandoned ? 'cancelled' : reason));

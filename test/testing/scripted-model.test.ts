@@ -44,6 +44,28 @@ test('addresses an MCP tool by its namespace for Codex', async () => {
   expect(stream).toContain('"namespace":"mcp__notes","name":"add_note"');
 });
 
+test.each([
+  [
+    '/v1/chat/completions',
+    {messages: [{role: 'user', content: 'RUN ls'}], tools: [{function: {name: 'bash'}}]},
+    'bash',
+  ],
+  [
+    '/v1/chat/completions',
+    {messages: [{role: 'user', content: 'RUN ls'}], tools: [{function: {name: 'run_shell_command'}}]},
+    'run_shell_command',
+  ],
+  [
+    '/v1beta/models/any:streamGenerateContent?alt=sse',
+    {contents: [{role: 'user', parts: [{text: 'RUN ls'}]}]},
+    'run_shell_command',
+  ],
+])('runs a command on %s in the shell tool that the agent has', async (path, body, shell) => {
+  const {model} = await setUpModel();
+  const response = await fetch(model.url + path, {method: 'POST', body: JSON.stringify(body)});
+  expect(await response.text()).toContain(`"name":"${shell}"`);
+});
+
 test('fails with the scripted status', async () => {
   const {model} = await setUpModel();
   expect((await post(model, 'HTTP 429')).status).toBe(429);

@@ -153,15 +153,17 @@ describe('an agent', {timeout: 180_000}, () => {
   });
 
   test('Gemini CLI fails when a hook keeps the prompt from the model', async () => {
-    const {model, run} = await setUp('gemini', {settings: hook('BeforeAgent', 'echo no secrets >&2; exit 2')});
+    const env = {GEMINI_CLI_TRUST_WORKSPACE: 'true'};
+    const {model, run} = await setUp('gemini', {env, settings: hook('BeforeAgent', 'echo no secrets >&2; exit 2')});
     expect(await run('SAY hello')).toMatchObject(failed('TURN_FAILED'));
     expect(model.requests).toEqual([]);
   });
 
   test.each([
-    ['claude-agent-acp', 'Agent', 'Write'],
-    ['qwen', 'agent', 'write_file'],
-  ])('%s is waited for while its sub-agent writes a file', async (name, delegate, write) => {
+    ['claude-agent-acp', 'Agent', 'Write', true],
+    // It shows neither the tools nor the tokens of a sub-agent in the background.
+    ['qwen', 'agent', 'write_file', false],
+  ])('%s is waited for while its sub-agent writes a file', async (name, delegate, write, showsIt) => {
     const respond = ({userMessages, toolOutputs, tools}) => {
       const isParent = userMessages.join().includes('Delegate it.');
       if (tools.length === 0) return {say: 'A title'};
@@ -181,8 +183,37 @@ describe('an agent', {timeout: 180_000}, () => {
     const note = join(cwd, 'note.txt');
     const outcome = await run('Delegate it.', {permissions: 'full'});
     expect(outcome).toMatchObject({...completed('Written.'), warnings: []});
-    expect(outcome.changedFiles).toEqual([note]);
-    expect(outcome.usage.outputTokens).toBeGreaterThanOrEqual(4 * 7);
+    expect(outcome.changedFiles).toEqual(showsIt ? [note] : []);
+    expect(outcome.usage.outputTokens).toBeGreaterThanOrEqual((showsIt ? 5 : 3) * 7);
+  });
+
+  test('codex-acp is followed through the turns of a goal', async () => {
+    const goalTool = (name: string, input: object) => ({
+      events: [
+        {
+          type: 'response.output_item.done',
+          item: {type: 'function_call', call_id: name, namespace: 'goals', name, arguments: JSON.stringify(input)},
+        },
+        {type: 'response.completed', response: {id: name, usage: {input_tokens: 1, output_tokens: 1, total_tokens: 2}}},
+      ],
+    });
+    const replies = [
+      goalTool('create_goal', {objective: 'Finish'}),
+      {say: 'I will go on.'},
+      goalTool('update_goal', {status: 'complete'}),
+      {say: 'The goal is met.'},
+    ];
+    const respond = ({tools}) => (tools.includes('goals__create_goal') ? replies.shift() : undefined);
+    const {run} = await setUp('codex-acp', {respond, env: {CODEX_CONFIG: undefined}});
+    expect(await run('Work until it is done.')).toMatchObject(completed('The goal is met.'));
+  });
+
+  test.each([
+    ['gemini', 'gemini-3.8-flash'],
+    ['opencode', 'scripted/other'],
+  ])('%s takes another model for one call, and keeps its settings', async (name, model) => {
+    const {run} = await setUp(name);
+    expect(await run('SAY hello', {model})).toMatchObject({...completed('hello'), warnings: []});
   });
 
   test('claude-agent-acp names a command that it left running, and is offered no way to come back', async () => {

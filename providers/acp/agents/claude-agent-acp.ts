@@ -11,7 +11,8 @@ const ENDINGS: Record<string, Cause> = {
   max_turns: CAUSES.budget,
   budget_exhausted: CAUSES.budget,
   five_hour_line_reached: CAUSES.quota,
-  tool_deferred: CAUSES.other,
+  tool_deferred: CAUSES.hook,
+  tool_deferred_unavailable: CAUSES.other,
   conversation_ended: CAUSES.other,
 };
 

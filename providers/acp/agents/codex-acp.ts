@@ -1,38 +1,76 @@
 import {asObject, asString} from '../../../src/provider.js';
-import {causeOf} from '../failures.js';
-import type {Dialect} from './dialect.js';
+import {causeOf, type Failure} from '../failures.js';
+import type {Update} from '../protocol.js';
+import type {Dialect, Listener, TurnParts} from './dialect.js';
 
 const OWN_TURN = 'codex-turn';
+const UNSHOWN_TOOL = 'codex-unshown-tool';
+const SHOWS_TOOL = /^(?:tool_call|subagent_update|plan|compaction_update)/;
 
-export const codexAcp: Dialect = {
-  countsEachPrompt: true,
-  savesLogin: true,
+export const codexAcp: Dialect = {countsEachPrompt: true, savesLogin: true, listen: parts => new Thread(parts, true)};
 
-  listen({channel, answer, later}) {
-    /** It gives most model errors as an ordinary answer, and marks them only by its thread's status. */
-    let hasBrokenDown = false;
-    let hasBeenIdle = false;
-    return {
-      translate(update) {
-        const {threadStatus, error} = asObject(asObject(update._meta).codex);
-        const {willRetry, message, additionalDetails} = asObject(error);
-        if (willRetry === true) {
-          channel.report({type: 'retrying', message: asString(additionalDetails) || asString(message)});
-        }
-        const {type} = asObject(threadStatus);
-        if (type === 'systemError' || type === 'active') hasBrokenDown = type === 'systemError';
-        if (type === 'systemError') answer.paused();
-        if (type === 'active' && hasBeenIdle)
-          later.set(OWN_TURN, 'a further turn that Codex began by itself', 'running');
-        if (type === 'idle' || type === 'systemError') later.end(OWN_TURN);
-        hasBeenIdle ||= type === 'idle';
-        return update;
-      },
-      judge(failure) {
-        if (failure || !hasBrokenDown) return failure;
-        const message = answer.lastMessage || 'The agent gave no reason.';
-        return {type: 'failed', ...causeOf(message), message};
-      },
-    };
-  },
-};
+/** For an agent that may be a fork of codex-acp. */
+export const maybeCodex: Dialect = {listen: parts => new Thread(parts, false)};
+
+/** Follows Codex's thread, whose status the adapter passes on. */
+class Thread implements Listener {
+  readonly #parts: TurnParts;
+  readonly #hidesGoals: boolean;
+  #status: 'unstarted' | 'active' | 'idle' | 'systemError' = 'unstarted';
+  #hasShownTool = false;
+  #responsesWithNoTool = 0;
+
+  constructor(parts: TurnParts, hidesGoals: boolean) {
+    this.#parts = parts;
+    this.#hidesGoals = hidesGoals;
+  }
+
+  prompted(): void {
+    this.#status = 'unstarted';
+    this.#responsesWithNoTool = 0;
+  }
+
+  translate(update: Update): Update {
+    const {threadStatus, error} = asObject(asObject(update._meta).codex);
+    const {willRetry, message, additionalDetails} = asObject(error);
+    if (willRetry === true) {
+      this.#parts.channel.report({type: 'retrying', message: asString(additionalDetails) || asString(message)});
+    }
+    this.#changeStatus(asObject(threadStatus).type);
+    if (this.#hidesGoals && this.#status === 'active') this.#countResponses(asString(update.sessionUpdate));
+    return update;
+  }
+
+  /** The adapter gives most model errors as an ordinary answer, and marks them only by the status. */
+  judge(failure: Failure | undefined): Failure | undefined {
+    if (failure || this.#status !== 'systemError') return failure;
+    const message = this.#parts.answer.lastMessage || 'The agent gave no reason.';
+    return {type: 'failed', ...causeOf(message), message};
+  }
+
+  #changeStatus(status: unknown): void {
+    const {answer, later} = this.#parts;
+    if (status === 'active') {
+      if (this.#status === 'idle') {
+        later.set(OWN_TURN, 'a further turn that Codex began by itself', 'running');
+        answer.worked();
+      }
+      this.#status = status;
+    } else if (status === 'systemError' || (status === 'idle' && this.#status === 'active')) {
+      later.end(OWN_TURN);
+      if (status === 'systemError') answer.paused();
+      this.#status = status;
+    }
+  }
+
+  /**
+   * The adapter does not show `create_goal`, after which Codex starts its next turn by itself. But each response of
+   * the model brings a usage update, and only the last calls no tool. So a second one that shows none has hidden one.
+   */
+  #countResponses(kind: string): void {
+    this.#hasShownTool ||= SHOWS_TOOL.test(kind);
+    if (kind !== 'usage_update') return;
+    if (!this.#hasShownTool && ++this.#responsesWithNoTool > 1) this.#parts.later.set(UNSHOWN_TOOL, '', 'ending');
+    this.#hasShownTool = false;
+  }
+}

@@ -1,4 +1,4 @@
-import type {Channel, Frame} from '../../../src/provider.js';
+import type {Channel, Frame, Setup} from '../../../src/provider.js';
 import type {Answer} from '../answer.js';
 import type {Failure} from '../failures.js';
 import type {LaterWork} from '../later-work.js';
@@ -6,11 +6,21 @@ import type {Meter} from '../meter.js';
 import type {Notices} from '../notices.js';
 import type {Update} from '../protocol.js';
 import type {ToolRun} from '../tool-calls.js';
+import type {ToolCall} from '../tool-fields.js';
 
-export type TurnParts = {channel: Channel; answer: Answer; later: LaterWork; meter: Meter; notices: Notices};
+export type TurnParts = {
+  channel: Channel;
+  setup: Setup;
+  answer: Answer;
+  later: LaterWork;
+  meter: Meter;
+  notices: Notices;
+};
 
 /** Follows what one agent says beyond the protocol, for one turn. */
 export type Listener = {
+  /** Another prompt of ours follows in the same turn. */
+  prompted?(): void;
   /** Sees each update of our session first. Gives the update to go on with, if there is one. */
   translate?(update: Update): Update | undefined;
   /** A notification or request that the protocol does not have. */
@@ -28,6 +38,8 @@ export type Dialect = {
   savesLogin?: boolean;
   /** It ends its turn at a denial, and does not tell the model. */
   stopsAtDenial?: boolean;
+  /** Whether a tool only keeps the agent's own notes, although it asks for it as for any other. */
+  takesNotes?(call: ToolCall): boolean;
   /** Sent as `_meta` on opening a session. */
   sessionMeta?: Frame;
   listen?(parts: TurnParts): Listener;

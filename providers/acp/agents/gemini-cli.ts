@@ -4,6 +4,7 @@ import type {Dialect} from './dialect.js';
 export const geminiCli: Dialect = {
   countsEachPrompt: true,
   savesLogin: true,
+  takesNotes: ({toolCallId}) => /^write_todos__/.test(asString(toolCallId)),
 
   listen: ({channel, answer}) => ({
     translate(update) {

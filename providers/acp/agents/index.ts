@@ -1,8 +1,9 @@
 import {entryOf} from '../protocol.js';
 import {claudeAgentAcp} from './claude-agent-acp.js';
-import {codexAcp} from './codex-acp.js';
+import {codexAcp, maybeCodex} from './codex-acp.js';
 import type {Dialect} from './dialect.js';
 import {geminiCli} from './gemini-cli.js';
+import {openCode} from './opencode.js';
 import {qwenCode} from './qwen-code.js';
 
 const DIALECTS: Record<string, Dialect> = {
@@ -10,10 +11,10 @@ const DIALECTS: Record<string, Dialect> = {
   '@agentclientprotocol/codex-acp': codexAcp,
   'gemini-cli': geminiCli,
   'qwen-code': qwenCode,
-  OpenCode: {stopsAtDenial: true},
+  OpenCode: openCode,
 };
 
-/** By the name in `agentInfo`. Codex's marks are read in any other agent too, since its adapter has forks. */
+/** By the name in `agentInfo`. */
 export function dialectOf(name: unknown): Dialect {
-  return entryOf(DIALECTS, name) ?? {listen: codexAcp.listen};
+  return entryOf(DIALECTS, name) ?? maybeCodex;
 }

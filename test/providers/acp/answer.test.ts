@@ -1,7 +1,7 @@
 import {expect, test} from 'vitest';
 import {converse, frames, named, outcomeOf} from './in-process.js';
 
-const {say, stop, tool, update} = frames;
+const {asks, say, stop, tool, update} = frames;
 const message = (messageId: string, text: string) => say(text, {messageId});
 const read = tool({kind: 'read', toolCallId: 'read'});
 
@@ -12,6 +12,7 @@ test.each([
   ['by a plan', [say('It is 42.'), update('plan'), say('Done.')], 'It is 42.\n\nDone.'],
   ['by a compaction', [message('a', 'One, '), update('compaction_update'), message('b', 'two.')], 'One, two.'],
   ['by a to-do list', [say('It is 42.'), tool({title: 'todowrite'}), say('Done.')], 'It is 42.\n\nDone.'],
+  ['by a refused to-do list', [say('It is 42.'), asks({title: 'Set 1 todo(s)'}), say(' Done.')], 'It is 42. Done.'],
   ['by a note to itself', [say('It is 42.'), tool({kind: 'think'}), say('Done.')], 'It is 42.\n\nDone.'],
   ['from the end by a tool', [say('It is 42.'), tool({kind: 'search'})], 'It is 42.'],
   ['by the verdict', [say('First, '), stop(), say('second, '), message('b', 'third.')], 'First, second, third.'],

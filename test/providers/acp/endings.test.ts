@@ -128,8 +128,24 @@ describe('work that is left for later', () => {
   test('is named when it is a tool call that is still open, or a turn that begins after the verdict', async () => {
     const open = await outcomeOf([tool({kind: 'fetch', title: 'Download', status: 'in_progress'}), say('x'), stop()]);
     expect(open.warnings).toEqual([expect.stringContaining('unfinished: "Download"')]);
-    const goal = await outcomeOf([say('x'), status('idle'), stop(), status('active')]);
+    const goal = await outcomeOf([status('active'), say('x'), status('idle'), stop(), status('active')]);
     expect(goal.warnings).toEqual([expect.stringContaining('a further turn')]);
+  });
+
+  test('is expected after a tool that codex-acp does not show, and only then', async () => {
+    const codexAcp = named('@agentclientprotocol/codex-acp');
+    const responded = update('usage_update');
+    const turn = (...first: object[]) => ({
+      'session/prompt': [status('active'), ...first, responded, say('Begun.'), responded, status('idle'), stop()],
+    });
+    expect((await converse(turn(tool({kind: 'read'})), codexAcp)).isOver).toBe(true);
+    const call = await converse(turn(), codexAcp);
+    await call.hear(status('active'));
+    await call.ask('probe');
+    expect(call.isOver).toBe(false);
+    await call.hear(say('The goal is met.'), status('idle'));
+    await call.ask('probe');
+    expect(call.outcome).toMatchObject({ok: true, text: 'The goal is met.', warnings: []});
   });
 
   test("is followed to the end of Qwen Code's own further turn", async () => {

@@ -1,6 +1,6 @@
 import {describe, expect, test} from 'vitest';
 import {isPlainlyReadOnly} from '../../../providers/acp/read-only-commands.js';
-import {converse, cwd, frames, outcomeOf} from './in-process.js';
+import {converse, cwd, frames, named, outcomeOf} from './in-process.js';
 
 const {asks, refuse, say, stop, tool, update} = frames;
 const runs = (command: string, fields = {}) => tool({kind: 'execute', rawInput: {command}, ...fields});
@@ -31,6 +31,19 @@ test.each([
   ['anything under full', [runs('make'), at('edit', '/etc/a')], {permissions: 'full'}],
 ])('%s earns no warning', async (_, turn, options) => {
   expect(await outcomeOf([...turn, ...done], options)).toMatchObject({ok: true, warnings: []});
+});
+
+test("OpenCode's sub-agent, whose tools cannot be seen, earns a warning under read-only", async () => {
+  const {warnings} = await outcomeOf([tool({rawInput: {subagent_type: 'explore'}}), ...done], named('OpenCode'));
+  expect(warnings).toEqual([expect.stringContaining('does not show its tools')]);
+});
+
+test.each([
+  ['write_todos__1', 'allow_once'],
+  ['mcp_notes_write_todos__1', 'reject_once'],
+])("Gemini CLI's request for %s gets %s", async (toolCallId, optionId) => {
+  const {facts} = await converse({'session/prompt': [asks({toolCallId, kind: 'other'})]}, named('gemini-cli'));
+  expect(facts.findLast(({type}) => type === 'frame-out').frame.result.outcome.optionId).toBe(optionId);
 });
 
 test('a command that a cancel cuts off counts too', async () => {

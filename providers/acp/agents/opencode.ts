@@ -1,0 +1,16 @@
+import {asObject} from '../../../src/provider.js';
+import type {Dialect} from './dialect.js';
+
+export const openCode: Dialect = {
+  stopsAtDenial: true,
+
+  listen: ({channel, setup}) => ({
+    toolEnded({call, hasAsked}) {
+      const isSubAgent = asObject(call.rawInput).subagent_type !== undefined && call.status === 'completed';
+      if (!isSubAgent || hasAsked || setup.permissions !== 'read-only') return;
+      const message =
+        'The level read-only may not have held: OpenCode ran a sub-agent without asking, and does not show its tools. Make it ask, in its own settings, or run it in a container.';
+      channel.report({type: 'warning', message});
+    },
+  }),
+};
