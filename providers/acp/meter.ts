@@ -1,5 +1,5 @@
 import type {Usage as AcpUsage, Cost, PromptResponse} from '@agentclientprotocol/sdk';
-import {asNumber, asObject, asObjects, type Channel, type Setup} from '../../src/provider.js';
+import {asNumber, asObject, type Channel, type Setup} from '../../src/provider.js';
 import type {Unchecked} from './protocol.js';
 
 type Tokens = {inputTokens: number; outputTokens: number; cachedTokens: number};
@@ -13,6 +13,7 @@ export class Meter {
   readonly #isResumed: boolean;
   readonly #subAgents = new Map<string, Tokens>();
   #own: Tokens | undefined;
+  #all: Tokens | undefined;
   #cost: {costUsd: number} | undefined;
 
   constructor(channel: Channel, countsEachPrompt: boolean, {resume}: Setup) {
@@ -32,17 +33,10 @@ export class Meter {
     this.#report();
   }
 
-  countPrompt({usage, _meta}: Unchecked<PromptResponse>): void {
+  countPrompt({usage}: Unchecked<PromptResponse>): void {
     const tokens = tokensOf(asObject(usage));
     if (!tokens || (this.#isResumed && !this.#countsEachPrompt)) return;
-    // Where sub-agents gave no figures of their own, claude-agent-acp has them in its figures for each model.
-    const byModel = asObjects(asObject(asObject(_meta).quota).model_usage).flatMap(({token_count}) => {
-      const count = asObject(token_count);
-      return tokensOf({...count, cachedReadTokens: count.cachedInputTokens}) ?? [];
-    });
-    const lacksSubAgents = this.#subAgents.size > 0 && sum([...this.#subAgents.values()]).inputTokens === 0;
-    const whole = lacksSubAgents && byModel.length > 0 ? sum(byModel) : tokens;
-    this.#own = this.#countsEachPrompt ? sum([this.#own ?? NONE, whole]) : whole;
+    this.#own = this.#countsEachPrompt ? sum([this.#own ?? NONE, tokens]) : tokens;
     this.#report();
   }
 
@@ -56,15 +50,20 @@ export class Meter {
 
   countSubAgent(id: string, usage: Unchecked<AcpUsage>): void {
     const tokens = tokensOf(usage);
-    this.#subAgents.set(id, tokens ?? this.#subAgents.get(id) ?? NONE);
-    if (tokens) this.#report();
+    if (!tokens) return;
+    this.#subAgents.set(id, tokens);
+    this.#report();
+  }
+
+  /** Figures that cover the whole call so far. They take the place of all others. */
+  countAll(usages: Unchecked<AcpUsage>[]): void {
+    this.#all = sum(usages.flatMap(usage => tokensOf(usage) ?? []));
+    this.#report();
   }
 
   #report(): void {
-    this.#channel.report({
-      type: 'usage',
-      usage: {...sum([this.#own ?? NONE, ...this.#subAgents.values()]), ...this.#cost},
-    });
+    const tokens = this.#all ?? sum([this.#own ?? NONE, ...this.#subAgents.values()]);
+    this.#channel.report({type: 'usage', usage: {...tokens, ...this.#cost}});
   }
 }
 

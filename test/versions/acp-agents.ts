@@ -26,6 +26,22 @@ function agent(
 
 const bare = ({env: {PATH, HOME}}: ScriptedModel) => ({PATH, HOME});
 
+export const qwenAt = (version: string) =>
+  agent('qwen', version, model => {
+    writeSettings(model, '.qwen/settings.json', {
+      // Without it, Qwen Code rewrites the file.
+      $version: 4,
+      general: {enableAutoUpdate: false},
+      privacy: {usageStatisticsEnabled: false},
+      telemetry: {enabled: false},
+    });
+    return {
+      bin: node22(),
+      args: [installed('@qwen-code/qwen-code', version, 'cli.js'), '--acp'],
+      env: {...bare(model), OPENAI_API_KEY: 'scripted', OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_MODEL: 'scripted'},
+    };
+  });
+
 export const ACP_AGENTS: AcpAgent[] = [
   agent('gemini', '0.72.0', (model, version) => {
     writeSettings(model, '.gemini/settings.json', {
@@ -68,20 +84,7 @@ export const ACP_AGENTS: AcpAgent[] = [
     };
   }),
 
-  agent('qwen', '0.24.4', (model, version) => {
-    writeSettings(model, '.qwen/settings.json', {
-      // Without it, Qwen Code rewrites the file.
-      $version: 4,
-      general: {enableAutoUpdate: false},
-      privacy: {usageStatisticsEnabled: false},
-      telemetry: {enabled: false},
-    });
-    return {
-      bin: node22(),
-      args: [installed('@qwen-code/qwen-code', version, 'cli-entry.js'), '--acp'],
-      env: {...bare(model), OPENAI_API_KEY: 'scripted', OPENAI_BASE_URL: `${model.url}/v1`, OPENAI_MODEL: 'scripted'},
-    };
-  }),
+  qwenAt('0.24.4'),
 
   agent('codex-acp', '2.13.0', model => ({
     bin: process.execPath,

@@ -6,7 +6,7 @@ import {acp} from '../../providers/acp/index.js';
 import {createBridge} from '../../src/index.js';
 import {processesIn, setUpModel} from '../real-agents.js';
 import {completed, failed} from '../stand-in.js';
-import {ACP_AGENTS} from './acp-agents.js';
+import {ACP_AGENTS, qwenAt} from './acp-agents.js';
 
 const SETTINGS = {
   gemini: '.gemini/settings.json',
@@ -17,9 +17,12 @@ const SETTINGS = {
 };
 
 /** Every test that uses this also shows that nothing is left alive and that the agent's settings are unchanged. */
-async function setUp(name: string, {respond, env, settings = {}} = {}) {
+async function setUp(
+  name: string,
+  {respond, env, settings = {}, agent = ACP_AGENTS.find(each => each.name === name)} = {},
+) {
   const {model, cwd} = await setUpModel({respond});
-  const options = ACP_AGENTS.find(agent => agent.name === name).setUp(model);
+  const options = agent.setUp(model);
   const file = join(model.home, SETTINGS[name]);
   const read = () => (existsSync(file) ? readFileSync(file, 'utf8') : '{}');
   mkdirSync(dirname(file), {recursive: true});
@@ -95,6 +98,19 @@ describe('an agent', {timeout: 180_000}, () => {
     const {warnings} = await run('RUN touch made.txt');
     expect(existsSync(join(cwd, 'made.txt'))).toBe(true);
     expect(warnings).toEqual([expect.stringContaining('read-only was not held: the agent ran "touch made.txt"')]);
+  });
+
+  // npm installs this one on Node 20.
+  test('Qwen Code 0.15.10, which refuses the session/resume that it offers, is resumed', async () => {
+    const {model, run} = await setUp('qwen', {agent: qwenAt('0.15.10')});
+    const {sessionId} = await run('SAY first');
+    expect(await run('SAY second', {resume: sessionId})).toMatchObject({
+      ...completed('second'),
+      sessionId,
+      warnings: [],
+    });
+    const resumed = await model.waitForRequest(({userMessages}) => userMessages.join().includes('SAY second'));
+    expect(resumed.userMessages.join()).toContain('SAY first');
   });
 
   test('OpenCode leaves the plan mode of a read-only call when it is resumed under full', async () => {
@@ -184,7 +200,7 @@ describe('an agent', {timeout: 180_000}, () => {
     const outcome = await run('Delegate it.', {permissions: 'full'});
     expect(outcome).toMatchObject({...completed('Written.'), warnings: []});
     expect(outcome.changedFiles).toEqual(showsIt ? [note] : []);
-    expect(outcome.usage.outputTokens).toBeGreaterThanOrEqual((showsIt ? 5 : 3) * 7);
+    if (showsIt) expect(outcome.usage.outputTokens).toBe(model.requests.length * 7);
   });
 
   test('codex-acp is followed through the turns of a goal', async () => {

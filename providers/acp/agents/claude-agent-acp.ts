@@ -1,4 +1,4 @@
-import {asNumber, asObject, asString, type Frame} from '../../../src/provider.js';
+import {asNumber, asObject, asObjects, asString, type Frame} from '../../../src/provider.js';
 import {CAUSES, type Cause, type Failure} from '../failures.js';
 import {entryOf} from '../protocol.js';
 import type {Dialect, Listener, TurnParts} from './dialect.js';
@@ -35,6 +35,7 @@ export const claudeAgentAcp: Dialect = {
 /** Reads the messages of Claude Code that `sessionMeta` asks for. */
 class RawMessages implements Listener {
   readonly #parts: TurnParts;
+  readonly #usages: Frame[] = [];
   #ending = '';
   /** A usage limit that refuses requests. */
   #limit: {retryAt?: string} | undefined;
@@ -51,6 +52,7 @@ class RawMessages implements Listener {
       case 'result': {
         const endings = [asObject(message.prompt_ending).kind, message.terminal_reason].map(asString);
         this.#ending = endings.find(name => entryOf(ENDINGS, name)) ?? '';
+        this.#count(message);
         break;
       }
       case 'rate_limit_event': {
@@ -78,6 +80,16 @@ class RawMessages implements Listener {
     const fix = cause === CAUSES.hook ? 'See the hooks in its settings.' : 'Resume the session to go on.';
     const message = failure?.message ?? `Claude Code stopped before it had finished (${this.#ending}). ${fix}`;
     return {type: 'failed', ...cause, message};
+  }
+
+  /** The adapter's own figures leave out the sub-agents, and the turns that their results bring. */
+  #count({model_usage_since_last_result: byModel, subagent_stats}: Frame): void {
+    for (const usage of asObjects(Object.values(asObject(byModel)))) {
+      const cachedReadTokens = asNumber(usage.cacheReadInputTokens);
+      const inputTokens = asNumber(usage.inputTokens) + cachedReadTokens + asNumber(usage.cacheCreationInputTokens);
+      this.#usages.push({inputTokens, cachedReadTokens, outputTokens: usage.outputTokens});
+    }
+    if (this.#usages.length > 0 && asObject(subagent_stats).spawned) this.#parts.meter.countAll(this.#usages);
   }
 
   /** A retry is a notice, unless it cannot help: Claude Code would go on for minutes or hours. */

@@ -108,6 +108,13 @@ describe('work that is left for later', () => {
     });
   });
 
+  test("counts in claude-agent-acp's tokens, which leave it out", async () => {
+    const large = {inputTokens: 3, cacheReadInputTokens: 2, outputTokens: 1};
+    const result = raw({type: 'result', subagent_stats: {spawned: 1}, model_usage_since_last_result: {large}});
+    const turn = [say('x'), result, result, stop('end_turn', {usage: {inputTokens: 1, outputTokens: 1}})];
+    expect((await outcomeOf(turn, claude)).usage).toEqual({inputTokens: 10, cachedTokens: 4, outputTokens: 2});
+  });
+
   test('is named when a cancel cuts it off', async () => {
     const call = await delegate();
     await call.ask('interrupt');
