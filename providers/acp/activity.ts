@@ -119,7 +119,9 @@ export class Activity implements TurnParts {
 
   #delegate(update: Update<'subagent_update'>): void {
     this.#hasUsedTool = true;
-    if (this.sessions.follow(update)) this.answer.worked();
+    const change = this.sessions.follow(update);
+    if (change === 'began') this.answer.worked();
+    else if (change === 'ended') this.answer.workedAside();
   }
 
   #changeMode({currentModeId, configOptions}: Update<'current_mode_update' | 'config_option_update'>): void {

@@ -53,6 +53,12 @@ export class Answer {
     this.#gap = 'work';
   }
 
+  /** Work has ended beside the agent. That can be in mid-message, which only an id would show. */
+  workedAside(): void {
+    if (this.#last.id) this.worked();
+    else this.paused();
+  }
+
   /** What follows is another message of the same answer. */
   paused(): void {
     if (this.#gap === 'nothing') this.#gap = 'pause';

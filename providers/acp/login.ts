@@ -1,6 +1,14 @@
 import type {AuthMethod} from '@agentclientprotocol/sdk';
-import {type AgentOptions, asObject, asObjects, asString, type Frame} from '../../src/provider.js';
-import type {Unchecked} from './protocol.js';
+import {
+  type AgentOptions,
+  asObject,
+  asObjects,
+  asString,
+  type Channel,
+  type Frame,
+  type JsonRpc,
+} from '../../src/provider.js';
+import type {AgentMethod, Unchecked} from './protocol.js';
 
 /** `vars` and `varName` belong to the type `env_var`, which agents built on a draft of the protocol offer. */
 type Method = Unchecked<AuthMethod> & Frame;
@@ -9,8 +17,34 @@ export type Environment = Pick<AgentOptions, 'env' | 'inheritEnv'>;
 const KEY_VARIABLE = /\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN)\b/g;
 const NEEDS_PERSON = /oauth|browser|device.code|interactive|terminal/i;
 
-/** The id of a login method that needs nothing but variables that the agent has. */
-export function keyMethodOf(authMethods: unknown, {env = {}, inheritEnv = true}: Environment): string | undefined {
+/** Logs in with a key that is in the agent's environment. */
+export class KeyLogin {
+  readonly #channel: Channel;
+  readonly #rpc: JsonRpc;
+  readonly #environment: Environment;
+  #hasTried = false;
+
+  constructor(channel: Channel, rpc: JsonRpc, environment: Environment) {
+    this.#channel = channel;
+    this.#rpc = rpc;
+    this.#environment = environment;
+  }
+
+  /** Whether the agent is now logged in. It is tried once. */
+  async attempt(authMethods: unknown): Promise<boolean> {
+    if (this.#hasTried) return false;
+    this.#hasTried = true;
+    // A replay has another environment, so the choice is recorded.
+    const found = await this.#channel.lookUp?.(async () => ({methodId: keyMethodOf(authMethods, this.#environment)}));
+    if (!found?.methodId) return false;
+    return this.#rpc.request('authenticate' satisfies AgentMethod, found).then(
+      () => true,
+      () => false,
+    );
+  }
+}
+
+function keyMethodOf(authMethods: unknown, {env = {}, inheritEnv = true}: Environment): string | undefined {
   const variables = {...(inheritEnv && process.env), ...env};
   const isSet = (name: string): boolean => Boolean(variables[name]);
   const method = asObjects(authMethods).find(each => takesOnlyKey(each, isSet));

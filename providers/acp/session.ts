@@ -23,7 +23,7 @@ import {
   PROTOCOL_VERSION,
   resumeMethodsOf,
 } from './greeting.js';
-import {type Environment, keyMethodOf} from './login.js';
+import {type Environment, KeyLogin} from './login.js';
 import {Mode} from './mode.js';
 import {Notices} from './notices.js';
 import {CANCELLED} from './permissions.js';
@@ -36,20 +36,18 @@ import {Turn} from './turn.js';
 export class AcpSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
-  readonly #environment: Environment;
+  readonly #login: KeyLogin;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
   #greeting: Greeting = {};
   #sessionId = '';
   #mode: Mode | undefined;
-  #hasTriedLogin = false;
   /** There is none before our prompt, so the history that `session/load` replays goes nowhere. */
   #turn: Turn | undefined;
 
   constructor(channel: Channel, setup: Setup, environment: Environment) {
     this.#channel = channel;
     this.#setup = setup;
-    this.#environment = environment;
     this.#notices = new Notices(channel);
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notified(method, params),
@@ -59,6 +57,7 @@ export class AcpSession implements Session {
         return undefined;
       },
     });
+    this.#login = new KeyLogin(channel, this.#rpc, environment);
   }
 
   receive(frame: Frame): Promise<void> | undefined {
@@ -177,22 +176,10 @@ export class AcpSession implements Session {
     } catch (error) {
       const needsLogin = error instanceof AgentRefusal && error.code === AUTH_REQUIRED;
       // A prompt that the agent has begun to work on is not sent twice.
-      if (!needsLogin || this.#turn?.isBlank === false || !(await this.#logIn())) throw error;
+      if (!needsLogin || this.#turn?.isBlank === false || this.#dialect.savesLogin) throw error;
+      if (!(await this.#login.attempt(this.#greeting.authMethods))) throw error;
       return step();
     }
-  }
-
-  async #logIn(): Promise<boolean> {
-    if (this.#hasTriedLogin || this.#dialect.savesLogin) return false;
-    this.#hasTriedLogin = true;
-    const found = await this.#channel.lookUp?.(async () => ({
-      methodId: keyMethodOf(this.#greeting.authMethods, this.#environment),
-    }));
-    if (!found?.methodId) return false;
-    return this.#rpc.request('authenticate' satisfies AgentMethod, found).then(
-      () => true,
-      () => false,
-    );
   }
 
   #request(method: Change['method'], params: Frame): Promise<Frame> {

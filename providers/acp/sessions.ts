@@ -30,8 +30,8 @@ export class Sessions {
     return tools;
   }
 
-  /** A sub-agent counts as a tool while it works. Gives whether it has just begun or ended. */
-  follow(update: Update<'subagent_update'>): boolean {
+  /** A sub-agent counts as a tool while it works. Gives what has just become of it. */
+  follow(update: Update<'subagent_update'>): 'began' | 'ended' | undefined {
     const {channel, later, meter} = this.#parts;
     const id = asString(update.sessionId);
     const known = this.#subAgents.get(id);
@@ -47,11 +47,11 @@ export class Sessions {
     if (state !== 'idle') {
       later.set(id, title, state === 'running' || state === 'requires_action' ? 'running' : 'loose');
       if (!wasAtWork) channel.report({type: 'tool-start', id, kind: 'other', title});
-      return !wasAtWork;
+      return wasAtWork ? undefined : 'began';
     }
     meter.countSubAgent(id, asObject(now.usage));
     later.end(id);
-    if (!wasAtWork) return false;
+    if (!wasAtWork) return undefined;
     const reason = asString(now.stopReason) || 'end_turn';
     channel.report({type: 'tool-end', id, ok: reason === 'end_turn'});
     // Only the agent cancels its sub-agents, and means to.
@@ -59,7 +59,7 @@ export class Sessions {
       const message = `The work of "${title}" stopped short, with the reason "${reason}". Resume the session and ask for the rest.`;
       channel.report({type: 'warning', message});
     }
-    return true;
+    return 'ended';
   }
 
   #report(sessionId: string, report: Report): void {

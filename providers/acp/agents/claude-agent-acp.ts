@@ -16,6 +16,8 @@ const ENDINGS: Record<string, Cause> = {
   conversation_ended: CAUSES.other,
 };
 
+const OWN_TURN = 'claude-turn';
+
 export const claudeAgentAcp: Dialect = {
   countsEachPrompt: true,
   sessionMeta: {
@@ -53,6 +55,7 @@ class RawMessages implements Listener {
         const endings = [asObject(message.prompt_ending).kind, message.terminal_reason].map(asString);
         this.#ending = endings.find(name => entryOf(ENDINGS, name)) ?? '';
         this.#count(message);
+        this.#parts.later.end(OWN_TURN);
         break;
       }
       case 'rate_limit_event': {
@@ -69,6 +72,8 @@ class RawMessages implements Listener {
         break;
       case 'task_notification':
         this.#parts.later.end(task);
+        // If its turn is over, Claude Code begins another to read the result.
+        if (message.status === 'completed') this.#parts.later.set(OWN_TURN, 'its reply to a finished task', 'loose');
         break;
     }
   }

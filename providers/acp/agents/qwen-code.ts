@@ -4,7 +4,7 @@ import {titleOf} from '../tool-fields.js';
 import type {Dialect} from './dialect.js';
 
 const OWN_TURN = 'qwen-turn';
-const HOOK_STOP = /^\u2717 \*\*(\w+ blocked)\*\*(: .*)/s;
+const HOOK_STOP = /^\u2717 \*\*(UserPromptSubmit blocked)\*\*(: .*)/s;
 
 export const qwenCode: Dialect = {
   savesLogin: true,

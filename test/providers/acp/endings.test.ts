@@ -86,7 +86,7 @@ describe('work that is left for later', () => {
   const worker = (state: string, fields = {}) =>
     update('subagent_update', {sessionId: 'sub', title: 'Fix it', state: {state, ...fields}});
   const delegate = () =>
-    converse({'session/prompt': [worker('running'), say('Begun.'), stop()]}, {permissions: 'full'});
+    converse({'session/prompt': [worker('running'), say('Begun.', {messageId: 'a'}), stop()]}, {permissions: 'full'});
 
   test('is waited for, and its edits and tokens count', async () => {
     const call = await delegate();
@@ -95,7 +95,7 @@ describe('work that is left for later', () => {
     const edit = tool({kind: 'edit', locations: [{path: `${cwd}/a`}]}, 'sub');
     await call.hear(edit, say('Mine.', {}, 'sub'), worker('idle', {usage: {inputTokens: 5, outputTokens: 2}}));
     expect(call.facts.at(-1).type).toBe('idle');
-    await call.hear(say('It is fixed.'));
+    await call.hear(say('It is fixed.', {messageId: 'b'}));
     await call.ask('probe');
     await call.hear(worker('unknown'));
     const usage = {inputTokens: 5, outputTokens: 2};
@@ -113,6 +113,24 @@ describe('work that is left for later', () => {
     const result = raw({type: 'result', subagent_stats: {spawned: 1}, model_usage_since_last_result: {large}});
     const turn = [say('x'), result, result, stop('end_turn', {usage: {inputTokens: 1, outputTokens: 1}})];
     expect((await outcomeOf(turn, claude)).usage).toEqual({inputTokens: 10, cachedTokens: 4, outputTokens: 2});
+  });
+
+  test('does not cut the answer in two when it ends in mid-message', async () => {
+    const outcome = await outcomeOf([worker('running'), say('First, '), worker('idle'), say('second.'), stop()]);
+    expect(outcome).toMatchObject({ok: true, text: 'First, second.'});
+  });
+
+  test.each([
+    [[], ['"Serve"']],
+    [[{subtype: 'task_notification', status: 'completed'}], ['"its reply to a finished task"']],
+    [[{subtype: 'task_notification', status: 'completed'}, {type: 'result'}], []],
+  ])("is named for as long as it is Claude Code's command, or its reply to one (%#)", async (later, names) => {
+    const task = (fields: object) => raw({type: 'system', task_id: 'x', ...fields});
+    const turn = [task({subtype: 'task_started', description: 'Serve'}), say('Begun.'), stop()];
+    const call = await converse({'session/prompt': turn}, claude);
+    await call.hear(...later.map(task));
+    await call.ask('probe');
+    expect(call.outcome).toMatchObject({ok: true, warnings: names.map(name => expect.stringContaining(name))});
   });
 
   test('is named when a cancel cuts it off', async () => {
