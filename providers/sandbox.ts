@@ -6,9 +6,16 @@ export type SandboxedCommand = {command: string; ok: boolean; output: string};
 
 const NO_START = /^\s*(?:bwrap|sandbox-exec|apply-seccomp): .+/;
 const REFUSALS = {
-  write: /Read-only file system|\bEROFS\b/,
-  network:
-    /\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH|(?:connect|listen) EPERM)\b|Could not resolve (?:host|proxy)|Temporary failure (?:in name resolution|resolving)|Network is unreachable|CONNECT tunnel failed, response 403|blocked[- ]by[- ](?:network )?allowlist/,
+  write: [/Read-only file system|\bEROFS\b/i],
+  network: [
+    // The sandbox has no route, and no name server.
+    /\b(?:EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|Could not resolve (?:host|proxy)|Network is unreachable/i,
+    /Temporary failure (?:in name resolution|resolving)|Failed to connect to \S+ port \d+/,
+    // It forbids the socket itself.
+    /\b(?:connect|listen) EPERM\b|(?:\bsocket|Connecting to \S+ failed|urlopen error|new connection):? (?:\[Errno 1\] )?Operation not permitted/,
+    // Its proxy says no.
+    /CONNECT tunnel failed, response 403|blocked[- ]by[- ](?:network )?allowlist/,
+  ],
 };
 /** A refusal is among a command's last words, and its output can have any size. */
 const TAIL_LENGTH = 16 * 1024;
@@ -46,10 +53,17 @@ export class SandboxWatch {
     if (startError) return;
     this.#hasRunCommand = true;
     const lines = run.output.slice(-TAIL_LENGTH).split('\n');
-    for (const [kind, pattern] of Object.entries(REFUSALS)) {
-      const line = lines.find(each => pattern.test(each) && (!run.ok || isComplaintOf(run.command, each)));
+    for (const [kind, patterns] of Object.entries(REFUSALS)) {
+      const line = lines.find(
+        each => patterns.some(pattern => pattern.test(each)) && (!run.ok || isComplaintOf(run.command, each)),
+      );
       if (line !== undefined) this.refused(kind as keyof typeof REFUSALS, run.command, line);
     }
+  }
+
+  /** For an agent that says so itself, of a tool that has no output. */
+  couldNotStart(cause: string): void {
+    this.#startError ??= cause;
   }
 
   /** A command that the host allowed to leave the sandbox. */
@@ -96,7 +110,8 @@ function isRunBy(command: string, program: string): boolean {
   return command.split(/[;&|("'\n]/).some(part => part.trim().split(/\s/)[0] === program);
 }
 
-function quoted(text: string): string {
+/** An agent's words on one line, short enough for a message, and with no full stop. */
+export function quoted(text: string, length = QUOTE_LENGTH): string {
   const line = text.slice(0, TAIL_LENGTH).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
-  return line.length > QUOTE_LENGTH ? `${line.slice(0, QUOTE_LENGTH - 1)}…` : line;
+  return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }

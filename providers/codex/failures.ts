@@ -1,9 +1,52 @@
 import {AgentRefusal, asObject, asString, type Frame, type Report} from '../../src/provider.js';
 
-type Failure = Extract<Report, {type: 'failed'}>;
+export type Failure = Extract<Report, {type: 'failed'}>;
+type Kind = Pick<Failure, 'code' | 'reason'>;
 
-const SPENT = /^(usage|apiKeySpend|projectSpend|organizationSpend)LimitExceeded$/;
-const OVERLOADED = new Set(['serverOverloaded', 'internalServerError', 'flexUnavailable']);
+const QUOTA: Kind = {code: 'RATE_LIMITED', reason: 'quota'};
+const OVERLOADED: Kind = {code: 'TURN_FAILED', reason: 'overloaded'};
+const BUDGET: Kind = {code: 'TURN_FAILED', reason: 'budget'};
+const PLAIN: Kind = {code: 'TURN_FAILED'};
+
+/** Each of Codex's error kinds. Where it says no more than that a request failed, the HTTP status decides. */
+export const ERRORS: ReadonlyMap<string, Kind | 'by-status'> = new Map(
+  Object.entries({
+    unauthorized: {code: 'AUTH_FAILED'},
+    rateLimitExceeded: {code: 'RATE_LIMITED'},
+    usageLimitExceeded: QUOTA,
+    apiKeySpendLimitExceeded: QUOTA,
+    projectSpendLimitExceeded: QUOTA,
+    organizationSpendLimitExceeded: QUOTA,
+    serverOverloaded: OVERLOADED,
+    internalServerError: OVERLOADED,
+    flexUnavailable: OVERLOADED,
+    policyCapacityUnavailable: OVERLOADED,
+    sessionBudgetExceeded: BUDGET,
+    contextWindowExceeded: BUDGET,
+    inferenceHookDenied: {code: 'TURN_FAILED', reason: 'blocked'},
+    cyberPolicy: PLAIN,
+    bioPolicy: PLAIN,
+    misalignmentPolicyViolation: PLAIN,
+    tooManyDenials: PLAIN,
+    modelNotFound: PLAIN,
+    badRequest: PLAIN,
+    sandboxError: PLAIN,
+    threadRollbackFailed: PLAIN,
+    activeTurnNotSteerable: PLAIN,
+    httpConnectionFailed: 'by-status',
+    responseStreamConnectionFailed: 'by-status',
+    responseStreamDisconnected: 'by-status',
+    responseTooManyFailedAttempts: 'by-status',
+    other: 'by-status',
+  } as const),
+);
+
+export const NEVER_ASKED: Failure = {
+  type: 'failed',
+  code: 'TURN_FAILED',
+  message:
+    'Codex ended the turn before the model had answered, and gave no reason. Run "codex" in that folder to see why.',
+};
 
 export function wordsOf(error: Frame): string {
   const message = asString(error.message) || 'Codex gave no reason.';
@@ -16,13 +59,26 @@ export function failureOf(error: Frame): Failure {
   const [variant = '', data] = Object.entries(asObject(error.codexErrorInfo))[0] ?? [];
   const name = asString(error.codexErrorInfo) || variant;
   const message = wordsOf(error);
-  const status = Number(asObject(data).httpStatusCode ?? /\bstatus:? (\d{3})\b/.exec(message)?.[1]);
-  const failed = {type: 'failed', message} as const;
-  if (name === 'unauthorized' || status === 401) return {...failed, code: 'AUTH_FAILED'};
-  if (SPENT.test(name)) return {...failed, code: 'RATE_LIMITED', reason: 'quota'};
-  if (name === 'rateLimitExceeded' || status === 429) return {...failed, code: 'RATE_LIMITED'};
-  if (OVERLOADED.has(name) || status >= 500) return {...failed, code: 'TURN_FAILED', reason: 'overloaded'};
-  return {...failed, code: 'TURN_FAILED'};
+  const kind = ERRORS.get(name) ?? 'by-status';
+  return {type: 'failed', message, ...(kind === 'by-status' ? kindOf(asObject(data).httpStatusCode, message) : kind)};
+}
+
+function kindOf(httpStatus: unknown, message: string): Kind {
+  const status = Number(httpStatus ?? /\bstatus:? (\d{3})\b/.exec(message)?.[1]);
+  if (status === 401) return {code: 'AUTH_FAILED'};
+  if (status === 429) return {code: 'RATE_LIMITED'};
+  if (status >= 500) return OVERLOADED;
+  return message.includes('reason: max_output_tokens') ? BUDGET : PLAIN;
+}
+
+/** Why a turn did not complete. */
+export function endingOf(turn: Frame): Failure {
+  const status = asString(turn.status);
+  if (status === 'failed') return failureOf(asObject(turn.error));
+  const words = turn.error ? ` ${wordsOf(asObject(turn.error))}` : '';
+  const message = `Codex ended the turn with the status "${status}".${words}`;
+  const {reason = status} = failureOf(asObject(turn.error));
+  return {type: 'failed', code: 'TURN_FAILED', reason, message};
 }
 
 /** Codex gives one error code for all of these, so only its words tell them apart. */

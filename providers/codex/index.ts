@@ -13,7 +13,8 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',
     maxPromptLength: 1_048_576,
-    command: () => ({...options, bin, args: [...args, 'app-server', '--stdio'], unwrap: nativeCodex}),
+    // It speaks over stdio by default. An older Codex would reject `--stdio` before it had told its version.
+    command: () => ({...options, bin, args: [...args, 'app-server'], unwrap: nativeCodex}),
     connect: (channel, setup) => new CodexSession(channel, setup),
   };
 }

@@ -1,9 +1,19 @@
 import {randomUUID} from 'node:crypto';
-import {asObjects} from '../wire/shape.js';
-import {type Entry, inputTokens, type ModelApi, outputTokens, type StreamEvent, textOf} from './model-api.js';
+import {asObjects, asString} from '../wire/shape.js';
+import {
+  type Entry,
+  inputTokens,
+  type ModelApi,
+  type ModelRequest,
+  outputTokens,
+  type StreamEvent,
+  textOf,
+} from './model-api.js';
 
 /** Codex hands a slower command back to the model unfinished. This is the longest wait that it accepts. */
 const commandWaitMs = 30_000;
+
+type Address = {namespace?: string; name: string};
 
 /** OpenAI Responses, as Codex speaks it. */
 export const responsesApi: ModelApi = {
@@ -12,17 +22,13 @@ export const responsesApi: ModelApi = {
   conversation: body =>
     asObjects(body.input).flatMap((item): Entry[] => {
       if (item.role === 'user') return [{from: 'user', text: textOf(item.content)}];
+      if (item.type === 'agent_message') return [{from: 'user', text: messageOfAgent(item.content)}];
       return String(item.type).endsWith('_call_output') ? [{from: 'tool', text: textOf(item.output)}] : [];
     }),
 
-  tools: body =>
-    asObjects(body.tools).flatMap(tool =>
-      tool.type === 'namespace'
-        ? asObjects(tool.tools).map(member => `${tool.name}__${member.name}`)
-        : [String(tool.name ?? tool.type)],
-    ),
+  tools: body => offeredTools(body).map(fullNameOf),
 
-  *events(reply) {
+  *events(reply, body) {
     const id = randomUUID();
     yield {type: 'response.created', response: {id}};
     if ('hold' in reply) return yield* openMessage(id, reply.hold);
@@ -32,9 +38,9 @@ export const responsesApi: ModelApi = {
       yield* message(id, reply.split[0], 'partial_answer');
       yield* message(randomUUID(), reply.split[1], 'final_answer');
     } else if ('run' in reply) {
-      yield toolCall(id, 'exec_command', {cmd: reply.run, yield_time_ms: commandWaitMs});
+      yield commandCall(id, reply.run, body);
     } else {
-      yield toolCall(id, reply.tool, reply.input);
+      yield toolCall(id, reply.tool, reply.input, body);
     }
     const usage = {input_tokens: inputTokens, output_tokens: outputTokens, total_tokens: inputTokens + outputTokens};
     yield {type: 'response.completed', response: {id, usage}};
@@ -51,10 +57,43 @@ function* openMessage(id: string, text: string, phase?: string): Generator<Strea
   yield {type: 'response.output_text.delta', delta: text};
 }
 
-function toolCall(id: string, tool: string, input: object | string): StreamEvent {
+/** What one agent wrote to another. OpenAI would have encrypted it. */
+function messageOfAgent(content: unknown): string {
+  return asObjects(content)
+    .map(part => asString(part.text ?? part.encrypted_content))
+    .join('\n');
+}
+
+/** OpenAI's own models get their tools among the input. */
+function offeredTools(body: ModelRequest['body']): Address[] {
+  const tools = [body, ...asObjects(body.input)].flatMap(holder => asObjects(holder.tools));
+  return tools.flatMap(tool => {
+    if (tool.type !== 'namespace') return [{name: String(tool.name ?? tool.type)}];
+    const namespace = tool.name === 'functions' ? undefined : String(tool.name);
+    return asObjects(tool.tools).map(({name}) => ({namespace, name: String(name)}));
+  });
+}
+
+function fullNameOf({namespace, name}: Address): string {
+  return namespace ? `${namespace}__${name}` : name;
+}
+
+/** OpenAI's own models run a command from a script. */
+function commandCall(id: string, cmd: string, body: ModelRequest['body']): StreamEvent {
+  const input = {cmd, yield_time_ms: commandWaitMs};
+  const names = offeredTools(body).map(fullNameOf);
+  return names.includes('exec') && !names.includes('exec_command')
+    ? toolCall(id, 'exec', `text((await tools.exec_command(${JSON.stringify(input)})).output)`, body)
+    : toolCall(id, 'exec_command', input, body);
+}
+
+function toolCall(id: string, tool: string, input: object | string, body: ModelRequest['body']): StreamEvent {
   if (typeof input === 'string') return finished({type: 'custom_tool_call', call_id: id, name: tool, input});
-  // Codex files each MCP server's tools under a namespace.
-  const address = /^(?<namespace>.+?__.+?)__(?<name>.+)$/.exec(tool)?.groups ?? {name: tool};
+  const offered = offeredTools(body);
+  const address = offered.find(each => fullNameOf(each) === tool) ??
+    offered.find(({name}) => name === tool) ??
+    // Codex files each MCP server's tools under a namespace, also those that it does not list.
+    /^(?<namespace>.+?__.+?)__(?<name>.+)$/.exec(tool)?.groups ?? {name: tool};
   return finished({type: 'function_call', call_id: id, ...address, arguments: JSON.stringify(input)});
 }
 

@@ -1,23 +1,15 @@
-import {execFileSync, spawn} from 'node:child_process';
-import {once} from 'node:events';
+import {execFileSync} from 'node:child_process';
 import {existsSync} from 'node:fs';
-import {mkdir, mkdtemp, readdir, realpath, rm, writeFile} from 'node:fs/promises';
+import {mkdtemp, readdir, realpath, rm} from 'node:fs/promises';
 import {dirname, join} from 'node:path';
-import {createInterface} from 'node:readline';
 import {expect, onTestFinished, test} from 'vitest';
-import {codexBin} from '../../real-agents.js';
-import {escalate, setUpCodex} from './real-codex.js';
+import {escalate, put, setUpCodex, trustForHooks} from './real-codex.js';
 
 /** Not in the temp folder, which `workspace-write` includes. */
 async function outsideFolder() {
   const folder = await realpath(await mkdtemp('/var/tmp/codex-ceiling-'));
   onTestFinished(() => rm(folder, {recursive: true, force: true}));
   return folder;
-}
-
-async function put(file: string, text: string) {
-  await mkdir(dirname(file), {recursive: true});
-  await writeFile(file, text);
 }
 
 const trusting = (cwd: string, config: string) => `${config}\n[projects."${cwd}"]\ntrust_level = "trusted"\n`;
@@ -102,30 +94,12 @@ test.each([
 const verdict = {hookSpecificOutput: {hookEventName: 'PermissionRequest', decision: {behavior: 'allow'}}};
 const allowAll = `echo '${JSON.stringify(verdict)}'`;
 
-/** Codex runs a hook only once its hash is in config.toml, and only Codex knows the hash. */
-async function trustForHook(home: string) {
-  const child = spawn(codexBin, ['app-server'], {cwd: home, env: {HOME: home}, stdio: ['pipe', 'pipe', 'ignore']});
-  const closed = once(child, 'close');
-  const send = frame => child.stdin.write(`${JSON.stringify(frame)}\n`);
-  send({id: 1, method: 'initialize', params: {clientInfo: {name: 'test', version: '1'}}});
-  send({id: 2, method: 'hooks/list', params: {}});
-  for await (const line of createInterface(child.stdout)) {
-    const {id, result} = JSON.parse(line);
-    if (id !== 2) continue;
-    child.stdin.end();
-    child.stdout.resume();
-    await closed;
-    const [{key, currentHash}] = result.data[0].hooks;
-    return `\n[hooks.state."${key}"]\ntrusted_hash = "${currentHash}"\n`;
-  }
-}
-
 test("lets no hook in the user's hooks.json answer an approval", async () => {
   const hooks = {PermissionRequest: [{hooks: [{type: 'command', command: allowAll}]}]};
   const {cwd, run} = await setUpCodex({
     async configure(cwd, config) {
       await put(join(cwd, '../.codex/hooks.json'), JSON.stringify({hooks}));
-      return config + (await trustForHook(dirname(cwd)));
+      return config + (await trustForHooks(dirname(cwd)));
     },
   });
   expect(await run(escalate('touch made'))).toMatchObject({ok: true, denials: [{tool: 'shell'}]});
@@ -137,7 +111,7 @@ test('warns when a hook in config.toml is asked for an approval', async () => {
     async configure(cwd, config) {
       const hooked = `${config}\n[[hooks.PermissionRequest]]\nhooks = [{type = "command", command = ${JSON.stringify(allowAll)}}]\n`;
       await put(join(cwd, '../.codex/config.toml'), hooked);
-      return hooked + (await trustForHook(dirname(cwd)));
+      return hooked + (await trustForHooks(dirname(cwd)));
     },
   });
   expect((await run(escalate('touch made'))).warnings.join()).toContain('PermissionRequest hook');

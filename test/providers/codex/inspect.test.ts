@@ -8,16 +8,12 @@ import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
 import {codexBin, setUpModel} from '../../real-agents.js';
 
-test.each([
-  ['needs no login', false, false, true],
-  ['lacks its login', true, false, false],
-  ['has its login', true, true, true],
-])('tells the version of a Codex that %s, and asks the model nothing', async (_, needsLogin, hasKey, loggedIn) => {
+async function inspect({bin = codexBin, args = [], hasKey = false}) {
   const {model, cwd} = await setUpModel();
   if (hasKey) await writeFile(join(model.home, '.codex/auth.json'), '{"OPENAI_API_KEY": "scripted"}');
-  const provider = codex({args: ['-c', `model_providers.scripted.requires_openai_auth=${needsLogin}`]});
-  const setup = {cwd, permissions: 'read-only'} as const;
-  const child = spawn(codexBin, provider.command(setup).args, {cwd, env: model.env, stdio: ['pipe', 'pipe', 'ignore']});
+  const provider = codex({args});
+  const setup = {cwd, permissions: 'workspace-write'};
+  const child = spawn(bin, provider.command(setup).args, {cwd, env: model.env, stdio: ['pipe', 'pipe', 'ignore']});
   const closed = once(child, 'close');
   onTestFinished(async () => {
     child.stdin.end();
@@ -27,6 +23,26 @@ test.each([
   const session = provider.connect({send, report() {}, approve: async () => false, nextId: randomUUID}, setup);
   createInterface(child.stdout).on('line', line => session.receive(JSON.parse(line)));
   await session.handshake();
-  expect(await session.inspect()).toEqual({version: expect.stringMatching(/^\d+\.\d+\.\d+$/), loggedIn});
+  const inspection = await session.inspect();
   expect(model.requests).toEqual([]);
+  return inspection;
+}
+
+test.each([
+  ['needs no login', false, false, true],
+  ['lacks its login', true, false, false],
+  ['has its login', true, true, true],
+])('tells the version of a Codex that %s, and asks the model nothing', async (_, needsLogin, hasKey, loggedIn) => {
+  const args = ['-c', `model_providers.scripted.requires_openai_auth=${needsLogin}`];
+  expect(await inspect({args, hasKey})).toEqual({
+    version: expect.stringMatching(/^\d+\.\d+\.\d+$/),
+    isSupported: true,
+    loggedIn,
+    sandbox: {works: true},
+  });
+});
+
+test('finds a sandbox that cannot start by running a command in it', async () => {
+  const {sandbox} = await inspect({bin: 'unshare', args: ['--user', codexBin]});
+  expect(sandbox).toEqual({works: false, problem: expect.stringMatching(/bwrap: No permissions.*user namespaces/)});
 });

@@ -1,0 +1,57 @@
+import {asObject, asObjects, asString, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+
+export type Thread = {
+  id: string;
+  /** The file in which Codex keeps it. */
+  path: string;
+  /** An old Codex opens a resumed thread's turn with the usage of the turn before. */
+  repeatsOldUsage: boolean;
+};
+
+/** A goal has Codex start turn after turn by itself, also on a resume and before any prompt. */
+const NO_GOALS = {'features.goals': false};
+
+/** Starts or resumes the call's thread. `ceiling` holds it to the level. */
+export async function openThread(rpc: JsonRpc, setup: Setup, ceiling: Frame, isOld: boolean): Promise<Thread> {
+  const {model, instructions, resume} = setup;
+  const config = {...asObject(ceiling.config), ...NO_GOALS};
+  const settings = {model, developerInstructions: instructions, ...ceiling, config};
+  const {thread} = await (resume === undefined ? startThread(rpc, settings) : resumeThread(rpc, setup, settings));
+  const {id, path} = asObject(thread);
+  if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');
+  return {id: asString(id), path: asString(path), repeatsOldUsage: isOld && resume !== undefined};
+}
+
+/** The turn as the thread's history has it. */
+export async function readTurn(rpc: JsonRpc, threadId: string, turnId: string): Promise<Frame | undefined> {
+  const turns = await rpc.request('thread/read', {threadId, includeTurns: true}).then(
+    ({thread}) => asObject(thread).turns,
+    // A session that began outside the bridge may have a paged history.
+    async () => (await rpc.request('thread/turns/list', {threadId, limit: 1, itemsView: 'full'})).data,
+  );
+  return asObjects(turns).find(({id}) => id === turnId);
+}
+
+function startThread(rpc: JsonRpc, settings: Frame): Promise<Frame> {
+  // No `cwd`: Codex would mark that folder as trusted in the user's config.toml. It takes its process's folder.
+  const params = {...settings, ephemeral: false};
+  // The default history also copies each item into SQLite, which slows every turn. The plain one is experimental to ask for.
+  const plain = rpc.request('thread/start', {...params, historyMode: 'legacy'});
+  return plain.catch(() => rpc.request('thread/start', params));
+}
+
+async function resumeThread(
+  rpc: JsonRpc,
+  {cwd, instructions, resume: threadId}: Setup,
+  settings: Frame,
+): Promise<Frame> {
+  // Without these, the thread would go on working, and writing, in its old folder.
+  const folder = {cwd, runtimeWorkspaceRoots: [cwd]};
+  const resumed = await rpc.request('thread/resume', {...settings, ...folder, threadId, excludeTurns: true});
+  if (instructions) {
+    // Codex does not show a resumed thread its new `developerInstructions`.
+    const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};
+    await rpc.request('thread/inject_items', {threadId, items: [message]});
+  }
+  return resumed;
+}

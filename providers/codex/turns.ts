@@ -1,0 +1,211 @@
+import {asObject, asObjects, asString, type Channel, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+import {type AdaptedSchema, asStrictOutput} from '../schema/index.js';
+import {endingOf, type Failure, failureOf, NEVER_ASKED, wordsOf} from './failures.js';
+import {Limits} from './limits.js';
+import {THREAD_STATUSES, TURN_STATUSES} from './protocol.js';
+import {readTurn, type Thread} from './thread.js';
+import {Work} from './work.js';
+
+type State =
+  | {is: 'unasked' | 'over'}
+  /** `turn/start` is sent, and Codex has not yet named the turn. */
+  | {is: 'asked'; reply: Promise<unknown>}
+  | {is: 'open'; id: string; isIdle: boolean; lateSteers: string[]}
+  /** The model has ended its turn, and sub-agents have not. `endedTurns` is their count at that moment. */
+  | {is: 'waiting'; endedTurns: number};
+
+/** Codex keeps a sub-agent's result for the next turn, but starts none. */
+const SUB_AGENTS_DONE =
+  'Automatic message: your sub-agents have now finished. Give your final answer again, in full, with their results.';
+
+/** The turns of the call's thread: one, and another each time the model ends one before its sub-agents have. */
+export class Turns {
+  readonly work: Work;
+  /** Set while the verdict waits for the disk. */
+  ending: Promise<unknown> | undefined;
+  readonly #channel: Channel;
+  readonly #rpc: JsonRpc;
+  readonly #threadId: string;
+  readonly #schema: AdaptedSchema | undefined;
+  readonly #limits = new Limits();
+  readonly #turns = new Map<string, 'earlier' | 'ours'>();
+  #state: State = {is: 'unasked'};
+  #isInterrupted = false;
+
+  constructor(channel: Channel, rpc: JsonRpc, setup: Setup, thread: Thread) {
+    this.#channel = channel;
+    this.#rpc = rpc;
+    this.#threadId = thread.id;
+    this.#schema = setup.schema && asStrictOutput(setup.schema);
+    this.work = new Work(channel, rpc, setup, thread, this.#schema);
+  }
+
+  async start(prompt: string): Promise<void> {
+    const {schema: outputSchema, request} = this.#schema ?? {};
+    const input = inputOf(request ? `${prompt}\n\n${request}` : prompt);
+    const reply = this.#rpc
+      .request('turn/start', {threadId: this.#threadId, input, outputSchema})
+      .then(({turn}) => this.#open(asString(asObject(turn).id)));
+    this.#state = {is: 'asked', reply};
+    await reply;
+  }
+
+  /** Codex lets a tool finish first, but drops a response that is still streaming. */
+  async steer(text: string): Promise<unknown> {
+    if (this.#state.is === 'asked') await this.#state.reply;
+    const state = this.#state;
+    if (state.is === 'waiting') return this.#goOn(text);
+    if (state.is !== 'open') throw new Error('The turn is over.');
+    return this.#steer(this.#threadId, state.id, text).catch(error => {
+      // Codex refuses a moment before it announces the turn's end. With sub-agents at work, the call goes on.
+      if (this.#state !== state) return this.steer(text);
+      if (this.work.subAgents.state === 'done') throw error;
+      state.lateSteers.push(text);
+    });
+  }
+
+  async challenge(text: string): Promise<unknown> {
+    const {tools, subAgents, challenges} = this.work;
+    // Any input would wake the model early. It is enough that Codex still answers.
+    if (tools.isSleeping) return ping(this.#rpc).then(() => this.#channel.report({type: 'progress'}));
+    challenges.add(text);
+    if (this.#state.is === 'open') return this.#steer(this.#threadId, this.#state.id, text);
+    return Promise.allSettled(subAgents.openTurns.map(({threadId, turnId}) => this.#steer(threadId, turnId, text)));
+  }
+
+  async interrupt(): Promise<void> {
+    const interrupt = (turn: Frame): Promise<Frame> => this.#rpc.request('turn/interrupt', turn);
+    this.#isInterrupted = true;
+    this.work.answer.cutShort();
+    this.work.nameCutOff();
+    const subAgents = Promise.allSettled(this.work.subAgents.openTurns.map(interrupt));
+    if (this.#state.is === 'asked') await this.#state.reply;
+    if (this.#state.is === 'open') await interrupt({threadId: this.#threadId, turnId: this.#state.id});
+    await subAgents;
+    if (this.#state.is === 'waiting') this.#finish(endingOf({status: 'interrupted'}));
+  }
+
+  async probe(): Promise<void> {
+    const state = this.#state;
+    if (state.is === 'waiting') {
+      this.work.subAgents.dropDoubtful();
+      this.#checkSubAgents();
+    }
+    if (state.is !== 'open' || !state.isIdle) return;
+    const turn = await readTurn(this.#rpc, this.#threadId, state.id);
+    if (!turn || TURN_STATUSES.get(asString(turn.status)) !== 'over' || this.#state !== state) return;
+    const message = 'Codex went idle without turn/completed; the verdict is from thread/read.';
+    this.#channel.report({type: 'warning', message});
+    this.#ended(turn, state.lateSteers);
+  }
+
+  limitsChanged(snapshot: Frame): void {
+    this.#limits.update(snapshot);
+    // It follows each response, also one that is empty.
+    if (this.#state.is === 'open') this.work.wasModelHeard = true;
+  }
+
+  take(method: string, params: Frame): void {
+    const threadId = asString(params.threadId);
+    const turnId = asString(params.turnId ?? asObject(params.turn).id);
+    const isUsage = method === 'thread/tokenUsage/updated';
+    if (threadId !== this.#threadId) {
+      // A sub-agent that is given our history also repeats our last usage.
+      if (this.#state.is === 'unasked' || (isUsage && this.#turns.has(turnId))) return;
+      this.work.take(threadId, turnId, method, params);
+      this.#checkSubAgents();
+      return;
+    }
+    if (this.#state.is === 'unasked') this.#turns.set(turnId, 'earlier');
+    // A turn's frames can overtake the reply that names it. A resume replays the usage of an earlier turn.
+    else if (!isUsage) this.#open(turnId);
+    if (this.#turns.get(turnId) === 'ours' || method === 'thread/goal/cleared') {
+      this.work.take(threadId, turnId, method, params);
+    } else if (isUsage) this.work.tokens.isNew(threadId, asObject(params.tokenUsage));
+    if (this.#state.is === 'open' && (turnId === '' || turnId === this.#state.id))
+      this.#follow(this.#state, method, params);
+  }
+
+  #follow(turn: Extract<State, {is: 'open'}>, method: string, params: Frame): void {
+    if (method === 'turn/completed') this.#ended(asObject(params.turn), turn.lateSteers);
+    if (method === 'thread/status/changed') {
+      turn.isIdle = THREAD_STATUSES.get(asString(asObject(params.status).type)) !== 'busy';
+      if (turn.isIdle) this.#channel.report({type: 'idle'});
+    }
+    if (method !== 'error') return;
+    const error = asObject(params.error);
+    if (params.willRetry === true) this.#channel.report({type: 'retrying', message: wordsOf(error)});
+    else this.#channel.report({...this.#limits.withRetryAt(failureOf(error)), provisional: true});
+  }
+
+  /** While we wait, Codex may also start a turn by itself. */
+  #open(id: string): void {
+    if (id === '' || this.#turns.has(id) || (this.#state.is !== 'asked' && this.#state.is !== 'waiting')) return;
+    this.#turns.set(id, 'ours');
+    this.#state = {is: 'open', id, isIdle: false, lateSteers: []};
+    this.#channel.report({type: 'started'});
+  }
+
+  #ended(turn: Frame, lateSteers: string[]): void {
+    const {messages, answer, hooks, subAgents, wasModelHeard} = this.work;
+    const items = asObjects(turn.items);
+    if (turn.status !== 'completed') {
+      answer.cutShort();
+      this.#finish(hooks.failure ?? this.#limits.withRetryAt(endingOf(turn)));
+      return;
+    }
+    messages.summarized(items);
+    answer.pause();
+    const wasAnswered = wasModelHeard || items.some(({type}) => type === 'agentMessage');
+    const failure = hooks.failure ?? (wasAnswered ? undefined : NEVER_ASKED);
+    if (failure) {
+      this.#finish(failure);
+    } else if (lateSteers.length > 0 && !this.#isInterrupted) {
+      void this.#goOn(lateSteers.join('\n\n'));
+    } else if (subAgents.state === 'done') {
+      this.#finish(undefined);
+    } else {
+      this.#state = {is: 'waiting', endedTurns: subAgents.endedTurns};
+      this.#checkSubAgents();
+    }
+  }
+
+  #checkSubAgents(): void {
+    const {state, endedTurns} = this.work.subAgents;
+    if (this.#state.is !== 'waiting' || this.#isInterrupted || state === 'working') return;
+    // That has `probe` called after a while.
+    if (state === 'doubtful') this.#channel.report({type: 'idle'});
+    else if (endedTurns === this.#state.endedTurns) this.#finish(undefined);
+    else void this.#goOn(SUB_AGENTS_DONE);
+  }
+
+  #goOn(text: string): Promise<void> {
+    return this.start(text).catch(error => this.#finish(failureOf({message: (error as Error).message})));
+  }
+
+  #finish(failure: Failure | undefined): void {
+    const {answer, tools} = this.work;
+    this.#state = {is: 'over'};
+    if (!failure) answer.conclude();
+    const report = (): void => {
+      this.ending = undefined;
+      this.work.nameCutOff();
+      this.#channel.report(failure ?? tools.sandbox?.conclude() ?? {type: 'completed'});
+    };
+    this.ending = this.work.readSessionFiles(!failure)?.then(report, report);
+    if (!this.ending) report();
+  }
+
+  #steer(threadId: string, expectedTurnId: string, text: string): Promise<Frame> {
+    return this.#rpc.request('turn/steer', {threadId, expectedTurnId, input: inputOf(text)});
+  }
+}
+
+/** A round trip that spends no tokens. A refusal is an answer too. */
+export function ping(rpc: JsonRpc): Promise<unknown> {
+  return rpc.request('thread/loaded/list', {}).catch(() => undefined);
+}
+
+function inputOf(text: string): Frame[] {
+  return [{type: 'text', text}];
+}

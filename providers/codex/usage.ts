@@ -1,0 +1,33 @@
+import {asNumber, asObject, type Channel, type Frame} from '../../src/provider.js';
+import type {Thread} from './thread.js';
+
+/** Sums each model request's own figures over all threads, because Codex's total is one whole thread's. */
+export class Tokens {
+  readonly #channel: Channel;
+  readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
+  readonly #totals = new Map<string, unknown>();
+  readonly #root: Thread;
+
+  constructor(channel: Channel, root: Thread) {
+    this.#channel = channel;
+    this.#root = root;
+  }
+
+  /** Whether these figures are new. Codex sends its last ones again whenever it has news of the account's limits. */
+  isNew(threadId: string, tokenUsage: Frame): boolean {
+    const {totalTokens} = asObject(tokenUsage.total);
+    const before = this.#totals.get(threadId);
+    const isRepeat =
+      before === undefined ? threadId === this.#root.id && this.#root.repeatsOldUsage : totalTokens === before;
+    this.#totals.set(threadId, totalTokens);
+    return !isRepeat;
+  }
+
+  count(tokenUsage: Frame): void {
+    const last = asObject(tokenUsage.last);
+    this.#usage.inputTokens += asNumber(last.inputTokens);
+    this.#usage.outputTokens += asNumber(last.outputTokens);
+    this.#usage.cachedTokens += asNumber(last.cachedInputTokens);
+    this.#channel.report({type: 'usage', usage: {...this.#usage}});
+  }
+}
