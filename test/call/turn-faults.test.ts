@@ -94,6 +94,15 @@ test('commentary before and after the final answer is not part of it', async () 
   expect(await standIn('turn/comments-around-the-answer').run(request)).toMatchObject(completed('The answer'));
 });
 
+test('text that comes just after the verdict is part of the answer', async () => {
+  expect(await standIn('turn/trails-its-verdict').run(request)).toMatchObject(completed('First half, second half.'));
+});
+
+test('a Codex from before app-server is too old, and is told how to upgrade', async () => {
+  const {error} = await standIn('codex/has-no-app-server').run(request);
+  expect(error).toMatchObject({code: 'UNSUPPORTED', reason: 'version', message: expect.stringContaining('npm i -g')});
+});
+
 test('an agent that never answers initialize is a startup timeout', async () => {
   const outcome = await standIn('turn/never-initializes').run({...request, startupMs: 300});
   expect(outcome).toMatchObject({...timedOut, error: {code: 'TOOL_TIMEOUT', reason: 'startup'}});

@@ -74,3 +74,9 @@ export const say = (text, phase = null, more = {}) => item({type: 'agentMessage'
 export const delta = (itemId, delta) => ['item/agentMessage/delta', {itemId, delta}];
 export const ended = (status = 'completed', error = null) => ['turn/completed', {turn: {status, error, items: []}}];
 export const responded = ['thread/tokenUsage/updated', {tokenUsage: {last: {inputTokens: 1}}}];
+export const told = text => item({type: 'userMessage', content: [{text}]});
+export const challenge = [{action: 'challenge', text: 'Still there?'}, told('Still there?')];
+export const refusing = words => () => {
+  throw new Error(words);
+};
+export const outcomeOf = async (...steps) => (await fedCodex()).feed(...steps);
