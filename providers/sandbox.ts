@@ -29,6 +29,13 @@ export function startErrorOf(output: string): string | undefined {
   return NO_START.exec(output.slice(0, TAIL_LENGTH))?.[0].trim();
 }
 
+/** The lines in which a sandbox may be refusing something, or failing to start. */
+export function complaintsIn(output: string): string[] {
+  const patterns = [NO_START, ...Object.values(REFUSALS).flat()];
+  const isComplaint = (text: string): boolean => patterns.some(pattern => pattern.test(text));
+  return output.split('\n').filter(isComplaint);
+}
+
 /** The cause and the ways out. */
 export function unavailable(agent: string, cause: string): string {
   return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES}`;

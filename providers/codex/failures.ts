@@ -1,4 +1,5 @@
 import {AgentRefusal, asObject, asString, type Frame, type Report} from '../../src/provider.js';
+import {unavailable} from '../sandbox.js';
 
 export type Failure = Extract<Report, {type: 'failed'}>;
 type Kind = Pick<Failure, 'code' | 'reason'>;
@@ -79,6 +80,13 @@ export function endingOf(turn: Frame): Failure {
   const message = `Codex ended the turn with the status "${status}".${words}`;
   const {reason = status} = failureOf(asObject(turn.error));
   return {type: 'failed', code: 'TURN_FAILED', reason, message};
+}
+
+/** Under the profile for rules files, Codex needs its sandbox even to read AGENTS.md. `expected` is its own forecast. */
+export function sandboxFailureOf(error: unknown, expected: string | undefined): Failure | undefined {
+  if (!(error instanceof AgentRefusal) || !error.message.includes('failed to load AGENTS.md')) return undefined;
+  const cause = /\b(?:bwrap|sandbox-exec): .+/.exec(error.message)?.[0] ?? expected;
+  return cause ? {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message: unavailable('Codex', cause)} : undefined;
 }
 
 /** Codex gives one error code for all of these, so only its words tell them apart. */

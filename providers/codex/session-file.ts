@@ -4,6 +4,7 @@ import {createReadStream} from 'node:fs';
 import {stat} from 'node:fs/promises';
 import {createInterface} from 'node:readline';
 import {asObject, asObjects, asString, type Frame} from '../../src/provider.js';
+import {complaintsIn} from '../sandbox.js';
 
 /** What one thread did in this call, and no item showed. */
 export type Unreported = {commands: {id: string; command: string; output: string}[]; scripts: string[]};
@@ -14,14 +15,15 @@ const MAX_COMMANDS = 50;
 const MAX_TEXT_LENGTH = 4000;
 
 const FAILED_COMMAND = /^(?:.+\n){0,3}Process exited with code [1-9]\d*\n(?:.+\n)?Output:\n/;
+const OUTPUT_FIELD = /("output": ?"(?:[^"\\]|\\.)*")/g;
+const COMMAND_FIELD = /\bcmd"?: ?("(?:[^"\\]|\\.)*")/g;
 const RUNNING_SCRIPT = /^Script running with cell ID (\S+)/;
 
+/** What the thread's items have shown. */
+export type Shown = {hasItem(callId: string): boolean; hasComplaint(line: string): boolean};
+
 /** Reads from the turn `firstTurnId` on. The file is Codex's own affair, so one that cannot be read shows nothing. */
-export async function readUnreported(
-  path: string,
-  firstTurnId: string,
-  hasItem: (callId: string) => boolean,
-): Promise<Unreported> {
+export async function readUnreported(path: string, firstTurnId: string, shown: Shown): Promise<Unreported> {
   const commands: Unreported['commands'] = [];
   const scripts = new Map<string, string>();
   const calls = new Map<string, Frame>();
@@ -32,18 +34,45 @@ export async function readUnreported(
       calls.set(id, record);
       continue;
     }
-    const output = asString(record.output) || asString(asObjects(record.output)[0]?.text);
-    const {cmd, cell_id: awaited} = parsed(asString(call.arguments));
-    const header = FAILED_COMMAND.exec(output)?.[0];
-    if (call.name === 'exec_command' && header && !hasItem(id)) {
-      const command = asString(cmd).slice(0, MAX_TEXT_LENGTH);
-      commands.push({id, command, output: output.slice(header.length).slice(-MAX_TEXT_LENGTH)});
+    const parts = Array.isArray(record.output) ? asObjects(record.output).map(({text}) => text) : [record.output];
+    const [first = '', ...rest] = parts.map(asString);
+    const {cmd, cell_id: cell} = parsed(asString(call.arguments));
+    if (call.name === 'exec_command') {
+      const header = FAILED_COMMAND.exec(first)?.[0];
+      if (header && !shown.hasItem(id)) commands.push({id, command: asString(cmd), output: first.slice(header.length)});
+    } else if (call.name === 'exec' || call.name === 'wait') {
+      const script = asString(call.input) || (scripts.get(String(cell)) ?? '');
+      const runningCell = RUNNING_SCRIPT.exec(first)?.[1];
+      scripts.delete(String(cell));
+      if (runningCell) scripts.set(runningCell, script);
+      const output = unshownComplaints([first, ...rest], shown);
+      if (output && script.includes('exec_command')) commands.push({id, command: commandOf(script), output});
     }
-    const cell = RUNNING_SCRIPT.exec(output)?.[1];
-    if (call.name === 'exec' && cell) scripts.set(cell, asString(call.input).slice(0, MAX_TEXT_LENGTH));
-    if (call.name === 'wait' && !cell) scripts.delete(String(awaited));
   }
-  return {commands: commands.slice(0, MAX_COMMANDS), scripts: [...scripts.values()]};
+  return {
+    commands: commands.slice(0, MAX_COMMANDS).map(({id, command, output}) => ({
+      id,
+      command: command.slice(0, MAX_TEXT_LENGTH),
+      output: output.slice(-MAX_TEXT_LENGTH),
+    })),
+    scripts: [...scripts.values()].map(script => script.slice(0, MAX_TEXT_LENGTH)),
+  };
+}
+
+/** A script prints what it likes of its commands' results. A complaint that no item had is from a command without one. */
+function unshownComplaints(printed: string[], shown: Shown): string {
+  const outputs = printed.flatMap(text => {
+    const fields = [...text.matchAll(OUTPUT_FIELD)].map(([, field]) => asString(parsed(`{${field}}`).output));
+    return fields.length > 0 ? fields : text;
+  });
+  const lines = complaintsIn(outputs.join('\n'));
+  return lines.filter(line => !shown.hasComplaint(line)).join('\n');
+}
+
+/** The script's command, if it plainly has one, and otherwise the script. */
+function commandOf(script: string): string {
+  const [only, ...more] = script.matchAll(COMMAND_FIELD);
+  return (more.length === 0 && asString(parsed(`{"cmd": ${only?.[1]}}`).cmd)) || script;
 }
 
 /** Tool calls and their outputs, in order. */

@@ -10,7 +10,7 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
-import {type Failure, resumeFailureOf} from './failures.js';
+import {type Failure, resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
 import {Notices, unanswered} from './notices.js';
 import {ceilingFor} from './permissions.js';
@@ -120,7 +120,9 @@ export class CodexSession implements Session {
   #explain(error: unknown, isOld: boolean): never {
     const {resume} = this.#setup;
     if (isOld && isUnknownRequest(error)) this.#fail(tooOldFor(this.#version, 'this call'));
-    const failure = resume === undefined ? undefined : resumeFailureOf(error, resume);
+    const failure =
+      sandboxFailureOf(error, this.#notices.sandboxProblem) ??
+      (resume === undefined ? undefined : resumeFailureOf(error, resume));
     if (failure) this.#fail(failure);
     throw error;
   }

@@ -4,6 +4,7 @@ export type Thread = {
   id: string;
   /** The file in which Codex keeps it. */
   path: string;
+  isResumed: boolean;
   /** An old Codex opens a resumed thread's turn with the usage of the turn before. */
   repeatsOldUsage: boolean;
 };
@@ -14,12 +15,13 @@ const NO_GOALS = {'features.goals': false};
 /** Starts or resumes the call's thread. `ceiling` holds it to the level. */
 export async function openThread(rpc: JsonRpc, setup: Setup, ceiling: Frame, isOld: boolean): Promise<Thread> {
   const {model, instructions, resume} = setup;
+  const isResumed = resume !== undefined;
   const config = {...asObject(ceiling.config), ...NO_GOALS};
   const settings = {model, developerInstructions: instructions, ...ceiling, config};
-  const {thread} = await (resume === undefined ? startThread(rpc, settings) : resumeThread(rpc, setup, settings));
+  const {thread} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
   const {id, path} = asObject(thread);
   if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');
-  return {id: asString(id), path: asString(path), repeatsOldUsage: isOld && resume !== undefined};
+  return {id: asString(id), path: asString(path), isResumed, repeatsOldUsage: isOld && isResumed};
 }
 
 /** The turn as the thread's history has it. */

@@ -7,7 +7,8 @@ import {
   type Setup,
   type ToolKind,
 } from '../../src/provider.js';
-import {type SandboxedCommand, SandboxWatch} from '../sandbox.js';
+import {complaintsIn, type SandboxedCommand, SandboxWatch} from '../sandbox.js';
+import type {Shown} from './session-file.js';
 
 type OpenTool = {
   threadId: string;
@@ -24,6 +25,7 @@ export class Tools {
   readonly #channel: Channel;
   readonly #open = new Map<string, OpenTool>();
   readonly #seen = new Set<string>();
+  readonly #complaints = new Set<string>();
   readonly #allowed = new Set<string>();
   readonly #idOf: (threadId: string, itemId: string) => string;
 
@@ -46,8 +48,12 @@ export class Tools {
     return this.#open.get(this.#idOf(threadId, itemId))?.title;
   }
 
-  hasSeen(threadId: string, itemId: string): boolean {
-    return this.#seen.has(this.#idOf(threadId, itemId));
+  shownIn(threadId: string): Shown {
+    return {
+      hasItem: itemId => this.#seen.has(this.#idOf(threadId, itemId)),
+      // A script may have put a label in front of the line.
+      hasComplaint: line => !this.sandbox || [...this.#complaints].some(shown => line.includes(shown)),
+    };
   }
 
   /** The host let it leave the sandbox. */
@@ -73,8 +79,10 @@ export class Tools {
     const ok = (item.status ?? 'completed') === 'completed' && !item.exitCode;
     if (ok && item.type === 'fileChange') this.#channel.report({type: 'changed', paths: pathsOf(item)});
     this.#channel.report({type: 'tool-end', id, ok});
-    if (item.type !== 'commandExecution' || item.status === 'declined' || this.#allowed.has(id)) return;
-    this.sandbox?.sandboxed({command: scriptOf(item), ok, output: asString(item.aggregatedOutput)});
+    if (!this.sandbox || item.type !== 'commandExecution' || item.status === 'declined') return;
+    const output = asString(item.aggregatedOutput);
+    for (const line of complaintsIn(output)) this.#complaints.add(line.trim());
+    if (!this.#allowed.has(id)) this.sandbox.sandboxed({command: scriptOf(item), ok, output});
   }
 
   /** A failed command for which Codex sent no item. */

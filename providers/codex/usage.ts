@@ -7,6 +7,7 @@ export class Tokens {
   readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
   readonly #totals = new Map<string, unknown>();
   readonly #root: Thread;
+  #hasNews = false;
 
   constructor(channel: Channel, root: Thread) {
     this.#channel = channel;
@@ -23,11 +24,16 @@ export class Tokens {
     return !isRepeat;
   }
 
-  count(tokenUsage: Frame): void {
+  add(tokenUsage: Frame): void {
     const last = asObject(tokenUsage.last);
     this.#usage.inputTokens += asNumber(last.inputTokens);
     this.#usage.outputTokens += asNumber(last.outputTokens);
     this.#usage.cachedTokens += asNumber(last.cachedInputTokens);
-    this.#channel.report({type: 'usage', usage: {...this.#usage}});
+    this.#hasNews = true;
+  }
+
+  report(): void {
+    if (this.#hasNews) this.#channel.report({type: 'usage', usage: {...this.#usage}});
+    this.#hasNews = false;
   }
 }

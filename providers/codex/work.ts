@@ -78,7 +78,9 @@ export class Work {
         break;
       }
       case 'turn/completed':
-        if (asObject(params.turn).status === 'completed') this.tools.modelWentOn(threadId);
+        if (asObject(params.turn).status !== 'completed') break;
+        this.tools.modelWentOn(threadId);
+        this.tokens.report();
         break;
     }
   }
@@ -89,8 +91,8 @@ export class Work {
     if (shares.length === 0) return undefined;
     const read = async (): Promise<void> => {
       for (const [threadId, {path, firstTurnId}] of shares) {
-        const hasItem = (id: string): boolean => this.tools.hasSeen(threadId, id);
-        const found = await this.#channel.lookUp?.(() => readUnreported(path, firstTurnId, hasItem));
+        const shown = this.tools.shownIn(threadId);
+        const found = await this.#channel.lookUp?.(() => readUnreported(path, firstTurnId, shown));
         for (const {id, ...run} of found?.commands ?? []) this.tools.foundLate(threadId, id, run);
         this.#runningScripts.push(...(found?.scripts ?? []));
       }
@@ -144,11 +146,13 @@ export class Work {
 
   #responded(threadId: string, turnId: string, tokenUsage: Frame): void {
     if (!this.tokens.isNew(threadId, tokenUsage)) return;
+    this.tokens.add(tokenUsage);
+    // When a resumed thread's first request fails, Codex repeats the turn before. What follows tells.
+    if (this.wasModelHeard || !this.#root.isResumed) this.tokens.report();
     if (threadId === this.#root.id) {
       this.wasModelHeard = true;
       this.answer.responseEnded();
     }
-    this.tokens.count(tokenUsage);
     const share = this.#shares.get(threadId) ?? this.#newShare(threadId, turnId);
     share.responses++;
   }

@@ -95,7 +95,7 @@ test('a sandbox that cannot start fails a call that needs it, and no other', asy
     Patch: [{run: patchThatAdds('a')}, {say: 'Done.'}],
     Talk: [{say: 'Hello.'}],
   });
-  const {cwd, run} = await setUpCodex({bin: 'unshare', args: ['--user', codexBin], respond});
+  const {cwd, model, run} = await setUpCodex({bin: 'unshare', args: ['--user', codexBin], respond});
   const permissions = 'workspace-write';
   expect(await run('Touch', {permissions})).toMatchObject({
     text: 'Done.',
@@ -104,6 +104,8 @@ test('a sandbox that cannot start fails a call that needs it, and no other', asy
   expect(await run('Patch', {permissions})).toMatchObject({error: {code: 'SANDBOX_UNAVAILABLE'}});
   expect(await readdir(cwd)).toEqual([]);
   expect(await run('Talk', {permissions})).toMatchObject({ok: true, warnings: []});
+  await put(join(model.home, '.codex/rules/default.rules'), '');
+  expect(await run('Talk', {permissions})).toMatchObject({error: {code: 'SANDBOX_UNAVAILABLE'}});
 });
 
 test('what the sandbox refused is a warning in that call, and not in the one that resumes it', async () => {
@@ -116,7 +118,8 @@ test('what the sandbox refused is a warning in that call, and not in the one tha
     warnings: [expect.stringMatching(/refused a write to .*git -c.*\.git\/index\.lock/)],
   });
   const connect = `bash -c ': >/dev/tcp/127.0.0.1/${new URL(model.url).port}'`;
-  const resumed = await run(`RUN ${connect}`, {permissions, resume: commit.sessionId});
+  // This model runs its commands from a script.
+  const resumed = await run(`RUN ${connect}`, {permissions, resume: commit.sessionId, model: 'gpt-6.3-astra'});
   expect(resumed).toMatchObject({ok: true, warnings: [expect.stringContaining('refused the network')]});
 });
 

@@ -138,6 +138,11 @@ test('the usage with which an old Codex opens a resumed turn does not count', as
   expect((await codex.feed(usage(5), usage(10), ended())).usage.inputTokens).toBe(5);
 });
 
+test('a resumed turn that fails at once does not count the usage of the turn before', async () => {
+  const codex = await fedCodex({setup: {resume: 'root'}, replies: {'thread/resume': () => ({thread: {id: 'root'}})}});
+  expect((await codex.feed(usage(5), ended('failed'))).usage).toBeUndefined();
+});
+
 test('a challenge does not wake a model that sleeps, and a Codex that still answers is not stalled', async () => {
   const codex = await fedCodex();
   await codex.feed(item({type: 'sleep', durationMs: 600_000})[0], challenge[0]);
