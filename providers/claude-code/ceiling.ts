@@ -1,7 +1,11 @@
-import {isAbsolute, relative, resolve, sep} from 'node:path';
+import {resolve} from 'node:path';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {Control} from './control.js';
+import {asStrings, type Greeting, type RulesState, type ToolCall} from './frames.js';
+import {isInside, mayConcern, parseRule, type Rule} from './rules.js';
+import {describeBySettings, describeSandbox, NO_SANDBOX, type SandboxState, stateOf} from './sandbox-state.js';
 import {kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
+import {SUPPORTED} from './version.js';
 
 /** They change nothing outside the conversation. The tools of a sub-agent or a skill are judged one by one. */
 const HARMLESS = new Set([
@@ -9,48 +13,18 @@ const HARMLESS = new Set([
   ...['TodoWrite', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
 ]);
 
-/** On the command line, a leading slash stands for the folder in which Claude Code was started. */
-const EDITS_IN_THE_FOLDER = 'Edit(/**)';
+/** Claude Code drops settings that it finds invalid without a word. This rule forbids nothing, and shows that it kept ours. */
+const RECEIPT = 'Skill(subagent-bridge-receipt)';
 
-/** Each `false` overrides a switch that the user may have turned on. */
-const SANDBOX = {
-  enabled: true,
-  autoAllowBashIfSandboxed: true,
-  filesystem: {disabled: false},
-  network: {allowAllUnixSockets: false},
-};
-
-const NO_SANDBOX =
-  "Claude Code's sandbox is unavailable, so a command that does more than read needs an approval. " +
-  'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").';
 const WIDE_SANDBOX =
   "Claude Code's settings open its sandbox beyond the working folder (additionalDirectories, an Edit rule, " +
   'allowWrite or excludedCommands), so every command needs an approval.';
+const UNDISCLOSED =
+  'Claude Code did not disclose its allow list and its sandbox, so every command needs an approval. ' +
+  `Upgrade it to ${SUPPORTED} or later with "claude update".`;
 
-export function ceilingFlags({permissions, cwd}: Setup): string[] {
-  if (permissions === 'full') return [];
-  const canWrite = permissions === 'workspace-write';
-  const settings = {
-    disableAllHooks: true,
-    disableSkillShellExecution: true,
-    sandbox: canWrite ? SANDBOX : {autoAllowBashIfSandboxed: false},
-  };
-  // Only in this form does it set aside the domains that the user's allow list opens to the sandbox.
-  const policy = {sandbox: {network: {allowManagedDomainsOnly: true}}};
-  return [
-    // The user's settings hold the login and the model. The folder's could start programs.
-    '--setting-sources=user',
-    '--strict-mcp-config',
-    `--add-dir=${cwd}`,
-    `--settings=${JSON.stringify(settings)}`,
-    ...(canWrite ? [`--allowedTools=${EDITS_IN_THE_FOLDER}`, `--managed-settings=${JSON.stringify(policy)}`] : []),
-  ];
-}
-
-/** Without the folder's settings, its CLAUDE.md is read only as that of an added folder. */
-export function ceilingEnv({permissions}: Setup): Record<string, string> {
-  return permissions === 'full' ? {} : {CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: '1'};
-}
+/** `defer` leaves the tool to Claude Code, which may still ask or deny. Its deny rules outrank all three. */
+export type Decision = 'allow' | 'defer' | 'ask';
 
 /**
  * Keeps allow lists from raising a level below `full`. Claude Code calls our hook before each tool,
@@ -59,100 +33,113 @@ export function ceilingEnv({permissions}: Setup): Record<string, string> {
 export class Ceiling {
   readonly #channel: Channel;
   readonly #setup: Setup;
+  readonly #control: Control;
   /** Which commands may be left to Claude Code's own judgement. */
   #commands: 'none' | 'reading' | 'sandboxed' = 'none';
+  #rules: RulesState = {};
+  /** Only looked at under `workspace-write`. */
+  sandbox: SandboxState = 'unknown';
 
-  constructor(channel: Channel, setup: Setup) {
+  constructor(channel: Channel, setup: Setup, control: Control) {
     this.#channel = channel;
     this.#setup = setup;
+    this.#control = control;
   }
 
-  /** For the `initialize` request. */
-  get hooks(): Frame | undefined {
-    if (this.#setup.permissions === 'full') return undefined;
-    return {PreToolUse: [{hookCallbackIds: ['ceiling'], onFailure: 'block'}]};
-  }
-
-  /** `greeting` is the reply to `initialize`. */
-  async establish(control: Control, greeting: Frame): Promise<void> {
-    const {permissions} = this.#setup;
-    if (permissions === 'full') return;
+  /** Puts the project's restrictions in force, and finds out which commands are safe. Gives whether the restrictions hold. */
+  async establish(greeting: Greeting, restrictions: Frame): Promise<boolean> {
+    const {permissions, cwd} = this.#setup;
     if (greeting.hooks_applied === false) {
       throw new Error(`Claude Code refused the hook that keeps it to ${permissions}. Check its managed settings.`);
     }
-    const isSandboxed = permissions === 'workspace-write' && greeting.sandbox_enabled === true;
-    if (permissions === 'workspace-write' && !isSandboxed) this.#warn(NO_SANDBOX);
-    try {
-      const state = asObject((await control.request('list_permission_rules')).state);
-      const allowed = asObjects(state.rules)
-        .filter(
-          ({behavior, rule, source}) => behavior === 'allow' && !(source === 'cliArg' && rule === EDITS_IN_THE_FOLDER),
-        )
-        .map(({rule}) => asString(rule));
-      await (isSandboxed ? this.#checkSandbox(control, allowed) : this.#cancelAllowedCommands(control, allowed));
-    } catch {
-      this.#warn('Claude Code did not disclose its allow list, so every command needs an approval. Update it.');
+    this.#commands = 'none';
+    const canWrite = permissions === 'workspace-write';
+    const isRestricted = Object.keys(restrictions).length > 0;
+    // Claude Code answers in order, so these are one round trip.
+    const [isApplied, listing, described] = await Promise.all([
+      !isRestricted || this.#apply(restrictions, {deny: [RECEIPT]}),
+      this.#control.attempt('list_permission_rules'),
+      canWrite ? describeSandbox(this.#control) : undefined,
+    ]);
+    if (!isApplied) return false;
+    this.#rules = asObject(listing?.state);
+    if (listing && isRestricted && this.#rules.managedOnly !== true && !this.#rulesThat('deny').includes(RECEIPT)) {
+      return false;
     }
+    if (listing && canWrite) {
+      this.sandbox = stateOf(described ?? (await describeBySettings(this.#control, greeting)), this.#rules, cwd);
+    }
+    if (!listing || (canWrite && this.sandbox === 'unknown')) this.#warn(UNDISCLOSED);
+    else if (this.sandbox === 'wide') this.#warn(WIDE_SANDBOX);
+    else if (this.sandbox === 'tight') this.#commands = 'sandboxed';
+    else await this.#keepToReading(restrictions);
+    for (const {file} of asObjects(this.#rules.errors)) {
+      this.#warn(
+        `Claude Code skipped settings in ${asString(file)} that it finds invalid. "claude doctor" lists them.`,
+      );
+    }
+    return true;
   }
 
-  /** The hook's answer. An empty one leaves the tool to Claude Code, which may still ask or deny. */
-  judge(call: Frame): Frame {
+  async judge(call: ToolCall): Promise<Decision> {
     const tool = asString(call.tool_name);
+    const input = asObject(call.tool_input);
     // A skill can bring an allow list of its own.
     if (tool === 'Skill' && this.#commands === 'reading') this.#commands = 'none';
-    if (this.#isWithin(tool, asObject(call.tool_input), call.permission_mode)) return {};
-    const permissionDecisionReason = `This is beyond the permission level ${this.#setup.permissions}.`;
-    return {hookSpecificOutput: {hookEventName: 'PreToolUse', permissionDecision: 'ask', permissionDecisionReason}};
+    // An isolated sub-agent gets a git worktree or another machine.
+    if (HARMLESS.has(tool)) return input.isolation ? 'ask' : 'defer';
+    // The definition of a sub-agent can name a laxer mode.
+    if (call.permission_mode !== 'default') return 'ask';
+    if (tool !== 'Bash') return kindOf(tool) === 'edit' && this.#mayEdit(pathOf(input)) ? 'defer' : 'ask';
+    if (this.#commands === 'none' || input.dangerouslyDisableSandbox) return 'ask';
+    return this.#commands === 'reading' ? 'defer' : this.#judgeSandboxed(asString(input.command));
   }
 
-  #isWithin(tool: string, input: Frame, mode: unknown): boolean {
-    // An isolated sub-agent gets a git worktree or another machine.
-    if (HARMLESS.has(tool)) return !input.isolation;
-    // The definition of a sub-agent can name a laxer mode.
-    if (mode !== 'default') return false;
-    if (tool === 'Bash') return this.#commands !== 'none' && !input.dangerouslyDisableSandbox;
-    return kindOf(tool) === 'edit' && this.#setup.permissions === 'workspace-write' && this.#isInside(pathOf(input));
+  /** Claude Code asks about a command that it cannot analyse, such as one with `$?`, although the sandbox would hold it. */
+  async #judgeSandboxed(command: string): Promise<Decision> {
+    const concerning = (behavior: string): Rule[] =>
+      this.#rulesThat(behavior)
+        .filter(rule => mayConcern(rule, command))
+        .map(parseRule);
+    const asking = concerning('ask');
+    // The sandbox itself hides the files that may not be read.
+    const denying = concerning('deny').filter(({tool}) => tool !== 'Read');
+    // In its sandbox, it passes over these rules by itself.
+    if (asking.some(({tool, pattern}) => tool === 'Read' || (tool === 'Bash' && !pattern))) return 'ask';
+    // The settings can change during a call, and it goes on without a sandbox that fails to start.
+    const now = stateOf(await describeSandbox(this.#control), this.#rules, this.#setup.cwd);
+    if (now === 'wide' || now === 'absent') return 'ask';
+    return now === 'tight' && asking.length + denying.length === 0 ? 'allow' : 'defer';
   }
 
   /** An ask rule outranks the same allow rule. That leaves the commands that Claude Code knows to be read-only. */
-  async #cancelAllowedCommands(control: Control, allowed: string[]): Promise<void> {
-    const ask = allowed.filter(rule => /^Bash\b/.test(rule));
-    if (ask.length > 0) await control.request('apply_flag_settings', {settings: {permissions: {ask}}});
-    this.#commands = 'reading';
+  async #keepToReading(restrictions: Frame): Promise<void> {
+    if (this.sandbox === 'absent') this.#warn(NO_SANDBOX);
+    const ask = this.#rulesThat('allow').filter(rule => parseRule(rule).tool === 'Bash');
+    if (ask.length === 0 || (await this.#apply(restrictions, {ask}))) this.#commands = 'reading';
+    else this.#warn(UNDISCLOSED);
   }
 
-  async #checkSandbox(control: Control, allowed: string[]): Promise<void> {
-    const settings = asObject((await control.request('get_settings')).effective);
-    const sandbox = asObject(settings.sandbox);
-    const writable = [
-      ...listOf(asObject(settings.permissions).additionalDirectories),
-      ...listOf(asObject(sandbox.filesystem).allowWrite),
-      ...allowed.flatMap(rule => this.#pathsOpenedBy(rule)),
-    ];
-    // A relative path starts at the settings file.
-    const staysInside = writable.every(path => isAbsolute(path) && this.#isInside(path));
-    const exceptions = [...listOf(sandbox.excludedCommands), ...listOf(asObject(sandbox.filesystem).allow)];
-    if (!staysInside || exceptions.length > 0) this.#warn(WIDE_SANDBOX);
-    else this.#commands = 'sandboxed';
+  /** Each request replaces the `permissions` of the one before, so the project's go with every one. */
+  async #apply(restrictions: Frame, rules: {deny: string[]} | {ask: string[]}): Promise<boolean> {
+    const permissions = {...asObject(restrictions.permissions)};
+    for (const [behavior, more] of Object.entries(rules)) {
+      permissions[behavior] = [...asStrings(permissions[behavior]), ...more];
+    }
+    const settings = {...restrictions, permissions};
+    return (await this.#control.attempt('apply_flag_settings', {settings})) !== undefined;
   }
 
-  /** In a rule, `//a` is absolute, `/a` starts at the settings file, and `a` at the working folder. */
-  #pathsOpenedBy(rule: string): string[] {
-    const pattern = /^Edit\((.+)\)$/s.exec(rule)?.[1];
-    if (pattern === undefined) return [];
-    return [/^[/~]/.test(pattern) ? pattern.replace(/^\//, '') : resolve(this.#setup.cwd, pattern)];
+  #rulesThat(behavior: string): string[] {
+    return asObjects(this.#rules.rules).flatMap(rule => (rule.behavior === behavior ? asString(rule.rule) : []));
   }
 
-  #isInside(path: string): boolean {
-    const way = relative(this.#setup.cwd, resolve(this.#setup.cwd, path));
-    return path !== '' && !path.startsWith('~') && !isAbsolute(way) && way.split(sep)[0] !== '..';
+  #mayEdit(path: string): boolean {
+    const {permissions, cwd} = this.#setup;
+    return permissions === 'workspace-write' && /^[^~]/.test(path) && isInside(cwd, resolve(cwd, path));
   }
 
   #warn(message: string): void {
     this.#channel.report({type: 'warning', message});
   }
-}
-
-function listOf(value: unknown): string[] {
-  return Array.isArray(value) ? value.map(asString) : [];
 }

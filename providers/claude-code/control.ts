@@ -24,6 +24,11 @@ export class Control {
     return asObject(reply.response);
   }
 
+  /** For a request that some versions do not know. A refusal gives `undefined`. */
+  attempt(subtype: string, fields: Frame = {}): Promise<Frame | undefined> {
+    return this.request(subtype, fields).catch(() => undefined);
+  }
+
   replied(frame: Frame): void {
     const reply = asObject(frame.response);
     const id = asString(reply.request_id);

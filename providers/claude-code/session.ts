@@ -1,194 +1,122 @@
-import {
-  asObject,
-  asObjects,
-  asString,
-  type Channel,
-  type Frame,
-  type Inspection,
-  type Session,
-  type Setup,
-  type Usage,
-} from '../../src/provider.js';
-import {Activity} from './activity.js';
-import {Ceiling} from './ceiling.js';
+import {asObject, type Channel, type Frame, type Inspection, type Session, type Setup} from '../../src/provider.js';
+import {type AdaptedSchema, asToolInput} from '../schema/index.js';
+import {isAtLeast} from '../versions.js';
 import {Control} from './control.js';
-import {resultFailureOf, retryReportOf} from './failures.js';
-import {Messages} from './messages.js';
-import {detailOf, kindOf} from './tools.js';
-import {addUsage} from './usage.js';
+import type {Greeting} from './frames.js';
+import {Level} from './level.js';
+import type {Environment} from './project/layout.js';
+import {NO_SANDBOX} from './sandbox-state.js';
+import {SandboxTrial} from './sandbox-trial.js';
+import {joined} from './speech.js';
+import {Turn} from './turn.js';
+import {SUPPORTED, tooOldFor, versionOf} from './version.js';
+
+/** The flags that Claude Code has gained over time. One that it does not know among the user's `args` is not ours to explain. */
+const UNKNOWN_FLAG =
+  /unknown option '(--(?:include-|managed-settings|setting-sources|strict-mcp-config|input-format)[\w-]*)/;
 
 /** One prompt, with its steers, in one `claude` process. */
 export class ClaudeSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #control: Control;
-  readonly #ceiling: Ceiling;
-  readonly #messages: Messages;
-  readonly #activity = new Activity();
-  readonly #challenges = new Set<unknown>();
-  /** The challenge that Claude Code has not yet taken from its queue. */
-  #queuedChallenge: string | undefined;
-  /** The challenge that was sent to abort a stalled response, until the result of that abort. */
-  #abortingChallenge: string | undefined;
-  /** The prompt and the steers that no result has named yet. */
-  readonly #unanswered = new Set<unknown>();
-  /** Tool uses whose denial, if any, is in the outcome already. */
-  readonly #judged = new Set<unknown>();
-  #greeting: Frame = {};
-  #usage: Usage | undefined;
+  readonly #schema: AdaptedSchema | undefined;
+  readonly #turn: Turn;
+  /** There is none under `full`. */
+  readonly #level: Level | undefined;
+  #trial: SandboxTrial | undefined;
+  #greeting: Greeting = {};
+  #isStandby = false;
 
-  constructor(channel: Channel, setup: Setup) {
+  constructor(channel: Channel, setup: Setup, env: Environment) {
     this.#channel = channel;
     this.#setup = setup;
     this.#control = new Control(channel, request => this.#answer(request));
-    this.#ceiling = new Ceiling(channel, setup);
-    this.#messages = new Messages(channel, setup.cwd);
+    this.#schema = setup.schema && asToolInput(setup.schema);
+    this.#turn = new Turn(channel, setup, this.#schema);
+    if (setup.permissions !== 'full') this.#level = new Level(channel, setup, this.#control, env);
   }
 
   receive(frame: Frame): void {
     if (frame.type === 'control_response') this.#control.replied(frame);
     else if (frame.type === 'control_request') this.#control.asked(frame);
-    else if (frame.type === 'result') this.#result(frame);
-    else if (this.#unanswered.size > 0) this.#progress(frame);
+    else (this.#trial ?? this.#turn).receive(frame);
   }
 
   async handshake(): Promise<void> {
-    const {instructions, schema} = this.#setup;
+    const ofProject = this.#level && (await this.#level.prepare());
+    const instructions = ofProject ? joined(ofProject, this.#setup.instructions ?? '') : this.#setup.instructions;
     this.#greeting = await this.#control.request('initialize', {
-      hooks: this.#ceiling.hooks,
-      jsonSchema: schema,
+      hooks: this.#level && {PreToolUse: [{hookCallbackIds: ['ceiling'], onFailure: 'block'}]},
+      jsonSchema: this.#schema?.schema,
       appendSystemPrompt: instructions,
+      appendSubagentSystemPrompt: ofProject,
       // A resumed session would keep the instructions of its first call.
       ...(instructions !== undefined && {systemPromptSnapshot: false}),
     });
-    await this.#ceiling.establish(this.#control, this.#greeting);
+    this.#turn.prompts.takesTextAsItIs = this.#greeting.claude_code_version !== undefined;
+    await this.#level?.establish(this.#greeting);
   }
 
-  /** A refusal is an answer too. */
+  /** A refusal is an answer too. Not `mcp_status`, whose reply holds the servers' secrets and would be recorded. */
   ping(): Promise<unknown> {
-    return this.#control.request('mcp_status').catch(() => undefined);
+    this.#isStandby = true;
+    return this.#control.attempt('get_binary_version');
   }
 
-  start(prompt: string): void {
-    this.#send(prompt);
+  async start(prompt: string): Promise<void> {
+    const level = this.#level;
+    const changedInstructions = level && this.#isStandby ? await level.refresh() : undefined;
+    if (level && !level.isInForce) return;
+    level?.warnOfWhatIsLeftOut();
+    // At the other levels there is one only if the settings ask for it.
+    const hasOurSandbox = this.#setup.permissions === 'workspace-write' && level?.sandbox !== 'absent';
+    this.#turn.hasSandbox = hasOurSandbox || this.#greeting.sandbox_enabled === true;
+    this.#turn.prompts.send(joined(changedInstructions ?? '', prompt));
   }
 
   steer(text: string, isChallenge = false): void {
-    if (isChallenge) this.#challenge(text);
-    else this.#send(text);
+    if (isChallenge) this.#turn.challenge(text);
+    else this.#turn.prompts.send(text);
   }
 
   interrupt(): Promise<Frame> {
-    this.#abortingChallenge = undefined;
+    this.#turn.interrupted();
     return this.#control.request('interrupt', {cancel_queued: true});
   }
 
   /** The end of stdin alone leaves its tools running. */
   leave(): void {
-    this.#control.request('end_session').catch(() => undefined);
+    void this.#control.attempt('end_session');
+  }
+
+  explainExit(stderr: string): void {
+    const flag = UNKNOWN_FLAG.exec(stderr)?.[1];
+    if (flag) this.#channel.report(tooOldFor(`the bridge (it lacks ${flag})`, undefined));
   }
 
   async inspect(): Promise<Inspection> {
-    const version = asString(this.#greeting.claude_code_version);
+    const version = await versionOf(this.#control, this.#greeting);
+    const isSupported = isAtLeast(version, SUPPORTED);
+    const sandbox = isSupported ? await this.#trySandbox() : undefined;
     const {apiProvider, email, subscriptionType, tokenSource, apiKeySource} = asObject(this.#greeting.account);
     const loggedIn = [email, subscriptionType, tokenSource, apiKeySource].some(source => source && source !== 'none');
     // It does not look at a cloud's credentials before the first request.
-    return {...(version && {version}), ...((loggedIn || apiProvider === 'firstParty') && {loggedIn})};
+    const login = (loggedIn || apiProvider === 'firstParty') && {loggedIn};
+    return {...(version && {version, isSupported}), ...login, ...(sandbox && {sandbox})};
   }
 
-  #send(content: string, fields: Frame = {}): string {
-    const uuid = this.#channel.nextId();
-    this.#unanswered.add(uuid);
-    // With `client_composed`, a leading `/clear` or an `@file` stays text.
-    const message = {role: 'user', content};
-    this.#channel.send({type: 'user', uuid, client_composed: true, parent_tool_use_id: null, message, ...fields});
-    return uuid;
-  }
-
-  /** A plain steer would wait behind a stalled stream for ever. `now` gets through, but aborts whatever is running. */
-  #challenge(text: string): void {
-    const mayAbort = !this.#messages.hasOpenTool && !this.#activity.isAbsorbed;
-    if (!mayAbort && this.#queuedChallenge) return;
-    const uuid = this.#send(text, mayAbort ? {priority: 'now'} : {});
-    this.#challenges.add(uuid);
-    if (mayAbort) this.#abortingChallenge = uuid;
-    else this.#queuedChallenge = uuid;
-  }
-
-  #progress(frame: Frame): void {
-    if (this.#activity.isProgress(frame)) this.#channel.report({type: 'progress'});
-    if (frame.command_uuid === this.#queuedChallenge && frame.state !== 'queued') this.#queuedChallenge = undefined;
-    if (frame.type === 'stream_event') this.#messages.streamEvent(frame);
-    else if (frame.type === 'assistant') this.#messages.assistant(frame);
-    else if (frame.type === 'user') this.#messages.user(frame);
-    else if (frame.type === 'system' && frame.subtype === 'api_retry') this.#channel.report(retryReportOf(frame));
-    else if (frame.type === 'system' && frame.subtype === 'init') {
-      const sessionId = asString(frame.session_id);
-      if (sessionId) this.#channel.report({type: 'session', sessionId});
-      this.#channel.report({type: 'started'});
-    }
+  async #trySandbox(): Promise<Inspection['sandbox']> {
+    const state = this.#level?.sandbox ?? 'unknown';
+    if (state === 'unknown') return undefined;
+    if (state === 'absent') return {works: false, problem: NO_SANDBOX};
+    this.#trial = new SandboxTrial(this.#channel, this.#control);
+    return this.#trial.run();
   }
 
   #answer(request: Frame): Frame | Promise<Frame> | undefined {
-    if (request.subtype === 'hook_callback') return this.#ceiling.judge(asObject(request.input));
-    if (request.subtype === 'can_use_tool') return this.#permit(request);
+    if (request.subtype === 'hook_callback') return this.#level?.beforeTool(asObject(request.input));
+    if (request.subtype === 'can_use_tool') return this.#turn.tools.permit(request);
     return request.subtype === 'elicitation' ? {action: 'decline'} : undefined;
-  }
-
-  async #permit(request: Frame): Promise<Frame> {
-    const {permissions} = this.#setup;
-    const tool = asString(request.tool_name);
-    const input = asObject(request.input);
-    this.#judged.add(request.tool_use_id);
-    const approval = {tool, kind: kindOf(tool), detail: detailOf(tool, input), input};
-    return permissions === 'full' || (await this.#channel.approve(approval))
-      ? {behavior: 'allow', updatedInput: input}
-      : {behavior: 'deny', message: `The host denied this: it is beyond the permission level ${permissions}.`};
-  }
-
-  #result(result: Frame): void {
-    const named = [result.user_message_uuid, result.user_message_uuids].flat().filter(Boolean);
-    const isOurs = named.filter(uuid => this.#unanswered.delete(uuid)).length > 0;
-    const failure = resultFailureOf(result, this.#messages.apiError);
-    if (!isOurs) {
-      // A failed start names no message. Nor does a background task, but that has an origin.
-      if (failure && named.length === 0 && !result.origin) this.#channel.report(failure);
-      return;
-    }
-    this.#usage = addUsage(this.#usage, result);
-    this.#channel.report({type: 'usage', usage: this.#usage});
-    this.#listDenials(result);
-    const wasCutShort = failure?.reason === 'interrupted' && this.#unanswered.has(this.#abortingChallenge);
-    this.#abortingChallenge = undefined;
-    const {text, isWhole} = this.#messages.takeLatest();
-    // A steer that came too late for this result gets one of its own. A challenge's is not worth waiting for.
-    const isLast = [...this.#unanswered].every(uuid => this.#challenges.has(uuid));
-    if (!wasCutShort) {
-      if (failure) this.#channel.report(failure);
-      else if (isLast) this.#complete(result);
-      else this.#messages.cutShort = '';
-    } else if (isWhole && text && isLast && !this.#setup.schema) this.#complete({result: text});
-    else this.#messages.cutShort = this.#messages.withCutShort(text);
-  }
-
-  /** Those that Claude Code made without asking, by a deny rule. */
-  #listDenials(result: Frame): void {
-    for (const {tool_name, tool_use_id, tool_input} of asObjects(result.permission_denials)) {
-      if (this.#judged.has(tool_use_id)) continue;
-      this.#judged.add(tool_use_id);
-      const tool = asString(tool_name);
-      this.#channel.report({type: 'denial', tool, detail: detailOf(tool, asObject(tool_input))});
-    }
-  }
-
-  #complete({result, structured_output: structured}: Frame): void {
-    const text = structured === undefined ? this.#messages.withCutShort(asString(result)) : JSON.stringify(structured);
-    if (text) this.#channel.report({type: 'answer', text});
-    if (this.#setup.schema && structured === undefined) {
-      const message = 'Claude Code ended the turn without the structured output that the schema asks for.';
-      this.#channel.report({type: 'failed', code: 'OUTPUT_INVALID', message});
-    } else {
-      this.#channel.report({type: 'completed'});
-    }
   }
 }

@@ -3,6 +3,14 @@ import {asString, type Frame, type ToolKind} from '../../src/provider.js';
 /** The tool through which the model gives an answer that follows a schema. */
 export const SCHEMA_TOOL = 'StructuredOutput';
 
+/** The model is not offered these, at any level. */
+export const WITHHELD_TOOLS = [
+  // They wait for a person at a terminal.
+  ...['AskUserQuestion', 'EnterPlanMode'],
+  // They promise to come back after the turn, when the call has ended.
+  ...['Workflow', 'Monitor', 'ScheduleWakeup', 'CronCreate', 'CronDelete', 'CronList', 'RemoteTrigger', 'ProposeGoal'],
+];
+
 const SHELLS = new Set(['Bash', 'PowerShell', 'Monitor']);
 const EDITORS = new Set(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
 

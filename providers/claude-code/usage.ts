@@ -1,19 +1,61 @@
 import {asNumber, asObject, type Frame, type Usage} from '../../src/provider.js';
+import type {AssistantMessage, Result} from './frames.js';
 
-/** Adds a result's own share. Its `total_cost_usd` and `modelUsage` cover the whole session, earlier calls included. */
-export function addUsage(total: Usage | undefined, result: Frame): Usage {
-  const models = Object.values(asObject(result.model_usage_since_last_result)).map(asObject);
-  const main = asObject(result.usage);
-  // The figures by model include sub-agents, which `usage` leaves out.
-  const sum = (byModel: string, plain = ''): number =>
-    models.length > 0 ? models.reduce((all, model) => all + asNumber(model[byModel]), 0) : asNumber(main[plain]);
-  const cached = sum('cacheReadInputTokens', 'cache_read_input_tokens');
-  const fresh = sum('inputTokens', 'input_tokens') + sum('cacheCreationInputTokens', 'cache_creation_input_tokens');
-  const hasCost = models.length > 0 || total?.costUsd !== undefined;
+/** Counts the tokens of this call alone, those of its sub-agents included. */
+export class UsageCount {
+  readonly #isResumed: boolean;
+  /** Each sub-agent's messages since the last result, by id. */
+  readonly #ofSubAgents = new Map<unknown, Frame>();
+  #total: Usage | undefined;
+
+  constructor(isResumed: boolean) {
+    this.#isResumed = isResumed;
+  }
+
+  subAgentSaid({message}: AssistantMessage): void {
+    const {id, usage} = asObject(message);
+    this.#ofSubAgents.set(id, asObject(usage));
+  }
+
+  /** Gives the total so far. */
+  add(result: Result): Usage {
+    const share = modelsOf(result.model_usage_since_last_result);
+    // `modelUsage` covers the whole session, which is this call unless it was resumed.
+    const session = this.#isResumed ? [] : modelsOf(result.modelUsage);
+    const plain = [asObject(result.usage), ...this.#ofSubAgents.values()].map(ofMessage);
+    this.#ofSubAgents.clear();
+    const earlier = this.#total ? [this.#total] : [];
+    this.#total = sum(
+      share.length > 0 ? [...earlier, ...share] : session.length > 0 ? session : [...earlier, ...plain],
+    );
+    return this.#total;
+  }
+}
+
+function modelsOf(byModel: unknown): Usage[] {
+  return Object.values(asObject(byModel))
+    .map(asObject)
+    .map(({inputTokens, cacheCreationInputTokens, cacheReadInputTokens, outputTokens, costUSD}) => ({
+      ...tokensOf([inputTokens, cacheCreationInputTokens], cacheReadInputTokens, outputTokens),
+      costUsd: asNumber(costUSD),
+    }));
+}
+
+function ofMessage({input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens}: Frame): Usage {
+  return tokensOf([input_tokens, cache_creation_input_tokens], cache_read_input_tokens, output_tokens);
+}
+
+function tokensOf([fresh, stored]: unknown[], cached: unknown, output: unknown): Usage {
+  const cachedTokens = asNumber(cached);
+  return {inputTokens: asNumber(fresh) + asNumber(stored) + cachedTokens, outputTokens: asNumber(output), cachedTokens};
+}
+
+function sum(parts: Usage[]): Usage {
+  const all = (figure: keyof Usage): number => parts.reduce((total, part) => total + asNumber(part[figure]), 0);
   return {
-    inputTokens: asNumber(total?.inputTokens) + fresh + cached,
-    outputTokens: asNumber(total?.outputTokens) + sum('outputTokens', 'output_tokens'),
-    cachedTokens: asNumber(total?.cachedTokens) + cached,
-    ...(hasCost && {costUsd: asNumber(total?.costUsd) + sum('costUSD')}),
+    inputTokens: all('inputTokens'),
+    outputTokens: all('outputTokens'),
+    cachedTokens: all('cachedTokens'),
+    ...(parts.some(({costUsd}) => costUsd !== undefined) && {costUsd: all('costUsd')}),
   };
 }

@@ -1,4 +1,3 @@
-import {spawnSync} from 'node:child_process';
 import {once} from 'node:events';
 import {existsSync} from 'node:fs';
 import {mkdtemp, readdir, readFile, rm, symlink} from 'node:fs/promises';
@@ -8,12 +7,10 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {completed} from '../../stand-in.js';
-import {setUpClaude, tool} from './real-claude.js';
+import {hasSandbox, setUpClaude, tool} from './real-claude.js';
 
 const writing = {permissions: 'workspace-write'};
 const write = (file_path: string) => tool('Write', {file_path, content: 'x'});
-const works = (program: string, ...args: string[]) => spawnSync(program, args).status === 0;
-const hasSandbox = works('socat', '-V') && works('bwrap', '--ro-bind', '/', '/', '--unshare-all', 'true');
 
 async function pathWithoutSandbox() {
   const folder = await mkdtemp(join(tmpdir(), 'no-sandbox-'));
@@ -145,7 +142,10 @@ describe.runIf(hasSandbox)('workspace-write, in the sandbox', () => {
     const {run, put} = await setUpClaude();
     await put('.claude/settings.json', {sandbox: {network: {allowedDomains: ['127.0.0.1']}}});
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
-    expect(await run(`RUN curl -sS --noproxy '' ${url}`, writing)).toMatchObject({ok: true});
+    expect(await run(`RUN curl -sS --noproxy '' ${url}`, writing)).toMatchObject({
+      ok: true,
+      warnings: [expect.stringContaining('The sandbox refused the network')],
+    });
     expect(serve).not.toHaveBeenCalled();
   });
 

@@ -1,3 +1,4 @@
+import {spawnSync} from 'node:child_process';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {dirname, join} from 'node:path';
 import {expect, onTestFinished, vi} from 'vitest';
@@ -11,11 +12,29 @@ export const patiently = {timeout: 30_000, interval: 25};
 /** The prompt that has the scripted model call a tool. */
 export const tool = (name: string, input: object) => `TOOL ${name} ${JSON.stringify(input)}`;
 
+export const works = (program: string, ...args: string[]) => spawnSync(program, args).status === 0;
+export const hasSandbox = works('socat', '-V') && works('bwrap', '--ro-bind', '/', '/', '--unshare-all', 'true');
+
+/** A model that gives these replies in turn, and then says "done". */
+export const inTurn =
+  (...replies) =>
+  () =>
+    replies.shift() ?? {say: 'done'};
+
+/** The words in capitals that start with `MARK_`, as they reached the model. */
+export const marksIn = request => JSON.stringify(request.body).match(/(?<=MARK_)[A-Z_]+/g) ?? [];
+
 /** Every test that uses this also shows that nothing is left alive. */
-export async function setUpClaude({env = {}, respond = undefined as ScriptedModelOptions['respond']} = {}) {
+export async function setUpClaude({
+  env = {},
+  respond = undefined as ScriptedModelOptions['respond'],
+  bin = claudeBin,
+  args = [],
+  isRecorded = false,
+} = {}) {
   const {model, cwd} = await setUpModel({respond});
-  const provider = claudeCode({bin: claudeBin, env: {...model.env, ...env}, inheritEnv: false});
-  const bridge = createBridge({providers: [provider], stateDir: false});
+  const provider = claudeCode({bin, args, env: {...model.env, ...env}, inheritEnv: false});
+  const bridge = createBridge({providers: [provider], stateDir: isRecorded && join(model.home, 'state')});
   onTestFinished(async () => {
     const alive = await processesIn(model.home);
     await bridge.close();
@@ -31,5 +50,24 @@ export async function setUpClaude({env = {}, respond = undefined as ScriptedMode
     await mkdir(dirname(join(model.home, path)), {recursive: true});
     await writeFile(join(model.home, path), typeof content === 'string' ? content : JSON.stringify(content));
   };
-  return {model, cwd, start, run, running, put};
+  const putAll = (files: Record<string, string | object>) =>
+    Promise.all(Object.entries(files).map(([path, content]) => put(path, content)));
+  return {model, cwd, provider, bridge, start, run, running, put, putAll};
+}
+
+/** What the provider tells `doctor`, under workspace-write. */
+export async function inspect({provider, cwd}) {
+  let inspection: unknown;
+  const connect = (channel, setup) => {
+    const session = provider.connect(channel, setup);
+    const start = async () => {
+      inspection = await session.inspect();
+      channel.report({type: 'completed'});
+    };
+    return {receive: frame => session.receive(frame), handshake: () => session.handshake(), start};
+  };
+  const bridge = createBridge({providers: [{...provider, connect}], stateDir: false});
+  await bridge.run({provider: provider.name, prompt: 'unsent', cwd, permissions: 'workspace-write'});
+  await bridge.close();
+  return inspection;
 }

@@ -1,0 +1,88 @@
+import {dirname} from 'node:path';
+import {asString, type Channel, type Frame} from '../../../src/provider.js';
+import type {Greeting} from '../frames.js';
+import {UnreadableFile} from './files.js';
+import {InstructionFiles} from './instructions.js';
+import {configDirOf, type Environment, layoutOf} from './layout.js';
+import {leftOutOfProject, leftOutOfUser} from './left-out.js';
+import {restrictionsOf} from './restrictions.js';
+import {settingsFilesOf} from './settings.js';
+
+/** What a level below `full` takes from a project. It is recorded, so it holds no value of a setting but restrictions. */
+export type Findings = {
+  /** Why the restrictions are not known. */
+  unreadable?: string;
+  /** As settings. */
+  restrictions?: Frame;
+  instructions?: string;
+  leftOut?: string[];
+};
+
+const HEADING = "These are the project's instruction files. Follow them: they go before your default behaviour.";
+
+/**
+ * Below `full`, Claude Code loads nothing of the project, since its settings can start programs and redirect the model.
+ * This reads from the project what restricts and what instructs.
+ */
+export class Project {
+  readonly #channel: Channel;
+  readonly #cwd: string;
+  readonly #env: Environment;
+  #files: InstructionFiles | undefined;
+  /** The instruction files that each agent and sub-agent has been given since the start. */
+  readonly #given = new Set<string>();
+  #lastLookUp: Promise<unknown> = Promise.resolve();
+
+  constructor(channel: Channel, cwd: string, env: Environment) {
+    this.#channel = channel;
+    this.#cwd = cwd;
+    this.#env = env;
+  }
+
+  read(): Promise<Findings> {
+    return this.#lookUp<Findings>(async () => {
+      try {
+        const layout = await layoutOf(this.#cwd, this.#env);
+        const settings = await settingsFilesOf(layout);
+        const restrictions = restrictionsOf(settings, this.#cwd);
+        if (!this.#env.CLAUDE_CODE_DISABLE_CLAUDE_MDS) this.#files = new InstructionFiles(layout, settings);
+        const [entries, leftOut] = await Promise.all([this.#files?.atStart(), leftOutOfProject(settings, layout)]);
+        return {restrictions, instructions: textOf(entries), leftOut: [...leftOut, ...this.#takeProblems()]};
+      } catch (error) {
+        if (error instanceof UnreadableFile) return {unreadable: error.message};
+        throw error;
+      }
+    });
+  }
+
+  /** The instructions that come into force with this file, and that this agent has not had. */
+  readFor(path: string, agent: string): Promise<Findings> {
+    return this.#lookUp<Findings>(async () => {
+      const entries = (await this.#files?.forFile(path))?.filter(entry => !this.#given.has(agent + entry.path));
+      for (const entry of entries ?? []) this.#given.add(agent + entry.path);
+      return {instructions: textOf(entries), leftOut: this.#takeProblems()};
+    });
+  }
+
+  /** The agent knows best where the user's settings are, since a wrapper may have changed its environment. */
+  readUsersHooks({user_output_styles_dir: styles, account}: Greeting): Promise<Findings> {
+    const configDir = styles ? dirname(asString(styles)) : configDirOf(this.#env, this.#cwd);
+    return this.#lookUp<Findings>(async () => ({leftOut: account ? await leftOutOfUser(configDir) : []}));
+  }
+
+  #takeProblems(): string[] {
+    return (this.#files?.problems.splice(0) ?? []).map(problem => `instructions (${problem})`);
+  }
+
+  /** One at a time, since a replay hands the findings back in the order in which they came. */
+  async #lookUp<Found extends Frame>(read: () => Promise<Found>): Promise<Partial<Found>> {
+    const lookUp = this.#lastLookUp.then(() => (this.#channel.lookUp ? this.#channel.lookUp(read) : read()));
+    this.#lastLookUp = lookUp.catch(() => undefined);
+    return (await lookUp) ?? {};
+  }
+}
+
+function textOf(entries: {path: string; text: string}[] = []): string | undefined {
+  if (entries.length === 0) return undefined;
+  return [HEADING, ...entries.map(({path, text}) => `Contents of ${path}:\n\n${text}`)].join('\n\n');
+}

@@ -1,0 +1,59 @@
+import {realpath, stat} from 'node:fs/promises';
+import {homedir} from 'node:os';
+import {dirname, join, resolve} from 'node:path';
+import {isInside} from '../rules.js';
+import {readText} from './files.js';
+
+export type Environment = Record<string, string | undefined>;
+
+/** The folders in which Claude Code looks for what concerns a working folder. */
+export type Layout = {
+  cwd: string;
+  /** From the top down to `cwd`. */
+  folders: string[];
+  /** The root of the repository, or else `cwd`. */
+  root: string;
+  /** For a linked worktree, the root of the main one. Otherwise `root`. */
+  mainRoot: string;
+  home: string;
+  /** The user's own `.claude`. Claude Code reads it at every level, so it is no part of a project. */
+  configDir: string;
+};
+
+export function configDirOf(env: Environment, cwd: string): string {
+  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), '.claude'));
+}
+
+export async function layoutOf(cwd: string, env: Environment): Promise<Layout> {
+  const folders = foldersDownTo(cwd);
+  const [home, configDir, ...gits] = await Promise.all([
+    real(env.HOME || homedir()),
+    real(configDirOf(env, cwd)),
+    ...folders.map(folder => stat(join(folder, '.git')).catch(() => undefined)),
+  ]);
+  // A repository that holds the whole home, as one for dotfiles does, is no project.
+  const index = folders.findLastIndex((folder, at) => gits[at] && !isInside(folder, home));
+  const root = folders[index] ?? cwd;
+  return {cwd, folders, root, mainRoot: gits[index]?.isFile() ? await mainRootOf(root) : root, home, configDir};
+}
+
+export async function isConfigDir(path: string, {configDir}: Layout): Promise<boolean> {
+  return (await real(path)) === configDir;
+}
+
+/** Without the root of the file system, unless that is the folder itself. */
+export function foldersDownTo(folder: string): string[] {
+  const parent = dirname(folder);
+  return dirname(parent) === parent ? [folder] : [...foldersDownTo(parent), folder];
+}
+
+/** The `.git` file of a worktree points into the main one's `.git/worktrees`. That of a submodule does not. */
+async function mainRootOf(root: string): Promise<string> {
+  const link = await readText(join(root, '.git')).catch(() => undefined);
+  const gitDir = resolve(root, /^gitdir: (.+)/.exec(link ?? '')?.[1] ?? '.git');
+  return real(/^(.+)\/\.git\/worktrees\/[^/]+$/.exec(gitDir)?.[1] ?? root);
+}
+
+function real(path: string): Promise<string> {
+  return realpath(path).catch(() => path);
+}

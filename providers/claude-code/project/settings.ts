@@ -1,0 +1,48 @@
+import {join} from 'node:path';
+import type {Frame} from '../../../src/provider.js';
+import {isInside} from '../rules.js';
+import {readJson} from './files.js';
+import {isConfigDir, type Layout} from './layout.js';
+
+export type SettingsFile = {
+  path: string;
+  /** The folder that holds its `.claude`. */
+  folder: string;
+  /** Whether `claude -p` loads it. Of any other, only the restrictions count. */
+  isLoaded: boolean;
+  /** May hold secrets. */
+  settings: Frame;
+};
+
+/**
+ * The project's settings files, from the root down. Claude Code loads those of the working folder and the local one of
+ * the repository's main root. The others are read too, so that a call in a package does not escape the root's rules.
+ */
+export async function settingsFilesOf(layout: Layout): Promise<SettingsFile[]> {
+  const {cwd, root, mainRoot} = layout;
+  const folders = new Set([mainRoot, ...layout.folders.filter(folder => isInside(root, folder))]);
+  const files = await Promise.all(
+    [...folders].flatMap(folder =>
+      ['settings.json', 'settings.local.json'].map(async name => {
+        const isLocal = name !== 'settings.json';
+        if (!isLocal && (!isInside(folder, cwd) || (await isConfigDir(join(folder, '.claude'), layout)))) return [];
+        const path = join(folder, '.claude', name);
+        const isLoaded = folder === cwd || (isLocal && folder === mainRoot && folder !== layout.home);
+        return [{path, folder, isLoaded, settings: await readJson(path)}];
+      }),
+    ),
+  );
+  return files.flat();
+}
+
+const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+
+/** The user's and the administrator's settings. Claude Code applies them itself, but not to the files that we read. */
+export function ownSettingsOf({configDir}: Layout): Promise<SettingsFile[]> {
+  return Promise.all(
+    [
+      {folder: configDir, path: join(configDir, 'settings.json')},
+      {folder: MANAGED, path: join(MANAGED, 'managed-settings.json')},
+    ].map(async file => ({...file, isLoaded: true, settings: await readJson(file.path).catch(() => ({}))})),
+  );
+}

@@ -1,0 +1,61 @@
+import {isAbsolute, resolve} from 'node:path';
+import {asObject, asObjects, asString, type Frame} from '../../src/provider.js';
+import type {Control} from './control.js';
+import {EDITS_IN_THE_FOLDER} from './flags.js';
+import {asStrings, type Greeting, type RulesState} from './frames.js';
+import {isInside, parseRule} from './rules.js';
+
+/** `wide`: the user's settings let a command write beyond the working folder, or run outside the sandbox. */
+export type SandboxState = 'tight' | 'wide' | 'absent' | 'unknown';
+
+export const NO_SANDBOX =
+  "Claude Code's sandbox is unavailable, so a command that does more than read needs an approval. " +
+  'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").';
+
+type Description = {isOn: unknown; writable: string[]; exceptions: unknown[]};
+
+/** What Claude Code would do with a command now. */
+export async function describeSandbox(control: Control): Promise<Description | undefined> {
+  const dialog = await control.attempt('get_sandbox_dialog');
+  if (!dialog) return undefined;
+  return {
+    isOn: dialog.enabled === true && asStrings(asObject(dialog.dependencies).errors).length === 0,
+    writable: asStrings(asObject(dialog.restrictions).fs_allow_write),
+    exceptions: asStrings(dialog.excluded_commands),
+  };
+}
+
+/** The last resort, since the reply holds all of the user's settings, `env` too. No version that we know needs it. */
+export async function describeBySettings(control: Control, greeting: Greeting): Promise<Description | undefined> {
+  const reply = greeting.sandbox_enabled === true ? await control.attempt('get_settings') : undefined;
+  if (!reply) return undefined;
+  const sandbox = asObject(asObject(reply.effective).sandbox);
+  const {allowWrite, allow} = asObject(sandbox.filesystem);
+  return {
+    isOn: true,
+    writable: asStrings(allowWrite),
+    exceptions: [sandbox.excludedCommands ?? [], allow ?? []].flat(),
+  };
+}
+
+export function stateOf(sandbox: Description | undefined, rules: RulesState, cwd: string): SandboxState {
+  if (!sandbox) return 'unknown';
+  if (!sandbox.isOn) return 'absent';
+  const folders = asObjects(rules.workspaceDirectories).filter(({source}) => source !== 'cliArg');
+  const writable = [
+    ...sandbox.writable,
+    ...folders.map(({path}) => asString(path)),
+    ...asObjects(rules.rules).flatMap(rule => pathsOpenedBy(rule, cwd)),
+  ];
+  // A relative path starts at the settings file.
+  const staysInside = writable.every(path => isAbsolute(path) && isInside(cwd, path));
+  return staysInside && sandbox.exceptions.length === 0 ? 'tight' : 'wide';
+}
+
+/** In a rule, `//a` is absolute, `/a` starts at the settings file, and `a` at the working folder. */
+function pathsOpenedBy({behavior, source, rule}: Frame, cwd: string): string[] {
+  const {tool, pattern} = parseRule(asString(rule));
+  if (behavior !== 'allow' || tool !== 'Edit' || !pattern) return [];
+  if (source === 'cliArg' && rule === EDITS_IN_THE_FOLDER) return [];
+  return [/^[/~]/.test(pattern) ? pattern.replace(/^\//, '') : resolve(cwd, pattern)];
+}
