@@ -4,4 +4,4 @@ import {conformance} from 'subagent-bridge/testing';
 import {prompts} from './prompts.mjs';
 import {tiny} from './provider.mjs';
 
-for (const {name, run} of conformance({provider: tiny(), prompts})) test(name, run);
+for (const {name, run} of conformance({provider: tiny(), prompts, edition: 2})) test(name, run);

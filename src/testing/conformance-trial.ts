@@ -24,11 +24,21 @@ export type ConformancePrompts = {
   sayJson?(json: string): string;
   /** As `run`, but under `workspace-write` the agent asks first. Needed for `approvals`. */
   askToRun?(command: string): string;
+  /** The agent gives one answer in these two parts, in whatever way it splits one. */
+  sayInParts?(first: string, second: string): string;
+  /** A hook of the agent stops this prompt, under `full`. */
+  blocked?(): string;
+  /** The model's service refuses with a rate limit that will pass. */
+  rateLimited?(): string;
+  /** The agent hands this shell command to a sub-agent or to the background, and ends its turn. */
+  leaveForLater?(command: string): string;
 };
 
 export type ConformanceSubject = {
   provider: Provider;
   prompts: ConformancePrompts;
+  /** An edition's cases never change, and each edition adds to the one before. Default: 1. */
+  edition?: 1 | 2;
   /** Every request that the agent's model has had, as JSON. Needed for `resume`, `steer`, `model` and `instructions`. */
   modelRequests?(): readonly unknown[];
   /** A model other than the default, for an agent that takes only names that it knows. */
@@ -37,7 +47,7 @@ export type ConformanceSubject = {
   timeoutMs?: number;
 };
 
-export type Check = {name: string; needs?: Feature; run(trial: Trial): Promise<void>};
+export type Check = {name: string; needs?: Feature; prompt?: keyof ConformancePrompts; run(trial: Trial): Promise<void>};
 export type Watched = {call: Call; events: CallEvent[]};
 type Extras = Omit<Partial<CallRequest>, 'provider' | 'prompt' | 'cwd'>;
 

@@ -1,3 +1,4 @@
+import {endingChecks} from './conformance-endings.js';
 import {featureChecks} from './conformance-features.js';
 import {type ConformancePrompts, type ConformanceSubject, Trial} from './conformance-trial.js';
 import {turnChecks} from './conformance-turns.js';
@@ -8,6 +9,7 @@ export type ConformanceCase = {name: string; run(): Promise<void>};
 /** The prompts for an agent that talks to the scripted model. */
 export const scriptedPrompts: ConformancePrompts = {
   say: text => `SAY ${text}`,
+  sayInParts: (first, second) => `SPLIT ${first}|${second}`,
   hold: text => `HOLD ${text}`,
   run: command => `RUN ${command}`,
   // Agents do not retry a 400.
@@ -16,7 +18,9 @@ export const scriptedPrompts: ConformancePrompts = {
 
 /** The cases for every provider, and those of each feature in its `supports`. Hand them to any test runner. */
 export function conformance(subject: ConformanceSubject): ConformanceCase[] {
-  return [...turnChecks, ...featureChecks]
+  const {edition = 1} = subject;
+  return [...turnChecks, ...featureChecks, ...(edition >= 2 ? endingChecks : [])]
+    .filter(({prompt}) => prompt === undefined || subject.prompts[prompt])
     .filter(({needs}) => needs === undefined || subject.provider.supports.includes(needs))
     .map(check => ({name: check.name, run: () => Trial.conduct(subject, check)}));
 }
