@@ -74,6 +74,7 @@ async function play(provider, {setup, token}, steps, allows = true) {
     write: frame => sent.push(JSON.parse(JSON.stringify(frame))),
     note: fact => facts.push({at: 0, ...fact}),
     approve: async request => approvals.push(request) && allows,
+    lookUp: async () => undefined,
   });
   const frames = [];
   for (const {type, frame, ...ask} of steps) {
