@@ -4,6 +4,7 @@ import {dirname, join} from 'node:path';
 import {describe, expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {createBridge} from '../../src/index.js';
+import {trustForHooks} from '../providers/codex/real-codex.js';
 import {processesIn, setUpModel} from '../real-agents.js';
 import {completed, failed} from '../stand-in.js';
 import {ACP_AGENTS, qwenAt} from './acp-agents.js';
@@ -19,15 +20,17 @@ const SETTINGS = {
 /** Every test that uses this also shows that nothing is left alive and that the agent's settings are unchanged. */
 async function setUp(
   name: string,
-  {respond, env, settings = {}, agent = ACP_AGENTS.find(each => each.name === name)} = {},
+  {respond, env, settings = {}, codexHooks, agent = ACP_AGENTS.find(each => each.name === name)} = {},
 ) {
   const {model, cwd} = await setUpModel({respond});
   const options = agent.setUp(model);
   const file = join(model.home, SETTINGS[name]);
   const read = () => (existsSync(file) ? readFileSync(file, 'utf8') : '{}');
   mkdirSync(dirname(file), {recursive: true});
+  if (codexHooks) writeFileSync(join(model.home, '.codex/hooks.json'), JSON.stringify(codexHooks));
+  const toml = (settings.toml ?? '') + (codexHooks ? await trustForHooks(model.home) : '');
   const isToml = file.endsWith('.toml');
-  writeFileSync(file, isToml ? read() + (settings.toml ?? '') : JSON.stringify({...JSON.parse(read()), ...settings}));
+  writeFileSync(file, isToml ? read() + toml : JSON.stringify({...JSON.parse(read()), ...settings}));
   const before = read();
   const bridge = createBridge({providers: [acp({...options, env: {...options.env, ...env}})], stateDir: false});
   onTestFinished(async () => {
@@ -156,8 +159,12 @@ describe('an agent', {timeout: 180_000}, () => {
     expect(error).toMatchObject({code: 'RATE_LIMITED', reason: 'quota', retryAt: new Date(reset * 1000).toISOString()});
   });
 
-  test.each(['claude-agent-acp', 'qwen'])("%s fails in a hook's words when that stops the prompt", async name => {
-    const {run} = await setUp(name, {settings: hook('UserPromptSubmit', 'echo no secrets >&2; exit 2')});
+  test.each([
+    ['claude-agent-acp', 'settings'],
+    ['qwen', 'settings'],
+    ['codex-acp', 'codexHooks'],
+  ])("%s fails in a hook's words when that stops the prompt", async (name, place) => {
+    const {run} = await setUp(name, {[place]: hook('UserPromptSubmit', 'echo no secrets >&2; exit 2')});
     const outcome = await run('SAY hello');
     expect(outcome).toMatchObject({...withError('TURN_FAILED', 'blocked'), warnings: []});
     expect(outcome.error.message).toContain('no secrets');
