@@ -9,7 +9,7 @@ import {byTask, escalate, put, setUpCodex, trustForHooks} from '../providers/cod
 const ALLOW_TOUCH = 'prefix_rule(pattern=["touch"], decision="allow")\n';
 const tooOld = (words: string) => ({code: 'UNSUPPORTED', reason: 'version', message: expect.stringContaining(words)});
 
-describe.each(['0.136.0', '0.145.0', '0.153.4'])('Codex %s', version => {
+describe.each(['0.136.0', '0.145.0', '0.153.4', '0.162.1'])('Codex %s', version => {
   test.each(['read-only', 'workspace-write'])('holds %s against an allow rule, also on a resume', async permissions => {
     // Not in the temp folder, which `workspace-write` includes.
     const outside = await mkdtemp('/var/tmp/codex-version-');
