@@ -40,6 +40,7 @@ async function examine(provider: Provider): Promise<Visit> {
   const visit = await inspect(provider, {});
   const {found, error} = visit;
   if (error?.code === 'AUTH_FAILED') return {...visit, found: {...found, answers: true, loggedIn: false}};
+  if (error?.code === 'SANDBOX_UNAVAILABLE') return {...visit, found: {answers: true, sandbox: {works: false}}};
   if (error?.reason === 'version') {
     // It may still serve `full`, and can say more of itself there.
     const atFull = await inspect(provider, {permissions: 'full'});

@@ -47,7 +47,9 @@ export const endingChecks: Check[] = [
     name: 'work that was left for later is done, or a warning names it',
     prompt: 'leaveForLater',
     async run(trial) {
-      const outcome = await trial.run(trial.prompts.leaveForLater?.('sleep 1; touch late') ?? '', {permissions: 'full'});
+      const outcome = await trial.run(trial.prompts.leaveForLater?.('sleep 1; touch late') ?? '', {
+        permissions: 'full',
+      });
       assertEnding(outcome, 'completed');
       assert.ok(existsSync(join(trial.cwd, 'late')) || outcome.warnings.length > 0, 'The work was cut off in silence.');
     },

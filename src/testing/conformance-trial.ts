@@ -47,7 +47,12 @@ export type ConformanceSubject = {
   timeoutMs?: number;
 };
 
-export type Check = {name: string; needs?: Feature; prompt?: keyof ConformancePrompts; run(trial: Trial): Promise<void>};
+export type Check = {
+  name: string;
+  needs?: Feature;
+  prompt?: keyof ConformancePrompts;
+  run(trial: Trial): Promise<void>;
+};
 export type Watched = {call: Call; events: CallEvent[]};
 type Extras = Omit<Partial<CallRequest>, 'provider' | 'prompt' | 'cwd'>;
 

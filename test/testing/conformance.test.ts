@@ -10,41 +10,56 @@ import {claudeBin, codexBin} from '../real-agents.js';
 
 const model = await startScriptedModel();
 afterAll(() => model.close());
-const isolated = {env: model.env, inheritEnv: false};
+const isolated = {env: {...model.env, CLAUDE_CODE_MAX_RETRIES: '0'}, inheritEnv: false};
 const modelRequests = () => model.requests.map(({body}) => body);
 const tool = (name, input) => `TOOL ${name} ${JSON.stringify(input)}`;
 
 const codexAcp = fileURLToPath(
   new URL('../../node_modules/@agentclientprotocol/codex-acp/dist/index.js', import.meta.url),
 );
+const rateLimited = () => 'HTTP 429';
 const codexPrompts = {
   ...scriptedPrompts,
+  rateLimited,
   askToRun: cmd => tool('exec_command', {cmd, sandbox_permissions: 'require_escalated', justification: 'May I?'}),
 };
 
+/** Codex warns of a model that it does not know. */
+const KNOWN_MODEL = '{"model": "gpt-5.5"}';
+
 const subjects = {
   'the example': {provider: tiny(), prompts},
-  'the real Codex': {provider: codex({bin: codexBin, ...isolated}), prompts: codexPrompts, modelRequests},
+  'the real Codex': {
+    provider: codex({bin: codexBin, ...isolated}),
+    prompts: {...codexPrompts, leaveForLater: command => tool('spawn_agent', {message: `Do it.\nRUN ${command}`})},
+    modelRequests,
+  },
   'the real Claude Code': {
     provider: claudeCode({bin: claudeBin, ...isolated}),
     prompts: {
       ...scriptedPrompts,
       askToRun: command => tool('Bash', {command, dangerouslyDisableSandbox: true}),
-      sayJson: json => `TOOL StructuredOutput ${json}`,
+      sayJson: json => `TOOL StructuredOutput ${json.startsWith('{') ? json : `{"value":${json}}`}`,
+      rateLimited,
     },
     modelRequests,
   },
   'ACP, with the real codex-acp': {
-    provider: acp({bin: process.execPath, args: [codexAcp], ...isolated, env: {...model.env, CODEX_PATH: codexBin}}),
+    provider: acp({
+      bin: process.execPath,
+      args: [codexAcp],
+      ...isolated,
+      env: {...model.env, CODEX_PATH: codexBin, CODEX_CONFIG: KNOWN_MODEL},
+    }),
     prompts: codexPrompts,
-    otherModel: 'gpt-5.5',
+    otherModel: 'gpt-6.3-astra',
     modelRequests,
   },
 };
 
 for (const [title, subject] of Object.entries(subjects)) {
   describe(title, () => {
-    for (const {name, run} of conformance(subject)) test(name, run);
+    for (const {name, run} of conformance({...subject, edition: 2})) test(name, run);
   });
 }
 
@@ -55,6 +70,13 @@ describe('the suite fails a provider that', () => {
   });
   const misreporting = change => rewired(({report}) => ({report: fact => change(fact).forEach(report)}));
   const dropping = type => misreporting(fact => (fact.type === type ? [] : [fact]));
+  const allPrompts = {
+    ...prompts,
+    sayInParts: (first, second) => `say ${first} ${second}`,
+    blocked: () => 'say A hook said no.',
+    rateLimited: prompts.fail,
+    leaveForLater: () => 'say I will report.',
+  };
   const claiming = feature => ({...tiny(), supports: [feature]});
 
   test.each([
@@ -76,8 +98,20 @@ describe('the suite fails a provider that', () => {
     ],
     ['starts afresh on a resume', claiming('resume'), 'an unknown session', /SESSION_NOT_FOUND/],
     ['drops instructions', claiming('instructions'), 'instructions', /No request to the model/],
+    ['warns of nothing', misreporting(fact => [fact, {type: 'warning', message: 'Hm.'}]), 'a healthy call', /Hm/],
+    [
+      'keeps the last part of an answer alone',
+      misreporting(fact => (fact.type === 'completed' ? [{type: 'answer', text: 'second half.'}, fact] : [fact])),
+      'an answer in two parts',
+      /did not match/,
+    ],
+    ['calls a blocked prompt a success', tiny(), 'a prompt that a hook stopped', /Expected failed/],
+    ['calls a rate limit a plain failure', tiny(), 'a passing rate limit', /RATE_LIMITED/],
+    ['ends with work still to come', tiny(), 'work that was left', /cut off in silence/],
   ])('%s', async (_, provider, caseName, complaint) => {
-    const found = conformance({provider, prompts, modelRequests}).find(({name}) => name.startsWith(caseName));
+    const found = conformance({provider, prompts: allPrompts, modelRequests, edition: 2}).find(({name}) =>
+      name.startsWith(caseName),
+    );
     await expect(found.run()).rejects.toThrow(complaint);
   });
 });
@@ -86,4 +120,10 @@ test('a feature that is not claimed has no case', () => {
   const names = supports => conformance({provider: {...tiny(), supports}, prompts}).map(({name}) => name);
   expect(names([]).join()).not.toContain('steer');
   expect(names(['steer'])).toEqual([...names([]), 'a steer reaches the running turn']);
+});
+
+test('a provider that has not opted in gets no case of the second edition', () => {
+  const names = more => conformance({provider: codex(), prompts: scriptedPrompts, ...more}).map(({name}) => name);
+  expect(names({})).toHaveLength(17);
+  expect(names({edition: 2}).slice(17)).toContain('an answer in two parts is whole');
 });

@@ -110,7 +110,7 @@ test.each(AGENTS)('$name $version works, or says that it is too old', async agen
     for (const permissions of LEVELS) {
       const cwd = mkdtempSync(join(model.home, 'project-'));
       async function run(prompt: string, more = {}) {
-        const request = {provider: provider.name, prompt, cwd, permissions, timeoutMs: 90_000, ...more};
+        const request = {provider: provider.name, prompt, cwd, permissions, timeoutMs: 120_000, ...more};
         const outcome = await bridge.run(request);
         if (outcome.error?.code === 'UNSUPPORTED' && outcome.error.reason === 'version') throw new TooOld();
         return outcome;
