@@ -12,6 +12,11 @@ export class TextBuffer {
     this.append(text);
   }
 
+  /** @internal Whether a further character might not fit. */
+  get isFull(): boolean {
+    return MAX_TEXT_BYTES - this.#bytes < 4;
+  }
+
   append(text: string): void {
     if (this.cut) return;
     const room = MAX_TEXT_BYTES - this.#bytes;

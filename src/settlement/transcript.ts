@@ -126,13 +126,15 @@ export class Transcript {
 
   get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
     const text = this.#text;
+    // A provider gathers its answer up to the same limit, so that one may have been cut before it came here.
+    const isCut = text.cut || (text.isFull && this.#streamed.cut);
     return {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
       ...(this.#usage && {usage: this.#usage}),
       changedFiles: [...this.#changedFiles],
       denials: [...this.#denials],
-      warnings: [...this.#warnings, ...(text.cut ? ['The text was cut at 64 MiB.'] : [])],
+      warnings: [...this.#warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],
     };
   }
 }

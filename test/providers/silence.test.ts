@@ -47,7 +47,7 @@ describe('Codex', () => {
     ['a patch being written', note('item/fileChange/patchUpdated'), ['progress']],
     ["a command's output", note('item/commandExecution/outputDelta', {delta: 'x'}), ['progress']],
     ["a sub-agent's text", delta('x', 'sub'), ['progress']],
-    ["a sub-agent's tool", item(command, 'sub'), ['progress']],
+    ["a sub-agent's tool", item(command, 'sub'), ['tool-start', 'tool-end']],
     ['text', delta('x'), ['text']],
     ['a poll of a command', note('item/commandExecution/terminalInteraction', {stdin: ''}), []],
     ['the echo of a steer', echo('Check.'), []],
