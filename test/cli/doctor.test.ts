@@ -1,5 +1,9 @@
+import {readdirSync} from 'node:fs';
+import {resolve} from 'node:path';
+import {execa} from 'execa';
 import {expect, test} from 'vitest';
-import {agentFlags, commandLine} from '../command.js';
+import {agentFlags, CLI, commandLine} from '../command.js';
+import {hasSandbox, works} from '../providers/claude-code/real-claude.js';
 import {claudeBin, codexBin, setUpModel} from '../real-agents.js';
 
 test.each([
@@ -27,3 +31,19 @@ test('says when a program does not answer the handshake', async () => {
   expect(stdout).toMatch(/✗ codex: does not answer.*exit code 1/s);
   expect(exitCode).toBe(1);
 });
+
+test.runIf(hasSandbox && works('unshare', '--user', 'true'))(
+  'fails where no sandbox can start, names the cause, and spends no tokens',
+  async () => {
+    const {model, cwd} = await setUpModel();
+    const env = {...model.env, PATH: `${resolve('node_modules/.bin')}:${model.env.PATH}`};
+    const options = {cwd, env, extendEnv: false, reject: false};
+    const {exitCode, stdout} = await execa('unshare', ['--user', process.execPath, CLI, 'doctor'], options);
+    for (const name of ['codex', 'claude-code']) {
+      expect(stdout).toMatch(new RegExp(`✗ ${name}: .*\\(supported\\).*its sandbox runs no command\\n.*\\n.*bwrap: `));
+    }
+    expect(exitCode).toBe(1);
+    expect(model.requests).toEqual([]);
+    expect(readdirSync(cwd)).toEqual([]);
+  },
+);
