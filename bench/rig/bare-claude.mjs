@@ -7,9 +7,10 @@ const FLAGS = [
   '--input-format=stream-json',
   '--verbose',
   '--include-partial-messages',
+  '--include-hook-events',
   '--permission-prompt-tool=stdio',
   '--permission-mode=default',
-  '--disallowedTools=AskUserQuestion,EnterPlanMode',
+  '--disallowedTools=AskUserQuestion,EnterPlanMode,Workflow,Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,RemoteTrigger,ProposeGoal',
   '--setting-sources=user',
   '--strict-mcp-config',
 ];
