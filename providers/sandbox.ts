@@ -1,5 +1,5 @@
 // No agent marks what its sandbox did to a command, so the command's output has to tell.
-import type {Channel, Report} from '../src/provider.js';
+import type {Channel, Report, Setup} from '../src/provider.js';
 
 /** A command that an agent ran in its sandbox, or tried to. */
 export type SandboxedCommand = {command: string; ok: boolean; output: string};
@@ -22,7 +22,17 @@ const TAIL_LENGTH = 16 * 1024;
 const QUOTE_LENGTH = 200;
 
 const USER_NAMESPACES =
-  'On Linux the sandbox needs user namespaces: allow them for this user or container, or, where the machine is itself the sandbox, pass --permissions full.';
+  'On Linux the sandbox needs user namespaces: allow them for this user or container, or, where the machine is itself the sandbox,';
+
+/** A sandbox under `full` comes from the user's own settings, and there is no higher level. */
+const WAYS_OUT = {
+  level: {remove: 'pass --permissions full', widen: 'raise --permissions'},
+  settings: {
+    remove: "turn the sandbox off in the agent's own settings",
+    widen: "allow it in the agent's own sandbox settings",
+  },
+};
+type WaysOut = (typeof WAYS_OUT)['level'];
 
 /** The sandbox's own error, if that is what a failed command printed. */
 export function startErrorOf(output: string): string | undefined {
@@ -37,19 +47,21 @@ export function complaintsIn(output: string): string[] {
 }
 
 /** The cause and the ways out. */
-export function unavailable(agent: string, cause: string): string {
-  return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES}`;
+export function unavailable(agent: string, cause: string, {remove}: WaysOut = WAYS_OUT.level): string {
+  return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES} ${remove}.`;
 }
 
 /** Follows one turn's commands. It warns once of each kind of refusal, and knows at the end whether any could start. */
 export class SandboxWatch {
   readonly #channel: Channel;
   readonly #agent: string;
+  readonly #waysOut: WaysOut;
   readonly #warned = new Set<string>();
   #startError: string | undefined;
   #hasRunCommand = false;
 
-  constructor(channel: Channel, agent: string) {
+  constructor(channel: Channel, agent: string, permissions?: Setup['permissions']) {
+    this.#waysOut = permissions === 'full' ? WAYS_OUT.settings : WAYS_OUT.level;
     this.#channel = channel;
     this.#agent = agent;
   }
@@ -84,14 +96,14 @@ export class SandboxWatch {
     this.#warned.add(kind);
     const what = kind === 'write' ? 'a write' : 'the network';
     this.#warn(
-      `The sandbox refused ${what} to "${quoted(command)}": ${quoted(words)}. If the task needs that, do that step yourself, or raise --permissions.`,
+      `The sandbox refused ${what} to "${quoted(command)}": ${quoted(words)}. If the task needs that, do that step yourself, or ${this.#waysOut.widen}.`,
     );
   }
 
   /** Call it when the agent completes its turn. A failure that it gives takes the place of `completed`. */
   conclude(): Extract<Report, {type: 'failed'}> | undefined {
     if (this.#startError === undefined) return undefined;
-    const message = unavailable(this.#agent, this.#startError);
+    const message = unavailable(this.#agent, this.#startError, this.#waysOut);
     if (!this.#hasRunCommand) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};
     this.#warn(message);
     return undefined;

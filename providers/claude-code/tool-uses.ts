@@ -23,7 +23,7 @@ export class ToolUses {
   constructor(channel: Channel, setup: Setup) {
     this.#channel = channel;
     this.#setup = setup;
-    this.#sandbox = new SandboxWatch(channel, 'Claude Code');
+    this.#sandbox = new SandboxWatch(channel, 'Claude Code', setup.permissions);
   }
 
   get isAnyOpen(): boolean {

@@ -43,3 +43,13 @@ test('a sandbox that started no command is a failure, and one that started some 
   expect(watching(NO_START)).toMatchObject({failure: {code: 'SANDBOX_UNAVAILABLE', message: cause}, warnings: []});
   expect(watching(NO_START, {command: 'ls', ok: true, output: ''})).toEqual({failure: undefined, warnings: [cause]});
 });
+
+test("under full, the way out is the agent's own settings", () => {
+  const messages = [];
+  const watch = new SandboxWatch({report: ({message}) => messages.push(message)}, 'Claude Code', 'full');
+  watch.sandboxed(NO_START);
+  watch.sandboxed({command: 'make', ok: false, output: 'Read-only file system'});
+  watch.conclude();
+  expect(messages).toEqual([expect.stringContaining("agent's own"), expect.stringContaining("agent's own")]);
+  expect(messages.join()).not.toContain('--permissions');
+});
