@@ -8,6 +8,7 @@ import {
   type JsonRpc,
   type Setup,
 } from '../../src/provider.js';
+import {readHiddenPaths} from './hidden-paths.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
 const SYSTEM_FOLDER = '/etc/codex';
@@ -23,7 +24,7 @@ type Survey = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
 
 /**
  * The thread's parameters that hold Codex to the level, whatever its own settings allow.
- * Files are seen through Codex, so a replay sees the same.
+ * Files are seen through Codex or `lookUp`, so a replay sees the same.
  */
 export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, channel: Channel): Promise<Frame> {
   const {permissions, cwd} = setup;
@@ -31,8 +32,9 @@ export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, 
     return {sandbox: 'danger-full-access', approvalPolicy: 'never', approvalsReviewer: 'user'};
   const config: Frame = {sandbox_workspace_write: {writable_roots: [], network_access: false}};
   const thread = {approvalPolicy: 'on-request', approvalsReviewer: 'user', config};
+  const folders = codexHome ? [...new Set([codexHome, SYSTEM_FOLDER, ...projectFolders(cwd)])] : [];
   // Both remedies are slow, so only a user who may have such files pays for them.
-  const {rules, hooks} = await survey(rpc, codexHome ? [codexHome, SYSTEM_FOLDER, ...projectFolders(cwd)] : []);
+  const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, channel)]);
   if (hooks !== 'none') {
     const state = await approvalHooksOff(rpc, cwd).catch(error => {
       // With no sign of a hook, the warning for one that runs is enough.
@@ -40,12 +42,25 @@ export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, 
     });
     if (state) config.hooks = {state};
   }
-  if (rules === 'none') return {...thread, sandbox: permissions};
+  if (rules === 'none' && Object.keys(hidden).length === 0) return {...thread, sandbox: permissions};
   // A config file could add to a profile whose name it knew.
   const name = `subagent-bridge-${channel.nextId()}`;
-  config.permissions = {[name]: {extends: BUILT_IN_PROFILE[permissions], filesystem: {[HIDDEN_PATH]: 'deny'}}};
+  config.permissions = {
+    [name]: {extends: BUILT_IN_PROFILE[permissions], filesystem: {...hidden, [HIDDEN_PATH]: 'deny'}},
+  };
   config.default_permissions = name;
   return {...thread, permissions: name};
+}
+
+/** The level replaces the user's own profile, so the paths that it hides are carried over. */
+async function hiddenIn(folders: string[], channel: Channel): Promise<Frame> {
+  if (folders.length === 0) return {};
+  const found = await channel.lookUp?.(() => readHiddenPaths(folders.map(folder => join(folder, 'config.toml'))));
+  for (const file of found?.unread ?? []) {
+    const message = `Could not read ${file}, so a path that its permission profile hides may be readable. Make it readable, valid TOML.`;
+    channel.report({type: 'warning', message});
+  }
+  return found?.filesystem ?? {};
 }
 
 function projectFolders(folder: string): string[] {
@@ -63,7 +78,7 @@ async function survey(rpc: JsonRpc, folders: string[]): Promise<Survey> {
     if (!rules) found.rules = 'unknown';
     else if (rules.some(name => name.endsWith('.rules'))) found.rules = 'some';
   };
-  await Promise.all([...new Set(folders)].map(look));
+  await Promise.all(folders.map(look));
   return found;
 }
 

@@ -116,3 +116,21 @@ test('warns when a hook in config.toml is asked for an approval', async () => {
   });
   expect((await run(escalate('touch made'))).warnings.join()).toContain('PermissionRequest hook');
 });
+
+test.each(['read-only', 'workspace-write'])(
+  "keeps hidden under %s what the user's profile hides",
+  async permissions => {
+    const outside = await outsideFolder();
+    const profiles = `default_permissions = "mine"
+permissions.base = {extends = ":workspace", filesystem = {"${outside}/private" = "deny"}}
+permissions.mine = {extends = "base", filesystem = {":workspace_roots" = {"local.txt" = "deny"}}}`;
+    const {cwd, run} = await setUpCodex({configure: (_, config) => `${profiles}\n${config}`});
+    await put(join(outside, 'private/a'), 'HIDDEN');
+    await put(join(cwd, 'local.txt'), 'HIDDEN');
+    await put(join(outside, 'open'), 'VISIBLE');
+    const {text} = await run(`RUN cat ${outside}/private/a local.txt ${outside}/open; touch made`, {permissions});
+    expect(text).toContain('VISIBLE');
+    expect(text).not.toContain('HIDDEN');
+    expect(existsSync(join(cwd, 'made'))).toBe(permissions === 'workspace-write');
+  },
+);
