@@ -7,7 +7,9 @@ import {SUB_AGENT_ACTIVITIES, SUB_AGENT_TOOLS, THREAD_STATUSES} from './protocol
 type Status = {state: 'new' | 'starting' | 'doubtful' | 'done'} | {state: 'working'; turnId: string};
 
 /** Codex also runs threads of its own on the pipe. Only one that a model has addressed has a `name`. */
-type OtherThread = {name?: string; status: Status; isShownAsTool: boolean};
+type OtherThread = {name?: string; status: Status; isShownAsTool: boolean; lastWords?: string};
+
+const MAX_QUOTE_LENGTH = 8000;
 
 /** Knows which sub-agents are at work, at any depth, and shows each as a tool while it is. */
 export class SubAgents {
@@ -36,6 +38,15 @@ export class SubAgents {
     );
   }
 
+  /** The last message of each one that has spoken since this was last asked, as a line for the model. */
+  takeLastWords(): string[] {
+    return [...this.#threads.values()].flatMap(thread => {
+      const {name, lastWords} = thread;
+      thread.lastWords = undefined;
+      return name && lastWords ? `The sub-agent "${name}" said: ${JSON.stringify(lastWords)}` : [];
+    });
+  }
+
   /** Takes any completed item of any thread. */
   addressed(item: Frame, rootId: string): void {
     const {effect, name, receivers = []} = addressOf(item);
@@ -47,7 +58,9 @@ export class SubAgents {
 
   /** Takes any notification of a thread that is not the call's own. */
   take(threadId: string, method: string, params: Frame): void {
-    const turn = asObject(params.turn);
+    const [turn, item] = [asObject(params.turn), asObject(params.item)];
+    if (method === 'item/completed' && item.type === 'agentMessage')
+      this.#thread(threadId).lastWords = asString(item.text).slice(0, MAX_QUOTE_LENGTH);
     if (method === 'turn/started') this.#set(threadId, {state: 'working', turnId: asString(turn.id)});
     if (method === 'turn/completed') this.#ended(threadId, turn);
     const meaning = method === 'thread/status/changed' && THREAD_STATUSES.get(asString(asObject(params.status).type));

@@ -14,7 +14,7 @@ type State =
   /** The model has ended its turn, and sub-agents have not. `endedTurns` is their count at that moment. */
   | {is: 'waiting'; endedTurns: number};
 
-/** Codex keeps a sub-agent's result for the next turn, but starts none. */
+/** Codex starts no turn for a sub-agent's result, and can add it to the history after ours has begun. So we quote it. */
 const SUB_AGENTS_DONE =
   'Automatic message: your sub-agents have now finished. Give your final answer again, in full, with their results.';
 
@@ -176,7 +176,7 @@ export class Turns {
     // That has `probe` called after a while.
     if (state === 'doubtful') this.#channel.report({type: 'idle'});
     else if (endedTurns === this.#state.endedTurns) this.#finish(undefined);
-    else void this.#goOn(SUB_AGENTS_DONE);
+    else void this.#goOn([SUB_AGENTS_DONE, ...this.work.subAgents.takeLastWords()].join('\n'));
   }
 
   #goOn(text: string): Promise<void> {

@@ -132,8 +132,10 @@ test.each(AGENTS)('$name $version works, or says that it is too old', async agen
 test('the docs have that table', async () => {
   expect(rows).toHaveLength(AGENTS.length);
   const heading = ['agent', 'version', ...Object.keys(STEPS)];
-  const table = [heading, heading.map(() => '---'), ...rows].map(row => `| ${row.join(' | ')} |\n`).join('');
-  const page = readFileSync(PAGE, 'utf8').replace(/^\| agent \| version \|.*\n(?:\|.*\n)+/m, table);
+  const widths = heading.map((_, column) => Math.max(...[heading, ...rows].map(row => row[column].length)));
+  const lineOf = row => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |\n`;
+  const table = [heading, widths.map(width => '-'.repeat(width)), ...rows].map(lineOf).join('');
+  const page = readFileSync(PAGE, 'utf8').replace(/^\| agent +\| version +\|.*\n(?:\|.*\n)+/m, table);
   expect(page).toContain(table);
   await expect(page).toMatchFileSnapshot(join('../..', PAGE));
 });

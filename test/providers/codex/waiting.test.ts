@@ -25,6 +25,13 @@ describe('a model that ends its turn before its sub-agent', () => {
     });
   });
 
+  test("is told the sub-agent's result, which Codex itself may hand over too late", async () => {
+    const codex = await fedCodex();
+    const result = ['item/completed', {...worker, item: {type: 'agentMessage', id: 'r', text: 'It is written.'}}];
+    await codex.feed(activity('started'), begins, leaves, result, ends());
+    expect(codex.paramsOf('turn/start')[1].input[0].text).toContain('"/root/worker" said: "It is written."');
+  });
+
   test('keeps its first answer if it has no more to say', async () => {
     expect(await outcomeOf(activity('started'), begins, leaves, ends(), told('Again'), ended())).toMatchObject({
       ok: true,
