@@ -32,14 +32,14 @@ const hasStarted = call =>
   new Promise(resolve => call.on('event', ({type}) => ['started', 'outcome'].includes(type) && resolve()));
 
 async function crowd(end, expected) {
-  const native = createSystem().census.table;
+  const native = createSystem().platform.table;
   // All the reads of one scan share one `interest`.
   const scans = new Set();
   const read = (pids, interest) => {
     if (interest) scans.add(interest);
     return native.read(pids, interest);
   };
-  const bridge = createBridge({providers: [echo], stateDir, table: {...native, read}});
+  const bridge = createBridge({providers: [echo], stateDir, internal: {table: {...native, read}}});
   const delay = monitorEventLoopDelay({resolution: 1});
   delay.enable();
   // The monitor misses a stall that comes before its first tick.

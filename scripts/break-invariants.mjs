@@ -84,7 +84,7 @@ const INVARIANTS = {
       test: [TURN, 'exit code 0 is not a completed turn'],
     },
     'a range is empty until shown otherwise': {
-      edit: ['settlement/aftermath.ts', "range: 'unobservable',", "range: 'empty',"],
+      edit: ['settlement/ranges.ts', "range: 'unobservable',", "range: 'empty',"],
       test: [ARBITER, 'no scan confirmed empty'],
     },
     'an unreadable table is an empty one': {

@@ -19,7 +19,7 @@ const shared = {
 
 const programs = await build({
   ...shared,
-  entryPoints: {reaper: 'src/bridge/reaper.ts', worker: 'src/bridge/worker.ts', player: 'src/testing/player.ts'},
+  entryPoints: {reaper: 'src/bin/reaper.ts', worker: 'src/bin/worker.ts', player: 'src/bin/player.ts'},
   outdir: 'dist/bin',
   splitting: true,
   format: 'esm',

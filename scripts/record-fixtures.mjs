@@ -6,7 +6,7 @@ import {fileURLToPath} from 'node:url';
 import {claudeCode} from '../dist/providers/claude-code/index.js';
 import {codex} from '../dist/providers/codex/index.js';
 import {createBridge} from '../dist/src/index.js';
-import {procfsTable} from '../dist/src/process/procfs.js';
+import {procfsTable} from '../dist/src/process/posix/procfs.js';
 import {writeRecording} from '../dist/src/replay/recording.js';
 import {startScriptedModel} from '../dist/src/testing/index.js';
 
@@ -37,7 +37,7 @@ async function record({cancelsOnText, losesTable, ...request}, model) {
   const isLost = () => losesTable && facts.some(({type}) => type === 'completed');
   const table = {...real, list: () => (isLost() ? Promise.reject(new Error('EIO: i/o error')) : real.list())};
   const providers = [AGENTS[request.provider]({env: {...model.env, PATH: '/usr/bin:/bin'}, inheritEnv: false})];
-  const bridge = createBridge({providers, stateDir: false, table, onFact: fact => facts.push(fact)});
+  const bridge = createBridge({providers, stateDir: false, internal: {table, onFact: fact => facts.push(fact)}});
   const call = bridge.start({...request, cwd, timeoutMs: 60_000});
   call.on('event', ({type}) => cancelsOnText && type === 'text' && call.cancel());
   const outcome = await call.outcome;

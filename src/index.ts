@@ -1,10 +1,10 @@
 export type {Bridge, BridgeOptions} from './bridge/api.js';
 export {createBridge} from './bridge/bridge.js';
-export type {Handoff} from './bridge/handoff.js';
-export type {CallRequest} from './bridge/request.js';
-export type {CallEvent} from './call/events.js';
 export type {Call} from './call/handle.js';
-export type {ApprovalRequest, Permissions, Provider} from './call/seam.js';
-export type {CallSummary, UnsettledCall} from './journal/archive.js';
+export type {ApprovalRequest, Permissions, Provider} from './contract.js';
+export type {CallEvent} from './log/events.js';
+export type {Handoff} from './remote/handoff.js';
+export type {CallSummary, UnsettledCall} from './remote/stored-calls.js';
+export type {CallRequest} from './request/request.js';
 export {BridgeError} from './settlement/errors.js';
 export type {ErrorCode, Outcome, OutcomeError, Usage} from './settlement/outcome.js';

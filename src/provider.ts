@@ -9,7 +9,7 @@ export type {
   Provider,
   Session,
   Setup,
-} from './call/seam.js';
+} from './contract.js';
 export type {Frame, Report, ToolKind} from './settlement/facts.js';
 export type {FailureCode, Usage} from './settlement/outcome.js';
 export {TextBuffer} from './settlement/text.js';

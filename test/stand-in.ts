@@ -10,9 +10,9 @@ export function fixture(name: string): string {
 }
 
 /** A bridge whose `codex` is the fixture. It is closed when the test ends. */
-export function standIn(name: string, options: Parameters<typeof createBridge>[0] = {}) {
+export function standIn(name: string, {clock, table, onFact, steps, ...options} = {}) {
   const providers = [codex({bin: process.execPath, args: [fixture(name)]})];
-  const bridge = createBridge({providers, stateDir: false, ...options});
+  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, steps}, ...options});
   onTestFinished(() => bridge.close());
   return bridge;
 }

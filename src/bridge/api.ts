@@ -1,15 +1,11 @@
 import type {Call} from '../call/handle.js';
-import type {Provider} from '../call/seam.js';
-import type {Authorize} from '../call/surroundings.js';
-import type {Admitted} from '../journal/admission.js';
-import type {CallSummary, UnsettledCall} from '../journal/archive.js';
-import type {WaitOptions} from '../journal/remote.js';
-import type {Clock} from '../process/clock.js';
-import type {ProcessTable} from '../process/table.js';
-import type {Fact} from '../settlement/facts.js';
+import type {Provider} from '../contract.js';
+import type {Handoff} from '../remote/handoff.js';
+import type {CallSummary, UnsettledCall} from '../remote/stored-calls.js';
+import type {WaitOptions} from '../remote/wait.js';
+import type {Authorize, CallRequest} from '../request/request.js';
 import type {Outcome} from '../settlement/outcome.js';
-import type {Handoff} from './handoff.js';
-import type {CallRequest} from './request.js';
+import type {InternalOptions, Internals} from './internals.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
@@ -21,13 +17,7 @@ export type BridgeOptions = {
   /** Asked right before each prepare and each attempt. */
   authorize?: Authorize;
   /** @internal */
-  clock?: Clock;
-  /** @internal */
-  table?: ProcessTable;
-  /** @internal */
-  onFact?: (fact: Fact, id: string) => void;
-  /** @internal */
-  admitted?: Admitted;
+  internal?: InternalOptions;
 };
 
 export type Bridge = AsyncDisposable & {
@@ -49,4 +39,6 @@ export type Bridge = AsyncDisposable & {
   steer(id: string, text: string): Promise<boolean>;
   /** Cancels what runs in this process, and resolves when it has settled. */
   close(): Promise<void>;
+  /** @internal */
+  internal: Internals;
 };

@@ -1,13 +1,13 @@
-import type {Provider} from '../call/seam.js';
+import type {Provider} from '../contract.js';
+import {callback, check, count, refuseUnknownKeys, text} from '../request/value-types.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {BridgeOptions} from './api.js';
-import {callback, check, count, refuseUnknownKeys, text} from './kinds.js';
 
 export function checkOptions(options: BridgeOptions): void {
   if (process.platform === 'win32') {
     throw new BridgeError('UNSUPPORTED', 'Process ranges cannot be observed on native Windows. Run the bridge in WSL.');
   }
-  const {clock: _clock, table: _table, onFact: _onFact, admitted: _admitted, ...published} = options;
+  const {internal: _internal, ...published} = options;
   refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
   const {providers = [], maxConcurrent, authorize, stateDir} = options;
   check('maxConcurrent', count(1), maxConcurrent);

@@ -1,63 +1,81 @@
-import {narrator} from '../call/events.js';
-import {type Call, Handle} from '../call/handle.js';
-import {Life} from '../call/life.js';
-import {CallLog} from '../call/log.js';
-import type {Plan} from '../call/plan.js';
-import type {Door} from '../journal/admission.js';
-import {Archive, LIST_LIMIT, type UnsettledCall} from '../journal/archive.js';
-import {Journal} from '../journal/journal.js';
-import {type Front, JournalKeeper} from '../journal/keeper.js';
-import {Remote, type WaitOptions} from '../journal/remote.js';
+import {StandbyPool} from '../agent/standby-pool.js';
+import {type Call, handleOn} from '../call/handle.js';
+import {LocalCall} from '../call/local-call.js';
+import {runCall} from '../call/run-call.js';
+import {Slots} from '../call/slots.js';
+import {BUILT_IN} from '../config/built-in.js';
+import {stateDirOf} from '../config/xdg.js';
+import type {CallHost} from '../journal/entry.js';
 import {createSystem} from '../process/system.js';
+import {detach} from '../remote/detach.js';
+import {HANDOFF_MS} from '../remote/handoff.js';
+import {RemoteCall} from '../remote/remote-call.js';
+import {LIST_LIMIT, StoredCalls, type UnsettledCall} from '../remote/stored-calls.js';
+import {type WaitOptions, waitFor} from '../remote/wait.js';
+import {checkRequest, checkSteer, type Task} from '../request/check.js';
+import type {CallRequest} from '../request/request.js';
+import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from '../request/value-types.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Bridge, BridgeOptions} from './api.js';
 import {checkOptions} from './bridge-options.js';
-import {BUILT_IN} from './built-in.js';
-import {detach} from './detach.js';
-import {HANDOFF_MS} from './handoff.js';
-import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from './kinds.js';
-import {type CallRequest, checkSteer, planOf, requireFeature} from './request.js';
-import {Slots} from './slots.js';
-import {StandbyPool} from './standby-pool.js';
-import {stateDirOf} from './xdg.js';
+
+/** Beyond its teardown, for a host to store the outcome. */
+const STORING_MS = 2000;
 
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
-  const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize, onFact} = options;
-  const system = createSystem(options);
+  const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize} = options;
+  const {onFact, steps, keptCalls = 0, ...parts} = options.internal ?? {};
+  const system = createSystem(parts);
+  const calls = stateDir === false ? undefined : new StoredCalls(stateDirOf(stateDir), system);
   const slots = new Slots(options.maxConcurrent ?? Number.POSITIVE_INFINITY);
-  const archive = stateDir === false ? undefined : new Archive(new Journal(stateDirOf(stateDir), system.clock), system);
-  const door = archive && {archive, system, capacity: slots};
-  const running = new Map<Life, {id: string; keeper?: JournalKeeper; settled: Promise<void>}>();
-  const waits = new Map<AbortController, Promise<unknown>>();
   const standbys = new StandbyPool(system);
+  const running = new Set<LocalCall>();
+  const kept: LocalCall[] = [];
+  const waits = new Map<AbortController, Promise<unknown>>();
   let isClosed = false;
   // Until a call shows what is wanted, standbys are started for a request with no options.
-  for (const {name, standby} of providers)
-    if (standby) standbys.restock(planOf({provider: name, prompt: '-'}, providers), 0);
-
-  function accept(request: CallRequest): Plan {
-    if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
-    const plan = planOf(request, providers);
-    if (plan.needsRecord) doorFor('A request with `id`, `name` or `prepare`');
-    return plan;
+  for (const provider of providers.filter(({standby}) => standby)) {
+    const {setup, teardownMs} = accept({provider: provider.name, prompt: '-'}).spec;
+    standbys.restock({provider, setup, teardownMs}, 0);
   }
 
-  function doorFor(what: string): Door {
-    if (!door) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
-    return door;
+  function accept(request: CallRequest): Task {
+    if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
+    const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid()};
+    const task = checkRequest(request, providers, host);
+    if (task.spec.needsRecord) stored('A request with `id`, `name` or `prepare`');
+    return task;
+  }
+
+  function stored(what = 'This'): StoredCalls {
+    if (!calls) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
+    return calls;
+  }
+
+  function begin(task: Task, admittedAs?: CallHost): Call {
+    const call = new LocalCall(task, {system, calls, slots, standbys, authorize}, admittedAs);
+    if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
+    running.add(call);
+    void runCall(call, steps).then(outcome => {
+      running.delete(call);
+      if (kept.push(call) > keptCalls) kept.shift();
+      call.settle(outcome);
+    });
+    return handleOn(call);
   }
 
   /** A call that was started here a moment ago is not in the journal yet. */
-  async function whenFindable(id: string): Promise<void> {
+  async function whenStored(id: string): Promise<void> {
     check('id', text('ID'), id ?? null);
-    await Promise.all([...running.values()].map(call => call.id === id && call.keeper?.findable()));
+    const own = calls ? [...running].filter(call => call.task.spec.id === id) : [];
+    await Promise.all(own.map(call => call.admission.opened.then(() => call.recorder?.flush())));
   }
 
-  async function remoteFor(what: string, id: string): Promise<Remote> {
-    await whenFindable(id);
-    return new Remote(doorFor(what).archive, system);
+  async function remote(what: string, id: string): Promise<RemoteCall> {
+    await whenStored(id);
+    return new RemoteCall(await stored(what).entry(id), stored());
   }
 
   async function wait(id: string, waiting: WaitOptions = {}): Promise<Outcome | UnsettledCall> {
@@ -65,46 +83,23 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     check('forMs', durationOrZero, waiting.forMs);
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, ...(waiting.signal ? [waiting.signal] : [])]);
-    const ending = remoteFor('wait', id).then(remote => remote.wait(id, {...waiting, signal}));
+    const ending = remote('wait', id).then(call => waitFor(id, call, stored(), {...waiting, signal}));
     waits.set(stop, ending);
     return ending.finally(() => waits.delete(stop));
   }
 
-  function start<Structured>(request: CallRequest<Structured>): Call<Structured> {
-    const plan = accept(request);
-    const log = new CallLog(system.clock);
-    const front: Front = {
-      emit: event => handle.emit(event),
-      cancel: () => life.cancel(),
-      steer(words) {
-        requireFeature(plan.provider, 'steer');
-        return life.steer(checkSteer(words));
-      },
-    };
-    // The keeper observes first, so that a fact is recorded before a listener hears of it.
-    const keeper = door && new JournalKeeper(door, plan, log, front, options.admitted);
-    const life = new Life(plan, log, {system, keeper, standbys, authorize, takeSlot: () => slots.take()});
-    const handle = new Handle(plan.id, {...front, warn: message => log.add({type: 'caveat', message})});
-    if (onFact) log.observe(fact => onFact(fact, plan.id));
-    log.observe(narrator(plan.id, log.arbiter, front.emit));
-    const settled = life.run().then(outcome => {
-      running.delete(life);
-      handle.settle(outcome);
-    });
-    running.set(life, {id: plan.id, keeper, settled});
-    return handle as Call<Structured>;
-  }
-
   async function close(): Promise<void> {
     isClosed = true;
-    for (const life of running.keys()) life.cancel('The bridge was closed.');
-    await Promise.all([...[...running.values()].map(call => call.settled), standbys.close()]);
+    for (const call of running) call.cancel('The bridge was closed.');
+    await Promise.all([...[...running].map(call => call.settled.opened), standbys.close()]);
     for (const stop of waits.keys()) stop.abort();
     await Promise.allSettled(waits.values());
-    system.guardian.dismiss();
-    archive?.journal.close();
+    system.platform.guardian.dismiss();
+    calls?.store.close();
   }
 
+  const start = <Structured>(request: CallRequest<Structured>): Call<Structured> =>
+    begin(accept(request)) as Call<Structured>;
   return {
     start,
     run: async request => start(request).outcome,
@@ -113,20 +108,32 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       const {handoffMs = HANDOFF_MS} = handing;
       check('handoffMs', duration, handoffMs);
       if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
-      return detach(request, accept(request), doorFor('detach'), handoffMs);
+      return detach(accept(request), request, stored('detach'), slots, handoffMs);
     },
     async get(id) {
-      await whenFindable(id);
-      return archive?.get(id);
+      await whenStored(id);
+      return calls?.get(id);
     },
     async list({limit = LIST_LIMIT} = {}) {
       check('limit', count(1), limit);
-      return (await archive?.list(limit)) ?? [];
+      return (await calls?.list(limit)) ?? [];
     },
     wait,
-    cancel: async id => (await remoteFor('cancel', id)).cancel(id),
-    steer: async (id, words) => (await remoteFor('steer', id)).steer(id, checkSteer(words)),
+    async cancel(id) {
+      const call = await remote('cancel', id);
+      await call.cancel();
+      return waitFor(id, call, stored(), {forMs: ((await stored().store.spec(id))?.teardownMs ?? 0) + STORING_MS});
+    },
+    steer: async (id, words) => (await remote('steer', id)).steer(checkSteer(words)),
     close,
     [Symbol.asyncDispose]: close,
+    internal: {
+      system,
+      stored,
+      accept,
+      begin,
+      local: id => [...running, ...kept].find(call => call.task.spec.id === id),
+      remote: id => remote('This', id),
+    },
   };
 }

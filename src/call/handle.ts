@@ -1,9 +1,9 @@
-import {EventEmitter} from 'eventemitter3';
-import {Latch} from '../process/clock.js';
+import type {CallEvent} from '../log/events.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {TextBuffer} from '../settlement/text.js';
-import type {CallEvent} from './events.js';
+import {Latch} from '../time/clock.js';
+import type {LocalCall} from './local-call.js';
 
 type Listener<Structured> = (event: CallEvent<Structured>) => unknown;
 
@@ -19,85 +19,67 @@ export type Call<Structured = unknown> = AsyncIterable<CallEvent<Structured>> & 
   cancel(): void;
 };
 
-export type Controls = Pick<Call, 'steer' | 'cancel'> & {warn(message: string): void};
-
 /** The caller's side of a call. Nothing that a listener does, or fails to do, reaches the call. */
-export class Handle implements Call {
-  readonly id: string;
-  readonly steer: Call['steer'];
-  readonly cancel: Call['cancel'];
-  readonly #warn: Controls['warn'];
-  readonly #emitter = new EventEmitter<{event: [CallEvent]}>();
-  readonly #settled = new Latch<Outcome>();
-  readonly outcome = this.#settled.opened;
-
-  constructor(id: string, controls: Controls) {
-    this.id = id;
-    this.steer = controls.steer;
-    this.cancel = controls.cancel;
-    this.#warn = controls.warn;
-  }
-
-  on(name: 'event', listener: Listener<unknown>): this {
-    this.#emitter.on(name, listener);
-    return this;
-  }
-
-  off(name: 'event', listener: Listener<unknown>): this {
-    this.#emitter.off(name, listener);
-    return this;
-  }
-
-  emit(event: CallEvent): void {
-    for (const listener of this.#emitter.listeners('event') as Listener<unknown>[]) {
-      try {
-        const result = listener(event);
-        if (result instanceof Promise) result.catch(error => this.#blame(error));
-      } catch (error) {
-        this.#blame(error);
-      }
+export function handleOn(call: LocalCall): Call {
+  const {events, log, settled} = call;
+  const blame = (error: unknown): void =>
+    log.add({type: 'caveat', message: `An event listener failed: ${messageOf(error)}`});
+  /** The emitter keeps the caller's listener as the context of this one, and finds it again by that. */
+  function guarded(this: Listener<unknown>, event: CallEvent): void {
+    try {
+      const result = this(event);
+      if (result instanceof Promise) result.catch(blame);
+    } catch (error) {
+      blame(error);
     }
   }
+  const handle: Call = {
+    id: call.task.spec.id,
+    outcome: settled.opened,
+    on(name, listener) {
+      events.on(name, guarded, listener);
+      return handle;
+    },
+    off(name, listener) {
+      events.off(name, guarded, listener);
+      return handle;
+    },
+    steer: text => call.steer(text),
+    cancel: () => call.cancel(),
+    [Symbol.asyncIterator]: () => eventsOf(call),
+  };
+  return handle;
+}
 
-  settle(outcome: Outcome): void {
-    this.#settled.open(outcome);
-    this.emit({type: 'outcome', outcome});
-    this.#emitter.removeAllListeners();
-  }
+/** A slow reader gets adjacent texts merged. */
+function eventsOf({events, settled}: LocalCall): AsyncIterator<CallEvent> {
+  const backlog: (CallEvent | TextBuffer)[] = [];
+  let arrival = new Latch();
+  const listener = (event: CallEvent): void => {
+    const last = backlog.at(-1);
+    if (event.type === 'text' && last instanceof TextBuffer) last.append(event.text);
+    else if (event.type === 'text') backlog.push(new TextBuffer(event.text));
+    else if (event.type !== 'outcome') backlog.push(event);
+    arrival.open();
+  };
+  // Here and not in the generator, whose body waits for the first `next()`.
+  events.on('event', listener);
 
-  [Symbol.asyncIterator](): AsyncIterator<CallEvent> {
-    const backlog: (CallEvent | TextBuffer)[] = [];
-    let arrival = new Latch();
-    const listener = (event: CallEvent): void => {
-      const last = backlog.at(-1);
-      if (event.type === 'text' && last instanceof TextBuffer) last.append(event.text);
-      else if (event.type === 'text') backlog.push(new TextBuffer(event.text));
-      else if (event.type !== 'outcome') backlog.push(event);
-      if (!arrival.isOpen) arrival.open();
-    };
-    // Here and not in the generator, whose body waits for the first `next()`.
-    this.on('event', listener);
-
-    async function* drain(handle: Handle): AsyncGenerator<CallEvent> {
-      try {
-        while (backlog.length > 0 || !handle.#settled.isOpen) {
-          const next = backlog.shift();
-          if (next) {
-            yield next instanceof TextBuffer ? {type: 'text', text: next.toString()} : next;
-          } else {
-            arrival = new Latch();
-            await arrival.opened;
-          }
+  async function* drain(): AsyncGenerator<CallEvent> {
+    try {
+      while (backlog.length > 0 || !settled.isOpen) {
+        const next = backlog.shift();
+        if (next) {
+          yield next instanceof TextBuffer ? {type: 'text', text: next.toString()} : next;
+        } else {
+          arrival = new Latch();
+          await arrival.opened;
         }
-        yield {type: 'outcome', outcome: await handle.outcome};
-      } finally {
-        handle.off('event', listener);
       }
+      yield {type: 'outcome', outcome: await settled.opened};
+    } finally {
+      events.off('event', listener);
     }
-    return drain(this);
   }
-
-  #blame(error: unknown): void {
-    this.#warn(`An event listener failed: ${messageOf(error)}`);
-  }
+  return drain();
 }

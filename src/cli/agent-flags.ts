@@ -1,6 +1,6 @@
-import {agentsOf, type Config, type ConfiguredAgent} from '../bridge/config.js';
-import {text} from '../bridge/kinds.js';
-import {unknownProvider} from '../bridge/request.js';
+import {agentsOf, type Config, type ConfiguredAgent} from '../config/config.js';
+import {unknownProvider} from '../request/check.js';
+import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
 export const AGENT_FLAGS: Flag[] = [

@@ -1,9 +1,10 @@
 import {parseArgs} from 'node:util';
-import {fromText, type Kind} from '../bridge/kinds.js';
+import {fromText, type ValueType} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
+import type {Output} from './output.js';
 
 /** A flag without a kind is a switch. */
-export type Flag = {flag: string; help?: string; kind?: Kind; default?: unknown; repeats?: boolean};
+export type Flag = {flag: string; help?: string; kind?: ValueType; default?: unknown; repeats?: boolean};
 
 export type Given = {words: string[]; flags: Record<string, unknown>};
 
@@ -14,7 +15,7 @@ export type CliCommand = {
   words: [number, number];
   flags: readonly Flag[];
   /** Gives the exit status. */
-  run(given: Given): Promise<number>;
+  run(given: Given, out: Output): Promise<number>;
 };
 
 export const JSON_FLAG: Flag = {flag: 'json', help: 'print one JSON document'};

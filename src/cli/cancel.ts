@@ -1,8 +1,7 @@
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printUnsettled, remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {printError, printJson} from './output.js';
-import {openRemote, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'cancel <id> [options]',
@@ -11,11 +10,11 @@ It exits 0 once the call has ended, or 3 if processes are left.`,
   words: [1, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = ''], flags}) {
-    const call = await openRemote(flags).cancel(id);
-    if ('state' in call) return printUnsettled(call, flags);
-    if (flags.json) printJson(call);
-    else for (const line of [...remarksOn(call), summaryOf(call)]) printError(line);
+  async run({words: [id = ''], flags}, out) {
+    const call = await openBridge(flags).cancel(id);
+    if ('state' in call) return printUnsettled(call, flags, out);
+    if (flags.json) out.json(call);
+    else for (const line of [...remarksOn(call), summaryOf(call)]) out.error(line);
     return call.kind === 'teardown-failure' ? EXIT.teardownFailure : EXIT.ok;
   },
 };

@@ -1,21 +1,22 @@
 import {homedir} from 'node:os';
 import {join} from 'node:path';
-import {count, type Kind, text} from '../bridge/kinds.js';
-import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../replay/codex-log.js';
+import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../diagnose/index.js';
+import {count, text, type ValueType} from '../request/value-types.js';
 import {parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
+import {systemClock} from '../time/clock.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {inert, printJson, printText} from './output.js';
+import {inert} from './output.js';
 
 type Flags = {client?: string; since?: number; until?: number; replay?: string; turn?: number; json?: boolean};
 
-const moment: Kind = {
+const moment: ValueType = {
   expects: 'a time such as 2026-03-01T14:00Z, or an age such as 2h',
   accepts: Number.isFinite,
   parse(given) {
     const age = parseDuration(given);
-    if (age !== undefined) return Date.now() - age;
+    if (age !== undefined) return systemClock.date() - age;
     return /^\d{4}-\d\d-\d\d/.test(given) ? Date.parse(given) : undefined;
   },
   placeholder: 'WHEN',
@@ -35,26 +36,26 @@ It does not change the log. The default is logs_2.sqlite in $CODEX_HOME, or else
     JSON_FLAG,
   ],
 
-  async run({words: [given], flags}) {
+  async run({words: [given], flags}, out) {
     const file = given ?? join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'logs_2.sqlite');
     const {replay, turn, json, ...filter} = flags as Flags;
     const isFiltered = Object.keys(filter).length > 0;
     if (replay !== undefined) {
       if (isFiltered) throw invalid('--replay names its process. Leave out --client, --since and --until.');
       const replayed = replayCodexLog(file, {process: replay, turn});
-      if (json) printJson(replayed);
-      else printText(inert(describeLogReplay(replayed)));
+      if (json) out.json(replayed);
+      else out.text(inert(describeLogReplay(replayed)));
       return EXIT.ok;
     }
     if (turn !== undefined) throw invalid('--turn chooses the turn to replay. Add --replay with a pid.');
     if ((filter.since ?? -Infinity) > (filter.until ?? Infinity)) throw invalid('--since is after --until. Swap them.');
     const processes = readCodexLog(file, filter);
     if (json) {
-      printJson({file, processes, caveat: CAVEAT});
+      out.json({file, processes, caveat: CAVEAT});
     } else {
-      for (const each of processes) printText(inert(`${describeProcess(each)}\n`));
-      if (processes.length === 0) printText(`No app-server process ${isFiltered ? 'fits' : 'is in the log'}.\n`);
-      printText(`${CAVEAT}\n`);
+      for (const each of processes) out.text(inert(`${describeProcess(each)}\n`));
+      if (processes.length === 0) out.text(`No app-server process ${isFiltered ? 'fits' : 'is in the log'}.\n`);
+      out.text(`${CAVEAT}\n`);
     }
     return EXIT.ok;
   },

@@ -1,9 +1,8 @@
-import {type AgentCheck, checkAgent, checkRanges} from '../bridge/checkup.js';
-import {agentsOf, configPath, loadConfig, providerOf} from '../bridge/config.js';
+import {agentsOf, configPath, loadConfig, providerOf} from '../config/config.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
+import {type AgentCheck, checkAgent, checkRanges} from './doctor-checks.js';
 import {EXIT} from './exit-codes.js';
-import {printJson, printText, printWarning} from './output.js';
 
 export const command: CliCommand = {
   usage: 'doctor [provider] [options]',
@@ -12,18 +11,18 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
   words: [0, 1],
   flags: [...AGENT_FLAGS, JSON_FLAG],
 
-  async run({words: [name], flags}) {
-    const config = await loadConfig(printWarning);
+  async run({words: [name], flags}, out) {
+    const config = await loadConfig(out.warning);
     const chosen = name === undefined ? [...agentsOf(config)] : [[name, chooseAgent(name, config, flags)] as const];
     const checks = chosen.map(([each, agent]) => checkAgent(providerOf(each, agent)));
     const [ranges, ...agents] = await Promise.all([checkRanges(), ...checks]);
     const ok = ranges.ok && agents.some(agent => agent.ok) && agents.every(agent => agent.ok || !agent.path);
     if (flags.json) {
-      printJson({ok, config: configPath(), agents, ranges});
+      out.json({ok, config: configPath(), agents, ranges});
     } else {
-      for (const agent of agents) printCheck(agent, agent.name, factsOf(agent));
-      printCheck(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}`);
-      printText(`  config file: ${configPath()}\n`);
+      for (const agent of agents) out.text(lineOf(agent, agent.name, factsOf(agent)));
+      out.text(lineOf(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}`));
+      out.text(`  config file: ${configPath()}\n`);
     }
     return ok ? EXIT.ok : EXIT.failed;
   },
@@ -42,6 +41,6 @@ function factsOf({path, version, isSupported, answers, loggedIn, sandbox, warnin
   return lines.join('\n    ');
 }
 
-function printCheck({ok, fix}: {ok: boolean; fix?: string}, name: string, facts: string): void {
-  printText(`${ok ? '✓' : '✗'} ${name}: ${facts}\n${fix ? `    ${fix}\n` : ''}`);
+function lineOf({ok, fix}: {ok: boolean; fix?: string}, name: string, facts: string): string {
+  return `${ok ? '✓' : '✗'} ${name}: ${facts}\n${fix ? `    ${fix}\n` : ''}`;
 }

@@ -1,43 +1,48 @@
 import type {Call} from '../call/handle.js';
 import {errorLine} from '../hosts/outcome-text.js';
-import type {UnsettledCall} from '../journal/archive.js';
+import type {CallEvent} from '../log/events.js';
+import type {UnsettledCall} from '../remote/stored-calls.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import type {Given} from './arguments.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
-import {outputDrained, printAnswer, printError, printJson} from './output.js';
-import {showProgress} from './progress.js';
+import type {Output} from './output.js';
 
 const MAX_REAPED_SHOWN = 5;
 
 /** Shows a call until it ends, in the form that the flags ask for. Gives the exit status. */
-export async function follow(call: Call, title: string, flags: Given['flags']): Promise<number> {
+export async function follow(
+  call: Call,
+  progress: () => (event: CallEvent) => void,
+  flags: Given['flags'],
+  out: Output,
+): Promise<number> {
   if (!flags.events) {
-    call.on('event', showProgress(title));
-    return printOutcome(await call.outcome, flags);
+    call.on('event', progress());
+    return printOutcome(await call.outcome, flags, out);
   }
   for await (const event of call) {
-    printJson(event);
-    await outputDrained();
+    out.json(event);
+    await out.drained();
   }
   return exitCodeOf(await call.outcome);
 }
 
-export function printOutcome(outcome: Outcome, flags: Given['flags']): number {
+export function printOutcome(outcome: Outcome, flags: Given['flags'], out: Output): number {
   if (flags.json) {
-    printJson(outcome);
+    out.json(outcome);
   } else {
-    printAnswer(outcome.text);
-    for (const line of remarksOn(outcome)) printError(line);
+    out.answer(outcome.text);
+    for (const line of remarksOn(outcome)) out.error(line);
   }
-  if (process.stderr.isTTY) printError(summaryOf(outcome));
+  if (process.stderr.isTTY) out.error(summaryOf(outcome));
   return exitCodeOf(outcome);
 }
 
-export function printUnsettled(call: UnsettledCall, flags: Given['flags']): number {
-  if (flags.json) printJson(call);
-  else printError(`The call ${call.id} is still ${call.state}.`);
+export function printUnsettled(call: UnsettledCall, flags: Given['flags'], out: Output): number {
+  if (flags.json) out.json(call);
+  else out.error(`The call ${call.id} is still ${call.state}.`);
   return EXIT.notNow;
 }
 

@@ -2,9 +2,8 @@ import {resolve} from 'node:path';
 import {writeRecording} from '../replay/recording.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {printJson, printWarning} from './output.js';
 import {recordingOf} from './recorded-call.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'export <id> <file> [options]',
@@ -12,10 +11,10 @@ export const command: CliCommand = {
   words: [2, 2],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = '', file = ''], flags}) {
-    writeRecording(file, await recordingOf(id, openArchive(flags)));
-    printWarning(`${file} holds the prompt and all output of the agent and its tools. Check it before you share it.`);
-    if (flags.json) printJson({id, file: resolve(file)});
+  async run({words: [id = '', file = ''], flags}, out) {
+    writeRecording(file, await recordingOf(id, openBridge(flags)));
+    out.warning(`${file} holds the prompt and all output of the agent and its tools. Check it before you share it.`);
+    if (flags.json) out.json({id, file: resolve(file)});
     return EXIT.ok;
   },
 };

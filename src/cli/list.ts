@@ -1,10 +1,10 @@
-import {count} from '../bridge/kinds.js';
-import {type CallSummary, LIST_LIMIT} from '../journal/archive.js';
+import {type CallSummary, LIST_LIMIT} from '../remote/stored-calls.js';
+import {count} from '../request/value-types.js';
 import {excerpt} from '../settlement/text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {inert, printError, printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {inert} from './output.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 import {localTime} from './timeline.js';
 
 export const command: CliCommand = {
@@ -13,15 +13,15 @@ export const command: CliCommand = {
   words: [0, 0],
   flags: [{flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'}, STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({flags}) {
-    const archive = openArchive(flags);
+  async run({flags}, out) {
+    const bridge = openBridge(flags);
     const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
-    const calls = await archive.list(limit);
-    if (flags.json) printJson(calls);
-    else if (calls.length === 0) printError(`No calls are recorded in ${archive.journal.folder}.`);
+    const calls = await bridge.list({limit});
+    if (flags.json) out.json(calls);
+    else if (calls.length === 0) out.error(`No calls are recorded in ${bridge.internal.stored().store.folder}.`);
     else
-      printText(tableOf([['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'], ...calls.map(cellsOf)]));
-    if (!flags.json && calls.length >= limit) printError('There may be older calls. Raise --limit to see them.');
+      out.text(tableOf([['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'], ...calls.map(cellsOf)]));
+    if (!flags.json && calls.length >= limit) out.error('There may be older calls. Raise --limit to see them.');
     return EXIT.ok;
   },
 };

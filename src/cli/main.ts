@@ -2,7 +2,7 @@ import {BridgeError, invalid} from '../settlement/errors.js';
 import {CLIENT_INFO} from '../version.js';
 import {type CliCommand, helpOf, parse} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {printError, printJson, printText} from './output.js';
+import {Output} from './output.js';
 
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
@@ -32,7 +32,11 @@ ${Object.entries(COMMANDS)
 "subagent-bridge <command> --help" lists a command's options; --version prints the version.
 `;
 
-async function dispatch([name, ...words]: string[]): Promise<number> {
+async function dispatch([name, ...words]: string[], out: Output): Promise<number> {
+  const print = (text: string): number => {
+    out.text(text);
+    return EXIT.ok;
+  };
   if (name === '--version' || name === '-v') return print(`${CLIENT_INFO.version}\n`);
   if (name === '--help' || name === '-h' || name === 'help') return print(OVERVIEW);
   const entry = name !== undefined && Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
@@ -42,24 +46,20 @@ async function dispatch([name, ...words]: string[]): Promise<number> {
   }
   const {command} = await entry.load();
   const given = parse(command, words);
-  return given.flags.help ? print(helpOf(command)) : command.run(given);
-}
-
-function print(text: string): number {
-  printText(text);
-  return EXIT.ok;
+  return given.flags.help ? print(helpOf(command)) : command.run(given, out);
 }
 
 /** Gives the exit status. */
 export async function main(words: string[]): Promise<number> {
+  const out = new Output();
   try {
-    return await dispatch(words);
+    return await dispatch(words, out);
   } catch (error) {
     if (!(error instanceof BridgeError)) throw error;
     const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
     if (flags.includes('--json') || flags.includes('--events'))
-      printJson({error: {code: error.code, message: error.message}});
-    printError(`subagent-bridge: ${error.message}`);
+      out.json({error: {code: error.code, message: error.message}});
+    out.error(`subagent-bridge: ${error.message}`);
     return error.code === 'JOURNAL_UNAVAILABLE' ? EXIT.failed : EXIT.refused;
   }
 }

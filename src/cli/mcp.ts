@@ -1,22 +1,21 @@
-import {agentsOf, type Config, loadConfig, providerOf} from '../bridge/config.js';
-import {realFolder} from '../bridge/folder.js';
-import {count, duration, durationOrZero, text} from '../bridge/kinds.js';
-import {level, nested} from '../bridge/options.js';
-import type {Permissions} from '../call/seam.js';
+import {createBridge} from '../bridge/bridge.js';
+import {agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
+import type {Permissions} from '../contract.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
-import type {Offer} from '../hosts/mcp/tools.js';
-import {Latch} from '../process/clock.js';
-import {learnDepthFrom} from '../process/marks.js';
-import {psTable} from '../process/ps.js';
-import {onStopSignal} from '../process/stop-signals.js';
+import {checkToolNames, type Offer} from '../hosts/mcp/tools.js';
+import {realFolder} from '../request/folder.js';
+import {level, nested} from '../request/options.js';
+import {count, duration, durationOrZero, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
+import {Latch} from '../time/clock.js';
 import type {CliCommand, Flag, Given} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {printWarning} from './output.js';
-import {openArchive, STATE_DIR_FLAG, stateDirFrom} from './state.js';
+import {STATE_DIR_FLAG} from './state.js';
 
 const LAST_OUTPUT_MS = 1000;
+/** So that a failing journal does not cost the answer of a call that settled between two waits. */
+const KEPT_CALLS = 16;
 
 const PERMISSIONS_FLAG: Flag = {
   flag: 'permissions',
@@ -52,26 +51,26 @@ The flags are a ceiling: a request above it is refused.`,
   words: [0, 0],
   flags: [PERMISSIONS_FLAG, TIMEOUT_FLAG, FOLDER_FLAG, REPLY_FLAG, STANDBY_FLAG, STATE_DIR_FLAG],
 
-  async run({flags}) {
+  async run({flags}, out) {
     const settings = {
-      offers: offersOf(await loadConfig(printWarning), flags.standby as number | undefined),
+      offers: offersOf(await loadConfig(out.warning), flags.standby as number | undefined),
       ceiling: ceilingOf(flags),
       replyWithinMs: (flags['reply-within'] ?? REPLY_FLAG.default) as number,
     };
-    // MCP clients pass their servers few variables.
-    if (process.platform !== 'linux') await learnDepthFrom(psTable());
-    const archive = openArchive(flags);
-    const stop = new Latch();
-    onStopSignal(() => stop.open());
-    await serve(settings, {
-      stateDir: stateDirFrom(flags),
-      folderOf: async id => (await archive.entry(id))?.heading.cwd,
-      stop,
-      warn: printWarning,
+    checkToolNames(settings.offers);
+    const bridge = createBridge({
+      providers: settings.offers.map(offer => offer.provider),
+      stateDir: flags['state-dir'] as string | undefined,
+      internal: {keptCalls: KEPT_CALLS},
     });
-    archive.journal.close();
+    const {clock, platform} = bridge.internal.system;
+    const stop = new Latch();
+    platform.onStopSignal(() => stop.open());
+    // MCP clients pass their servers few variables.
+    await platform.learnNestingDepth();
+    await serve(bridge, settings, stop, out.warning);
     // A client that holds our pipes without reading must not keep us alive.
-    setTimeout(() => process.exit(), LAST_OUTPUT_MS).unref();
+    clock.after(LAST_OUTPUT_MS, () => process.exit(), {unref: true});
     return EXIT.ok;
   },
 };

@@ -1,26 +1,28 @@
-import type {CallEvent} from '../call/events.js';
+import type {CallEvent} from '../log/events.js';
 import {formatDuration} from '../settlement/duration.js';
 import {excerpt} from '../settlement/text.js';
-import {drawOnTerminal, inert, printError} from './output.js';
+import type {Clock} from '../time/clock.js';
+import {inert, type Output} from './output.js';
 
 const CLEAR_LINE = '\r\u001b[2K';
 const REDRAW_MS = 250;
 
 /** Notices on stderr and, on a terminal, one live line with the elapsed time and the current tool. */
-export function showProgress(title: string): (event: CallEvent) => void {
+export function showProgress(title: string, clock: Clock, out: Output): (event: CallEvent) => void {
   const {stderr} = process;
   const isLive = stderr.isTTY && process.env.TERM !== 'dumb';
-  const began = performance.now();
+  const began = clock.now();
   const tools = new Map<string, string>();
   let doing = 'starting';
 
   function draw(): void {
-    const elapsed = formatDuration(Math.max(1, Math.round((performance.now() - began) / 1000)) * 1000);
+    const elapsed = formatDuration(Math.max(1, Math.round((clock.now() - began) / 1000)) * 1000);
     const line = inert(`${title} · ${elapsed} · ${[...tools.values()].at(-1) ?? doing}`);
     // With wrapping off, wide characters cannot spill into a second row that would never be cleared.
-    drawOnTerminal(`${CLEAR_LINE}\u001b[?7l${excerpt(line, (stderr.columns || 80) - 1)}\u001b[?7h`, {ifIdle: true});
+    out.draw(`${CLEAR_LINE}\u001b[?7l${excerpt(line, (stderr.columns || 80) - 1)}\u001b[?7h`, {ifIdle: true});
+    stopDrawing = clock.after(REDRAW_MS, draw, {unref: true});
   }
-  const redraw = isLive ? setInterval(draw, REDRAW_MS).unref() : undefined;
+  let stopDrawing = isLive ? clock.after(REDRAW_MS, draw, {unref: true}) : undefined;
 
   return event => {
     if (event.type === 'started' || event.type === 'tool-end') doing = 'thinking';
@@ -31,8 +33,8 @@ export function showProgress(title: string): (event: CallEvent) => void {
       tools.clear();
       doing = 'ending its processes';
     }
-    if (isLive && (event.type === 'notice' || event.type === 'outcome')) drawOnTerminal(CLEAR_LINE);
-    if (event.type === 'notice') printError(`${event.code}: ${event.message}`);
-    if (event.type === 'outcome') clearInterval(redraw);
+    if (isLive && (event.type === 'notice' || event.type === 'outcome')) out.draw(CLEAR_LINE);
+    if (event.type === 'notice') out.error(`${event.code}: ${event.message}`);
+    if (event.type === 'outcome') stopDrawing?.();
   };
 }

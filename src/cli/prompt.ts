@@ -1,14 +1,18 @@
 import {constants} from 'node:buffer';
 import {text as readAll} from 'node:stream/consumers';
-import type {Plan} from '../call/plan.js';
-import {systemClock, within} from '../process/clock.js';
+import type {Provider} from '../contract.js';
+import type {Platform} from '../process/platform.js';
+import type {Task} from '../request/check.js';
 import {formatDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
-import {printError} from './output.js';
+import {type Clock, within} from '../time/clock.js';
+import type {Output} from './output.js';
 
 /** Where the prompt comes from. Standard input is `asked` for by "-", and `implied` by giving no prompt. */
 export type PromptSource = {argument?: string; input: 'asked' | 'implied' | 'unread'};
 
+const UNREAD =
+  'Standard input was not read. To send it after the prompt, add "-": run <provider> "prompt" -. If it is not for the agent, add </dev/null.';
 const MAX_BYTES_PER_CHARACTER = 4;
 
 /** `words` are those after the provider. */
@@ -20,21 +24,41 @@ export function promptSourceOf([first, second]: string[], usage: string): Prompt
 }
 
 /** The argument, an empty line, and standard input. */
-export async function withInput({argument, input}: PromptSource, {provider, timeoutMs}: Plan): Promise<string> {
+export async function withInput(
+  {argument, input}: PromptSource,
+  {provider, spec: {timeoutMs}}: Task,
+  clock: Clock,
+  out: Output,
+): Promise<string> {
   if (process.stdin.isTTY) {
     if (input === 'implied')
       throw invalid('There is no prompt. Give it as an argument, pipe it in, or pass "-" to type it.');
-    printError('Type the text, then press Ctrl-D on an empty line.');
+    out.error('Type the text, then press Ctrl-D on an empty line.');
   }
-  const text = await within(systemClock, timeoutMs, readAll(boundedInput(provider)));
+  const text = await within(clock, timeoutMs, readAll(boundedInput(provider)));
   if (text !== undefined) return [argument, text].filter(Boolean).join('\n\n');
   process.stdin.destroy();
   const fix = argument === undefined ? 'Give the prompt as an argument' : 'Leave out the "-"';
   throw invalid(`Standard input did not end within ${formatDuration(timeoutMs)}. ${fix}, or close the pipe.`);
 }
 
+/** Gives what `work` gives, and warns if input is waiting by the time that it is done. */
+export function warnOfUnreadInput<T>(work: Promise<T>, platform: Platform, out: Output): Promise<T> {
+  const warn = (): void => {
+    // The progress line is drawn again below the warning.
+    if (process.stderr.isTTY && process.env.TERM !== 'dumb') out.draw('\r\u001b[2K');
+    out.warning(UNREAD);
+  };
+  // The warning is only a courtesy.
+  const warned = platform.hasUnreadInput(work.catch(() => {})).then(
+    has => has && warn(),
+    () => {},
+  );
+  return work.finally(() => warned);
+}
+
 /** Stops an endless input once it cannot fit. The exact limit is checked with the whole prompt. */
-async function* boundedInput({name, maxPromptLength}: Plan['provider']): AsyncGenerator<Buffer> {
+async function* boundedInput({name, maxPromptLength}: Provider): AsyncGenerator<Buffer> {
   const most = maxPromptLength ? (maxPromptLength + 1) * MAX_BYTES_PER_CHARACTER : constants.MAX_STRING_LENGTH / 2;
   let bytes = 0;
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {

@@ -1,12 +1,8 @@
-import {durationOrZero} from '../bridge/kinds.js';
-import {pruneCalls} from '../journal/prune.js';
-import {observeStrays} from '../journal/strays.js';
-import {createSystem} from '../process/system.js';
+import {durationOrZero} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'prune --older-than TIME [options]',
@@ -14,15 +10,12 @@ export const command: CliCommand = {
   words: [0, 0],
   flags: [{flag: 'older-than', kind: durationOrZero, help: 'such as 30d; 0 deletes all'}, STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({flags}) {
+  async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const system = createSystem();
-    const {journal} = openArchive(flags, system);
-    if (journal.exists) await observeStrays(journal, system);
-    const pruned = journal.exists ? await journal.use(store => pruneCalls(store, age, journal.folder)) : 0;
-    if (flags.json) printJson({pruned});
-    else printText(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);
+    const pruned = await openBridge(flags).internal.stored().prune(age);
+    if (flags.json) out.json({pruned});
+    else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);
     return EXIT.ok;
   },
 };

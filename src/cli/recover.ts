@@ -1,9 +1,8 @@
-import type {Outcome} from '../settlement/outcome.js';
+import {recoverAll} from '../remote/recovery.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {printError, printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'recover [id] [options]',
@@ -12,19 +11,13 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
   words: [0, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id], flags}) {
-    const archive = openArchive(flags);
-    let outcomes: Outcome[];
-    if (id === undefined) {
-      outcomes = await archive.recovery.recoverAll();
-    } else {
-      const call = await archive.get(id);
-      if (!call) throw archive.unknownId(id);
-      outcomes = 'state' in call ? [] : [call];
-    }
-    if (flags.json) printJson(outcomes);
-    else if (outcomes.length === 0) printError('There is nothing to recover: no unsettled call has a dead host.');
-    else for (const outcome of outcomes) printText(`${outcome.id}  ${summaryOf(outcome)}\n`);
+  async run({words: [id], flags}, out) {
+    const calls = openBridge(flags).internal.stored();
+    const named = id === undefined ? undefined : await calls.stateOf(await calls.entry(id));
+    const outcomes = id === undefined ? await recoverAll(calls) : named && 'kind' in named ? [named] : [];
+    if (flags.json) out.json(outcomes);
+    else if (outcomes.length === 0) out.error('There is nothing to recover: no unsettled call has a dead host.');
+    else for (const outcome of outcomes) out.text(`${outcome.id}  ${summaryOf(outcome)}\n`);
     return outcomes.some(({kind}) => kind === 'teardown-failure') ? EXIT.teardownFailure : EXIT.ok;
   },
 };

@@ -1,17 +1,17 @@
 import {existsSync} from 'node:fs';
-import {count, text} from '../bridge/kinds.js';
-import {describeLogReplay, isCodexLog, replayCodexLog} from '../replay/codex-log.js';
+import {describeLogReplay, isCodexLog, replayCodexLog} from '../diagnose/index.js';
 import type {Difference} from '../replay/differences.js';
 import {type Recording, readRecording} from '../replay/recording.js';
 import {replay} from '../replay/replay.js';
+import {count, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {excerpt} from '../settlement/text.js';
 import {type CliCommand, type Given, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {inert, printAnswer, printError, printJson, printText} from './output.js';
+import {inert, type Output} from './output.js';
 import {recordingOf} from './recorded-call.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 /** How much of two long strings is shown before the place where they part. */
 const LEAD_IN = 20;
@@ -29,44 +29,50 @@ The file is one that "export" wrote, or Codex's logs_2.sqlite.`,
     JSON_FLAG,
   ],
 
-  async run({words: [source = ''], flags}) {
-    if (isCodexLog(source)) return replayLog(source, flags);
+  async run({words: [source = ''], flags}, out) {
+    if (isCodexLog(source)) return replayLog(source, flags, out);
     if (flags.process !== undefined || flags.turn !== undefined) {
       throw invalid(`--process and --turn are for Codex's log, and ${source} is not one. Leave them out.`);
     }
     const {outcome, differences} = await replay(await find(source, flags));
     if (flags.json) {
-      printJson(outcome);
+      out.json(outcome);
     } else {
-      printAnswer(outcome.text);
-      for (const line of [...remarksOn(outcome), summaryOf(outcome)]) printError(line);
-      if (differences.length === 0) printError('The replay matches the recorded outcome.');
+      out.answer(outcome.text);
+      for (const line of [...remarksOn(outcome), summaryOf(outcome)]) out.error(line);
+      if (differences.length === 0) out.error('The replay matches the recorded outcome.');
     }
-    for (const difference of differences) printError(describe(difference));
+    for (const difference of differences) out.error(describe(difference));
     return differences.length === 0 ? EXIT.ok : EXIT.failed;
   },
 };
 
 async function find(source: string, flags: Given['flags']): Promise<Recording> {
-  const archive = openArchive(flags);
-  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(source, archive);
+  const bridge = openBridge(flags);
+  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(source, bridge);
   try {
     return readRecording(source);
   } catch (error) {
     // An id such as "docs" may also be the name of something in the current folder.
-    if (await archive.entry(source).catch(() => undefined)) return recordingOf(source, archive);
+    if (
+      await bridge.internal
+        .stored()
+        .entry(source)
+        .catch(() => undefined)
+    )
+      return recordingOf(source, bridge);
     throw error;
   }
 }
 
-function replayLog(file: string, flags: Given['flags']): number {
+function replayLog(file: string, flags: Given['flags'], out: Output): number {
   const choice = {process: flags.process as string | undefined, turn: flags.turn as number | undefined};
   const replayed = replayCodexLog(file, choice);
   if (flags.json) {
-    printJson(replayed.outcome);
-    printError(describeLogReplay(replayed).trimEnd());
+    out.json(replayed.outcome);
+    out.error(describeLogReplay(replayed).trimEnd());
   } else {
-    printText(inert(describeLogReplay(replayed)));
+    out.text(inert(describeLogReplay(replayed)));
   }
   return EXIT.ok;
 }

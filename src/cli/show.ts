@@ -2,8 +2,8 @@ import {fold} from '../settlement/arbiter.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {inert, printJson, printText} from './output.js';
-import {openArchive, STATE_DIR_FLAG} from './state.js';
+import {inert} from './output.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 import {localTime, timelineOf} from './timeline.js';
 
 export const command: CliCommand = {
@@ -12,16 +12,15 @@ export const command: CliCommand = {
   words: [1, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = ''], flags}) {
-    const archive = openArchive(flags);
-    const call = await archive.get(id);
-    const entry = await archive.entry(id);
-    if (!call || !entry) throw archive.unknownId(id);
+  async run({words: [id = ''], flags}, out) {
+    const calls = openBridge(flags).internal.stored();
+    const entry = await calls.entry(id);
+    const call = await calls.stateOf(entry);
     if (flags.json) {
-      printJson(call);
+      out.json(call);
       return EXIT.ok;
     }
-    const facts = await archive.journal.use(store => store.facts(id));
+    const {facts} = await calls.store.facts(id);
     const {provider, cwd, label, prompt} = entry.heading;
     const ending =
       'state' in call
@@ -36,7 +35,7 @@ export const command: CliCommand = {
       ...ending,
     ];
     const {text} = 'state' in call ? fold(facts).transcript.details : call;
-    printText(`${inert(lines.join('\n'))}\n${text === '' ? '' : `\n${text}\n`}`);
+    out.text(`${inert(lines.join('\n'))}\n${text === '' ? '' : `\n${text}\n`}`);
     return EXIT.ok;
   },
 };

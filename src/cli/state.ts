@@ -1,9 +1,7 @@
-import {text} from '../bridge/kinds.js';
-import {stateDirOf} from '../bridge/xdg.js';
-import {Archive} from '../journal/archive.js';
-import {Journal} from '../journal/journal.js';
-import {Remote} from '../journal/remote.js';
-import {createSystem} from '../process/system.js';
+import type {Bridge} from '../bridge/api.js';
+import {createBridge} from '../bridge/bridge.js';
+import type {Provider} from '../contract.js';
+import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
 export const STATE_DIR_FLAG: Flag = {
@@ -12,15 +10,6 @@ export const STATE_DIR_FLAG: Flag = {
   help: 'where calls are recorded (default: $XDG_STATE_HOME/subagent-bridge)',
 };
 
-export function stateDirFrom(flags: Given['flags']): string {
-  return stateDirOf(flags['state-dir'] as string | undefined);
-}
-
-export function openArchive(flags: Given['flags'], system = createSystem()): Archive {
-  return new Archive(new Journal(stateDirFrom(flags), system.clock), system);
-}
-
-export function openRemote(flags: Given['flags']): Remote {
-  const system = createSystem();
-  return new Remote(openArchive(flags, system), system);
+export function openBridge(flags: Given['flags'], providers: Provider[] = []): Bridge {
+  return createBridge({providers, stateDir: flags['state-dir'] as string | undefined});
 }

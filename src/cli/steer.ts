@@ -1,8 +1,7 @@
-import {checkSteer} from '../bridge/request.js';
+import {checkSteer} from '../request/check.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {printError, printJson} from './output.js';
-import {openRemote, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'steer <id> <text> [options]',
@@ -11,11 +10,11 @@ export const command: CliCommand = {
   words: [2, 2],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = '', text], flags}) {
-    const steered = await openRemote(flags).steer(id, checkSteer(text));
-    if (flags.json) printJson({id, steered});
+  async run({words: [id = '', text], flags}, out) {
+    const steered = await openBridge(flags).steer(id, checkSteer(text));
+    if (flags.json) out.json({id, steered});
     if (!steered)
-      printError(
+      out.error(
         `The call did not take it: its turn is over, or its host does not answer. See "subagent-bridge show ${id}".`,
       );
     return steered ? EXIT.ok : EXIT.failed;

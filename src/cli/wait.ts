@@ -1,9 +1,8 @@
-import {durationOrZero} from '../bridge/kinds.js';
+import {durationOrZero} from '../request/value-types.js';
 import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {exitCodeOf} from './exit-codes.js';
-import {outputDrained, printJson} from './output.js';
-import {openRemote, STATE_DIR_FLAG} from './state.js';
+import {openBridge, STATE_DIR_FLAG} from './state.js';
 
 const LINGER_MS = 100;
 
@@ -19,18 +18,19 @@ export const command: CliCommand = {
     EVENTS_FLAG,
   ],
 
-  async run({words: [id = ''], flags}) {
-    const call = await openRemote(flags).wait(id, {
+  async run({words: [id = ''], flags}, out) {
+    const bridge = openBridge(flags);
+    const call = await bridge.wait(id, {
       forMs: flags.for as number | undefined,
-      onEvent: flags.events ? printJson : undefined,
+      onEvent: flags.events ? out.json : undefined,
     });
     if ('state' in call) {
       // A recovery that this wait began must not outlast --for. The next process to look takes it up.
-      setTimeout(() => outputDrained().then(() => process.exit()), LINGER_MS).unref();
-      return printUnsettled(call, flags);
+      bridge.internal.system.clock.after(LINGER_MS, () => out.drained().then(() => process.exit()), {unref: true});
+      return printUnsettled(call, flags, out);
     }
-    if (!flags.events) return printOutcome(call, flags);
-    printJson({type: 'outcome', outcome: call});
+    if (!flags.events) return printOutcome(call, flags, out);
+    out.json({type: 'outcome', outcome: call});
     return exitCodeOf(call);
   },
 };

@@ -1,7 +1,7 @@
-import {check, duration, durationOrZero, refuseUnknownKeys} from '../bridge/kinds.js';
-import {Latch, systemClock} from '../process/clock.js';
+import {check, duration, durationOrZero, refuseUnknownKeys} from '../request/value-types.js';
 import {formatDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
+import {Latch, systemClock} from '../time/clock.js';
 import {asObject, isObject} from '../wire/shape.js';
 
 const DEFAULT_GRACE_MS = 5000;

@@ -1,10 +1,8 @@
-import {createHash} from 'node:crypto';
-import type {Plan} from '../call/plan.js';
-import type {Setup} from '../call/seam.js';
 import type {Host} from '../process/host.js';
+import type {Spec} from '../request/spec.js';
+import type {RangeIdentity} from '../settlement/facts.js';
 import type {ErrorCode, Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-import {isObject} from '../wire/shape.js';
 
 /** Later releases may add states. */
 export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'stopping' | 'settled';
@@ -27,33 +25,25 @@ export type Entry = {
   createdAt: number;
   host: CallHost;
   heading: Heading;
-  agentPid?: number;
-  ending?: BriefEnding;
+  agentPid: number | null;
+  ending: BriefEnding | null;
 };
 
-/** What replay and recovery need of a request. The environment is never part of it. */
-export type StoredRequest = Pick<Plan, 'prompt' | 'timeoutMs' | 'startupMs' | 'teardownMs'> & {
-  provider: string;
-  protocol: string;
-  setup: Setup;
+export type Progress = {state: CallState; agentPid?: number};
+
+/** A settled call's range that was not confirmed empty. It keeps its place and its folder. */
+export type Survivors = {id: string; cwd: string; host: Host; range: RangeIdentity};
+
+/** How one prepare command last went in one folder. `folder` tells it from a later one at the same path. */
+export type Workspace = {
+  command: string;
+  state: 'preparing' | 'ready' | 'failed' | 'interrupted' | 'unconfirmed';
+  callId: string;
+  folder: string;
 };
 
-export function storedRequestOf({provider, prompt, setup, timeoutMs, startupMs, teardownMs}: Plan): StoredRequest {
-  const {name, protocol = name} = provider;
-  return {provider: name, protocol, prompt, setup, timeoutMs, startupMs, teardownMs};
-}
-
-export function headingOf({provider, setup, label, name, prompt}: Plan): Heading {
-  return {provider: provider.name, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
-}
-
-/** Equal for two requests that ask for the same work. Time limits and the label are not part of that. */
-export function fingerprintOf({provider, prompt, setup}: Plan): string {
-  const {cwd, model, permissions, resume, schema, instructions} = setup;
-  const work = [provider.name, prompt, cwd, model, permissions, resume, schema, instructions];
-  const sortKeys = (_key: string, value: unknown): unknown =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return createHash('sha256').update(JSON.stringify(work, sortKeys)).digest('hex');
+export function headingOf({provider, setup, label, name, prompt}: Spec): Heading {
+  return {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
 }
 
 export function briefEndingOf({kind, ok, turn, error}: Outcome): BriefEnding {

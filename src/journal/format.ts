@@ -1,7 +1,4 @@
-import {closeSync, openSync, statSync} from 'node:fs';
-import {dirname} from 'node:path';
 import {type Database, openDatabase} from './sqlite.js';
-import {makeStateDir} from './state-dir.js';
 
 /** "SABR", so that another program's database is never written to. */
 const APPLICATION_ID = 0x53414252;
@@ -42,7 +39,6 @@ const MIGRATIONS = [
 
 /** Opens the journal, creating or migrating it. One from a newer release is left untouched. */
 export function openJournalFile(path: string): Database {
-  createPrivately(path);
   const database = openDatabase(path);
   try {
     if (versionOf(database) < MIGRATIONS.length) migrate(database);
@@ -53,17 +49,6 @@ export function openJournalFile(path: string): Database {
     database.close();
     throw error;
   }
-}
-
-function createPrivately(path: string): void {
-  const existing = statSync(path, {throwIfNoEntry: false});
-  if (existing) {
-    // Its rows name processes to signal.
-    if (existing.uid !== process.geteuid?.()) throw new Error('it belongs to another user');
-    return;
-  }
-  makeStateDir(dirname(path));
-  closeSync(openSync(path, 'a', 0o600));
 }
 
 function versionOf(database: Database): number {

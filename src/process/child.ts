@@ -1,22 +1,17 @@
 import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {execa, type ResultPromise} from 'execa';
 import {messageOf} from '../settlement/errors.js';
 import type {Untimed} from '../settlement/facts.js';
-import {Latch, within} from './clock.js';
-import {type Budget, type PoliteStep, tearDown} from './ladder.js';
-import {type Invocation, inside} from './marks.js';
-import {pacer} from './pace.js';
+import {type Budget, shareOf} from '../time/budget.js';
+import {Latch, within} from '../time/clock.js';
+import {type PoliteStep, tearDown} from './ladder.js';
+import type {Launch, Subprocess} from './platform.js';
 import {Range} from './range.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
 const LAST_WORDS_MS = 50;
-const paceSpawn = pacer();
-const paceTeardown = pacer();
-
-export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
 /** One spawned program, and the owner of its range and its pipes. */
 export class Child {
@@ -38,25 +33,25 @@ export class Child {
     launch: Launch,
     system: System,
     note: (fact: Untimed) => void,
-    stop?: Latch,
+    stop?: {isOpen: boolean},
   ): Promise<Child | undefined> {
     const {token, teardownMs} = launch;
-    await paceSpawn();
+    await system.timeSlice.spawn();
     if (stop?.isOpen) {
       note({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
       return undefined;
     }
-    const unguarded = system.guardian.watch({token, teardownMs});
+    const unguarded = system.platform.guardian.watch({token, teardownMs});
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
     let message: string;
     try {
-      const subprocess = start(launch);
+      const subprocess = system.platform.launch(launch);
       if (subprocess.pid !== undefined) return new Child(subprocess, launch, system, note);
       message = (await subprocess).originalMessage ?? 'the system refused';
     } catch (error) {
       message = messageOf(error);
     }
-    system.guardian.release(token);
+    system.platform.guardian.release(token);
     note({type: 'spawn-failed', token, message: `${launch.file} could not be started: ${message}`});
     return undefined;
   }
@@ -70,8 +65,8 @@ export class Child {
     this.pid = subprocess.pid as number;
     this.#system = system;
     this.#note = note;
-    this.range = new Range({token}, system.census);
-    system.census.ownTokens.add(token);
+    this.range = new Range({token}, system.scanner);
+    system.scanner.ownTokens.add(token);
     this.stdin = subprocess.stdin.on('error', () => {});
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
@@ -88,7 +83,7 @@ export class Child {
     this.#identified = this.range.adopt(this.pid).then(root => {
       // A slow table may answer after the guardian has been told to let go.
       if (!root || this.#hasEnded) return;
-      system.guardian.watch({token, root, teardownMs});
+      system.platform.guardian.watch({token, root, teardownMs});
       note({type: 'identified', token, ...root});
     });
   }
@@ -106,8 +101,8 @@ export class Child {
 
   /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
   async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
-    const {clock, census, guardian} = this.#system;
-    await within(clock, budget.ms / 20, this.#identified.then(paceTeardown));
+    const {clock, scanner, platform, timeSlice} = this.#system;
+    await within(clock, shareOf(budget, 'glance'), this.#identified.then(timeSlice.teardown));
     const finding = await tearDown({
       range: this.range,
       budget,
@@ -119,8 +114,8 @@ export class Child {
     await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
     this.#hasEnded = true;
-    guardian.release(this.range.token);
-    census.ownTokens.delete(this.range.token);
+    platform.guardian.release(this.range.token);
+    scanner.ownTokens.delete(this.range.token);
     this.#note({type: 'stderr', tail: this.tail});
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
@@ -129,17 +124,9 @@ export class Child {
   #signalGroup(signal: NodeJS.Signals): void {
     if (this.exit.isOpen) return;
     try {
-      this.#system.census.table.signal(-this.pid, signal);
+      this.#system.platform.table.signal(-this.pid, signal);
     } catch {
       // The scan that follows tells what is left.
     }
   }
-}
-
-const OPTIONS = {extendEnv: false, detached: true, buffer: false, reject: false} as const;
-type Subprocess = ResultPromise<typeof OPTIONS>;
-
-function start(launch: Launch): Subprocess {
-  const {file, args, env} = inside(launch.token, launch);
-  return execa(file, args, {...OPTIONS, cwd: launch.cwd, env});
 }

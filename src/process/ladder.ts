@@ -1,20 +1,15 @@
-import type {RangeFinding, TeardownStep} from '../settlement/facts.js';
-import {type Clock, Latch, within} from './clock.js';
+import type {RangeFinding, RangeIdentity, TeardownStep, Untimed} from '../settlement/facts.js';
+import {afterTurns, type Budget, shareOf} from '../time/budget.js';
+import {type Clock, Latch, within} from '../time/clock.js';
 import {BY_TAG} from './marks.js';
-import type {Member, Range, Sighting} from './range.js';
+import {type Member, Range, type ScanResult} from './range.js';
+import type {System} from './system.js';
 
-// Shares of the budget.
-const STEP_SHARE = 0.2;
-const GLANCE_SHARE = 0.05;
-/** Leaves room for the scan that must come before SIGKILL, which is promised by 70%. */
-const KILL_SHARE = 0.6;
 const MAX_POLL_MS = 50;
 /** The least that SIGKILL gets: turns of the event loop, not time, which passes for a frozen or starved host too. */
-const LAST_TURNS = {count: 32, ms: 4};
+const LAST_TURNS = 32;
 
-const UNSEEN: Sighting = {members: [], doubt: 'reading the process table took too long'};
-
-export type Budget = {clock: Clock; from: number; ms: number};
+const UNSEEN: ScanResult = {members: [], doubt: 'reading the process table took too long'};
 
 /** A step that asks the root to go. `run` resolves when it has worked. */
 export type PoliteStep = {step: TeardownStep; run(): Promise<unknown>};
@@ -33,10 +28,19 @@ export function tearDown(teardown: Teardown): Promise<RangeFinding> {
   return new Ladder(teardown).climb();
 }
 
+/** Ends a range that no `Child` here is ending, and gives the facts of that. */
+export async function endRange(identity: RangeIdentity, budget: Budget, system: System): Promise<Untimed[]> {
+  const facts: Untimed[] = [];
+  const range = new Range(identity, system.scanner);
+  const finding = await tearDown({range, budget, onStep: step => facts.push({type: 'teardown', step})});
+  system.platform.guardian.release(identity.token);
+  return [...facts, {type: 'range', token: identity.token, ...finding}];
+}
+
 class Ladder {
   readonly #teardown: Teardown;
   readonly #clock: Clock;
-  #sighting = UNSEEN;
+  #lastScan = UNSEEN;
   /** By identity. `result` is `sent`, or why the signal was not. */
   readonly #signalled = new Map<string, Member & {signal: NodeJS.Signals; result: string}>();
 
@@ -49,24 +53,24 @@ class Ladder {
     const {range, budget, polite = [], onStep} = this.#teardown;
     // Ancestry can be seen only while the parents live. Where the tag will outlast them, the look need not delay them.
     const glance = polite.length > 0 ? range.look() : undefined;
-    if (glance && !range.evidence.includes(BY_TAG)) await within(this.#clock, budget.ms * GLANCE_SHARE, glance);
+    if (glance && !range.evidence.includes(BY_TAG)) await within(this.#clock, shareOf(budget, 'glance'), glance);
     for (const {step, run} of polite) {
       onStep?.(step);
       // A step that fails has not worked, and the next one follows.
       await this.#until(this.#stepEnd(), run()).catch(() => {});
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
-    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TURNS.count);
+    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TURNS);
     return this.#finding();
   }
 
   get #isEmpty(): boolean {
-    return this.#sighting.members.length === 0 && this.#sighting.doubt === undefined;
+    return this.#lastScan.members.length === 0 && this.#lastScan.doubt === undefined;
   }
 
   #stepEnd(): number {
-    const {from, ms} = this.#teardown.budget;
-    return Math.min(this.#clock.now() + ms * STEP_SHARE, from + ms * KILL_SHARE);
+    const {budget} = this.#teardown;
+    return Math.min(this.#clock.now() + shareOf(budget, 'rung'), budget.from + shareOf(budget, 'beforeKill'));
   }
 
   #until<T>(end: number, work: Promise<T>): Promise<T | undefined> {
@@ -76,13 +80,7 @@ class Ladder {
   /** Signals each member once, newcomers too, until the range is empty, or both the time and the turns are up. */
   async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number, turns = 0): Promise<void> {
     const over = new Latch();
-    const wait = (left: number): (() => void) =>
-      left === 0
-        ? this.#clock.after(Math.max(1, end - this.#clock.now()), () => over.open())
-        : this.#clock.after(LAST_TURNS.ms, () => {
-            callOff = wait(left - 1);
-          });
-    let callOff = wait(turns);
+    const callOff = afterTurns(this.#clock, turns, end, () => over.open());
     await this.#signalUntil(over, step, signal);
     callOff();
   }
@@ -92,19 +90,19 @@ class Ladder {
     if (signal === 'SIGKILL') {
       onStep?.(step);
       // A table that hangs must not hold back the signal that needs no table.
-      await within(this.#clock, budget.ms * GLANCE_SHARE, this.#signal(signal));
+      await within(this.#clock, shareOf(budget, 'glance'), this.#signal(signal));
       signalRoot?.(signal);
       // What was seen before SIGKILL says nothing of what outlived it.
-      this.#sighting = UNSEEN;
+      this.#lastScan = UNSEEN;
     }
     for (let round = 0; round === 0 || !over.isOpen; round++) {
-      const sighting = await over.unless(range.look());
-      if (!sighting) return;
-      this.#sighting = sighting;
+      const scanned = await over.unless(range.look());
+      if (!scanned) return;
+      this.#lastScan = scanned;
       if (this.#isEmpty) return;
       if (round === 0 && signal === 'SIGTERM') {
         onStep?.(step);
-        if (sighting.members.length === 0) signalRoot?.(signal);
+        if (scanned.members.length === 0) signalRoot?.(signal);
       }
       const metNewcomers = await over.unless(this.#signal(signal));
       await within(this.#clock, Math.min(metNewcomers ? 1 : 2 ** round, MAX_POLL_MS), over.opened);
@@ -112,7 +110,7 @@ class Ladder {
   }
 
   async #signal(signal: NodeJS.Signals): Promise<boolean> {
-    const due = this.#sighting.members.filter(member => this.#signalled.get(keyOf(member))?.signal !== signal);
+    const due = this.#lastScan.members.filter(member => this.#signalled.get(keyOf(member))?.signal !== signal);
     if (due.length === 0) return false;
     const results = await this.#teardown.range.signal(due, signal);
     for (const member of due) {
@@ -123,7 +121,7 @@ class Ladder {
   }
 
   #finding(): RangeFinding {
-    const {members, doubt} = this.#sighting;
+    const {members, doubt} = this.#lastScan;
     const survivors = members.map(member => {
       const result = this.#signalled.get(keyOf(member))?.result ?? 'it was found too late to be signalled';
       return {pid: member.pid, command: member.command, why: result === 'sent' ? 'it outlived SIGKILL' : result};

@@ -1,20 +1,14 @@
 import {errnoOf, messageOf} from '../settlement/errors.js';
-import type {Census, Scan} from './census.js';
-import {BY_TAG, canTag} from './marks.js';
-import {pacer} from './pace.js';
-import type {Identity, Row} from './table.js';
+import type {Identity, RangeIdentity} from '../settlement/facts.js';
+import type {Scan, Scanner} from './scanner.js';
+import type {Row} from './table.js';
 
 const MAX_COMMAND_LENGTH = 500;
-/** All the ranges that shared a scan get it in the same turn. */
-const paceSelection = pacer();
-
-/** Enough to find a range again from another process. Before the spawn there is only the token. */
-export type RangeIdentity = {token: string; root?: Identity; members?: Identity[]};
 
 export type Member = Row & {command: string};
 
 /** The live members. With a `doubt`, there may be more. */
-export type Sighting = {members: Member[]; doubt?: string};
+export type ScanResult = {members: Member[]; doubt?: string};
 
 /** A program and all its descendants, wherever they moved. */
 export class Range {
@@ -24,19 +18,19 @@ export class Range {
   #ownPid: number | undefined;
   /** The process groups in which the last scan saw nothing but members. */
   #wholeGroups = new Set<number>();
-  readonly #census: Census;
+  readonly #scanner: Scanner;
   /** A member stays one after it has lost its parent, its group and its marks. */
   #known = new Map<number, Member | Identity>();
 
-  constructor({token, root, members = []}: RangeIdentity, census: Census) {
+  constructor({token, root, members = []}: RangeIdentity, scanner: Scanner) {
     this.token = token;
-    this.#census = census;
+    this.#scanner = scanner;
     this.#root = root;
     for (const member of root ? [root, ...members] : members) this.#known.set(member.pid, member);
   }
 
   get evidence(): string[] {
-    return ['ancestry', 'process-group', ...this.#census.table.sees.filter(kind => kind !== BY_TAG || canTag())];
+    return ['ancestry', 'process-group', ...this.#scanner.table.sees];
   }
 
   /** The members that no scan has shown to be gone. */
@@ -48,7 +42,7 @@ export class Range {
   async adopt(pid: number): Promise<Identity | undefined> {
     // Its group counts even if it has ended before a slow table shows it.
     this.#ownPid = pid;
-    const row = (await this.#census.table.read([pid]).catch(() => undefined))?.rows[0];
+    const row = (await this.#scanner.table.read([pid]).catch(() => undefined))?.rows[0];
     if (row?.parent !== process.pid) return undefined;
     this.#root = {pid, startedAt: row.startedAt};
     this.#known.set(pid, this.#root);
@@ -61,10 +55,9 @@ export class Range {
   }
 
   /** Never rejects, but takes as long as the table does. */
-  async look(): Promise<Sighting> {
+  async look(): Promise<ScanResult> {
     try {
-      const scan = await this.#census.scan(this.token, this.#root?.startedAt ?? 0);
-      await paceSelection();
+      const scan = await this.#scanner.scan(this.token, this.#root?.startedAt ?? 0);
       const members = await Promise.all(this.#select(scan).map(row => this.#describe(row)));
       const hidden = [...this.#known.values()].filter(({pid}) => scan.unreadable.has(pid));
       this.#known = new Map([...hidden, ...members].map(member => [member.pid, member]));
@@ -79,7 +72,7 @@ export class Range {
 
   /** Signals those members whose identity still holds. Gives, by pid, `sent` or why not; one that has gone is absent. */
   async signal(members: Member[], signal: NodeJS.Signals): Promise<Map<number, string>> {
-    const {table} = this.#census;
+    const {table} = this.#scanner;
     const results = new Map<number, string>();
     const pids = new Set(members.flatMap(({pid, group}) => (this.#wholeGroups.has(group) ? [pid, group] : pid)));
     const reading = await table.read([...pids]).catch(() => undefined);
@@ -129,7 +122,7 @@ export class Range {
   async #describe(row: Row): Promise<Member> {
     const known = this.#known.get(row.pid);
     const isSame = known && 'command' in known && known.startedAt === row.startedAt && known.name === row.name;
-    const command = isSame ? known.command : await this.#census.table.commandOf(row);
+    const command = isSame ? known.command : await this.#scanner.table.commandOf(row);
     return {...row, command: command.slice(0, MAX_COMMAND_LENGTH)};
   }
 }

@@ -1,21 +1,40 @@
-import {existsSync} from 'node:fs';
-import {Census} from './census.js';
-import {type Clock, systemClock} from './clock.js';
-import {Guardian} from './guardian.js';
-import {procfsTable} from './procfs.js';
-import {psTable} from './ps.js';
+import {randomInt, randomUUID} from 'node:crypto';
+import {type Clock, systemClock} from '../time/clock.js';
+import {timeSlicer} from '../time/time-slicer.js';
+import {tokenOf} from './marks.js';
+import type {Platform} from './platform.js';
+import {posixPlatform} from './posix/index.js';
+import {Scanner} from './scanner.js';
 import type {ProcessTable} from './table.js';
 
-/** All that a call needs of the machine. */
-export type System = {clock: Clock; census: Census; guardian: Guardian};
+/** `fraction` is from 0 up to 1. */
+export type Randomness = {fraction(): number; uuid(): string};
+
+/** One bridge's way to the machine. Nothing below `bridge/` gets at time, chance or the operating system otherwise. */
+export type System = {
+  clock: Clock;
+  random: Randomness;
+  platform: Platform;
+  scanner: Scanner;
+  newToken(): string;
+  /** To await before a step that blocks. Each kind has its own, so that no ending waits behind a crowd of beginnings. */
+  timeSlice: Record<'admit' | 'spawn' | 'teardown' | 'settle', () => Promise<void>>;
+};
 
 /** What tests replace. */
-export type SystemSeams = {clock?: Clock; table?: ProcessTable};
+export type SystemParts = {clock?: Clock; random?: Randomness; table?: ProcessTable};
 
-export function createSystem({clock = systemClock, table = nativeTable()}: SystemSeams = {}): System {
-  return {clock, census: new Census(table, clock), guardian: new Guardian()};
-}
+const FRACTIONS = 2 ** 47;
+const systemRandomness: Randomness = {fraction: () => randomInt(FRACTIONS) / FRACTIONS, uuid: randomUUID};
 
-function nativeTable(): ProcessTable {
-  return process.platform === 'linux' && existsSync('/proc/self/stat') ? procfsTable() : psTable();
+export function createSystem({clock = systemClock, random = systemRandomness, table}: SystemParts = {}): System {
+  const platform = posixPlatform(clock, table);
+  return {
+    clock,
+    random,
+    platform,
+    scanner: new Scanner(platform.table, clock),
+    newToken: () => tokenOf(platform.nestingDepth() + 1, random.fraction),
+    timeSlice: {admit: timeSlicer(), spawn: timeSlicer(), teardown: timeSlicer(), settle: timeSlicer()},
+  };
 }

@@ -1,5 +1,4 @@
-/** A pid is reused; a pid with its start time is not, within one boot. */
-export type Identity = {pid: number; startedAt: number};
+import type {Identity} from '../settlement/facts.js';
 
 export type Row = Identity & {
   parent: number;
@@ -37,7 +36,3 @@ export type ProcessTable = {
   commandOf(row: Row): Promise<string>;
   signal(pid: number, signal: NodeJS.Signals): void;
 };
-
-export function sendSignal(pid: number, signal: NodeJS.Signals): void {
-  process.kill(pid, signal);
-}

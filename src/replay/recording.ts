@@ -1,7 +1,7 @@
 import {closeSync, existsSync, openSync, rmSync} from 'node:fs';
 import {resolve} from 'node:path';
-import type {Setup} from '../call/seam.js';
 import {type Database, openDatabase} from '../journal/sqlite.js';
+import type {StoredSpec} from '../request/spec.js';
 import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -9,8 +9,7 @@ import {isObject} from '../wire/shape.js';
 
 /** One settled call, whole. */
 export type Recording = {
-  /** `protocol` is `codex`, `claude-code`, `acp`, or the name of a third party's provider. */
-  request: {provider: string; protocol: string; prompt: string; setup: Setup};
+  request: StoredSpec;
   facts: Fact[];
   outcome: Outcome;
 };

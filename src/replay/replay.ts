@@ -1,13 +1,13 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../providers/acp/index.js';
-import {BUILT_IN} from '../bridge/built-in.js';
-import {Conversation} from '../call/conversation.js';
-import type {Provider, Setup} from '../call/seam.js';
-import {Latch} from '../process/clock.js';
+import {ProviderSession} from '../agent/provider-session.js';
+import {BUILT_IN} from '../config/built-in.js';
+import type {Provider, Setup} from '../contract.js';
 import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError} from '../settlement/errors.js';
 import type {Fact, Report, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
+import {Latch} from '../time/clock.js';
 import {type Difference, differencesOf} from './differences.js';
 import {RecordedWire} from './recorded-wire.js';
 import type {Recording} from './recording.js';
@@ -63,7 +63,7 @@ class Rerun {
   /** When each kind of report was made, the last first. One can be a moment later than the frame that caused it. */
   readonly #reportTimes = new Map<string, number[]>();
   readonly #facts: Fact[];
-  #conversation: Conversation | undefined;
+  #session: ProviderSession | undefined;
   #wire = new RecordedWire([]);
   /** The provider's requests for approval, by their number in this attempt. */
   #approvals: Latch<boolean>[] = [];
@@ -85,13 +85,13 @@ class Rerun {
     if (isReport(fact) || fact.type === 'frame-out') return;
     if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
-    else if (fact.type === 'ask') void this.#conversation?.ask(fact);
+    else if (fact.type === 'ask') void this.#session?.ask(fact);
     else this.arbiter.add(fact);
     if (fact.type === 'launch') this.#connect(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
     for (let frames = 0; frames === 0 || (frames < MAX_EXTRA_FRAMES && this.#wire.inbox.length > 0); frames++) {
       const frame = this.#wire.inbox.shift();
-      if (frame) void this.#conversation?.receive(frame);
+      if (frame) void this.#session?.receive(frame);
       // JSON-RPC takes one turn of the event loop to hand a message over, and another to send what follows from it.
       await nextTurn();
       await nextTurn();
@@ -108,7 +108,7 @@ class Rerun {
     this.#wire = wire;
     const approvals: Latch<boolean>[] = [];
     this.#approvals = approvals;
-    this.#conversation = new Conversation(
+    this.#session = new ProviderSession(
       this.#provider,
       {...this.#setup, resume},
       {

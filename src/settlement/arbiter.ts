@@ -1,8 +1,7 @@
-import {Aftermath} from './aftermath.js';
 import type {Check, Fact} from './facts.js';
-import type {AttemptReport, Ending, Outcome, ProcessReport, Verdict} from './outcome.js';
+import type {AttemptReport, Ending, Outcome, Verdict} from './outcome.js';
+import {Ranges} from './ranges.js';
 import {retryAfter} from './retry.js';
-import {Timings} from './timings.js';
 import {Transcript} from './transcript.js';
 import {
   agentGone,
@@ -15,53 +14,72 @@ import {
   withLastWords,
 } from './verdicts.js';
 
+/** All that is known of one attempt. A retry begins a new one. */
+class Attempt {
+  verdict: Verdict | undefined;
+  provisional: Verdict | undefined;
+  /** One that never got past its backoff or the queue is not listed. */
+  isLaunched = false;
+  readonly transcript: Transcript;
+  /** When each thing happened, for `timings`. */
+  readonly times: Partial<Record<'spawned' | 'started' | 'verdict' | 'range', number>> = {};
+
+  constructor(earlier?: Attempt) {
+    this.transcript = new Transcript(earlier?.transcript);
+  }
+}
+
 /**
  * Facts in, one outcome out; no I/O and no clock. Two authorities decide: the first verdict on the
  * turn, and the last word on each range. Neither stands in for the other.
  */
 export class Arbiter {
-  readonly transcript = new Transcript();
-  readonly #aftermath = new Aftermath();
-  readonly #timings = new Timings();
+  readonly ranges = new Ranges();
+  #attempt = new Attempt();
+  readonly #earlier: AttemptReport[] = [];
   #call = {id: '', provider: ''};
-  #verdict: Verdict | undefined;
   #check: Check | 'due' | undefined;
-  #provisional: Verdict | undefined;
   #allowed = {retries: 0, canResume: false};
   /** The caller or the deadline has spoken, so no further attempt may follow. */
   #isStopped = false;
-  /** An attempt that never got past its backoff or the queue is not listed. */
-  #isLaunched = false;
-  readonly #earlier: AttemptReport[] = [];
+  #totalMs = 0;
 
   add(fact: Fact): void {
-    if (fact.type === 'retry' && !this.#reopen()) return;
-    this.#isStopped ||= fact.type === 'cancel' || fact.type === 'timer' || fact.type === 'settled';
-    this.#isLaunched ||= fact.type === 'launch' && fact.prepare === undefined;
-    const verdict = this.#verdict ? undefined : this.#judge(fact);
-    this.#verdict ??= verdict;
-    this.#timings.add(fact, verdict !== undefined);
-    if (fact.type === 'accepted') this.#accept(fact);
-    if (fact.type === 'checked' && this.awaitsCheck) this.#check = fact;
-    this.transcript.add(fact);
-    this.#aftermath.add(fact);
+    if (fact.type === 'retry' && !this.#beginNextAttempt()) return;
+    const attempt = this.#attempt;
+    const {type, at} = fact;
+    this.#isStopped ||= type === 'cancel' || type === 'timer' || type === 'settled';
+    attempt.isLaunched ||= type === 'launch' && fact.prepare === undefined;
+    attempt.verdict ??= this.#judge(fact);
+    if (attempt.verdict) attempt.times.verdict ??= at;
+    if (type === 'started') attempt.times.started ??= at;
+    if (type === 'spawned' || type === 'range') attempt.times[type] = at;
+    this.#totalMs = Math.max(this.#totalMs, at);
+    if (type === 'accepted') this.#accept(fact);
+    if (type === 'checked' && this.awaitsCheck) this.#check = fact;
+    attempt.transcript.add(fact);
+    this.ranges.add(fact);
+  }
+
+  get transcript(): Transcript {
+    return this.#attempt.transcript;
   }
 
   /** Whether the turn is over. Once it is, only a retry reopens it. */
   get isDecided(): boolean {
-    return this.#verdict !== undefined;
+    return this.#attempt.verdict !== undefined;
   }
 
   /** The agent has completed, but under a schema that is no verdict until the answer is checked. */
   get awaitsCheck(): boolean {
-    return this.#verdict?.turn === 'completed' && this.#check === 'due';
+    return this.#attempt.verdict?.turn === 'completed' && this.#check === 'due';
   }
 
   /** The turn's verdict. Once there is one, no fact of that attempt changes it. */
   get verdict(): Verdict | undefined {
     if (this.awaitsCheck) return undefined;
     const problem = typeof this.#check === 'object' ? this.#check.problem : undefined;
-    return problem === undefined ? this.#verdict : invalidOutput(problem);
+    return problem === undefined ? this.#attempt.verdict : invalidOutput(problem);
   }
 
   /** From 1. */
@@ -72,28 +90,30 @@ export class Arbiter {
   /** How the next attempt would begin, if this verdict allows one. */
   get retry(): {resume?: string} | undefined {
     const {retries, canResume} = this.#allowed;
-    if (!this.#verdict || this.#isStopped || this.#earlier.length >= retries) return undefined;
+    if (!this.#attempt.verdict || this.#isStopped || this.#earlier.length >= retries) return undefined;
     const {sessionId, hasRunTool} = this.transcript;
-    return retryAfter(this.#verdict, {sessionId, hasRunTool, canResume}, this.#earlier.length > 0);
-  }
-
-  get process(): ProcessReport {
-    return this.#aftermath.report;
+    return retryAfter(this.#attempt.verdict, {sessionId, hasRunTool, canResume}, this.#earlier.length > 0);
   }
 
   get outcome(): Outcome {
-    const last = this.#isLaunched ? [this.#attemptReport()] : [];
+    const last = this.#attempt.isLaunched ? [this.#attemptReport()] : [];
     const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, ...last]};
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
+    const {spawned, started, verdict, range} = this.#attempt.times;
     const {details, isBlank} = this.transcript;
-    if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.#aftermath.lastLines));
+    if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.ranges.lastLines));
     return {
       ...this.#call,
       ...this.#ending(),
       ...details,
       ...structured,
       ...attempts,
-      timings: this.#timings.report,
+      timings: {
+        totalMs: this.#totalMs,
+        ...span('startupMs', spawned, started),
+        ...span('turnMs', started, verdict),
+        ...span('teardownMs', verdict, range),
+      },
     };
   }
 
@@ -103,12 +123,10 @@ export class Arbiter {
     if (hasSchema) this.#check ??= 'due';
   }
 
-  #reopen(): boolean {
+  #beginNextAttempt(): boolean {
     if (!this.retry) return false;
     this.#earlier.push(this.#attemptReport());
-    this.#isLaunched = false;
-    this.#verdict = undefined;
-    this.#provisional = undefined;
+    this.#attempt = new Attempt(this.#attempt);
     return true;
   }
 
@@ -124,13 +142,13 @@ export class Arbiter {
       case 'failed': {
         const verdict: Verdict = fact.type === 'failed' ? failure(fact) : {turn: 'completed'};
         if (!fact.provisional) return verdict;
-        this.#provisional = verdict;
+        this.#attempt.provisional = verdict;
         return undefined;
       }
       case 'patience-over':
-        return this.#provisional;
+        return this.#attempt.provisional;
       case 'gone':
-        return this.#provisional ?? agentGone(fact);
+        return this.#attempt.provisional ?? agentGone(fact);
       case 'fault':
         return failure(fact);
       case 'spawn-failed':
@@ -146,10 +164,10 @@ export class Arbiter {
 
   #ending(): Ending {
     const verdict = this.#finalVerdict();
-    const {range, ...report} = this.#aftermath.report;
+    const {range, ...report} = this.ranges.report;
     if (range !== 'empty') {
       const cause = verdict.error && {cause: verdict.error};
-      const error = {code: 'TEARDOWN_FAILED', message: this.#aftermath.diagnosis, ...cause} as const;
+      const error = {code: 'TEARDOWN_FAILED', message: this.ranges.diagnosis, ...cause} as const;
       return {kind: 'teardown-failure', ok: false, turn: verdict.turn, error, process: {range, ...report}};
     }
     const process = {range, ...report};
@@ -161,8 +179,12 @@ export class Arbiter {
   #finalVerdict(): Verdict {
     if (this.awaitsCheck) return invalidOutput('it was never checked');
     // A living host always reaches a verdict, so facts without one are those of a host that died.
-    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.#aftermath.lastWords);
+    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.ranges.lastWords);
   }
+}
+
+function span(name: string, from?: number, to?: number): Record<string, number> {
+  return from === undefined || to === undefined || to < from ? {} : {[name]: to - from};
 }
 
 export function fold(facts: Iterable<Fact>): Arbiter {

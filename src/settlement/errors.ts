@@ -1,3 +1,5 @@
+import type {FailureCode} from './outcome.js';
+
 export type RefusalCode = 'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED' | 'JOURNAL_UNAVAILABLE';
 
 /** A request that is wrong in itself, or a journal that cannot be read. Nothing was started; the message names the fix. */
@@ -27,4 +29,16 @@ export function messageOf(thrown: unknown): string {
 /** The system's name for an error, such as `ENOENT`. */
 export function errnoOf(thrown: unknown): string | undefined {
   return (thrown as {code?: string} | undefined)?.code;
+}
+
+/** Thrown by a step, it ends the call with this error. */
+export class CallFailure extends Error {
+  readonly code: FailureCode | 'CANCELLED';
+  readonly reason: string | undefined;
+
+  constructor(code: CallFailure['code'], message: string, reason?: string) {
+    super(message);
+    this.code = code;
+    this.reason = reason;
+  }
 }

@@ -46,6 +46,11 @@ export type TeardownStep = 'interrupt' | 'close-stdin' | 'sigterm' | 'sigkill';
 /** An answer, held against the request's schema. */
 export type Check = {value: unknown; problem?: undefined} | {problem: string};
 
+/** Enough to find a range again from another process. Before the spawn there is only the token. */
+export type RangeIdentity = {token: string; root?: Identity; members?: Identity[]};
+/** A pid is reused; a pid with its start time is not, within one boot. */
+export type Identity = {pid: number; startedAt: number};
+
 /** The last word on one range. */
 export type RangeFinding = {
   range: RangeState;
@@ -53,7 +58,7 @@ export type RangeFinding = {
   reaped: Reaped[];
   survivors: Survivor[];
   /** Who may be left, so that a later look finds them again. */
-  left?: {pid: number; startedAt: number}[];
+  left?: Identity[];
   /** Why the range could not be read. */
   doubt?: string;
 };

@@ -84,7 +84,7 @@ export type OutcomeDetails = {
   timings: {totalMs: number; startupMs?: number; turnMs?: number; teardownMs?: number};
 };
 
-type Clean<Kind, Ok, T extends Turn> = {kind: Kind; ok: Ok; process: ProcessReport<'empty'>} & Extract<
+type Clean<ValueType, Ok, T extends Turn> = {kind: ValueType; ok: Ok; process: ProcessReport<'empty'>} & Extract<
   Verdict,
   {turn: T}
 >;

@@ -4,22 +4,30 @@ import {excerpt, TextBuffer} from './text.js';
 
 const MAX_WARNINGS = 100;
 
-/** What the agent said and did. It only gathers: nothing here decides how a call ends. */
+/** What the agent said and did in one attempt, on top of the earlier ones. It only gathers, and decides nothing. */
 export class Transcript {
   sessionId: string | undefined;
   /** In any attempt. */
-  hasRunTool = false;
+  hasRunTool: boolean;
   attemptUsage: Usage | undefined;
   readonly openTools = new Map<string, Tool>();
-  #doing = 'it had not been started';
-  #streamed = new TextBuffer();
+  #doing: string;
+  readonly #streamed = new TextBuffer();
   #answer: TextBuffer | undefined;
   #answerIsFinal = false;
-  #earlier: {text?: TextBuffer; usage?: Usage} = {};
-  #sawNoise = false;
-  readonly #changedFiles = new Set<string>();
-  readonly #denials: Denial[] = [];
-  readonly #warnings = new Set<string>();
+  readonly #earlier: {text?: TextBuffer; usage?: Usage};
+  /** These are the whole call's. */
+  readonly #lists: {changedFiles: Set<string>; denials: Denial[]; warnings: Set<string>; sawNoise: boolean};
+
+  constructor(earlier?: Transcript) {
+    this.sessionId = earlier?.sessionId;
+    this.hasRunTool = earlier?.hasRunTool ?? false;
+    this.#doing = earlier ? 'it was waiting to retry' : 'it had not been started';
+    this.#earlier = earlier ? {text: earlier.#text, usage: earlier.#usage} : {};
+    this.#lists = earlier
+      ? earlier.#lists
+      : {changedFiles: new Set(), denials: [], warnings: new Set(), sawNoise: false};
+  }
 
   add(fact: Fact): void {
     switch (fact.type) {
@@ -36,15 +44,6 @@ export class Transcript {
         break;
       case 'queued':
         this.#doing = fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
-        break;
-      case 'retry':
-        this.#earlier = {text: this.#text, usage: this.#usage};
-        this.#streamed = new TextBuffer();
-        this.#answer = undefined;
-        this.#answerIsFinal = false;
-        this.attemptUsage = undefined;
-        this.openTools.clear();
-        this.#doing = 'it was waiting to retry';
         break;
       case 'launch':
         this.#doing = fact.prepare
@@ -75,15 +74,15 @@ export class Transcript {
         this.attemptUsage = fact.usage;
         break;
       case 'changed':
-        for (const path of fact.paths) this.#changedFiles.add(path);
+        for (const path of fact.paths) this.#lists.changedFiles.add(path);
         break;
       case 'denial':
       case 'approval-answered':
-        if (fact.type === 'denial' || !fact.allowed) this.#denials.push({tool: fact.tool, detail: fact.detail});
+        if (fact.type === 'denial' || !fact.allowed) this.#lists.denials.push({tool: fact.tool, detail: fact.detail});
         break;
       case 'noise':
-        if (!this.#sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);
-        this.#sawNoise = true;
+        if (!this.#lists.sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);
+        this.#lists.sawNoise = true;
         break;
       case 'host-lost':
         this.warn('The host was lost, and another process settled the call.');
@@ -96,12 +95,12 @@ export class Transcript {
   }
 
   warn(message: string): void {
-    if (this.#warnings.size < MAX_WARNINGS) this.#warnings.add(message);
+    if (this.#lists.warnings.size < MAX_WARNINGS) this.#lists.warnings.add(message);
   }
 
   /** Whether the agent has said nothing and used no tool, in any attempt. */
   get isBlank(): boolean {
-    return !this.hasRunTool && this.#denials.length === 0 && !/\S/.test(this.#text.toString());
+    return !this.hasRunTool && this.#lists.denials.length === 0 && !/\S/.test(this.#text.toString());
   }
 
   /** What the agent was last doing, as a clause. */
@@ -132,9 +131,9 @@ export class Transcript {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
       ...(this.#usage && {usage: this.#usage}),
-      changedFiles: [...this.#changedFiles],
-      denials: [...this.#denials],
-      warnings: [...this.#warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],
+      changedFiles: [...this.#lists.changedFiles],
+      denials: [...this.#lists.denials],
+      warnings: [...this.#lists.warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],
     };
   }
 }

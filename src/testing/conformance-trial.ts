@@ -4,10 +4,10 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import type {Bridge} from '../bridge/api.js';
 import {createBridge} from '../bridge/bridge.js';
-import type {CallRequest} from '../bridge/request.js';
-import type {CallEvent} from '../call/events.js';
 import type {Call} from '../call/handle.js';
-import type {Feature, Provider} from '../call/seam.js';
+import type {Feature, Provider} from '../contract.js';
+import type {CallEvent} from '../log/events.js';
+import type {CallRequest} from '../request/request.js';
 import type {Outcome} from '../settlement/outcome.js';
 
 /** Each makes a prompt. Their arguments have no line break. */

@@ -1,6 +1,6 @@
 import {createRequire} from 'node:module';
 import {resolve} from 'node:path';
-import type {Provider} from '../call/seam.js';
+import type {Provider} from '../contract.js';
 import {readRecording} from '../replay/recording.js';
 import {type Replay, replay} from '../replay/replay.js';
 

@@ -37,10 +37,10 @@ export class ShellCall {
   }
 
   /** Takes the oldest live process of each session. With `isWhole`, no other process is alive. */
-  shelter(elders: LiveProcess[], isWhole: boolean, now: Moment): {stretch: Stretch; evidence: Evidence} | undefined {
-    const own = elders.filter(elder => this.#owns(elder)).sort((a, b) => a.startedAt - b.startedAt);
-    const [oldest] = own;
-    if (!oldest) {
+  shelter(oldest: LiveProcess[], isWhole: boolean, now: Moment): {stretch: Stretch; evidence: Evidence} | undefined {
+    const own = oldest.filter(each => this.#owns(each)).sort((a, b) => a.startedAt - b.startedAt);
+    const [first] = own;
+    if (!first) {
       if (isWhole) this.#stretch = undefined;
       return undefined;
     }
@@ -48,9 +48,9 @@ export class ShellCall {
     // Only a session that was there at both looks proves that the shelter had no gap between them.
     const goesOn = own.some(({session}) => this.#stretch?.sessions.has(session));
     // Counted from the call's opening, since the table's clock also runs while the host sleeps.
-    const since = Math.min(now.awake, this.#opened.awake + Math.max(0, oldest.startedAt - this.#opened.table));
+    const since = Math.min(now.awake, this.#opened.awake + Math.max(0, first.startedAt - this.#opened.table));
     this.#stretch = goesOn && this.#stretch ? {...this.#stretch, sessions} : {since, sessions, wasNoticed: false};
-    const {pid, command, startedAt} = oldest;
+    const {pid, command, startedAt} = first;
     const evidence = {pid, command, ageMs: Math.round(now.table - startedAt), tool: {id: this.id, title: this.#title}};
     return {stretch: this.#stretch, evidence};
   }
@@ -67,11 +67,11 @@ function unquoted(command: string): string {
 }
 
 /** The oldest process of each session, which dates it. The agent's own session is no shell call's. */
-export function eldersOf(processes: LiveProcess[], agentSession: number): LiveProcess[] {
-  const elders = new Map<number, LiveProcess>();
+export function oldestBySession(processes: LiveProcess[], agentSession: number): LiveProcess[] {
+  const oldest = new Map<number, LiveProcess>();
   for (const each of processes) {
-    const isElder = each.startedAt < (elders.get(each.session)?.startedAt ?? Number.POSITIVE_INFINITY);
-    if (isElder && each.session !== agentSession) elders.set(each.session, each);
+    const isOlder = each.startedAt < (oldest.get(each.session)?.startedAt ?? Number.POSITIVE_INFINITY);
+    if (isOlder && each.session !== agentSession) oldest.set(each.session, each);
   }
-  return [...elders.values()];
+  return [...oldest.values()];
 }

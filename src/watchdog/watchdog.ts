@@ -2,7 +2,7 @@ import {formatDuration} from '../settlement/duration.js';
 import type {Fact, Observation} from '../settlement/facts.js';
 import type {Evidence} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-import {type Before, eldersOf, type LiveProcess, ShellCall, type Stretch} from './shelter.js';
+import {type Before, type LiveProcess, oldestBySession, ShellCall, type Stretch} from './shelter.js';
 
 const MAX_TICK_MS = 15_000;
 const MIN_TICK_MS = 20;
@@ -102,9 +102,9 @@ export class Watchdog {
     if (this.#approvals > 0 || (isLookDue && !look)) return [];
     if (!isLookDue || !look) return this.#judgeSilence('');
 
-    const elders = eldersOf(look.members, this.#agentPid);
+    const oldest = oldestBySession(look.members, this.#agentPid);
     const moment = {awake: this.#awake, table: this.#tableNow()};
-    const shelters = this.#shellCalls.flatMap(call => call.shelter(elders, look.doubt === undefined, moment) ?? []);
+    const shelters = this.#shellCalls.flatMap(call => call.shelter(oldest, look.doubt === undefined, moment) ?? []);
     if (shelters.length > 0) {
       this.#path = 'sheltered';
       const rest = look.doubt === undefined ? '' : ` The rest of the range is unavailable: ${look.doubt}.`;

@@ -8,7 +8,7 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {systemClock} from '../../src/process/clock.js';
+import {systemClock} from '../../src/time/clock.js';
 import {commandLine, scratchFolder} from '../command.js';
 import {endAfterTest, PATIENCE} from '../process/machine.js';
 import {claudeBin, codexBin, processesIn, setUpModel} from '../real-agents.js';
@@ -133,7 +133,11 @@ test.each([
   const stateDir = join(model.home, 'state');
   const pinged = new Set();
   const onFact = (fact, id) => fact.action === 'ping' && pinged.add(id);
-  const bridge = createBridge({providers: [create({env: model.env, inheritEnv: false, standby: 1})], stateDir, onFact});
+  const bridge = createBridge({
+    providers: [create({env: model.env, inheritEnv: false, standby: 1})],
+    stateDir,
+    internal: {onFact},
+  });
   onTestFinished(() => bridge.close());
   let outcome: Awaited<ReturnType<typeof bridge.run>>;
   do outcome = await bridge.run({provider: name, prompt: 'SAY warm', cwd});

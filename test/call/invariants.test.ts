@@ -3,7 +3,7 @@ import {existsSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
-import {systemClock} from '../../src/process/clock.js';
+import {systemClock} from '../../src/time/clock.js';
 import {completed, nextEvent, standIn} from '../stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go'};
@@ -11,7 +11,9 @@ const request = {provider: 'codex', prompt: 'Go'};
 /** Real time, with its pending timers in view. */
 function watchedClock() {
   const armed = new Set<{ms: number; fire(): void}>();
-  function after(ms, action) {
+  function after(ms, action, options) {
+    // The guardian lingers for the next call, on a timer that does not keep the host alive.
+    if (options?.unref) return systemClock.after(ms, action, options);
     const callOff = () => armed.delete(timer) && clear();
     function fire() {
       callOff();

@@ -2,7 +2,7 @@ import {toStandardJsonSchema} from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import {expect, test} from 'vitest';
 import {z} from 'zod';
-import {compileSchema} from '../../src/call/schema.js';
+import {compileSchema} from '../../src/request/schema.js';
 import {nextEvent, standIn} from '../stand-in.js';
 
 const json = {type: 'object', properties: {list: {type: 'array', items: {type: 'number'}}}, required: ['list']};

@@ -1,8 +1,8 @@
 import {mkdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, onTestFinished, test, vi} from 'vitest';
-import {loadConfig} from '../../src/bridge/config.js';
 import {parse} from '../../src/cli/arguments.js';
+import {loadConfig} from '../../src/config/config.js';
 import {commandLine, scratchFolder} from '../command.js';
 import {blocksIn} from './pages.js';
 

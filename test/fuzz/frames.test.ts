@@ -2,7 +2,7 @@ import {setImmediate as nextTurn} from 'node:timers/promises';
 import fc from 'fast-check';
 import {describe, expect, test} from 'vitest';
 import {z} from 'zod';
-import {Conversation} from '../../src/call/conversation.js';
+import {ProviderSession} from '../../src/agent/provider-session.js';
 import {fold} from '../../src/settlement/arbiter.js';
 import {parseFrame} from '../../src/wire/lines.js';
 import {SPEAKERS} from './scripts.js';
@@ -69,7 +69,7 @@ async function play(provider, {setup, token}, steps, allows = true) {
   const [facts, sent, approvals, escaped] = [[], [], [], []];
   const onRejection = error => escaped.push(String(error));
   process.on('unhandledRejection', onRejection);
-  const conversation = new Conversation(provider, setup, {
+  const conversation = new ProviderSession(provider, setup, {
     token,
     write: frame => sent.push(JSON.parse(JSON.stringify(frame))),
     note: fact => facts.push({at: 0, ...fact}),

@@ -3,10 +3,9 @@ import {join} from 'node:path';
 import {execa} from 'execa';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
-import {Journal} from '../../src/journal/journal.js';
-import {pruneFacts} from '../../src/journal/prune.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
-import {systemClock} from '../../src/process/clock.js';
+import {Store} from '../../src/journal/store.js';
+import {createSystem} from '../../src/process/system.js';
 import {fold} from '../../src/settlement/arbiter.js';
 import {agentFlags, CLI, scratchFolder} from '../command.js';
 import {fixture, nextEvent, standIn} from '../stand-in.js';
@@ -15,7 +14,7 @@ const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
 
 function setUp(name = 'turn/obeys', options = {}) {
   const stateDir = scratchFolder();
-  const journal = new Journal(stateDir, systemClock);
+  const journal = new Store(stateDir, createSystem());
   onTestFinished(() => journal.close());
   return {stateDir, journal, path: join(stateDir, 'journal.sqlite'), bridge: standIn(name, {stateDir, ...options})};
 }
@@ -25,14 +24,14 @@ test('text with NUL, lone surrogates and 10 MiB comes back identical', async () 
   const {id, text} = await bridge.run(ask('a\0b'));
   expect(text === `a\0b\ud800c\udfff${'é'.repeat(5 * 1024 * 1024)}\0`).toBe(true);
   expect((await bridge.get(id)).text === text).toBe(true);
-  expect(fold(await journal.use(store => store.facts(id))).outcome.text === text).toBe(true);
+  expect(fold((await journal.facts(id)).facts).outcome.text === text).toBe(true);
   expect((await bridge.list())[0].prompt).toBe('a\0b');
 });
 
 test('adjacent deltas are merged, and the stored facts fold to the outcome', async () => {
   const {bridge, journal} = setUp();
   const outcome = await bridge.run(ask(`${'stream ab\n'.repeat(2000)}fail`));
-  const facts = await journal.use(store => store.facts(outcome.id));
+  const {facts} = await journal.facts(outcome.id);
   expect(facts.length).toBeLessThan(200);
   expect(facts.map(fact => fact.frame?.params?.delta ?? '').join('')).toBe('ab'.repeat(2000));
   expect(fold(facts).outcome).toEqual(outcome);
@@ -99,11 +98,10 @@ test.each([
 test('facts are pruned by size and by age, oldest first, and outcomes stay', async () => {
   const {bridge, journal} = setUp();
   const ids = [(await bridge.run(ask(`say ${'x'.repeat(100_000)}`))).id, (await bridge.run(ask('say hi'))).id];
-  const keptAfter = limits =>
-    journal.use(store => {
-      pruneFacts(store, limits);
-      return ids.map(id => store.facts(id).length > 0);
-    });
+  const keptAfter = async limits => {
+    await journal.pruneFacts(limits);
+    return Promise.all(ids.map(async id => (await journal.facts(id)).facts.length > 0));
+  };
   expect(await keptAfter(undefined)).toEqual([true, true]);
   expect(await keptAfter({ms: 3_600_000, bytes: 100_000})).toEqual([false, true]);
   expect(await keptAfter({ms: 0, bytes: 100_000})).toEqual([false, false]);

@@ -4,13 +4,14 @@ import {expect, test} from 'vitest';
 
 /** A part imports only from itself and from later rows. */
 const LAYERS = [
-  ['cli', 'testing', 'index'],
-  ['hosts', 'replay'],
+  ['bin', 'cli', 'testing', 'index'],
+  ['hosts', 'replay', 'diagnose'],
   ['bridge'],
-  ['journal', 'providers'],
-  ['provider'],
-  ['call'],
-  ['process', 'wire', 'watchdog'],
+  ['config', 'call'],
+  ['providers', 'remote', 'agent'],
+  ['provider', 'log', 'journal'],
+  ['request', 'process'],
+  ['contract', 'wire', 'watchdog', 'time'],
   ['settlement', 'version'],
 ];
 
@@ -51,4 +52,30 @@ test('a provider imports nothing of the bridge but src/provider.ts, and no other
 
 test('settlement and watchdog import no package and no module of Node, so they do no I/O', () => {
   expect(imports.filter(({from, isOurs}) => !isOurs && ['settlement', 'watchdog'].includes(partOf(from)))).toEqual([]);
+});
+
+/** The files of `src/` whose code, without its comments, matches. */
+function using(pattern: RegExp) {
+  const codeOf = (file: string) => readFileSync(file, 'utf8').replace(/\/\*[\s\S]*?\*\/|(?<=^|\s)\/\/.*/gm, '');
+  return files.filter(file => file.startsWith('src/') && pattern.test(codeOf(file)));
+}
+const outside = (folders: RegExp, list: string[]) => list.filter(file => !folders.test(file));
+
+test('signals, the shell, uids, procfs and socket paths are behind the platform', () => {
+  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'|'execa'/);
+  expect(found).toContain('src/process/posix/procfs.ts');
+  // The player stands in for an agent, and the platform's type names Node's child process.
+  expect(outside(/^src\/(process\/(posix\/|platform)|bin\/player)/, found)).toEqual([]);
+});
+
+test("the journal's SQL stands in its store and its format", () => {
+  const found = using(/\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|workspaces)\b/);
+  expect(found.sort()).toEqual(['src/journal/format.ts', 'src/journal/store.ts', 'src/replay/recording.ts']);
+});
+
+test('a call gets time and chance from its system alone, and no module keeps state', () => {
+  const found = using(/Date\.now|Math\.random|performance\.now|\bset(Timeout|Interval)\(|\brandom(Int|UUID)\b/);
+  expect(found).toContain('src/time/clock.ts');
+  expect(outside(/^src\/(time\/|process\/(system|posix\/)|testing\/|cli\/doctor-checks)/, found)).toEqual([]);
+  expect(outside(/^src\/bin\//, using(/^let /m))).toEqual([]);
 });

@@ -5,7 +5,7 @@ import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {loadConfig} from '../../src/bridge/config.js';
+import {loadConfig} from '../../src/config/config.js';
 import {createBridge} from '../../src/index.js';
 import {readRecording} from '../../src/replay/recording.js';
 import {playRecording, replayRecording} from '../../src/testing/index.js';
@@ -47,7 +47,9 @@ describe.each(readdirSync('fixtures/releases'))('of the release %s', release => 
     expect((await cli(['show', 'codex-retried'])).stdout).toContain('At the second try.');
     expect(await cli(['replay', 'claude-code-denied'])).toMatchObject({exitCode: 0});
     await cli(['export', 'adapter-command', 'copy.sqlite']);
-    expect(readRecording(join(cli.home, 'copy.sqlite'))).toEqual(readRecording(recording('adapter-command')));
+    const original = readRecording(recording('adapter-command'));
+    const request = {...original.request, timeoutMs: 120_000, startupMs: 45_000, teardownMs: 4000};
+    expect(readRecording(join(cli.home, 'copy.sqlite'))).toEqual({...original, request});
   });
 
   test.each(ids.filter(id => /-(answer|schema)$/.test(id)))('the id %s, repeated, runs nothing', async id => {

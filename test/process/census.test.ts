@@ -1,10 +1,10 @@
 import {spawn} from 'node:child_process';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, onTestFinished, test} from 'vitest';
-import {Census} from '../../src/process/census.js';
-import {systemClock} from '../../src/process/clock.js';
 import {MARKER} from '../../src/process/marks.js';
-import {procfsTable} from '../../src/process/procfs.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
+import {Scanner} from '../../src/process/scanner.js';
+import {systemClock} from '../../src/time/clock.js';
 
 function sleeper(env = {}) {
   const child = spawn('/bin/sleep', ['120'], {env, stdio: 'ignore'});
@@ -12,7 +12,7 @@ function sleeper(env = {}) {
   return child.pid;
 }
 
-const scanOf = table => new Census(table, systemClock).scan('42', 0);
+const scanOf = table => new Scanner(table, systemClock).scan('42', 0);
 
 test('a scan completes although a process is started in every turn of the event loop', async () => {
   const pids = [process.pid, sleeper({PADDING: 'x'.repeat(100_000), [MARKER]: '42'})];
@@ -35,6 +35,6 @@ test('a starved host goes on listing a table that is quick', async () => {
     if (pids.length < 6) pids.push(pids.at(-1) + 1);
     return {rows: [], unreadable: new Map()};
   }
-  const census = new Census({...procfsTable(), list: async () => [...pids], read}, {...systemClock, now: () => now});
-  expect(await census.scan('42', 0)).toMatchObject({complete: true});
+  const scanner = new Scanner({...procfsTable(), list: async () => [...pids], read}, {...systemClock, now: () => now});
+  expect(await scanner.scan('42', 0)).toMatchObject({complete: true});
 });

@@ -1,7 +1,7 @@
 import {describe, expect, test} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
-import {procfsTable} from '../../src/process/procfs.js';
-import {psTable} from '../../src/process/ps.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
+import {psTable} from '../../src/process/posix/ps.js';
 import {isAlive, nextEvent, standIn} from '../stand-in.js';
 import {endAfterTest, pidsOf, sorted, TABLES} from './machine.js';
 

@@ -2,7 +2,7 @@ import {spawn} from 'node:child_process';
 import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/procfs.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
 import {isAlive} from '../stand-in.js';
 import {endAfterTest, guardiansWith, jsonLines, launch, PATIENCE, pidsOf, script, sorted} from './machine.js';
 

@@ -4,9 +4,8 @@ import {createInterface} from 'node:readline';
 import {fileURLToPath} from 'node:url';
 import {onTestFinished} from 'vitest';
 import {Child} from '../../src/process/child.js';
-import {newToken} from '../../src/process/marks.js';
-import {parseStat, procfsTable} from '../../src/process/procfs.js';
-import {psTable} from '../../src/process/ps.js';
+import {parseStat, procfsTable} from '../../src/process/posix/procfs.js';
+import {psTable} from '../../src/process/posix/ps.js';
 import {createSystem} from '../../src/process/system.js';
 
 export const TABLES = [
@@ -54,13 +53,13 @@ export function jsonLines(stream) {
 export async function launch(table, args) {
   const system = createSystem({table});
   const facts = [];
-  const token = newToken();
+  const token = system.newToken();
   const env = {...process.env, TEST_RANGE: token};
   const invocation = {file: process.execPath, args, env, cwd: '/', token, teardownMs: 2000};
   const child = await Child.spawn(invocation, system, fact => facts.push(fact));
   onTestFinished(() => {
-    system.guardian.release(token);
-    system.guardian.dismiss();
+    system.platform.guardian.release(token);
+    system.platform.guardian.dismiss();
   });
   const pids = endAfterTest(await jsonLines(child.stdout)());
   async function end(ms, polite = []) {

@@ -1,10 +1,10 @@
 import {expect, test} from 'vitest';
-import {pacer} from '../../src/process/pace.js';
+import {timeSlicer} from '../../src/time/time-slicer.js';
 
 const block = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 test('steps that block keep their order, and timers are served between them', async () => {
-  const pace = pacer();
+  const pace = timeSlicer();
   const seen: string[] = [];
   const step = async (name: string) => {
     await pace();
@@ -16,8 +16,8 @@ test('steps that block keep their order, and timers are served between them', as
   expect(seen).toEqual(['a', 'timer', 'b', 'timer', 'c']);
 });
 
-test('a step does not wait behind the crowd of another pacer', async () => {
-  const [crowded, free] = [pacer(), pacer()];
+test('a step does not wait behind the crowd of another timeSlicer', async () => {
+  const [crowded, free] = [timeSlicer(), timeSlicer()];
   let passed = 0;
   const crowd = Array.from({length: 5}, () => crowded().then(() => block(10) && passed++));
   await free();

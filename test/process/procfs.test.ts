@@ -2,7 +2,7 @@ import {mkdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {expect, onTestFinished, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/procfs.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
 import {scratchFolder} from '../command.js';
 import {script} from './machine.js';
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import {expect, test} from 'vitest';
 import {z} from 'zod';
 import {asStrictOutput, asToolInput} from '../../providers/schema/index.js';
-import {compileSchema} from '../../src/call/schema.js';
+import {compileSchema} from '../../src/request/schema.js';
 import {cases} from '../fuzz/seed.js';
 
 const string = {type: 'string'};

@@ -2,8 +2,8 @@ import {copyFileSync, readdirSync, readFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {expect, onTestFinished, test} from 'vitest';
+import {isCodexLog, readCodexLog, replayCodexLog} from '../../src/diagnose/index.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
-import {isCodexLog, readCodexLog, replayCodexLog} from '../../src/replay/codex-log.js';
 import {scratchFolder} from '../command.js';
 
 const RECORDED = fileURLToPath(new URL('../../fixtures/logs/logs_2.sqlite', import.meta.url));

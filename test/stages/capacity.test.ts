@@ -1,7 +1,7 @@
 import {writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/procfs.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
 import {commandLine} from '../command.js';
 import {PATIENCE} from '../process/machine.js';
 import {completed, failed, isAlive} from '../stand-in.js';

@@ -1,7 +1,7 @@
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {systemClock} from '../../src/process/clock.js';
+import {systemClock} from '../../src/time/clock.js';
 import {agentFlags, commandLine} from '../command.js';
 import {PATIENCE} from '../process/machine.js';
 import {codexBin, processesIn, setUpModel} from '../real-agents.js';

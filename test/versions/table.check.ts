@@ -6,7 +6,7 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {claudeCodeAt, codexAt} from '../../scripts/other-versions.mjs';
-import {checkAgent} from '../../src/bridge/checkup.js';
+import {checkAgent} from '../../src/cli/doctor-checks.js';
 import {createBridge} from '../../src/index.js';
 import {processesIn, setUpModel} from '../real-agents.js';
 import {ACP_AGENTS} from './acp-agents.js';

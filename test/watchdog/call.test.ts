@@ -1,5 +1,5 @@
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/procfs.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
 import {agentFlags, commandLine} from '../command.js';
 import {isAlive, nextEvent, standIn} from '../stand-in.js';
 

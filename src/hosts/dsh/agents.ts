@@ -1,6 +1,6 @@
-import {agentsOf, type Config, providerOf} from '../../bridge/config.js';
-import {unknownProvider} from '../../bridge/request.js';
-import type {Provider} from '../../call/seam.js';
+import {agentsOf, type Config, providerOf} from '../../config/config.js';
+import type {Provider} from '../../contract.js';
+import {unknownProvider} from '../../request/check.js';
 import type {Settings} from './settings.js';
 
 export type OfferedAgent = {provider: Provider; model?: string};

@@ -1,5 +1,5 @@
 import {createBridge} from '../../bridge/bridge.js';
-import {loadConfig} from '../../bridge/config.js';
+import {loadConfig} from '../../config/config.js';
 import {invalid} from '../../settlement/errors.js';
 import {deadline} from '../tools-execute.js';
 import {offeredAgents} from './agents.js';

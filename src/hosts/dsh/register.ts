@@ -1,4 +1,4 @@
-import type {Provider} from '../../call/seam.js';
+import type {Provider} from '../../contract.js';
 import {messageOf} from '../../settlement/errors.js';
 import {toolNameOf} from '../tool-name.js';
 import type {Context, SubagentProvider, SubagentRequest, SubagentRun, Tool} from './host.js';

@@ -1,6 +1,14 @@
-import {check, count, duration, durationOrZero, type Kind, refuseUnknownKeys, text} from '../../bridge/kinds.js';
-import {flattened, nested, OPTIONS} from '../../bridge/options.js';
-import type {CallRequest} from '../../bridge/request.js';
+import {flattened, nested, OPTIONS} from '../../request/options.js';
+import type {CallRequest} from '../../request/request.js';
+import {
+  check,
+  count,
+  duration,
+  durationOrZero,
+  refuseUnknownKeys,
+  text,
+  type ValueType,
+} from '../../request/value-types.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Frame} from '../../settlement/facts.js';
 import {isObject} from '../../wire/shape.js';
@@ -30,12 +38,12 @@ export type Settings = Partial<CallDefaults> & {
 
 const CALL_OPTIONS = OPTIONS.filter(({from}) => from?.includes('config'));
 
-const names: Kind = {
+const names: ValueType = {
   expects: 'a list of names',
   accepts: value => Array.isArray(value) && value.every(text('NAME').accepts),
 };
 
-const KINDS: Record<string, Kind> = {
+const KINDS: Record<string, ValueType> = {
   ...Object.fromEntries(CALL_OPTIONS.map(({key, kind}) => [key, kind])),
   agents: names,
   maxConcurrent: count(1),

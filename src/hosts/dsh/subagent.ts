@@ -1,7 +1,7 @@
 import type {Bridge} from '../../bridge/api.js';
-import {systemClock, within} from '../../process/clock.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
+import {systemClock, within} from '../../time/clock.js';
 import {outcomeText} from '../outcome-text.js';
 import type {OfferedAgent} from './agents.js';
 import {type SubagentProvider, type SubagentResult, textOf} from './host.js';

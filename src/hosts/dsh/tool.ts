@@ -1,5 +1,5 @@
-import {check, refuseUnknownKeys, text} from '../../bridge/kinds.js';
-import type {Provider} from '../../call/seam.js';
+import type {Provider} from '../../contract.js';
+import {check, refuseUnknownKeys, text} from '../../request/value-types.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
 import {isObject} from '../../wire/shape.js';
 import {toolNameOf} from '../tool-name.js';

@@ -1,6 +1,6 @@
 // Clients run read-only tools side by side, and may run them without asking. So a hint has to hold for every call.
 import type {ToolAnnotations} from '@modelcontextprotocol/server';
-import type {Provider} from '../../call/seam.js';
+import type {Provider} from '../../contract.js';
 import type {Ceiling} from './ceiling.js';
 
 export const WAITING: ToolAnnotations = {

@@ -1,8 +1,8 @@
 import {resolve, sep} from 'node:path';
-import {realFolder} from '../../bridge/folder.js';
-import {duration, fromText} from '../../bridge/kinds.js';
-import type {CallRequest} from '../../bridge/request.js';
-import {PERMISSIONS, type Permissions} from '../../call/seam.js';
+import {PERMISSIONS, type Permissions} from '../../contract.js';
+import {realFolder} from '../../request/folder.js';
+import type {CallRequest} from '../../request/request.js';
+import {duration, fromText} from '../../request/value-types.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 

@@ -1,11 +1,12 @@
 import type {CallToolResult, ServerContext} from '@modelcontextprotocol/server';
-import type {CallEvent} from '../../call/events.js';
-import {Latch, systemClock} from '../../process/clock.js';
+import {LocalCall} from '../../call/local-call.js';
+import type {CallEvent} from '../../log/events.js';
+import type {CallControl} from '../../remote/control.js';
 import {BridgeError} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {excerpt} from '../../settlement/text.js';
+import {type Clock, withStop} from '../../time/clock.js';
 import {outcomeText} from '../outcome-text.js';
-import type {Calls} from './calls.js';
 
 /** Some clients restart their own time limit at each notification. */
 const HEARTBEAT_MS = 5000;
@@ -27,29 +28,25 @@ export async function orRefusal(work: () => Promise<CallToolResult>): Promise<Ca
 
 /** The call's outcome, or that it still runs after `withinMs` (0: no limit). It never ends the call. */
 export async function replyFor(
-  calls: Calls,
   id: string,
-  withinMs: number,
+  call: CallControl,
+  {clock, withinMs}: {clock: Clock; withinMs: number},
   context: ServerContext,
 ): Promise<CallToolResult> {
-  const {signal} = context.mcpReq;
-  const stop = new Latch();
-  const giveUp = (): void => stop.open();
-  signal.addEventListener('abort', giveUp);
-  if (signal.aborted) giveUp();
-  const callOff = withinMs > 0 ? systemClock.after(withinMs, giveUp) : undefined;
   const report = progressReporter(id, context);
-  const heartbeat = setInterval(report, HEARTBEAT_MS, 'running');
-  try {
-    const outcome = await calls.wait(id, stop, event => report(newsOf(event)));
-    if (outcome) return resultOf(outcomeText(outcome), forModel(outcome), !outcome.ok);
-    const next = `The agent is still working. Call subagent_wait with the id ${id} for its answer, and do not start the task again.`;
-    return resultOf(next, {id, state: 'running', next});
-  } finally {
-    clearInterval(heartbeat);
-    callOff?.();
-    signal.removeEventListener('abort', giveUp);
-  }
+  const beat = (): (() => void) =>
+    clock.after(HEARTBEAT_MS, () => {
+      report('running');
+      stopBeating = beat();
+    });
+  let stopBeating = beat();
+  const limits = {forMs: withinMs || undefined, signal: context.mcpReq.signal};
+  // Another host's call would tell its events from the start, at each wait again.
+  const onEvent = call instanceof LocalCall ? (event: CallEvent): void => report(newsOf(event)) : undefined;
+  const outcome = await withStop(clock, limits, stop => call.follow(stop, onEvent)).finally(() => stopBeating());
+  if (outcome) return resultOf(outcomeText(outcome), forModel(outcome), !outcome.ok);
+  const next = `The agent is still working. Call subagent_wait with the id ${id} for its answer, and do not start the task again.`;
+  return resultOf(next, {id, state: 'running', next});
 }
 
 /** Clients show their model this in place of the text. So the answer leads, and stderr comes only if it may explain something. */

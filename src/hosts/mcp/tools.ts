@@ -1,12 +1,19 @@
-import {fromJsonSchema, type JsonSchemaType, McpServer} from '@modelcontextprotocol/server';
-import type {CallRequest} from '../../bridge/request.js';
-import {type Feature, PERMISSIONS, type Provider} from '../../call/seam.js';
+import {
+  type CallToolResult,
+  fromJsonSchema,
+  type JsonSchemaType,
+  McpServer,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import type {Bridge} from '../../bridge/api.js';
+import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
+import type {CallRequest} from '../../request/request.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 import {CLIENT_INFO} from '../../version.js';
 import {toolNameOf} from '../tool-name.js';
 import {CANCELLING, delegating, isConfined, steering, WAITING} from './annotations.js';
-import type {Calls} from './calls.js';
+import {callToChange, callToFollow} from './calls.js';
 import {type Asked, type Ceiling, grant, usualLevel} from './ceiling.js';
 import {CALL_REPLY, STEER_REPLY} from './output-schemas.js';
 import {orRefusal, replyFor, resultOf} from './reply.js';
@@ -33,8 +40,11 @@ export function checkToolNames(offers: readonly Offer[]): void {
   }
 }
 
-export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Settings): McpServer {
+export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: Settings): McpServer {
   const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
+  const {clock} = bridge.internal.system;
+  const reply = async (id: string, context: ServerContext): Promise<CallToolResult> =>
+    replyFor(id, await callToFollow(bridge, ceiling, id), {clock, withinMs: replyWithinMs}, context);
 
   for (const {provider, defaults} of offers) {
     server.registerTool(
@@ -50,11 +60,11 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
           const {signal} = context.mcpReq;
           signal.throwIfAborted();
           const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
-          const call = calls.start({...defaults, ...task, ...granted, provider: provider.name});
+          const call = bridge.start({...defaults, ...task, ...granted, provider: provider.name});
           // Only until the reply: from then on the call no longer belongs to this request.
           signal.addEventListener('abort', call.cancel);
           try {
-            return await replyFor(calls, call.id, replyWithinMs, context);
+            return await reply(call.id, context);
           } finally {
             signal.removeEventListener('abort', call.cancel);
           }
@@ -70,7 +80,7 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
       outputSchema: CALL_REPLY,
       annotations: WAITING,
     },
-    ({id}, context) => orRefusal(() => replyFor(calls, id, replyWithinMs, context)),
+    ({id}, context) => orRefusal(() => reply(id, context)),
   );
 
   server.registerTool(
@@ -83,8 +93,8 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
     },
     ({id}, context) =>
       orRefusal(async () => {
-        (await calls.control(id))?.cancel();
-        return replyFor(calls, id, replyWithinMs, context);
+        await (await callToChange(bridge, ceiling, id))?.cancel();
+        return reply(id, context);
       }),
   );
 
@@ -102,7 +112,7 @@ export function createServer(calls: Calls, {offers, ceiling, replyWithinMs}: Set
     },
     ({id, text}) =>
       orRefusal(async () => {
-        const steered = (await calls.control(id))?.steer(text) ?? false;
+        const steered = (await (await callToChange(bridge, ceiling, id))?.steer(text)) ?? false;
         const news = steered ? 'The text is on its way to the agent.' : 'The turn is over, so the text was not sent.';
         return resultOf(`${news} Call subagent_wait with the id ${id} for the answer.`, {id, steered}, !steered);
       }),

@@ -1,7 +1,7 @@
 // An ACP agent with no process: a table of endings costs only its frames.
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../../providers/acp/index.js';
-import {Conversation} from '../../../src/call/conversation.js';
+import {ProviderSession} from '../../../src/agent/provider-session.js';
 import {Arbiter} from '../../../src/settlement/arbiter.js';
 
 export const cwd = '/project';
@@ -58,7 +58,7 @@ export async function converse(serves: object, {greeting, modes = ['default'], e
     facts.push(fact);
     arbiter.add({...fact, at: 0});
   };
-  const conversation = new Conversation(
+  const conversation = new ProviderSession(
     acp({bin: 'never-started', env, inheritEnv: false}),
     {cwd, permissions: 'read-only', ...setup},
     {token: 'token', write, note, approve: async () => approves},

@@ -1,6 +1,6 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {codex} from '../../../providers/codex/index.js';
-import {Conversation} from '../../../src/call/conversation.js';
+import {ProviderSession} from '../../../src/agent/provider-session.js';
 import {Arbiter} from '../../../src/settlement/arbiter.js';
 
 export const settle = async () => {
@@ -39,7 +39,7 @@ export async function fedCodex({setup = {}, version = '0.177.3', replies = {}} =
     arbiter.add({...fact, at: 0});
   }
   const link = {token: 'token', write, note, approve: async () => false};
-  const conversation = new Conversation(codex(), {cwd: '/work', permissions: 'read-only', ...setup}, link);
+  const conversation = new ProviderSession(codex(), {cwd: '/work', permissions: 'read-only', ...setup}, link);
   if (await conversation.ask({action: 'handshake'})) await conversation.ask({action: 'start', text: 'Go'});
 
   return {

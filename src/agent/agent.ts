@@ -1,0 +1,131 @@
+import type {ApprovalRequest, Provider, Setup} from '../contract.js';
+import {Child} from '../process/child.js';
+import type {PoliteStep} from '../process/ladder.js';
+import type {Invocation} from '../process/platform.js';
+import type {Range} from '../process/range.js';
+import type {System} from '../process/system.js';
+import type {Frame, Untimed} from '../settlement/facts.js';
+import type {Budget} from '../time/budget.js';
+import {type Clock, type Latch, within} from '../time/clock.js';
+import {FrameReader} from '../wire/frame-reader.js';
+import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
+import {ProviderSession} from './provider-session.js';
+
+const EXIT_LAG_MS = 50;
+const MAX_NOISE_LINES = 100;
+const MAX_NOISE_LENGTH = 1000;
+
+/** What an agent is started from. */
+export type Recipe = {provider: Provider; setup: Setup; teardownMs: number};
+
+/** Whoever the agent works for. */
+export type Owner = {
+  note(fact: Untimed): void;
+  approve(request: ApprovalRequest): Promise<boolean>;
+};
+
+/** A launched agent: its process, its wire and its session. It has no turn until it is asked to start one. */
+export class Agent {
+  readonly session: ProviderSession;
+  readonly #child: Child;
+  readonly #reader: FrameReader;
+  readonly #clock: Clock;
+  readonly #owner: Owner;
+  #isGone = false;
+  #noiseLines = 0;
+
+  static async launch(
+    {provider, setup, teardownMs}: Recipe,
+    invocation: Invocation & {token: string},
+    system: System,
+    owner: Owner,
+    stop: Latch<unknown>,
+  ): Promise<Agent | undefined> {
+    const child = await Child.spawn({...invocation, cwd: setup.cwd, teardownMs}, system, owner.note, stop);
+    return child && new Agent(child, provider, setup, system.clock, owner);
+  }
+
+  private constructor(child: Child, provider: Provider, setup: Setup, clock: Clock, owner: Owner) {
+    this.#clock = clock;
+    this.#child = child;
+    this.#owner = owner;
+    this.session = new ProviderSession(provider, setup, {
+      token: child.range.token,
+      write: frame => this.#write(frame),
+      ...owner,
+    });
+    this.#reader = new FrameReader(child.stdout, {
+      frame: frame => this.session.receive(frame),
+      noise: line => {
+        if (this.#noiseLines++ < MAX_NOISE_LINES) owner.note({type: 'noise', line: line.slice(0, MAX_NOISE_LENGTH)});
+      },
+      overflow: () => this.#breakOff('The agent wrote a line longer than 64 MiB, the limit for one frame.'),
+      end: () => void this.#gone('closed-output'),
+    });
+    // A descendant may hold the output open for ever, so an exit ends it too, once it has been read.
+    void child.exit.opened.then(() => this.catchUp()).then(() => this.#reader.finish());
+    child.stdin.once('error', async () => {
+      await this.catchUp();
+      // An agent that has its turn can finish it without hearing us.
+      if (!this.session.hasStarted) await this.#gone('closed-input');
+    });
+  }
+
+  get pid(): number {
+    return this.#child.pid;
+  }
+
+  get range(): Range {
+    return this.#child.range;
+  }
+
+  /** Resolves when all that the agent has already written is handled. */
+  catchUp(): Promise<void> {
+    return this.#reader.catchUp();
+  }
+
+  async end(budget: Budget): Promise<void> {
+    const {session} = this;
+    const {exit, stdin} = this.#child;
+    const interrupt = (): Promise<unknown> => {
+      const refused = session.ask({action: 'interrupt'}).then(asked => (asked ? exit.opened : undefined));
+      return Promise.race([session.over.opened, exit.opened, refused]);
+    };
+    const closeStdin = (): Promise<unknown> => {
+      void session.ask({action: 'leave'});
+      stdin.end();
+      return exit.opened;
+    };
+    const polite: PoliteStep[] = [];
+    if (!this.#isGone && session.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
+    if (!exit.isOpen) polite.push({step: 'close-stdin', run: closeStdin});
+    await this.#child.end(budget, polite, () => this.catchUp());
+    this.#reader.stop();
+  }
+
+  #write(frame: Frame): void {
+    const {stdin} = this.#child;
+    if (!stdin.writable) return;
+    if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
+    else stdin.write(lineOf(frame));
+  }
+
+  #breakOff(message: string): void {
+    this.#isGone = true;
+    this.#reader.stop();
+    this.#owner.note({type: 'fault', code: 'PROTOCOL_ERROR', message});
+  }
+
+  async #gone(how: 'closed-output' | 'closed-input'): Promise<void> {
+    if (this.#isGone) return;
+    this.#isGone = true;
+    const {exit} = this.#child;
+    // A dying process closes its pipes a moment before its exit is reported.
+    await within(this.#clock, EXIT_LAG_MS, exit.opened);
+    if (exit.isOpen && !this.session.hasStarted) {
+      await within(this.#clock, EXIT_LAG_MS, this.#child.stderrEnd);
+      void this.session.ask({action: 'explain-exit', text: this.#child.tail});
+    }
+    this.#owner.note({type: 'gone', how: exit.isOpen ? 'exited' : how});
+  }
+}

@@ -1,0 +1,130 @@
+import {createHash} from 'node:crypto';
+import type {ApprovalRequest, Channel, Provider, Session, Setup} from '../contract.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
+import type {Usage} from '../settlement/outcome.js';
+import {Latch} from '../time/clock.js';
+import {AgentRefusal} from '../wire/json-rpc.js';
+
+export type Link = {
+  /** Seeds the provider's ids. */
+  token: string;
+  write(frame: Frame): void;
+  note(fact: Untimed): void;
+  approve(request: ApprovalRequest): Promise<boolean>;
+  /** Default: it runs `read`. */
+  lookUp?: Channel['lookUp'];
+};
+
+/** A provider's session, with all that passes noted as facts and all that it throws contained. */
+export class ProviderSession {
+  /** Opens when the agent itself has ended the turn. */
+  readonly over = new Latch();
+  /** Whether the agent has accepted the turn. */
+  hasStarted = false;
+  hasShakenHands = false;
+  readonly #session: Session | undefined;
+  readonly #link: Link;
+  #ids = 0;
+
+  constructor(provider: Provider, setup: Setup, link: Link) {
+    this.#link = link;
+    const send = (frame: Frame): void => {
+      link.note({type: 'frame-out', frame});
+      link.write(frame);
+    };
+    try {
+      const report = (report: Report): void => this.#report(report);
+      const {approve, lookUp = read => this.#lookUp(read)} = link;
+      this.#session = provider.connect(
+        {send, report, approve, lookUp, nextId: () => this.#nextId()},
+        structuredClone(setup),
+      );
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  get canPing(): boolean {
+    return this.#session?.ping !== undefined;
+  }
+
+  get canInterrupt(): boolean {
+    return this.#session?.interrupt !== undefined && this.hasStarted && !this.over.isOpen;
+  }
+
+  receive(frame: Frame): Promise<void> | undefined {
+    this.#link.note({type: 'frame-in', frame});
+    try {
+      const handling = this.#session?.receive(frame);
+      return handling instanceof Promise
+        ? (handling.then(undefined, error => this.#fail(error)) as Promise<void>)
+        : undefined;
+    } catch (error) {
+      this.#fail(error);
+      return undefined;
+    }
+  }
+
+  /** Whether it worked. Never rejects, but it may never resolve since it may wait for the agent. */
+  async ask(ask: Ask): Promise<boolean> {
+    this.#link.note({type: 'ask', ...ask});
+    try {
+      await this.#perform(ask);
+      this.hasShakenHands ||= ask.action === 'handshake';
+      return true;
+    } catch (error) {
+      if (ask.action === 'handshake' || ask.action === 'start') this.#fail(error);
+      if (ask.action === 'steer') this.#report({type: 'warning', message: `A steer was refused: ${messageOf(error)}`});
+      return false;
+    }
+  }
+
+  #perform(ask: Ask): unknown {
+    if (!('text' in ask)) return this.#session?.[ask.action]?.();
+    if (ask.action === 'explain-exit') return this.#session?.explainExit?.(ask.text);
+    return ask.action === 'start'
+      ? this.#session?.start(ask.text)
+      : this.#session?.steer?.(ask.text, ask.action === 'challenge');
+  }
+
+  async #lookUp<Found extends Frame>(read: () => Promise<Found>): Promise<Found> {
+    try {
+      const found = await read();
+      this.#link.note({type: 'looked-up', found});
+      return found;
+    } catch (error) {
+      this.#link.note({type: 'looked-up', problem: messageOf(error)});
+      throw error;
+    }
+  }
+
+  #report(report: Report): void {
+    if (report.type === 'started') {
+      if (this.hasStarted) return;
+      this.hasStarted = true;
+    }
+    if ((report.type === 'completed' || report.type === 'failed') && !report.provisional) this.over.open();
+    this.#link.note(report.type === 'usage' ? {...report, usage: bounded(report.usage)} : report);
+  }
+
+  #fail(error: unknown): void {
+    const code = error instanceof AgentRefusal ? 'TURN_FAILED' : 'PROTOCOL_ERROR';
+    this.#report({type: 'failed', code, message: messageOf(error)});
+  }
+
+  #nextId(): string {
+    const hex = createHash('sha256')
+      .update(`${this.#link.token}:${this.#ids++}`)
+      .digest('hex');
+    return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+  }
+}
+
+/** Callers add these figures to budgets, which a negative or endless one would spoil. */
+function bounded(usage: Usage): Usage {
+  const figures = Object.entries(usage).filter(([, figure]) => figure !== undefined);
+  return Object.fromEntries(
+    figures.map(([name, figure]) => [name, figure > 0 ? Math.min(figure, Number.MAX_SAFE_INTEGER) : 0]),
+  ) as Usage;
+}

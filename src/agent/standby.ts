@@ -1,0 +1,68 @@
+import type {Invocation} from '../process/platform.js';
+import type {System} from '../process/system.js';
+import type {Untimed} from '../settlement/facts.js';
+import {Latch, within} from '../time/clock.js';
+import {Agent, type Owner, type Recipe} from './agent.js';
+
+const PING_MS = 250;
+/** An idle agent that says this much is not idle. */
+const MAX_FACTS = 1000;
+const SPOILING = new Set<Untimed['type']>(['spawn-failed', 'exit', 'gone', 'fault', 'failed', 'completed', 'started']);
+
+/** An agent that has shaken hands and waits for its one turn. The call that takes it also takes its facts. */
+export class Standby {
+  readonly #system: System;
+  readonly #teardownMs: number;
+  readonly #facts: Untimed[] = [];
+  readonly #launching: Promise<void>;
+  readonly #spoilt = new Latch();
+  #agent: Agent | undefined;
+  #owner: Owner | undefined;
+
+  constructor(recipe: Recipe, invocation: Invocation, system: System) {
+    this.#system = system;
+    this.#teardownMs = recipe.teardownMs;
+    const token = system.newToken();
+    const relay: Owner = {
+      note: fact => (this.#owner ? this.#owner.note(fact) : this.#keep(fact)),
+      approve: async request => this.#owner?.approve(request) ?? false,
+    };
+    this.#keep({type: 'launch', token});
+    this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.#spoilt).then(agent => {
+      this.#agent = agent;
+      void agent?.session.ask({action: 'handshake'});
+    });
+  }
+
+  /** Resolves if it turns out useless before a call has it. */
+  get spoilt(): Promise<void> {
+    return this.#spoilt.opened;
+  }
+
+  get isReady(): boolean {
+    return this.#agent?.session.hasShakenHands === true && !this.#spoilt.isOpen;
+  }
+
+  /** Gives the agent to `owner`, if it answers now: a living process may have gone deaf. */
+  async handTo(owner: Owner, stop: Latch<unknown>): Promise<Agent | undefined> {
+    const agent = this.#agent;
+    if (!agent?.session.canPing) return undefined;
+    const answer = stop.unless(this.#spoilt.unless(agent.session.ask({action: 'ping'})));
+    if (!(await within(this.#system.clock, PING_MS, answer)) || this.#spoilt.isOpen) return undefined;
+    this.#owner = owner;
+    for (const fact of this.#facts.splice(0)) owner.note(fact);
+    return agent;
+  }
+
+  async end(): Promise<void> {
+    const {clock} = this.#system;
+    this.#spoilt.open();
+    await this.#launching;
+    await this.#agent?.end({clock, from: clock.now(), ms: this.#teardownMs});
+  }
+
+  #keep(fact: Untimed): void {
+    if (this.#spoilt.isOpen) return;
+    if (this.#facts.push(fact) > MAX_FACTS || SPOILING.has(fact.type)) this.#spoilt.open();
+  }
+}

@@ -1,0 +1,48 @@
+import type {CallLog} from '../log/call-log.js';
+import type {System} from '../process/system.js';
+import type {Task} from '../request/check.js';
+import {within} from '../time/clock.js';
+import {type Look, Watchdog} from '../watchdog/watchdog.js';
+import type {Agent} from './agent.js';
+
+const LOOK_MS = 1000;
+const CHALLENGE =
+  'Automatic check: you have been silent for a while. Go on with the task. If it is done, give your final answer again, in full.';
+
+/** Runs the watchdog over one turn. Gives the way to stop it. */
+export function watch(agent: Agent, {spec, provider}: Task, log: CallLog, {clock, platform}: System): () => void {
+  const watchdog = new Watchdog(spec.watchdog, agent.pid, () => platform.table.now());
+  const {tickMs} = watchdog;
+  const {decided} = log;
+  let callOff: (() => void) | undefined;
+
+  async function tick(): Promise<void> {
+    let look: Look | undefined;
+    if (watchdog.wantsLook(log.elapsedMs)) {
+      look = (await within(clock, LOOK_MS + tickMs, agent.range.look())) ?? {
+        members: [],
+        doubt: 'the scan took too long',
+      };
+    }
+    if (!decided.isOpen)
+      await log.addAfterCatchingUp(() => (decided.isOpen ? [] : watchdog.judge(log.elapsedMs, look)));
+    if (!decided.isOpen) arm();
+  }
+
+  function arm(): void {
+    // On the clock's own grid, so that all silent calls tick together and share one scan.
+    if (Number.isFinite(tickMs)) callOff = clock.after(tickMs - (clock.now() % tickMs) + 1, tick);
+  }
+
+  const stopObserving = log.observe(fact => {
+    watchdog.observe(fact);
+    if (fact.type === 'started') arm();
+    if (fact.type !== 'notice' || fact.code !== 'stall-challenge' || !provider.supports.includes('steer')) return;
+    // Later, so that a listener who cancels at this notice comes first.
+    queueMicrotask(() => decided.isOpen || agent.session.ask({action: 'challenge', text: CHALLENGE}));
+  });
+  return () => {
+    stopObserving();
+    callOff?.();
+  };
+}

@@ -1,0 +1,99 @@
+import {EventEmitter} from 'eventemitter3';
+import type {StandbyPool} from '../agent/standby-pool.js';
+import type {CallHost} from '../journal/entry.js';
+import {CallLog} from '../log/call-log.js';
+import {type CallEvent, narrator} from '../log/events.js';
+import type {System} from '../process/system.js';
+import type {CallControl} from '../remote/control.js';
+import type {StoredCalls} from '../remote/stored-calls.js';
+import {checkSteer, requireFeature, type Task} from '../request/check.js';
+import type {Authorize} from '../request/request.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {Latch} from '../time/clock.js';
+import {Recorder} from './recorder.js';
+import type {Slots} from './slots.js';
+
+/** What the calls of one bridge share. Without a state directory there are no `calls`. */
+export type Shared = {system: System; calls?: StoredCalls; slots: Slots; standbys: StandbyPool; authorize?: Authorize};
+
+/** The texts that the caller has sent into the turn. */
+class Steers extends EventEmitter<'added'> {
+  readonly #texts: string[] = [];
+  #sent = 0;
+
+  add(text: string): void {
+    this.#texts.push(text);
+    this.emit('added');
+  }
+
+  takeUnsent(): string[] {
+    const unsent = this.#texts.slice(this.#sent);
+    this.#sent = this.#texts.length;
+    return unsent;
+  }
+
+  sendAllAgain(): void {
+    this.#sent = 0;
+  }
+}
+
+/** A call that this process hosts: what its steps work on, and what its caller controls. */
+export class LocalCall implements CallControl {
+  readonly task: Task;
+  readonly shared: Shared;
+  readonly system: System;
+  readonly log: CallLog;
+  readonly recorder: Recorder | undefined;
+  readonly steers = new Steers();
+  readonly events = new EventEmitter<{event: [CallEvent]}>();
+  /** In a detached worker: the host that its launcher has put into the journal. */
+  readonly admittedAs: CallHost | undefined;
+  /** `joiner`: the id is another call's, and this one only waits for that. */
+  readonly admission = new Latch<'admitted' | 'refused' | 'joiner'>();
+  /** That other call's outcome. */
+  joined: Outcome | undefined;
+  readonly settled = new Latch<Outcome>();
+
+  constructor(task: Task, shared: Shared, admittedAs?: CallHost) {
+    this.task = task;
+    this.shared = shared;
+    this.system = shared.system;
+    this.admittedAs = admittedAs;
+    this.log = new CallLog(this.system.clock, task.spec.teardownMs);
+    // The recorder observes first, so that a verdict is stored before a listener hears of it.
+    this.recorder = shared.calls && new Recorder(shared.calls, this.log);
+    this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
+  }
+
+  readonly emit = (event: CallEvent): void => void this.events.emit('event', event);
+
+  settle(outcome: Outcome): void {
+    this.admission.open('refused');
+    this.settled.open(outcome);
+    this.emit({type: 'outcome', outcome});
+    this.events.removeAllListeners();
+  }
+
+  /** Tells the events from now on. */
+  async follow(stop: Latch<unknown>, onEvent: (event: CallEvent) => void = () => {}): Promise<Outcome | undefined> {
+    const over = new Latch();
+    const listener = (event: CallEvent): void => (event.type === 'outcome' ? over.open() : onEvent(event));
+    this.events.on('event', listener);
+    if (!this.settled.isOpen) await stop.unless(over.opened);
+    this.events.off('event', listener);
+    return this.settled.value;
+  }
+
+  steer(text: string): boolean {
+    requireFeature(this.task.provider, 'steer');
+    checkSteer(text);
+    const {isDecided, retry} = this.log.arbiter;
+    if ((isDecided && !retry) || this.admission.value === 'joiner') return false;
+    this.steers.add(text);
+    return true;
+  }
+
+  cancel(message?: string): void {
+    this.log.add({type: 'cancel', message});
+  }
+}

@@ -1,0 +1,119 @@
+import {mkdirSync, statSync} from 'node:fs';
+import type {Workspace} from '../../journal/entry.js';
+import {Child} from '../../process/child.js';
+import type {StoredCalls} from '../../remote/stored-calls.js';
+import type {Spec} from '../../request/spec.js';
+import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
+import type {Scope, Step} from '../scope.js';
+import {confirmRoom} from './admit.js';
+import {askHost} from './authorize.js';
+
+const POLL_MS = 100;
+const FINISH_MS = 150;
+
+/** Sees to it that the folder is ready. The journal says whether it is: that it exists proves nothing. */
+export const prepare: Step = async (scope, next) => {
+  const {calls} = scope.call.shared;
+  const command = scope.spec.prepare;
+  const isAsked = calls && command !== undefined && scope.log.arbiter.attempt === 1;
+  if (isAsked && (await claimFolder(scope, command, calls).catch(explain))) await run(scope, command, calls);
+  await next();
+};
+
+/** Waits while another call prepares the folder. Gives whether this one is to run the command. */
+async function claimFolder(scope: Scope, command: string, calls: StoredCalls): Promise<boolean> {
+  const {spec, decided} = scope;
+  const {cwd} = spec.setup;
+  let hasWaited = false;
+  let isAuthorized = false;
+  while (!decided.isOpen) {
+    const seen = await calls.store.workspaces(cwd, {until: decided});
+    const busy = seen.find(({state}) => state === 'preparing');
+    if (busy) {
+      if (!hasWaited) scope.note({type: 'queued', waitsFor: `the call ${busy.callId} to prepare the folder`});
+      [hasWaited, isAuthorized] = [true, false];
+      // This settles that call if its host has died.
+      await scope.until(calls.get(busy.callId));
+      await scope.sleep(POLL_MS);
+      continue;
+    }
+    if (hasWaited) await confirmRoom(scope);
+    if (decided.isOpen || !isDue(spec, seen)) break;
+    if (!isAuthorized) await askHost(scope, 'prepare');
+    isAuthorized = true;
+    if (decided.isOpen) break;
+    mkdirSync(cwd, {recursive: true});
+    const claim = {command, callId: spec.id, folder: identityOf(cwd)};
+    if (await calls.store.beginPrepare(cwd, claim, seen, {until: decided})) return true;
+  }
+  return false;
+}
+
+function isDue({prepare: command, reprepare, setup: {cwd}}: Spec, seen: Workspace[]): boolean {
+  const folder = identityOf(cwd);
+  const last = seen.find(each => each.command === command && each.folder === folder && folder !== '');
+  if (last?.state === 'ready') return false;
+  if (!last || last.state === 'failed' || last.callId === reprepare) return true;
+  const message = `The call ${last.callId} was interrupted while it prepared ${cwd}, which may be half made. Check the folder, then pass --reprepare ${last.callId} (\`reprepare\`).`;
+  throw new CallFailure('PREPARE_FAILED', message, 'interrupted');
+}
+
+function explain(error: unknown): never {
+  if (error instanceof CallFailure) throw error;
+  const code = error instanceof BridgeError ? 'JOURNAL_UNAVAILABLE' : 'PREPARE_FAILED';
+  throw new CallFailure(code, `The prepare command was not run. ${messageOf(error)}`);
+}
+
+async function run(scope: Scope, command: string, {store}: StoredCalls): Promise<void> {
+  const {log, spec} = scope;
+  let state: Workspace['state'] = 'failed';
+  // A scope of its own, so that the command's range is empty before the agent starts.
+  const commandScope = scope.child();
+  await commandScope.run([
+    async () => {
+      const child = await spawn(commandScope, command);
+      if (!child) return;
+      await scope.until(child.exit.opened);
+      if (!child.exit.isOpen) state = 'interrupted';
+      else if (log.arbiter.ranges.report.exit?.code === 0) state = 'ready';
+    },
+  ]);
+  await commandScope.close();
+
+  // That state is stored with the outcome, so that whoever waits for the folder learns of the range at the same moment.
+  if (log.arbiter.ranges.open.length > 0) {
+    const message = 'The prepare command left processes that could not be ended, so the agent was not started.';
+    throw new CallFailure('PREPARE_FAILED', message, 'unconfirmed');
+  }
+  if (state === 'failed') {
+    const message = `The prepare command failed in ${spec.setup.cwd}. Its files are left as they are, and the next call tries again.`;
+    log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));
+  }
+  // The folder again, since the command may have replaced it.
+  const ended = {state, callId: spec.id, folder: identityOf(spec.setup.cwd)};
+  await store
+    .endPrepare(ended, scope.decided.isOpen ? {ms: FINISH_MS} : {until: scope.decided})
+    .catch(error => scope.note({type: 'caveat', message: `The folder will count as interrupted. ${messageOf(error)}`}));
+}
+
+async function spawn(scope: Scope, command: string): Promise<Child | undefined> {
+  const {system, recorder} = scope.call;
+  const {setup, teardownMs} = scope.spec;
+  const token = system.newToken();
+  scope.note({type: 'launch', token, prepare: command});
+  await recorder?.beforeSpawn();
+  // The one place where a user's text meets a shell: `prepare` is a shell command by definition.
+  const launch = {...system.platform.shell(command), env: {...process.env, PWD: setup.cwd}, cwd: setup.cwd};
+  const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
+  if (!child) return undefined;
+  scope.defer(budget => child.end(budget, []));
+  child.stdin.end();
+  child.stdout.on('data', (chunk: Buffer) => child.keep(chunk));
+  return child;
+}
+
+/** Tells this folder from a later one at the same path, which may well be given the same inode. */
+function identityOf(path: string): string {
+  const stats = statSync(path, {bigint: true, throwIfNoEntry: false});
+  return stats ? `${stats.ino}:${stats.birthtimeNs}` : '';
+}

@@ -1,0 +1,128 @@
+import {homedir} from 'node:os';
+import {dirname, join, resolve} from 'node:path';
+import {acp} from '../../providers/acp/index.js';
+import type {AgentOptions, Provider} from '../contract.js';
+import {OPTIONS, type Option} from '../request/options.js';
+import {fromText, text, type ValueType, word} from '../request/value-types.js';
+import {invalid, messageOf} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
+import {isObject} from '../wire/shape.js';
+import {BUILT_IN} from './built-in.js';
+import {readJsonFile} from './json-file.js';
+import {xdgFolder} from './xdg.js';
+
+export type ConfiguredAgent = AgentOptions & {type: string; model?: string};
+
+/** What the user has set outside a request. Hosts read it; the library does not. */
+export type Config = {
+  /** By the option's key in a request. A variable has already beaten the file. */
+  defaults: Frame;
+  agents: Map<string, ConfiguredAgent>;
+};
+
+const TYPES = [...Object.keys(BUILT_IN), 'acp'];
+
+const AGENT_KEYS: Record<string, ValueType> = {
+  type: {expects: `one of ${TYPES.join(', ')}`, accepts: value => TYPES.includes(value as string)},
+  bin: text('PROGRAM'),
+  model: word('NAME'),
+  args: {
+    expects: 'a list of strings',
+    accepts: value => Array.isArray(value) && value.every(item => typeof item === 'string'),
+  },
+  env: {
+    expects: 'an object of strings, or null to remove a variable',
+    accepts: value => isObject(value) && Object.values(value).every(item => item === null || typeof item === 'string'),
+  },
+};
+
+export function configPath(): string {
+  return join(xdgFolder('XDG_CONFIG_HOME', '.config'), 'config.json');
+}
+
+function variableOf({flag = ''}: Option): string {
+  return `SUBAGENT_BRIDGE_${flag.toUpperCase().replaceAll('-', '_')}`;
+}
+
+/** A mistake in the file is refused. One in a variable only warns, since it may have been inherited from afar. */
+export async function loadConfig(warn: (message: string) => void): Promise<Config> {
+  const path = configPath();
+  const content = await readJsonFile(path, {ifMissing: {}});
+  let config: Config;
+  try {
+    const {defaults = {}, agents = {}} = section('', content, ['defaults', 'agents']);
+    const entries = Object.entries(section('agents', agents));
+    config = {
+      defaults: readDefaults(defaults),
+      agents: new Map(entries.map(([name, agent]) => [name, readAgent(name, agent, dirname(path))])),
+    };
+  } catch (error) {
+    throw invalid(`${path}: ${messageOf(error)}`);
+  }
+  for (const option of OPTIONS.filter(({from}) => from?.includes('variable'))) {
+    const spelled = process.env[variableOf(option)]?.trim();
+    try {
+      if (spelled) config.defaults[option.key] = fromText(variableOf(option), option.kind, spelled);
+    } catch (error) {
+      warn(`${messageOf(error)} It is ignored.`);
+    }
+  }
+  return config;
+}
+
+/** The built-in agents and the configured ones, by name. */
+export function agentsOf(config: Config): Map<string, ConfiguredAgent> {
+  return new Map([...Object.keys(BUILT_IN).map((type): [string, ConfiguredAgent] => [type, {type}]), ...config.agents]);
+}
+
+export function providerOf(name: string, {type, model: _model, ...options}: ConfiguredAgent): Provider {
+  const create = BUILT_IN[type];
+  if (create) return {...create(options), name};
+  if (options.bin === undefined)
+    throw invalid('An ACP agent needs its program. Pass --bin, or name it in the config file.');
+  return acp({...options, bin: options.bin, name});
+}
+
+function section(name: string, value: unknown, known?: string[]): Frame {
+  if (!isObject(value)) throw invalid(`${name || 'the file'} must hold an object, in braces.`);
+  const unknown = known && Object.keys(value).find(key => !known.includes(key));
+  if (unknown === undefined) return value;
+  throw invalid(`there is no key "${name && `${name}.`}${unknown}". Use one of: ${known?.join(', ')}.`);
+}
+
+function readDefaults(value: unknown): Frame {
+  const options = OPTIONS.filter(({from}) => from?.includes('config'));
+  const given = section(
+    'defaults',
+    value,
+    options.map(({flag = ''}) => flag),
+  );
+  const defaults: Frame = {};
+  for (const {key, flag = '', kind} of options) {
+    const spelled = given[flag];
+    if (spelled === undefined) continue;
+    defaults[key] = fromText(`defaults.${flag}`, kind, typeof spelled === 'string' ? spelled : JSON.stringify(spelled));
+  }
+  return defaults;
+}
+
+function readAgent(name: string, value: unknown, folder: string): ConfiguredAgent {
+  // The name becomes part of a tool's name in the hosts.
+  if (!/^[a-z][\w-]{0,39}$/i.test(name))
+    throw invalid(`agents.${name}: a name is up to 40 letters, digits, "-" or "_".`);
+  const given = section(`agents.${name}`, value, Object.keys(AGENT_KEYS));
+  for (const [key, kind] of Object.entries(AGENT_KEYS)) {
+    if (key in given && !kind.accepts(given[key])) throw invalid(`agents.${name}.${key} must be ${kind.expects}.`);
+  }
+  const agent = {type: TYPES.includes(name) ? name : 'acp', ...given} as ConfiguredAgent;
+  if (agent.type === 'acp' && agent.bin === undefined)
+    throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
+  // Never against the working folder, which must not be able to supply the program.
+  if (agent.bin?.includes('/'))
+    agent.bin = resolve(
+      folder,
+      agent.bin.replace(/^~(?=\/)/, () => homedir()),
+    );
+  agent.env &&= Object.fromEntries(Object.entries(agent.env).map(([key, item]) => [key, item ?? undefined]));
+  return agent;
+}

@@ -1,0 +1,116 @@
+import type {Frame, Report, ToolKind} from './settlement/facts.js';
+
+export const PERMISSIONS = ['read-only', 'workspace-write', 'full'] as const;
+export type Permissions = (typeof PERMISSIONS)[number];
+
+export type Feature = 'resume' | 'steer' | 'schema' | 'approvals' | 'model' | 'instructions';
+
+/** All of a request that a provider needs before the prompt. */
+export type Setup = {
+  /** A real, absolute path. The agent is started in it. */
+  cwd: string;
+  permissions: Permissions;
+  model?: string;
+  resume?: string;
+  instructions?: string;
+  /** A JSON Schema. The answer is to be JSON text; the bridge validates it. */
+  schema?: Frame;
+};
+
+/** How to start an agent. Every built-in provider takes these as options. */
+export type AgentOptions = {
+  /** A path, or a name to find on PATH. */
+  bin?: string;
+  args?: string[];
+  /** Changes to the environment; `undefined` removes a variable. */
+  env?: Record<string, string | undefined>;
+  /** With `false`, the agent gets `env` alone. */
+  inheritEnv?: boolean;
+  /** How many started agents to keep ready. Each serves one call. Default: 0. */
+  standby?: number;
+};
+
+export type Command = Omit<AgentOptions, 'standby'> & {
+  bin: string;
+  /** Given the path of `bin`, the program to start instead, such as the native one behind a launcher script. */
+  unwrap?(path: string): string;
+};
+
+export type ApprovalRequest = {
+  tool: string;
+  kind: ToolKind;
+  /** The command, the files or the arguments, for a person to judge. */
+  detail: string;
+  /** The request in the agent's own form. */
+  input?: unknown;
+};
+
+export type Channel = {
+  send(frame: Frame): void;
+  report(report: Report): void;
+  /** Asks the host. It always resolves, and a denial is listed in the outcome for you. */
+  approve(request: ApprovalRequest): Promise<boolean>;
+  /** A fresh UUID. Take ids from here alone, so that a replay makes the same ones. */
+  nextId(): string;
+  /**
+   * Runs `read`, which may use the disk, and records the JSON that it gives, so that must hold no secret. A replay gets
+   * the recorded value instead, or `undefined` if there is none. The bridge's channels all have this method.
+   */
+  lookUp?<Found extends Frame>(read: () => Promise<Found>): Promise<Found | undefined>;
+};
+
+/** What an agent says of itself. A field that it cannot tell is left out. */
+export type Inspection = {
+  version?: string;
+  /** Whether that version is one that works at every permission level. */
+  isSupported?: boolean;
+  loggedIn?: boolean;
+  /** How a command that was really run in the agent's sandbox fared. `problem` has the cause and the fix. */
+  sandbox?: {works: boolean; problem?: string};
+};
+
+/** A promise is awaited; any other value is ignored. */
+type Done = unknown;
+
+/** One conversation with one agent process. An error thrown from `receive`, `handshake` or `start` fails the turn. */
+export type Session = {
+  /** A returned promise holds back the next frame, so it must not wait for one. */
+  receive(frame: Frame): Done;
+  /** What can be done before the prompt is known. */
+  handshake?(): Done;
+  /** Any round trip that spends no tokens. A standby is used only once this has resolved. */
+  ping?(): Done;
+  start(prompt: string): Done;
+  /** A challenge is the watchdog's: it must not abort a tool, and the reply to it must not become the answer. */
+  steer?(text: string, isChallenge: boolean): Done;
+  /** Asks the agent to stop an accepted turn. */
+  interrupt?(): Done;
+  /** Asks an idle agent how its turn ended. */
+  probe?(): Done;
+  /** A last word before stdin is closed. */
+  leave?(): Done;
+  /** The agent exited before it accepted the turn. A failure reported from here takes the place of `AGENT_EXITED`. */
+  explainExit?(stderr: string): Done;
+  /** For `doctor`, after the handshake. It must spend no tokens. */
+  inspect?(): Promise<Inspection>;
+};
+
+/** Translates one agent's protocol. It has no process and no clock: the bridge keeps the guarantees. */
+export type Provider = {
+  readonly name: string;
+  /** The protocol that it speaks, where that is not its name. Replay finds the provider by it. */
+  readonly protocol?: string;
+  /** @internal The options of a built-in provider, from which a detached worker makes it again. */
+  readonly options?: AgentOptions;
+  readonly supports: readonly Feature[];
+  /** A sentence that says how to install the agent. */
+  readonly install?: string;
+  /** A sentence that says how to log in. */
+  readonly login?: string;
+  /** How many started agents to keep ready. Its sessions need a `ping`. */
+  readonly standby?: number;
+  /** In characters. */
+  readonly maxPromptLength?: number;
+  command(setup: Setup): Command;
+  connect(channel: Channel, setup: Setup): Session;
+};

@@ -1,0 +1,99 @@
+import {EventEmitter} from 'eventemitter3';
+import {Arbiter} from '../settlement/arbiter.js';
+import {CallFailure, messageOf} from '../settlement/errors.js';
+import type {Fact, Untimed} from '../settlement/facts.js';
+import {type Budget, shareOf} from '../time/budget.js';
+import {type Clock, Latch, within} from '../time/clock.js';
+
+/** A call's one stream of facts. It stamps each, gives it to the arbiter, and then shows it to the observers. */
+export class CallLog {
+  readonly arbiter = new Arbiter();
+  /** Opens when the present attempt has its verdict, with the teardown budget that this started. */
+  decided = new Latch<Budget>();
+  /** Resolves when all that the running agent has written is handled. */
+  catchUp: (() => Promise<void>) | undefined;
+  readonly #clock: Clock;
+  readonly #teardownMs: number;
+  readonly #acceptedAt: number;
+  readonly #observers = new EventEmitter<{fact: [Fact]}>();
+  readonly #pending: Fact[] = [];
+  #isSettled = false;
+
+  constructor(clock: Clock, teardownMs: number, elapsedMs = 0) {
+    this.#clock = clock;
+    this.#teardownMs = teardownMs;
+    this.#acceptedAt = clock.now() - elapsedMs;
+  }
+
+  get elapsedMs(): number {
+    return this.#clock.now() - this.#acceptedAt;
+  }
+
+  /** The verdict's. With no verdict, as when a prepare command has succeeded, one that starts now. */
+  get budget(): Budget {
+    return this.decided.value ?? {clock: this.#clock, from: this.#clock.now(), ms: this.#teardownMs};
+  }
+
+  /** Observers are called in the order in which they came. Returns the way to stop. */
+  observe(observer: (fact: Fact) => void): () => void {
+    const guarded = (fact: Fact): void => {
+      try {
+        observer(fact);
+      } catch (error) {
+        if (!this.decided.isOpen) this.fail(error);
+      }
+    };
+    this.#observers.on('fact', guarded);
+    return () => void this.#observers.off('fact', guarded);
+  }
+
+  /** Never throws. If the fact gives the verdict, the teardown has `budget`. */
+  readonly add = (untimed: Untimed, budget?: Budget): void => {
+    if (this.#isSettled) return;
+    this.#isSettled = untimed.type === 'settled';
+    // A fact that an observer adds waits its turn, so that everyone sees one order.
+    if (this.#pending.push(stamped(untimed, Math.round(this.elapsedMs))) > 1) return;
+    for (const fact of this.#pending) {
+      try {
+        this.arbiter.add(fact);
+      } catch (error) {
+        // A third party's provider can report what the arbiter cannot read.
+        if (!this.decided.isOpen) this.fail(error);
+        continue;
+      }
+      if (this.arbiter.isDecided) this.decided.open(budget ?? this.budget);
+      else if (this.decided.isOpen) this.decided = new Latch();
+      this.#observers.emit('fact', fact);
+    }
+    // Setting the length would free the array's storage, for each delta anew.
+    while (this.#pending.pop());
+  };
+
+  /** Ends the turn with what was thrown. A bug of ours that comes after the verdict is a warning. */
+  fail(error: unknown): void {
+    if (error instanceof CallFailure) {
+      const {code, message, reason} = error;
+      this.add(code === 'CANCELLED' ? {type: 'cancel', message, reason} : {type: 'fault', code, message, reason});
+      return;
+    }
+    const message = `The bridge failed: ${messageOf(error)}`;
+    this.add(
+      this.decided.isOpen
+        ? {type: 'caveat', message}
+        : {type: 'fault', code: 'TURN_FAILED', reason: 'internal', message},
+    );
+  }
+
+  /** For timers: what the agent has already written goes first. If `judge` then ends the turn, that wait was teardown. */
+  async addAfterCatchingUp(judge: () => Untimed[]): Promise<void> {
+    const {budget} = this;
+    if (this.catchUp && !this.decided.isOpen) await within(this.#clock, shareOf(budget, 'catchUp'), this.catchUp());
+    for (const fact of judge()) this.add(fact, budget);
+  }
+}
+
+/** The two facts of a delta are spelt out, because a spread over facts of every shape is slow. */
+function stamped(fact: Untimed, at: number): Fact {
+  if (fact.type === 'text') return {at, type: 'text', text: fact.text};
+  return fact.type === 'frame-in' ? {at, type: 'frame-in', frame: fact.frame} : {at, ...fact};
+}

@@ -1,0 +1,37 @@
+import type {Validate} from '../request/schema.js';
+import {messageOf} from '../settlement/errors.js';
+import type {RangeIdentity, Untimed} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
+import type {Budget} from '../time/budget.js';
+import {checkAnswer} from './answer-check.js';
+import type {CallLog} from './call-log.js';
+
+export type EndRange = (range: RangeIdentity, budget: Budget) => Promise<Untimed[]>;
+
+export type Settling = {
+  /** Ranges that nobody else will end. */
+  abandoned: RangeIdentity[];
+  endRange: EndRange;
+  validate: Validate | undefined;
+  /** Gives the outcome that counts, since another process may have stored one first. */
+  store(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome>;
+};
+
+/** The end of every call, in its own host and in recovery. Never rejects. */
+export async function settle(log: CallLog, {abandoned, endRange, validate, store}: Settling): Promise<Outcome> {
+  const {arbiter, budget} = log;
+  const endings = await Promise.allSettled(abandoned.map(range => endRange(range, budget)));
+  // A range whose ending failed stays unconfirmed, and the outcome says so.
+  for (const ending of endings) if (ending.status === 'fulfilled') for (const fact of ending.value) log.add(fact);
+  await checkAnswer(log, validate);
+  log.add({type: 'settled'});
+  const {outcome} = arbiter;
+  try {
+    return await store(
+      outcome,
+      arbiter.ranges.open.map(({identity}) => identity),
+    );
+  } catch (error) {
+    return {...outcome, warnings: [...outcome.warnings, `The outcome was not recorded. ${messageOf(error)}`]};
+  }
+}

@@ -1,0 +1,61 @@
+import type {ChildProcess} from 'node:child_process';
+import type {Server, Socket} from 'node:net';
+import type {Readable, Writable} from 'node:stream';
+import type {RangeIdentity} from '../settlement/facts.js';
+import type {ProcessTable} from './table.js';
+
+export type Environment = Record<string, string | undefined>;
+export type Invocation = {file: string; args: string[]; env: Environment};
+export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
+
+/** With no `pid` it did not start, and the promise says why. Otherwise that also waits for pipes that a descendant holds. */
+export type Subprocess = Pick<ChildProcess, 'pid' | 'once' | 'unref'> &
+  Promise<{originalMessage?: string}> & {stdin: Writable; stdout: Readable; stderr: Readable};
+
+/** Where pids mean something. A part that the system does not show is empty. */
+export type Place = {machine: string; boot: string; pidNamespace: string};
+
+/** What the guardian sees to if the host dies: a range to end or, with `stateDir`, a call to settle. */
+export type Guarded = RangeIdentity & {teardownMs: number; stateDir?: string};
+
+/** A process that outlives the host, and cleans up after it. */
+export type Guardian = {
+  /** Adds or updates what is guarded under a token. Gives the reason if there is no guardian to take it. */
+  watch(guarded: Guarded): string | undefined;
+  release(token: string): void;
+  dismiss(): void;
+};
+
+/** A started program that waits for its input. */
+export type Detached = {pid: number; hand(input: string): void; drop(): void; letGo(): void};
+
+/** All that differs between operating systems. */
+export type Platform = {
+  /** Reads processes, and signals them. */
+  table: ProcessTable;
+  guardian: Guardian;
+  place(): Place;
+  /** How many bridges this process runs inside. */
+  nestingDepth(): number;
+  /** Makes `nestingDepth` right where a parent has dropped our variables. Too slow for each call on some systems. */
+  learnNestingDepth(): Promise<void>;
+  /** Starts the program so that it and all its descendants carry the token. */
+  launch(launch: Launch): Subprocess;
+  /** Starts a Node program outside this process's session and every range, with its output in the file `log`. */
+  detach(program: string, log: string): Promise<Detached>;
+  shell(command: string): Pick<Invocation, 'file' | 'args'>;
+  /** For our own programs, never the library. Gives the way to let those signals end the process again. */
+  onStopSignal(stop: () => void): () => void;
+  /** Whether input is waiting on standard input by the time of `until`. It reads none of it. */
+  hasUnreadInput(until: Promise<unknown>): Promise<boolean>;
+
+  /** These two make what is missing in the state directory, and throw if what is there is not this user's alone. */
+  privateFile(path: string): void;
+  privateFolder(stateDir: string, name: string): string;
+
+  /** Sockets are named within a state directory. Only its owner can reach them. */
+  listen(server: Server, stateDir: string, name: string): void;
+  connect(stateDir: string, name: string): Socket;
+  /** For a host that could not do it itself. */
+  removeSocket(stateDir: string, name: string): void;
+};

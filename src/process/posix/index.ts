@@ -1,0 +1,61 @@
+import {createHash} from 'node:crypto';
+import {existsSync, readlinkSync} from 'node:fs';
+import {hostname} from 'node:os';
+import {execa} from 'execa';
+import type {Clock} from '../../time/clock.js';
+import type {Place, Platform} from '../platform.js';
+import type {ProcessTable} from '../table.js';
+import {startDetached} from './detached.js';
+import {ShellGuardian} from './guardian.js';
+import {Marker} from './marker.js';
+import {connect, listen, privateFile, privateFolder, removeSocket} from './private-files.js';
+import {procfsTable, shown} from './procfs.js';
+import {psTable} from './ps.js';
+import {hasUnreadInput} from './unread-input.js';
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Linux through procfs, and other systems through `ps`. */
+export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
+  const marker = new Marker();
+  const hasProcfs = process.platform === 'linux' && existsSync('/proc/self/stat');
+  let place: Place | undefined;
+  return {
+    table: table ?? (hasProcfs ? procfsTable('/proc', marker.canTag) : psTable()),
+    guardian: new ShellGuardian(marker, clock),
+    place() {
+      place ??= readPlace();
+      return place;
+    },
+    nestingDepth: () => marker.depth(),
+    learnNestingDepth: async () => (hasProcfs ? undefined : marker.learnDepthFrom(psTable())),
+    launch(launch) {
+      const {file, args, env} = marker.inside(launch.token, launch);
+      return execa(file, args, {cwd: launch.cwd, env, extendEnv: false, detached: true, buffer: false, reject: false});
+    },
+    detach: (program, log) => startDetached(program, log, marker),
+    shell: command => ({file: '/bin/sh', args: ['-c', command]}),
+    onStopSignal(stop) {
+      for (const signal of STOP_SIGNALS) process.on(signal, stop);
+      return () => {
+        for (const signal of STOP_SIGNALS) process.off(signal, stop);
+      };
+    },
+    hasUnreadInput: until => hasUnreadInput(until, clock),
+    privateFile,
+    privateFolder,
+    listen,
+    connect,
+    removeSocket,
+  };
+}
+
+function readPlace(): Place {
+  // Hashed, because a machine id is meant to stay private. Clones of one image differ in name alone.
+  const machine = createHash('sha256').update(`${shown('/etc/machine-id').trim()} ${hostname()}`);
+  return {
+    machine: machine.digest('hex').slice(0, 16),
+    boot: shown('/proc/sys/kernel/random/boot_id').trim(),
+    pidNamespace: shown('/proc/self/ns/pid', readlinkSync),
+  };
+}

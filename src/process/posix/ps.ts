@@ -1,0 +1,75 @@
+import {execa} from 'execa';
+import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
+import type {Interest, ProcessTable, Reading, Row} from '../table.js';
+
+const PS_LIMIT_MS = 3000;
+const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'command'].flatMap(column => ['-o', `${column}=`]);
+const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +\w{3} (\w{3} +\d+ \d\d:\d\d:\d\d \d{4})(?: +(.*))?$/s;
+
+/** One row of `ps`. It shows no session id on every system, so the group stands in for that. */
+export function parsePsRow(line: string): Row | undefined {
+  const [, pid, parent, group, state = '', start, name = ''] = ROW.exec(line) ?? [];
+  const startedAt = Date.parse(`${start} UTC`);
+  if (pid === undefined || Number.isNaN(startedAt)) return undefined;
+  const ids = {pid: Number(pid), parent: Number(parent), group: Number(group), session: Number(group)};
+  return {...ids, startedAt, alive: !/^[ZX]/.test(state), name, marks: []};
+}
+
+/** Splits a row whose environment follows its command. A token among the arguments is not a mark. */
+function withMarks(row: Row, command: string | undefined): Row {
+  const line = row.name;
+  if (command && line.startsWith(command))
+    return {...row, name: command, marks: parseMarker(line.slice(command.length))};
+  // Too young for its command to be known. A real marker comes last, and never without the depth.
+  const marker = line.includes(` ${DEPTH}=`) ? line.slice(line.lastIndexOf(` ${MARKER}=`)) : '';
+  return {...row, name: line.split(/[ =]/, 1)[0] ?? '', marks: parseMarker(marker)};
+}
+
+/** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
+export function psTable(program = 'ps'): ProcessTable {
+  async function run(flags: string): Promise<Row[]> {
+    const env = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
+    const options = {env, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
+    const ps = execa(program, [flags, ...COLUMNS], {...options, reject: false});
+    const {stdout, failed, shortMessage} = await ps;
+    // Only the short message: the full one quotes the output, which may hold environments.
+    if (failed) throw new Error(shortMessage);
+    return stdout
+      .split('\n')
+      .flatMap(line => parsePsRow(line) ?? [])
+      .filter(row => row.pid !== ps.pid);
+  }
+
+  let latest: Row[] = [];
+  /** Also those of the run before. */
+  let listed = new Map<number, Row>();
+
+  /** Marks are read with the listing, since a short-lived member would be gone by the next `ps`. */
+  async function list(): Promise<number[]> {
+    const earlier = new Map((await run('axww')).map(row => [row.pid, row]));
+    latest = (await run('axeww')).map(row => withMarks(row, earlier.get(row.pid)?.name));
+    listed = new Map([...earlier.values(), ...latest].map(row => [row.pid, row]));
+    return [...listed.keys()];
+  }
+
+  async function read(pids: number[], interest?: Interest): Promise<Reading> {
+    const wanted = new Set(pids);
+    // A scan reads what it has just listed. An identity is always read afresh.
+    const rows = (interest ? latest : await run('axww')).filter(row => wanted.has(row.pid));
+    if (!interest) return {rows, unreadable: new Map()};
+    // `ps` drops a process that exits while it runs, and misses the child that it left. So one that
+    // has gone is accounted for only by a live process of its group.
+    const liveGroups = new Set(latest.filter(row => row.alive).map(row => row.group));
+    const cameWithListing = pids.every(pid => liveGroups.has(listed.get(pid)?.group ?? -1));
+    return {rows, unreadable: new Map(), cameWithListing};
+  }
+
+  return {
+    sees: [BY_MARKER],
+    now: () => Math.floor(Date.now() / 1000) * 1000,
+    list,
+    read,
+    commandOf: async row => row.name,
+    signal: (pid, signal) => void process.kill(pid, signal),
+  };
+}

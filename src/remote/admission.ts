@@ -1,0 +1,74 @@
+// Whether a call may begin beside the calls of all other hosts: its id, its name, and room for it.
+import type {Entry} from '../journal/entry.js';
+import type {Writer} from '../journal/store.js';
+import {fingerprintOf, type Spec} from '../request/spec.js';
+import {CallFailure, messageOf} from '../settlement/errors.js';
+import type {Latch} from '../time/clock.js';
+import {recoverAll} from './recovery.js';
+import {RemoteCall} from './remote-call.js';
+import type {StoredCalls} from './stored-calls.js';
+
+/** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
+export type Capacity = {readonly limit: number; hold(ids: string[]): string | undefined};
+
+/**
+ * Makes the call's row, or gives the call that is this same request under this id. Otherwise it throws a `CallFailure`,
+ * and nothing is stored.
+ */
+export async function claim(
+  writer: Required<Writer>,
+  calls: StoredCalls,
+  capacity: Capacity,
+  stop: Latch<unknown>,
+): Promise<Entry | undefined> {
+  const {store} = calls;
+  const {spec} = writer;
+  try {
+    // Each round after the first follows another process's claim, or a holder that has just been settled.
+    for (;;) {
+      const rival = await store.rivalOf(spec, {until: stop});
+      if (rival?.id === spec.id) return sameRequest(spec, rival);
+      if (rival) {
+        await freeName(spec, rival, calls, stop);
+        continue;
+      }
+      await stop.unless(requireRoom(spec, calls, capacity));
+      if (!(await store.claim(writer, {until: stop}))) return undefined;
+    }
+  } catch (error) {
+    throw error instanceof CallFailure ? error : new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error));
+  }
+}
+
+/** Throws `NO_CAPACITY` if processes that could not be ended hold every place, or the folder that the call would write in. */
+export async function requireRoom({setup, prepare}: Spec, calls: StoredCalls, capacity: Capacity): Promise<void> {
+  const isLimited = Number.isFinite(capacity.limit);
+  const writes = prepare !== undefined || setup.permissions !== 'read-only';
+  if (!isLimited && !writes) return;
+  // The range of a dead host is unconfirmed too, until it has been ended.
+  await recoverAll(calls, ({heading}) => isLimited || heading.cwd === setup.cwd);
+  const survivors = await calls.survivors();
+  const occupant = writes ? survivors.find(({cwd}) => cwd === setup.cwd) : undefined;
+  const message =
+    capacity.hold(survivors.map(({id}) => id)) ??
+    (occupant &&
+      `Processes of the call ${occupant.id} could not be ended, and may still be changing ${setup.cwd}. "subagent-bridge show" names them; end them by hand.`);
+  if (message) throw new CallFailure('NO_CAPACITY', message);
+}
+
+function sameRequest(spec: Spec, entry: Entry): Entry {
+  if (entry.fingerprint === fingerprintOf(spec)) return entry;
+  const message = `The id "${spec.id}" belongs to another request. Use a new id, or repeat that request exactly.`;
+  throw new CallFailure('ID_CONFLICT', message);
+}
+
+/** A name is free only once its holder is settled. */
+async function freeName({name}: Spec, holder: Entry, calls: StoredCalls, stop: Latch<unknown>): Promise<void> {
+  const {id, state, host} = holder;
+  if ((await stop.unless(new RemoteCall(holder, calls).insistOn('probe', stop))) !== 'settled') {
+    const message = `The name "${name}" is held by the call ${id} (${state}, host ${host.pid}). Wait for it, or cancel it.`;
+    throw new CallFailure('NAME_HELD', message);
+  }
+  if ((await calls.store.entry(id))?.state !== 'settled')
+    throw new Error(`The call ${id} could not be settled in the journal.`);
+}

@@ -1,0 +1,93 @@
+import {rmSync} from 'node:fs';
+import {createRequire} from 'node:module';
+import type {AgentOptions} from '../contract.js';
+import type {CallHost} from '../journal/entry.js';
+import {hostOf} from '../process/host.js';
+import type {Detached} from '../process/platform.js';
+import type {Task} from '../request/check.js';
+import type {CallRequest} from '../request/request.js';
+import {frozen} from '../request/spec.js';
+import {BridgeError, CallFailure, invalid, messageOf} from '../settlement/errors.js';
+import {Latch} from '../time/clock.js';
+import {type Capacity, claim} from './admission.js';
+import {type Handoff, watchStart} from './handoff.js';
+import type {StoredCalls} from './stored-calls.js';
+
+const IDENTITY_MS = 3000;
+
+/**
+ * What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. The `Spec` is read from
+ * the journal instead: a long one would fill the pipe, and tie the launcher to a worker that is slow to load.
+ */
+export type Job = {id: string; agent: AgentOptions; stateDir: string; host: CallHost};
+
+/** Hands a call to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
+export async function detach(
+  task: Task,
+  request: CallRequest,
+  calls: StoredCalls,
+  capacity: Capacity,
+  handoffMs: number,
+): Promise<Handoff> {
+  const {system, store} = calls;
+  const spec = frozen({...task.spec, needsRecord: true});
+  const {id} = spec;
+  const agent = optionsOf(request, task);
+  const socket = system.newToken();
+  const log = calls.logOf(socket);
+  const refused = ({code, message}: CallFailure): Handoff => ({
+    id,
+    state: 'failed',
+    found: false,
+    log: null,
+    reason: message,
+    code,
+  });
+
+  let worker: Detached;
+  try {
+    system.platform.privateFolder(store.folder, 'logs');
+    worker = await system.platform.detach(createRequire(import.meta.url).resolve('#worker'), log);
+  } catch (error) {
+    return refused(new CallFailure('JOURNAL_UNAVAILABLE', `The worker could not be started: ${messageOf(error)}`));
+  }
+
+  // The record names the worker from the first, so that a worker that dies is never shown as running.
+  const host = {...(await hostOf(worker.pid, system, IDENTITY_MS)), socket, isWorker: true};
+  const writer = {id, spec, host, createdAt: system.clock.date()};
+  const obstacle = await claim(writer, calls, capacity, new Latch()).catch((failure: CallFailure) => failure);
+  if (obstacle) {
+    worker.drop();
+    rmSync(log, {force: true});
+    if (obstacle instanceof CallFailure) return refused(obstacle);
+    return watchStart(obstacle, calls, handoffMs);
+  }
+
+  // JSON would drop the `undefined` that removes a variable.
+  const job: Job = {id, agent, stateDir: store.folder, host};
+  const env = agent.env && Object.fromEntries(Object.entries(agent.env).map(([name, value]) => [name, value ?? null]));
+  worker.hand(JSON.stringify({...job, agent: {...agent, env}}));
+  try {
+    return await watchStart(writer, calls, handoffMs);
+  } finally {
+    worker.letGo();
+  }
+}
+
+function optionsOf(request: CallRequest, {provider}: Task): AgentOptions {
+  const notData = [
+    request.signal && 'signal',
+    request.onApproval && 'onApproval',
+    request.schema?.['~standard'] && 'a Standard Schema',
+  ];
+  const name = notData.find(Boolean);
+  if (name)
+    throw invalid(
+      `A detached request holds data only, so it cannot have ${name}. Leave that out; give a schema as JSON Schema.`,
+    );
+  if (provider.options && provider.protocol) return provider.options;
+  throw new BridgeError(
+    'UNSUPPORTED',
+    `A worker cannot load the provider ${provider.name}. Only Codex, Claude Code and ACP agents can be detached.`,
+  );
+}

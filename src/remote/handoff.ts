@@ -1,0 +1,74 @@
+import {readFileSync} from 'node:fs';
+import type {Entry} from '../journal/entry.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Fact} from '../settlement/facts.js';
+import type {ErrorCode, Outcome} from '../settlement/outcome.js';
+import {excerpt} from '../settlement/text.js';
+import {Latch} from '../time/clock.js';
+import {RemoteCall} from './remote-call.js';
+import type {StoredCalls} from './stored-calls.js';
+
+export const HANDOFF_MS = 10_000;
+
+/** What a launcher can honestly say of the call that it handed over. */
+export type Handoff = {
+  id: string;
+  /** `starting`: the worker is alive, and the call has not got going yet. */
+  state: 'running' | 'settled' | 'starting' | 'failed';
+  /** Whether the worker has written anything of the call. */
+  found: boolean;
+  /** The path of the worker's own output. */
+  log: string | null;
+  reason: string | null;
+  code?: ErrorCode;
+};
+
+/** Follows a detached call until it is under way or over, or the window closes. */
+export async function watchStart(
+  {id, host}: Pick<Entry, 'id' | 'host'>,
+  calls: StoredCalls,
+  handoffMs: number,
+): Promise<Handoff> {
+  const log = host.isWorker ? calls.logOf(host.socket) : null;
+  const stop = new Latch();
+  const callOff = calls.system.clock.after(handoffMs, () => stop.open());
+  const seen = {found: false, isUnderWay: false};
+  const note = (fact: Fact): void => {
+    seen.found ||= fact.type === 'accepted';
+    seen.isUnderWay ||=
+      ['queued', 'retry', 'started'].includes(fact.type) || (fact.type === 'launch' && 'prepare' in fact);
+    if (seen.isUnderWay) stop.open();
+  };
+  let outcome: Outcome | undefined;
+  try {
+    outcome = await new RemoteCall({id, host}, calls).followFacts(stop, note);
+    // A worker that died just as the window closed is not "starting".
+    const last = outcome ?? (await calls.get(id));
+    outcome = last && !('state' in last) ? last : undefined;
+  } catch (error) {
+    return {id, state: 'starting', found: seen.found, log, reason: messageOf(error)};
+  } finally {
+    callOff();
+  }
+
+  const report = {id, found: seen.found, log, reason: null};
+  const isUnderWay = seen.isUnderWay || outcome?.timings.startupMs !== undefined;
+  if (!outcome) return {...report, state: isUnderWay ? 'running' : 'starting'};
+  if (isUnderWay || !outcome.error) return {...report, state: 'settled'};
+  const {code, message} = outcome.error;
+  return {
+    ...report,
+    state: 'failed',
+    code,
+    reason: code === 'HOST_LOST' ? `The worker died at its start.${tailOf(log)}` : message,
+  };
+}
+
+function tailOf(log: string | null): string {
+  try {
+    const tail = excerpt(readFileSync(log ?? '', 'utf8').slice(-600), 600);
+    return tail && ` Its log ends: ${tail}`;
+  } catch {
+    return '';
+  }
+}

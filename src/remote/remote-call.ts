@@ -1,0 +1,121 @@
+import type {Entry} from '../journal/entry.js';
+import {type CallEvent, narrator} from '../log/events.js';
+import {fateOf} from '../process/host.js';
+import {Arbiter} from '../settlement/arbiter.js';
+import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
+import type {Fact, Frame, Untimed} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {Latch, sleep} from '../time/clock.js';
+import type {CallControl} from './control.js';
+import {recover, takeOver} from './recovery.js';
+import {type Order, sendOrder} from './socket.js';
+import type {StoredCalls} from './stored-calls.js';
+
+const POLL_MS = 50;
+const POLLS_PER_HOST_CHECK = 5;
+const PROBES = 5;
+const PROBE_MS = 1000;
+
+/** What the call ends with if its host leaves this order unanswered. */
+const UNANSWERED: Record<'probe' | 'cancel', Untimed> = {
+  cancel: {type: 'cancel', message: 'The call was cancelled, and taken over because its host did not answer.'},
+  probe: {
+    type: 'fault',
+    code: 'HOST_LOST',
+    reason: 'unresponsive',
+    message: 'The host did not answer, and another call took its name.',
+  },
+};
+
+type Known = Pick<Entry, 'id' | 'host'> & Partial<Entry>;
+
+/** A recorded call of any host. Its facts come from the journal, and orders go to its socket. */
+export class RemoteCall implements CallControl {
+  /** What `follow` has told of so far. */
+  readonly heard = new Arbiter();
+  readonly #entry: Known;
+  readonly #calls: StoredCalls;
+
+  constructor(entry: Known, calls: StoredCalls) {
+    this.#entry = entry;
+    this.#calls = calls;
+  }
+
+  /** Tells the events from the call's start. */
+  follow(stop: Latch<unknown>, onEvent?: (event: CallEvent) => void): Promise<Outcome | undefined> {
+    const narrate = onEvent && narrator(this.#entry.id, this.heard, onEvent);
+    const hear = (fact: Fact): void => {
+      this.heard.add(fact);
+      narrate?.(fact);
+    };
+    return this.followFacts(stop, narrate && hear);
+  }
+
+  /** Hands over the facts as they are stored. Rejects if the journal fails. */
+  async followFacts(stop: Latch<unknown>, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
+    const {store, system} = this.#calls;
+    const {id} = this.#entry;
+    let batch = 0;
+    let recovered: Outcome | undefined;
+    for (let polls = 0; ; polls++) {
+      const entry = await store.entry(id, {until: stop});
+      if (!entry) throw invalid(`The call ${id} has been pruned.`);
+      if (onFact) {
+        const fresh = await store.facts(id, batch, {until: stop});
+        batch = fresh.batch;
+        for (const fact of fresh.facts) onFact(fact);
+      }
+      if (recovered) return recovered;
+      if (entry.state === 'settled') return store.outcome(id, {until: stop});
+      if (stop.isOpen) return undefined;
+      // One more round then hands over the facts of the recovery.
+      if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));
+      if (!recovered) await sleep(system.clock, POLL_MS);
+    }
+  }
+
+  async steer(text: string): Promise<boolean> {
+    if (this.#entry.state === 'settled') return false;
+    const answer = await this.#send({order: 'steer', text}, PROBES * PROBE_MS);
+    if (typeof answer?.refusal === 'string') throw new BridgeError('UNSUPPORTED', answer.refusal);
+    return answer?.ok === true;
+  }
+
+  async cancel(): Promise<void> {
+    if ((await this.insistOn('cancel', new Latch())) !== 'elsewhere') return;
+    const message = `The call ${this.#entry.id} runs on another machine or in a container. Cancel it there.`;
+    throw new BridgeError('UNSUPPORTED', message);
+  }
+
+  /** Repeats the order until the host answers, for an existing pid proves nothing. If it never does, the call is taken over. */
+  async insistOn(order: 'probe' | 'cancel', stop: Latch<unknown>): Promise<'live' | 'settled' | 'elsewhere'> {
+    const {store, system} = this.#calls;
+    const {clock, platform} = system;
+    for (let probes = 0; !stop.isOpen; probes++) {
+      const entry = await store.entry(this.#entry.id);
+      if (!entry || entry.state === 'settled' || (await recover(entry, this.#calls))) return 'settled';
+      if (probes === PROBES && !stop.isOpen) {
+        if ((await fateOf(entry.host, platform)) === 'unknown') return 'elsewhere';
+        await takeOver(entry, UNANSWERED[order], this.#calls);
+        return 'settled';
+      }
+      if (stop.isOpen) break;
+      const next = clock.now() + PROBE_MS;
+      if (await this.#send({order}, PROBE_MS)) return 'live';
+      if (!stop.isOpen) await sleep(clock, next - clock.now());
+    }
+    return 'live';
+  }
+
+  /** A host that could not be asked has not been silent, so that rejects rather than lead to a takeover. */
+  #send(order: Order, ms: number): Promise<Frame | undefined> {
+    const {id, host} = this.#entry;
+    const {store, system} = this.#calls;
+    return sendOrder({stateDir: store.folder, name: host.socket}, order, ms, system).catch(error => {
+      throw new BridgeError(
+        'JOURNAL_UNAVAILABLE',
+        `The host of the call ${id} could not be asked: ${messageOf(error)}.`,
+      );
+    });
+  }
+}

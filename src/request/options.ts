@@ -1,0 +1,176 @@
+import {type Feature, PERMISSIONS, type Permissions, type Setup} from '../contract.js';
+import {invalid} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
+import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import {asObject, isObject} from '../wire/shape.js';
+import type {CallRequest} from './request.js';
+import {callback, count, duration, durationOrZero, identifier, text, type ValueType, word} from './value-types.js';
+
+export type Option<Value = unknown> = {
+  kind: ValueType<Value>;
+  /** `setup` is for the provider, and is part of the fingerprint. `callbacks` are no data. The rest stands in the `Spec`. */
+  goesTo?: 'setup' | 'callbacks';
+  flag?: string;
+  help?: string;
+  default?: Value;
+  /** Where else a default may come from. Children inherit variables, so only time limits have one. */
+  from?: readonly ('variable' | 'config')[];
+  needs?: Feature;
+};
+
+/** A request's options by their keys, in which a dot leads into a group. */
+type Flat = Omit<CallRequest, 'provider' | 'prompt' | 'watchdog'> & {
+  [Key in keyof WatchdogLimits as `watchdog.${Key}`]?: WatchdogLimits[Key];
+};
+
+/** An option of `CallRequest` or of `Setup` that is not declared, or is declared with another type, does not compile. */
+type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>>} & Record<keyof Setup, {goesTo: 'setup'}>;
+
+export const level: ValueType<Permissions> = {
+  expects: `one of ${PERMISSIONS.join(', ')}`,
+  accepts: value => PERMISSIONS.some(name => name === value),
+  placeholder: 'LEVEL',
+};
+
+const schema: ValueType<never> = {
+  expects: 'a JSON Schema object or a Standard Schema',
+  accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
+};
+const signal: ValueType<never> = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
+
+const MINUTE = 60_000;
+const ANYWHERE = ['variable', 'config'] as const;
+
+/** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
+const DECLARED = {
+  cwd: {goesTo: 'setup', flag: 'cwd', kind: text('DIR'), help: 'the folder to work in (default: the current one)'},
+  permissions: {
+    goesTo: 'setup',
+    flag: 'permissions',
+    kind: level,
+    default: 'read-only',
+    from: ['config'],
+    help: PERMISSIONS.join(', '),
+  },
+  model: {
+    goesTo: 'setup',
+    flag: 'model',
+    kind: word('NAME'),
+    needs: 'model',
+    help: "the model (default: the agent's own)",
+  },
+  instructions: {
+    goesTo: 'setup',
+    flag: 'instructions',
+    kind: text('TEXT'),
+    needs: 'instructions',
+    help: "added to the agent's own instructions",
+  },
+  resume: {
+    goesTo: 'setup',
+    flag: 'resume',
+    kind: word('SESSION'),
+    needs: 'resume',
+    help: 'continue the conversation with this sessionId',
+  },
+  timeoutMs: {
+    flag: 'timeout',
+    kind: duration,
+    default: 120 * MINUTE,
+    from: ANYWHERE,
+    help: 'the deadline of the whole call',
+  },
+  startupMs: {
+    flag: 'startup-timeout',
+    kind: duration,
+    default: MINUTE,
+    from: ANYWHERE,
+    help: 'from the spawn until the agent accepts the turn',
+  },
+  teardownMs: {
+    flag: 'teardown',
+    kind: duration,
+    default: 5000,
+    from: ANYWHERE,
+    help: "for ending the agent's processes",
+  },
+  id: {
+    flag: 'id',
+    kind: identifier('ID'),
+    help: 'repeating a request with its id gives the same outcome (default: random)',
+  },
+  label: {flag: 'label', kind: text('TEXT'), help: 'shown by list'},
+  'watchdog.stallAfterMs': {
+    flag: 'stall-after',
+    kind: durationOrZero,
+    default: 10 * MINUTE,
+    from: ANYWHERE,
+    help: 'of silence, then the agent is challenged; 0 is never',
+  },
+  'watchdog.stallGraceMs': {
+    flag: 'stall-grace',
+    kind: durationOrZero,
+    default: 10 * MINUTE,
+    from: ANYWHERE,
+    help: 'more of it, then the call ends; 0 is never',
+  },
+  'watchdog.childNoticeMs': {
+    flag: 'child-notice',
+    kind: durationOrZero,
+    default: 60 * MINUTE,
+    from: ANYWHERE,
+    help: 'of one live shell command, then a notice; 0 is never',
+  },
+  'watchdog.childCeilingMs': {
+    flag: 'child-ceiling',
+    kind: durationOrZero,
+    default: 90 * MINUTE,
+    from: ANYWHERE,
+    help: 'of it, then the call ends; 0 is never',
+  },
+  name: {flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
+  prepare: {flag: 'prepare', kind: text('COMMAND'), help: 'a shell command that makes the folder ready, once'},
+  reprepare: {
+    flag: 'reprepare',
+    kind: identifier('ID'),
+    help: 'run it again after this call was interrupted in it',
+  },
+  retries: {
+    flag: 'retries',
+    kind: count(0),
+    default: 0,
+    from: ['config'],
+    help: 'after a rate limit, an overload or a crash',
+  },
+  schema: {goesTo: 'setup', kind: schema, needs: 'schema'},
+  approvalMs: {kind: duration, default: 5 * MINUTE},
+  onApproval: {goesTo: 'callbacks', kind: callback, needs: 'approvals'},
+  signal: {goesTo: 'callbacks', kind: signal},
+} as const satisfies Declarations;
+
+export const OPTIONS: readonly (Option & {key: string})[] = Object.entries(DECLARED).map(([key, option]) => ({
+  key,
+  ...option,
+}));
+
+/** The options that are declared with this trait. */
+export type KeysWith<Trait> = {[Key in keyof Flat]-?: (typeof DECLARED)[Key] extends Trait ? Key : never}[keyof Flat];
+
+/** Values by their options' keys, in the shape of a request. */
+export function nested(values: Frame): Frame {
+  const request: Frame = {};
+  for (const [key, value] of Object.entries(values)) {
+    const [name = '', inner] = key.split('.');
+    request[name] = inner === undefined ? value : {...asObject(request[name]), [inner]: value};
+  }
+  return request;
+}
+
+/** The reverse of `nested`. */
+export function flattened({watchdog = {}, ...request}: Frame): Frame {
+  if (!isObject(watchdog)) throw invalid('`watchdog` must be an object, such as {stallAfterMs: 0}.');
+  return {
+    ...request,
+    ...Object.fromEntries(Object.entries(watchdog).map(([key, value]) => [`watchdog.${key}`, value])),
+  };
+}

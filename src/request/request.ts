@@ -1,0 +1,62 @@
+import type {ApprovalRequest, Permissions} from '../contract.js';
+import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import type {JsonSchema, StandardSchema} from './schema.js';
+
+/** Only `true` allows. The signal aborts when the answer is no longer wanted. */
+export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}) => boolean | Promise<boolean>;
+
+export type LaunchRequest = {
+  id: string;
+  label?: string;
+  stage: 'prepare' | 'attempt';
+  /** From 1. A prepare has the number of the attempt that follows it. */
+  attempt: number;
+  /** Aborts when the answer is no longer wanted. */
+  signal: AbortSignal;
+};
+
+/** Only `true` allows. To pause, leave the promise pending. */
+export type Authorize = (request: LaunchRequest) => boolean | Promise<boolean>;
+
+export type CallRequest<Structured = unknown> = {
+  /** A provider's name, such as `codex`. */
+  provider: string;
+  prompt: string;
+  /** The same id with the same request never runs twice: it gives the stored outcome, or joins the running call. */
+  id?: string;
+  /** Shown by `list`. */
+  label?: string;
+  /** Only one live call may have it. */
+  name?: string;
+  /** A shell command that makes `cwd` ready. It runs once, before the agent; a missing `cwd` is created for it. */
+  prepare?: string;
+  /** The id of the call that was interrupted while it prepared: allows `prepare` to run again. */
+  reprepare?: string;
+  /** Further attempts after a rate limit, an overload or a crash. Default: 0. */
+  retries?: number;
+  /** Default: the current folder. */
+  cwd?: string;
+  /** Default: `read-only`. */
+  permissions?: Permissions;
+  model?: string;
+  /** Added to the agent's own instructions. */
+  instructions?: string;
+  /** The `sessionId` of an earlier outcome. */
+  resume?: string;
+  /** The answer must be JSON that meets it, and is then given as `structured`. */
+  schema?: JsonSchema | StandardSchema<Structured>;
+  /** The deadline of the whole call, queueing included. Default: two hours. */
+  timeoutMs?: number;
+  /** From the spawn until the agent accepts the turn. Default: one minute. */
+  startupMs?: number;
+  /** For ending the agent's processes. Default: five seconds. */
+  teardownMs?: number;
+  /** Ends a silent call early. Defaults: 10, 10, 60 and 90 minutes; 0 turns a clock off. */
+  watchdog?: Partial<WatchdogLimits>;
+  /** Decides on a tool that the permission level does not cover. Without it, such a tool is denied. */
+  onApproval?: ApprovalCallback;
+  /** How long `onApproval` may take. Default: five minutes. */
+  approvalMs?: number;
+  /** An abort cancels the call; one with a `TimeoutError` times it out. */
+  signal?: AbortSignal;
+};

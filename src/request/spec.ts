@@ -1,0 +1,47 @@
+import {createHash} from 'node:crypto';
+import type {Setup} from '../contract.js';
+import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import {isObject} from '../wire/shape.js';
+import type {KeysWith} from './options.js';
+import type {CallRequest} from './request.js';
+
+type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog'>;
+
+/**
+ * A request that has been checked, with its defaults: frozen JSON, and the same in the call, the journal, a worker and
+ * a recording. Callbacks and the provider's environment travel beside it.
+ */
+export type Spec = Readonly<
+  Own &
+    Required<Pick<Own, 'id' | (KeysWith<{default: unknown}> & keyof Own)>> & {
+      /** `codex`, `claude-code`, `acp`, or the name of a third party's provider. */
+      protocol: string;
+      setup: Setup;
+      watchdog: WatchdogLimits;
+      /** The `$schema` of the request's JSON Schema, which the agent is not shown. */
+      schemaDraft?: string;
+      /** Whether it must not start without its record in the journal. */
+      needsRecord: boolean;
+      /** What was found amiss in the request, short of a refusal. */
+      warnings: string[];
+    }
+>;
+
+/** The first release stored only these fields, and the time limits only in the journal. */
+export type StoredSpec = Pick<Spec, 'provider' | 'protocol' | 'prompt' | 'setup'> & Partial<Spec>;
+
+export function frozen<Value>(value: Value): Value {
+  if (value instanceof Object) for (const part of Object.values(Object.freeze(value))) frozen(part);
+  return value;
+}
+
+/** Equal for two requests that ask for the same work. Time limits and the label are not part of that. */
+export function fingerprintOf({provider, prompt, setup}: Spec): string {
+  const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
+  const work: unknown[] = [provider, prompt, cwd, model, permissions, resume, schema, instructions];
+  // Only where it is used, so that the ids which the first release stored still match.
+  if (Object.keys(later).length > 0) work.push(later);
+  const sortKeys = (_key: string, value: unknown): unknown =>
+    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return createHash('sha256').update(JSON.stringify(work, sortKeys)).digest('hex');
+}

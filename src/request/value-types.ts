@@ -1,0 +1,79 @@
+import {formatDuration, parseDuration} from '../settlement/duration.js';
+import {invalid} from '../settlement/errors.js';
+import {excerpt} from '../settlement/text.js';
+
+/** A type of value: how the library checks it, and how it is read from and shown as text. */
+export type ValueType<Value = unknown> = {
+  /** What the library takes. */
+  expects: string;
+  accepts(value: unknown): boolean;
+  /** What a flag, a variable or the config file takes, where that differs. */
+  expectsText?: string;
+  parse?(text: string): Value | undefined;
+  show?(value: never): string;
+  placeholder?: string;
+};
+
+export const text = (placeholder: string): ValueType<string> => ({
+  expects: 'a string that is not empty and has no NUL',
+  expectsText: 'some text',
+  accepts: value => typeof value === 'string' && value.trim() !== '' && !value.includes('\0'),
+  placeholder,
+});
+
+export const duration: ValueType<number> = {
+  expects: 'a positive, finite number of milliseconds',
+  expectsText: 'a positive duration with a unit, such as 500ms, 90s or 1h30m',
+  accepts: value => typeof value === 'number' && Number.isFinite(value) && value > 0,
+  parse: parseDuration,
+  show: formatDuration,
+  placeholder: 'TIME',
+};
+
+export const durationOrZero: ValueType<number> = {
+  ...duration,
+  expects: 'a finite number of milliseconds, or 0',
+  expectsText: 'a duration with a unit, such as 90s or 1h30m, or 0',
+  accepts: value => value === 0 || duration.accepts(value),
+};
+
+export const identifier = (placeholder: string): ValueType<string> => ({
+  expects: 'up to 200 characters with no control character, not starting with "-"',
+  accepts: value => typeof value === 'string' && /^(?!-)[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
+  placeholder,
+});
+
+export const count = (least: number): ValueType<number> => ({
+  expects: `a whole number from ${least} up`,
+  accepts: value => Number.isSafeInteger(value) && (value as number) >= least,
+  parse: digits => (/^\d+$/.test(digits) ? Number(digits) : undefined),
+  placeholder: 'N',
+});
+
+/** These reach an agent as an argument, where a leading dash would make them a flag. */
+export const word = (placeholder: string): ValueType<string> => ({
+  expects: 'a name that does not start with "-"',
+  accepts: value => text('').accepts(value) && !(value as string).startsWith('-'),
+  placeholder,
+});
+
+export const callback: ValueType<never> = {expects: 'a function', accepts: value => typeof value === 'function'};
+
+export function check(name: string, kind: ValueType, value: unknown): void {
+  if (value === undefined || kind.accepts(value)) return;
+  const shown =
+    typeof value === 'string' ? JSON.stringify(excerpt(value, 60)) : typeof value === 'number' ? value : typeof value;
+  throw invalid(`\`${name}\` must be ${kind.expects}; got ${value === null ? null : shown}.`);
+}
+
+/** The value that a flag, a variable or a config key spells. */
+export function fromText(name: string, kind: ValueType, spelled: string): unknown {
+  const value = kind.parse ? kind.parse(spelled) : spelled;
+  if (value !== undefined && kind.accepts(value)) return value;
+  throw invalid(`${name} must be ${kind.expectsText ?? kind.expects}; got ${JSON.stringify(excerpt(spelled, 60))}.`);
+}
+
+export function refuseUnknownKeys(what: string, given: object, known: readonly string[]): void {
+  const unknown = Object.keys(given).find(key => !known.includes(key));
+  if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}". It takes: ${known.join(', ')}.`);
+}

@@ -1,0 +1,97 @@
+import type {Fact, RangeFinding, RangeIdentity, TeardownStep} from './facts.js';
+import type {Exit, ProcessReport} from './outcome.js';
+import {excerpt} from './text.js';
+
+const UNCONFIRMED: RangeFinding = {
+  range: 'unobservable',
+  evidence: [],
+  reaped: [],
+  survivors: [],
+  doubt: 'no scan confirmed that it was empty',
+};
+
+/** How one process ended. `prepare` is its command, if it was a prepare. */
+type Ending = {prepare?: string; step?: TeardownStep; exit?: Exit; stderrTail?: string};
+
+/** What became of a call's processes. A range counts as occupied until a scan says otherwise. */
+export class Ranges {
+  /** The latest process's. How an earlier one ended must not pass for that. */
+  #ending: Ending = {};
+  readonly #ranges = new Map<string, RangeFinding & Pick<RangeIdentity, 'root'>>();
+
+  add(fact: Fact): void {
+    const known = 'token' in fact ? this.#ranges.get(fact.token) : undefined;
+    switch (fact.type) {
+      case 'retry':
+        this.#ending = {};
+        break;
+      case 'launch':
+      case 'spawned':
+        if (fact.type === 'launch') this.#ending = {prepare: fact.prepare};
+        this.#ranges.set(fact.token, known ?? UNCONFIRMED);
+        break;
+      case 'identified':
+        if (known) this.#ranges.set(fact.token, {...known, root: {pid: fact.pid, startedAt: fact.startedAt}});
+        break;
+      case 'spawn-failed':
+        if (this.#ending.prepare !== undefined) this.#ending = {};
+        if (known === UNCONFIRMED) this.#ranges.delete(fact.token);
+        break;
+      case 'range':
+        this.#ranges.set(fact.token, {...fact, root: known?.root});
+        break;
+      case 'teardown':
+        this.#ending.step = fact.step;
+        break;
+      case 'exit':
+        this.#ending.exit = {code: fact.code, signal: fact.signal};
+        break;
+      case 'stderr':
+        this.#ending.stderrTail = fact.tail;
+        break;
+    }
+  }
+
+  /** Those that are not confirmed empty. `wasEnded`: a teardown has had its last word on it. */
+  get open(): {identity: RangeIdentity; wasEnded: boolean}[] {
+    return [...this.#ranges].flatMap(([token, {range, root, left, doubt}]) =>
+      range === 'empty' ? [] : {identity: {token, root, members: left}, wasEnded: doubt !== UNCONFIRMED.doubt},
+    );
+  }
+
+  get report(): ProcessReport {
+    const findings = [...this.#ranges.values()];
+    return {
+      range: findings.find(finding => finding.range !== 'empty')?.range ?? 'empty',
+      evidence: [...new Set(findings.flatMap(finding => finding.evidence))],
+      exit: this.#ending.exit ?? null,
+      reaped: findings.flatMap(finding => finding.reaped),
+      survivors: findings.flatMap(finding => finding.survivors),
+      stderrTail: this.#ending.stderrTail ?? '',
+    };
+  }
+
+  /** The exit status and the last lines of stderr, as far as they are known. */
+  get lastWords(): string {
+    const {exit} = this.#ending;
+    const status = exit ? ` It ended with ${exit.signal ?? `exit code ${exit.code}`}.` : '';
+    return status + this.lastLines;
+  }
+
+  get lastLines(): string {
+    const lines = (this.#ending.stderrTail ?? '').split('\n').filter(line => line.trim() !== '');
+    const quoted = lines.slice(-5).map(line => `\n  ${excerpt(line.slice(-400), 400)}`);
+    return quoted.length > 0 ? ` Its last stderr lines:${quoted.join('')}` : '';
+  }
+
+  /** Why the range is not known to be empty. */
+  get diagnosis(): string {
+    const problems = [...this.#ranges.values()].flatMap(({survivors, doubt}) => [
+      ...survivors.map(({pid, command, why}) => `pid ${pid} (${excerpt(command, 80)}) is still alive: ${why}`),
+      ...(doubt === undefined ? [] : [`the range could not be read: ${doubt}`]),
+    ]);
+    const {step} = this.#ending;
+    const stage = step ? `reached ${step}` : 'took no step';
+    return `Teardown ${stage}, and ${problems.join('; ')}. Look for what is left and end it by hand.`;
+  }
+}

@@ -1,0 +1,40 @@
+import type {Clock} from './clock.js';
+
+/** The `teardownMs` of one attempt, which began at `from`. All that follows its verdict has to fit into it. */
+export type Budget = {clock: Clock; from: number; ms: number};
+
+/** The most that each wait may take of a budget. SIGKILL has whatever is left. */
+const SHARES = {
+  /** For the frames that the agent wrote before a timer fired. */
+  catchUp: 0.1,
+  /** For one read of the process table that must not hold up the ladder. */
+  glance: 0.05,
+  /** For each of the interrupt, the closed input and SIGTERM. */
+  rung: 0.2,
+  /** For all of the above together. It leaves room for a scan before SIGKILL, which is promised by 70%. */
+  beforeKill: 0.6,
+  /** For the schema's check, which runs beside the ladder. */
+  check: 0.5,
+};
+
+/** Node's timers also run out while the host is frozen or starved, so a last wait is counted in turns of this length. */
+const TURN_MS = 4;
+
+export function shareOf({ms}: Pick<Budget, 'ms'>, wait: keyof typeof SHARES): number {
+  return ms * SHARES[wait];
+}
+
+export function leftOf({clock, from, ms}: Budget): number {
+  return from + ms - clock.now();
+}
+
+/** Runs `action` once the event loop has turned `turns` times and, after that, `end` has come. Gives the way to call it off. */
+export function afterTurns(clock: Clock, turns: number, end: number, action: () => void): () => void {
+  let callOff: () => void;
+  const wait = (left: number): void => {
+    callOff =
+      left > 0 ? clock.after(TURN_MS, () => wait(left - 1)) : clock.after(Math.max(1, end - clock.now()), action);
+  };
+  wait(turns);
+  return () => callOff();
+}
