@@ -2,10 +2,12 @@ import {defineConfig} from 'vitest/config';
 
 export default defineConfig({
   test: {
-    globalSetup: 'test/state-home.ts',
+    globalSetup: 'test/rig/state-home.ts',
     include: ['test/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 3,
+    // No module keeps state, so a worker need not load the source again for each file.
+    isolate: false,
   },
 });

@@ -2,8 +2,8 @@ import {getEventListeners} from 'node:events';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {scratchFolder} from '../command.js';
-import {isAlive, nextEvent, standIn} from '../stand-in.js';
+import {scratchFolder} from '../rig/command.js';
+import {isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
 

@@ -2,7 +2,7 @@
 import {expect, onTestFinished, test} from 'vitest';
 import {createBridge} from '../../src/index.js';
 import {replay} from '../../src/replay/replay.js';
-import {completed, failed, fixture} from '../stand-in.js';
+import {completed, failed, fixture} from '../rig/stand-in.js';
 
 const text = (text: string) => ({type: 'text', text});
 const answer = (text: string) => ({type: 'answer', text});

@@ -4,7 +4,7 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
 import {systemClock} from '../../src/time/clock.js';
-import {completed, nextEvent, standIn} from '../stand-in.js';
+import {completed, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go'};
 

@@ -1,6 +1,6 @@
 import {describe, expect, test} from 'vitest';
 import {fold} from '../../src/settlement/arbiter.js';
-import {completed, failed, isAlive, nextEvent, standIn} from '../stand-in.js';
+import {completed, failed, isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go', timeoutMs: 40_000};
 const timedOut = {

@@ -2,7 +2,7 @@ import {writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {expect, test} from 'vitest';
-import {commandLine} from '../command.js';
+import {commandLine} from '../rig/command.js';
 
 const CODEX_HOME = fileURLToPath(new URL('../../fixtures/logs', import.meta.url));
 

@@ -2,9 +2,9 @@ import {readdirSync} from 'node:fs';
 import {resolve} from 'node:path';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
-import {agentFlags, CLI, commandLine} from '../command.js';
 import {hasSandbox, works} from '../providers/claude-code/real-claude.js';
-import {claudeBin, codexBin, setUpModel} from '../real-agents.js';
+import {agentFlags, CLI, commandLine} from '../rig/command.js';
+import {claudeBin, codexBin, setUpModel} from '../rig/real-agents.js';
 
 test.each([
   ['codex', codexBin],

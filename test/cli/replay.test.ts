@@ -2,8 +2,8 @@ import {existsSync, readdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
 import {readRecording, writeRecording} from '../../src/replay/recording.js';
-import {agentFlags, commandLine} from '../command.js';
-import {recorded} from '../replay/recorded.js';
+import {agentFlags, commandLine} from '../rig/command.js';
+import {recorded} from '../rig/recorded.js';
 
 test('a call replays by its id, and from its export in another home', async () => {
   const cli = commandLine();

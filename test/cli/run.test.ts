@@ -3,8 +3,8 @@ import {readFileSync} from 'node:fs';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
 import {remarksOn} from '../../src/cli/ending.js';
-import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../command.js';
-import {isAlive} from '../stand-in.js';
+import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../rig/command.js';
+import {isAlive} from '../rig/stand-in.js';
 
 const run = (prompt, ...flags) => ['run', 'codex', prompt, ...agentFlags(), ...flags];
 

@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {parse} from '../../src/cli/arguments.js';
 import {loadConfig} from '../../src/config/config.js';
-import {commandLine, scratchFolder} from '../command.js';
+import {commandLine, scratchFolder} from '../rig/command.js';
 import {blocksIn} from './pages.js';
 
 const WORD_OR_OPERATOR = /#.*|(?:"(?:\\.|[^"\\])*"|'[^']*'|<\w+>|[^\s"'|&;()<>])+|[|&;()<>]/g;

@@ -3,8 +3,8 @@ import {delimiter, join, resolve} from 'node:path';
 import {transform} from 'esbuild';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
-import {commandLine, scratchFolder} from '../command.js';
-import {setUpModel} from '../real-agents.js';
+import {commandLine, scratchFolder} from '../rig/command.js';
+import {setUpModel} from '../rig/real-agents.js';
 import {blocksIn} from './pages.js';
 
 /** What a block without imports may take for granted. */

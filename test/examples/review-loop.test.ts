@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
 import {reviewScript} from '../../examples/review-loop/script.mjs';
-import {claudeBin, codexBin, processesIn, setUpModel} from '../real-agents.js';
+import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
 
 test('killed and started again, the loop goes on without paying twice for a step', async () => {
   const script = reviewScript(2);
@@ -38,5 +38,5 @@ test('killed and started again, the loop goes on without paying twice for a step
   expect(JSON.parse(stdout)).toEqual({approved: true, rounds: 2, problems: []});
   for (const {userMessages} of model.requests.slice(paidFor))
     expect(userMessages.join()).toMatch(/Round 1\..*Round 2\./s);
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
 });

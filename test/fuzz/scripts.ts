@@ -2,7 +2,7 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {readRecording} from '../../src/replay/recording.js';
-import {recorded} from '../replay/recorded.js';
+import {recorded} from '../rig/recorded.js';
 
 // A script is one sound conversation: the agent's frames and the call's asks, in order.
 

@@ -11,8 +11,8 @@ import {expect, onTestFinished, test, vi} from 'vitest';
 import * as plugin from '../../src/hosts/dsh/index.js';
 import {subagentOf} from '../../src/hosts/dsh/subagent.js';
 import {createBridge} from '../../src/index.js';
-import {codexBin, processesIn, setUpModel} from '../real-agents.js';
-import {fixture} from '../stand-in.js';
+import {codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
+import {fixture} from '../rig/stand-in.js';
 
 const fake = name => ({type: 'codex', bin: process.execPath, args: [fixture(name)]});
 const never = () => new Promise(() => {});
@@ -76,7 +76,7 @@ test("the real Codex's answer is returned, and its session can be resumed", asyn
   const resume = first.text.match(/to resume\): (\S+)/)[1];
   expect((await call('subagent_codex', {prompt: 'SAY again', resume})).text).toMatch(/^again/);
   expect(model.requests.at(-1).userMessages).toContain('SAY forty-two');
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
 });
 
 test('a crash of the real Codex is diagnosed', async () => {
@@ -84,10 +84,10 @@ test('a crash of the real Codex is diagnosed', async () => {
   await load();
   const pending = call('subagent_codex', {prompt: 'HOLD Half'});
   await model.waitForRequest();
-  const agent = (await processesIn(cwd)).find(({command}) => command.includes('app-server'));
+  const agent = processesIn(cwd).find(({command}) => command.includes('app-server'));
   process.kill(agent.pid, 'SIGKILL');
   expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/AGENT_EXITED.*SIGKILL.*call id/s)});
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
 });
 
 test('a cancel of the real Codex is no timeout, and leaves no process', async () => {
@@ -98,7 +98,7 @@ test('a cancel of the real Codex is no timeout, and leaves no process', async ()
   await model.waitForRequest();
   controller.abort();
   expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/^Error: CANCELLED.*call id/s)});
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
 });
 
 test("a missing turn/completed ends at the config file's deadline, with our diagnosis and the text so far", async () => {
@@ -107,7 +107,7 @@ test("a missing turn/completed ends at the config file's deadline, with our diag
   const {isError, text} = await call('subagent_mute', {prompt: 'task'});
   expect(isError).toBe(true);
   expect(text).toMatch(/^Error: TOOL_TIMEOUT: .*Half an answer.*call id/s);
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
 });
 
 test('two sessions with one tool call id make two calls', async () => {
@@ -210,7 +210,7 @@ test('unloading ends a running call, which stays in the journal under its sessio
   const pending = call('subagent_codex', {description: 'review', prompt: 'HOLD Half'});
   await model.waitForRequest();
   await unload();
-  expect(await processesIn(cwd)).toEqual([]);
+  expect(processesIn(cwd)).toEqual([]);
   expect(ctx.tools.get('subagent_codex')).toBeUndefined();
   const reader = createBridge({stateDir});
   onTestFinished(() => reader.close());

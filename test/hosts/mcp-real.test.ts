@@ -3,8 +3,8 @@ import {dirname, join} from 'node:path';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
 import {DEPTH} from '../../src/process/marks.js';
-import {CLI, commandLine} from '../command.js';
-import {claudeBin, codexBin, processesIn, setUpModel} from '../real-agents.js';
+import {CLI, commandLine} from '../rig/command.js';
+import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
 
 const manual = readFileSync(new URL('../../docs/mcp.md', import.meta.url), 'utf8').split('\n');
 

@@ -5,9 +5,9 @@ import {fromJsonSchema} from '@modelcontextprotocol/server';
 import {StdioServerTransport} from '@modelcontextprotocol/server/stdio';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
-import {CLI, commandLine, scratchFolder} from '../command.js';
-import {processesIn} from '../real-agents.js';
-import {completed, fixture} from '../stand-in.js';
+import {CLI, commandLine, scratchFolder} from '../rig/command.js';
+import {processesIn} from '../rig/real-agents.js';
+import {completed, fixture} from '../rig/stand-in.js';
 
 const agent = {bin: process.execPath, args: [fixture('turn/obeys')]};
 
@@ -191,7 +191,7 @@ test("another server's call can be waited for, but only within the allowed folde
 test.each(['stdin', 'SIGTERM', 'SIGINT', 'SIGHUP'] as const)('%s ends every range and the server', async how => {
   const {server, hold, cwd} = await connect();
   await Promise.all([hold(), hold()]);
-  const agents = async () => (await processesIn(cwd)).filter(({command}) => command.includes('obeys'));
+  const agents = async () => processesIn(cwd).filter(({command}) => command.includes('obeys'));
   expect(await agents()).toHaveLength(2);
   if (how === 'stdin') server.stdin.end();
   else server.kill(how);

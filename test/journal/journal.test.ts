@@ -7,8 +7,8 @@ import {openDatabase} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
 import {createSystem} from '../../src/process/system.js';
 import {fold} from '../../src/settlement/arbiter.js';
-import {agentFlags, CLI, scratchFolder} from '../command.js';
-import {fixture, nextEvent, standIn} from '../stand-in.js';
+import {agentFlags, CLI, scratchFolder} from '../rig/command.js';
+import {fixture, nextEvent, standIn} from '../rig/stand-in.js';
 
 const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
 

@@ -1,7 +1,7 @@
 import {readdirSync} from 'node:fs';
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
-import {scratchFolder} from '../command.js';
+import {scratchFolder} from '../rig/command.js';
 
 const LIBRARY = ['', '/codex', '/claude-code', '/acp', '/provider'].map(entry => `subagent-bridge${entry}`);
 

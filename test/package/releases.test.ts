@@ -1,4 +1,4 @@
-// What a release stored opens whole in every later one. scripts/record-release.mjs writes these fixtures.
+// What a release stored opens whole in every later one. tools/record/release.ts writes these fixtures.
 import {copyFileSync, mkdirSync, readdirSync, readFileSync} from 'node:fs';
 import {join, resolve} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
@@ -9,7 +9,7 @@ import {loadConfig} from '../../src/config/config.js';
 import {createBridge} from '../../src/index.js';
 import {readRecording} from '../../src/replay/recording.js';
 import {playRecording, replayRecording} from '../../src/testing/index.js';
-import {commandLine, scratchFolder} from '../command.js';
+import {commandLine, scratchFolder} from '../rig/command.js';
 
 const PROVIDERS = {codex, 'claude-code': claudeCode, acp};
 

@@ -6,7 +6,7 @@ import {StdioClientTransport} from '@modelcontextprotocol/client/stdio';
 import {API, ModuleKind, SymbolFlags, type Type} from 'typescript/sync';
 import {expect, onTestFinished, test} from 'vitest';
 import {EXIT} from '../../src/cli/exit-codes.js';
-import {CLI, commandLine, scratchFolder} from '../command.js';
+import {CLI, commandLine, scratchFolder} from '../rig/command.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const entries = Object.entries<{types: string; default: string}>(manifest.exports).filter(([, {types}]) => types);

@@ -2,8 +2,8 @@ import {describe, expect, test} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
 import {psTable} from '../../src/process/posix/ps.js';
-import {isAlive, nextEvent, standIn} from '../stand-in.js';
-import {endAfterTest, pidsOf, sorted, TABLES} from './machine.js';
+import {endAfterTest, pidsOf, sorted, TABLES} from '../rig/processes.js';
+import {isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 const COMPLETED = {kind: 'result', ok: true, turn: 'completed', process: {range: 'empty', survivors: []}};
 const CANCELLED = {kind: 'result', turn: 'cancelled', error: {code: 'CANCELLED'}, process: {range: 'empty'}};

@@ -3,8 +3,8 @@ import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
 import {expect, test, vi} from 'vitest';
 import {procfsTable} from '../../src/process/posix/procfs.js';
-import {isAlive} from '../stand-in.js';
-import {endAfterTest, guardiansWith, jsonLines, launch, PATIENCE, pidsOf, script, sorted} from './machine.js';
+import {endAfterTest, guardiansWith, jsonLines, launch, PATIENCE, pidsOf, script, sorted} from '../rig/processes.js';
+import {isAlive} from '../rig/stand-in.js';
 
 const TEARDOWN_MS = 4000;
 const hostArgs = plan => [script('host'), JSON.stringify(plan), String(TEARDOWN_MS)];

@@ -8,8 +8,8 @@ import {procfsTable} from '../../src/process/posix/procfs.js';
 import {Range} from '../../src/process/range.js';
 import {Scanner} from '../../src/process/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
-import {isAlive} from '../stand-in.js';
-import {endAfterTest, jsonLines, launch, PATIENCE, pidsOf, script, sorted, stateOf, TABLES} from './machine.js';
+import {endAfterTest, jsonLines, launch, PATIENCE, pidsOf, script, sorted, stateOf, TABLES} from '../rig/processes.js';
+import {isAlive} from '../rig/stand-in.js';
 
 const never = () => new Promise(() => {});
 

@@ -1,7 +1,7 @@
 import {spawn} from 'node:child_process';
 import {describe, expect, test} from 'vitest';
 import {MARKER} from '../../src/process/marks.js';
-import {endAfterTest, launch, pidsOf, script, sorted, TABLES} from './machine.js';
+import {endAfterTest, launch, pidsOf, script, sorted, TABLES} from '../rig/processes.js';
 
 describe.each(TABLES)('with the $name table and signals off', ({name, table}) => {
   const kinds = ['child', 'unmarkedChild', 'unmarkedOrphan', 'daemon', 'oddName'];

@@ -8,9 +8,9 @@ import {readRecording, writeRecording} from '../../src/replay/recording.js';
 import {replay} from '../../src/replay/replay.js';
 import type {Fact} from '../../src/settlement/facts.js';
 import {replayRecording} from '../../src/testing/index.js';
-import {scratchFolder} from '../command.js';
-import {standIn} from '../stand-in.js';
-import {RECORDINGS, recorded} from './recorded.js';
+import {scratchFolder} from '../rig/command.js';
+import {RECORDINGS, recorded} from '../rig/recorded.js';
+import {standIn} from '../rig/stand-in.js';
 
 const answer = expect.stringContaining('forty-two');
 

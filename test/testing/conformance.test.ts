@@ -6,7 +6,7 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {conformance, scriptedPrompts, startScriptedModel} from '../../src/testing/index.js';
-import {claudeBin, codexBin} from '../real-agents.js';
+import {claudeBin, codexBin} from '../rig/real-agents.js';
 
 const model = await startScriptedModel();
 afterAll(() => model.close());

@@ -5,8 +5,8 @@ import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
 import {readRecording} from '../../src/replay/recording.js';
 import {playRecording} from '../../src/testing/index.js';
-import {scratchFolder} from '../command.js';
-import {recorded} from '../replay/recorded.js';
+import {scratchFolder} from '../rig/command.js';
+import {recorded} from '../rig/recorded.js';
 
 test.each([
   'codex-tool',

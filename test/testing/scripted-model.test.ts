@@ -2,7 +2,7 @@ import {existsSync} from 'node:fs';
 import {execa} from 'execa';
 import {describe, expect, test} from 'vitest';
 import type {ScriptedModel} from '../../src/testing/index.js';
-import {claudeBin, codexBin, setUpModel} from '../real-agents.js';
+import {claudeBin, codexBin, setUpModel} from '../rig/real-agents.js';
 
 const agents = [
   {api: 'responses', shell: 'exec_command', bin: codexBin, args: ['exec', '--skip-git-repo-check']},

@@ -3,9 +3,9 @@ import {mkdirSync, writeFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import type {AcpOptions} from '../../providers/acp/index.js';
-import {install, node22} from '../../scripts/other-versions.mjs';
 import type {ScriptedModel} from '../../src/testing/index.js';
-import {claudeBin, codexBin} from '../real-agents.js';
+import {install, node22} from '../../tools/other-versions.js';
+import {claudeBin, codexBin} from '../rig/real-agents.js';
 
 export type AcpAgent = {name: string; version: string; setUp(model: ScriptedModel): AcpOptions};
 

@@ -5,8 +5,8 @@ import {describe, expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {createBridge} from '../../src/index.js';
 import {trustForHooks} from '../providers/codex/real-codex.js';
-import {processesIn, setUpModel} from '../real-agents.js';
-import {completed, failed} from '../stand-in.js';
+import {processesIn, setUpModel} from '../rig/real-agents.js';
+import {completed, failed} from '../rig/stand-in.js';
 import {ACP_AGENTS, qwenAt} from './acp-agents.js';
 
 const SETTINGS = {
@@ -34,7 +34,7 @@ async function setUp(
   const before = read();
   const bridge = createBridge({providers: [acp({...options, env: {...options.env, ...env}})], stateDir: false});
   onTestFinished(async () => {
-    const alive = await processesIn(model.home);
+    const alive = processesIn(model.home);
     await bridge.close();
     expect(alive).toEqual([]);
     expect(read()).toBe(before);

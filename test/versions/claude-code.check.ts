@@ -3,9 +3,9 @@ import {existsSync} from 'node:fs';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {describe, expect, test} from 'vitest';
-import {claudeCodeAt, install} from '../../scripts/other-versions.mjs';
+import {claudeCodeAt, install} from '../../tools/other-versions.js';
 import {hasSandbox, inspect, inTurn, marksIn, setUpClaude, tool} from '../providers/claude-code/real-claude.js';
-import {completed, nextEvent} from '../stand-in.js';
+import {completed, nextEvent} from '../rig/stand-in.js';
 
 const full = {permissions: 'full'};
 const writing = {permissions: 'workspace-write'};

@@ -3,7 +3,7 @@ import {existsSync} from 'node:fs';
 import {mkdtemp, readdir, rm} from 'node:fs/promises';
 import {dirname, join} from 'node:path';
 import {describe, expect, onTestFinished, test} from 'vitest';
-import {codexAt, install} from '../../scripts/other-versions.mjs';
+import {codexAt, install} from '../../tools/other-versions.js';
 import {byTask, escalate, put, setUpCodex, trustForHooks} from '../providers/codex/real-codex.js';
 
 const ALLOW_TOUCH = 'prefix_rule(pattern=["touch"], decision="allow")\n';

@@ -5,10 +5,10 @@ import {expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {claudeCodeAt, codexAt} from '../../scripts/other-versions.mjs';
 import {checkAgent} from '../../src/cli/doctor-checks.js';
 import {createBridge} from '../../src/index.js';
-import {processesIn, setUpModel} from '../real-agents.js';
+import {claudeCodeAt, codexAt} from '../../tools/other-versions.js';
+import {processesIn, setUpModel} from '../rig/real-agents.js';
 import {ACP_AGENTS} from './acp-agents.js';
 
 const LEVELS = ['read-only', 'workspace-write', 'full'];
@@ -120,7 +120,7 @@ test.each(AGENTS)('$name $version works, or says that it is too old', async agen
     }
     cells.push(cellOf(results));
   }
-  expect(await processesIn(model.home)).toEqual([]);
+  expect(processesIn(model.home)).toEqual([]);
   if (agent.isSupported) expect(cells).toEqual(cells.map(() => 'yes'));
   if (agent.isSupported !== undefined) {
     expect(cells.join()).not.toContain('not refused');

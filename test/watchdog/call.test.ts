@@ -1,7 +1,7 @@
 import {expect, test, vi} from 'vitest';
 import {procfsTable} from '../../src/process/posix/procfs.js';
-import {agentFlags, commandLine} from '../command.js';
-import {isAlive, nextEvent, standIn} from '../stand-in.js';
+import {agentFlags, commandLine} from '../rig/command.js';
+import {isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 test('a silent agent is challenged once by a steer, and ends as a stall, with no look at the process table', async () => {
   const table = procfsTable();

@@ -2,8 +2,8 @@ import {describe, expect, onTestFinished, test} from 'vitest';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {claudeBin, codexBin, processesIn, setUpModel} from '../real-agents.js';
-import {fixture} from '../stand-in.js';
+import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
+import {fixture} from '../rig/stand-in.js';
 
 const CLOCKS = {stallAfterMs: 2000, stallGraceMs: 2000, childNoticeMs: 0, childCeilingMs: 0};
 const STALL = {turn: 'timed-out', error: {code: 'TOOL_TIMEOUT', reason: 'stall'}};
@@ -38,7 +38,7 @@ describe.each([
     expect(await call.outcome).toMatchObject({...STALL, text: 'The cause is', sessionId: expect.any(String)});
     expect(notices('stall-challenge')).toHaveLength(1);
     expect(model.requests.some(isChallenged)).toBe(true);
-    expect(await processesIn(model.home)).toEqual([]);
+    expect(processesIn(model.home)).toEqual([]);
   });
 
   test('is revived by the challenge, and loses nothing that it had streamed', async () => {
@@ -55,7 +55,7 @@ describe.each([
     });
     expect(notices('child-running')).toHaveLength(1);
     expect(JSON.stringify(notices('child-running')[0].evidence)).toContain('sleep 600');
-    expect(await processesIn(model.home)).toEqual([]);
+    expect(processesIn(model.home)).toEqual([]);
   });
 
   test('can be cancelled while a challenge is unanswered', async () => {

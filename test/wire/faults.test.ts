@@ -1,5 +1,5 @@
 import {expect, test} from 'vitest';
-import {completed, failed, isAlive, nextEvent, standIn} from '../stand-in.js';
+import {completed, failed, isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go', timeoutMs: 40_000};
 

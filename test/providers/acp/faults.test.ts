@@ -2,7 +2,7 @@ import {realpathSync} from 'node:fs';
 import {expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../../providers/acp/index.js';
 import {createBridge} from '../../../src/index.js';
-import {completed, failed, fixture, nextEvent} from '../../stand-in.js';
+import {completed, failed, fixture, nextEvent} from '../../rig/stand-in.js';
 
 const cwd = realpathSync('.');
 

@@ -5,8 +5,8 @@ import {fileURLToPath} from 'node:url';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../../providers/acp/index.js';
 import {createBridge} from '../../../src/index.js';
-import {codexBin, processesIn, setUpModel} from '../../real-agents.js';
-import {completed, failed, nextEvent} from '../../stand-in.js';
+import {codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
+import {completed, failed, nextEvent} from '../../rig/stand-in.js';
 
 const installed = (path: string) =>
   fileURLToPath(new URL(`../../../node_modules/@agentclientprotocol/${path}`, import.meta.url));
@@ -23,7 +23,7 @@ async function setUp(script: string, options = {}, wrapper: string[] = []) {
   const provider = acp({name: 'agent', bin, args, env, inheritEnv: false});
   const bridge = createBridge({providers: [provider], stateDir: false});
   onTestFinished(async () => {
-    const alive = await processesIn(model.home);
+    const alive = processesIn(model.home);
     await bridge.close();
     expect(alive).toEqual([]);
     expect(await readConfig()).toBe(config);
@@ -94,7 +94,7 @@ test.each([true, false])('a patch by codex-acp under read-only follows the answe
 test('a cancel ends the command of codex-acp, and the session can go on', async () => {
   const {cwd, start, run} = await setUp(codexAcp);
   const call = start('RUN sleep 92', {permissions: 'full'});
-  await vi.waitUntil(async () => (await processesIn(cwd)).some(({command}) => command === 'sleep 92'), 30_000);
+  await vi.waitUntil(async () => processesIn(cwd).some(({command}) => command === 'sleep 92'), 30_000);
   call.cancel();
   const outcome = await call.outcome;
   expect(outcome).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});

@@ -1,6 +1,6 @@
 import {expect, test} from 'vitest';
-import {claudeBin} from '../../real-agents.js';
-import {completed, failed} from '../../stand-in.js';
+import {claudeBin} from '../../rig/real-agents.js';
+import {completed, failed} from '../../rig/stand-in.js';
 import {hasSandbox, inspect, inTurn, setUpClaude, works} from './real-claude.js';
 
 const full = {permissions: 'full'};

@@ -1,7 +1,7 @@
 import {expect, onTestFinished, test} from 'vitest';
 import {claudeCode} from '../../../providers/claude-code/index.js';
 import {createBridge} from '../../../src/index.js';
-import {completed, failed, fixture, isAlive} from '../../stand-in.js';
+import {completed, failed, fixture, isAlive} from '../../rig/stand-in.js';
 
 function run(name: string) {
   const providers = [claudeCode({bin: process.execPath, args: [fixture(`claude/${name}`)]})];

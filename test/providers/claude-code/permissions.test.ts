@@ -6,7 +6,7 @@ import type {AddressInfo} from 'node:net';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
-import {completed} from '../../stand-in.js';
+import {completed} from '../../rig/stand-in.js';
 import {hasSandbox, setUpClaude, tool} from './real-claude.js';
 
 const writing = {permissions: 'workspace-write'};

@@ -3,7 +3,7 @@ import {existsSync} from 'node:fs';
 import {mkdir, readdir, readFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
-import {completed} from '../../stand-in.js';
+import {completed} from '../../rig/stand-in.js';
 import {hasSandbox, inTurn, marksIn, setUpClaude} from './real-claude.js';
 
 const read = (file_path: string) => ({tool: 'Read', input: {file_path}});

@@ -5,7 +5,7 @@ import {expect, onTestFinished, vi} from 'vitest';
 import {claudeCode} from '../../../providers/claude-code/index.js';
 import {createBridge} from '../../../src/index.js';
 import type {ScriptedModelOptions} from '../../../src/testing/index.js';
-import {claudeBin, processesIn, setUpModel} from '../../real-agents.js';
+import {claudeBin, processesIn, setUpModel} from '../../rig/real-agents.js';
 
 export const patiently = {timeout: 30_000, interval: 25};
 
@@ -36,7 +36,7 @@ export async function setUpClaude({
   const provider = claudeCode({bin, args, env: {...model.env, ...env}, inheritEnv: false});
   const bridge = createBridge({providers: [provider], stateDir: isRecorded && join(model.home, 'state')});
   onTestFinished(async () => {
-    const alive = await processesIn(model.home);
+    const alive = processesIn(model.home);
     await bridge.close();
     expect(alive).toEqual([]);
   });
@@ -44,7 +44,7 @@ export async function setUpClaude({
   const start = (prompt: string, request = {}) => bridge.start({provider: 'claude-code', prompt, cwd, ...request});
   const run = (prompt: string, request = {}) => start(prompt, request).outcome;
   const running = (command: string) =>
-    vi.waitUntil(async () => (await processesIn(cwd)).find(found => found.command === command), patiently);
+    vi.waitUntil(async () => processesIn(cwd).find(found => found.command === command), patiently);
   /** Writes a file below the home folder. The working folder is `project`. */
   const put = async (path: string, content: string | object) => {
     await mkdir(dirname(join(model.home, path)), {recursive: true});

@@ -1,7 +1,7 @@
 import {readFile, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
-import {completed, failed, isAlive, nextEvent} from '../../stand-in.js';
+import {completed, failed, isAlive, nextEvent} from '../../rig/stand-in.js';
 import {setUpClaude, tool} from './real-claude.js';
 
 const full = {permissions: 'full'};

@@ -2,7 +2,7 @@ import {execFileSync} from 'node:child_process';
 import {readdir} from 'node:fs/promises';
 import {dirname, join} from 'node:path';
 import {expect, test} from 'vitest';
-import {codexBin} from '../../real-agents.js';
+import {codexBin} from '../../rig/real-agents.js';
 import {byTask, patchThatAdds, put, setUpCodex, trustForHooks} from './real-codex.js';
 
 test('an answer in two parts is whole, and the call has no warning', async () => {

@@ -6,7 +6,7 @@ import {join} from 'node:path';
 import {createInterface} from 'node:readline';
 import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
-import {codexBin, setUpModel} from '../../real-agents.js';
+import {codexBin, setUpModel} from '../../rig/real-agents.js';
 
 async function inspect({bin = codexBin, args = [], hasKey = false}) {
   const {model, cwd} = await setUpModel();

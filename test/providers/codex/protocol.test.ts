@@ -6,7 +6,7 @@ import {afterAll, beforeAll, expect, test} from 'vitest';
 import {ERRORS} from '../../../providers/codex/failures.js';
 import * as tables from '../../../providers/codex/protocol.js';
 import {REQUESTS} from '../../../providers/codex/requests.js';
-import {codexBin} from '../../real-agents.js';
+import {codexBin} from '../../rig/real-agents.js';
 
 const home = mkdtempSync(join(tmpdir(), 'codex-schema-'));
 afterAll(() => rmSync(home, {recursive: true}));

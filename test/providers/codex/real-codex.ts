@@ -7,7 +7,7 @@ import {expect, onTestFinished, vi} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
 import {createBridge} from '../../../src/index.js';
 import type {ScriptedModelOptions} from '../../../src/testing/index.js';
-import {codexBin, processesIn, setUpModel} from '../../real-agents.js';
+import {codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
 
 export const patiently = {timeout: 30_000, interval: 25};
 
@@ -25,7 +25,7 @@ export async function setUpCodex({
   await writeFile(configFile, config);
   const bridge = createBridge({providers: [codex({bin, args, env: model.env, inheritEnv: false})]});
   onTestFinished(async () => {
-    const alive = await processesIn(model.home);
+    const alive = processesIn(model.home);
     await bridge.close();
     expect(alive).toEqual([]);
     expect(await readConfig()).toBe(config);
@@ -41,7 +41,7 @@ export async function setUpCodex({
   };
   const run = (prompt: string, request = {}) => start(prompt, request).call.outcome;
   const running = (command: string) =>
-    vi.waitUntil(async () => (await processesIn(cwd)).find(found => found.command === command), patiently);
+    vi.waitUntil(async () => processesIn(cwd).find(found => found.command === command), patiently);
   return {model, cwd, start, run, running};
 }
 

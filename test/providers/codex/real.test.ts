@@ -6,7 +6,7 @@ import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
-import {codexBin, codexWrapper, processesIn} from '../../real-agents.js';
+import {codexBin, codexWrapper, processesIn} from '../../rig/real-agents.js';
 import {patiently, setUpCodex} from './real-codex.js';
 
 const cli = fileURLToPath(new URL('../../../dist/bin/cli.js', import.meta.url));

@@ -2,7 +2,7 @@ import {writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
 import {readUnreported} from '../../../providers/codex/session-file.js';
-import {scratchFolder} from '../../command.js';
+import {scratchFolder} from '../../rig/command.js';
 
 const REFUSAL = 'touch: cannot touch "a": Read-only file system';
 const NO_START = 'bwrap: setting up uid map: Permission denied';

@@ -1,5 +1,0 @@
-// Arguments: Codex's path and the prompt.
-import {bareCodex} from './bare-codex.mjs';
-
-const [bin, prompt] = process.argv.slice(2);
-console.log(await bareCodex({bin, prompt}));

@@ -1,0 +1,54 @@
+import {toStandardJsonSchema} from '@valibot/to-json-schema';
+import * as v from 'valibot';
+import {expect, test} from 'vitest';
+import {z} from 'zod';
+import {compileSchema} from '../../src/request/schema.js';
+import {nextEvent, standIn} from '../rig/stand-in.js';
+
+const json = {type: 'object', properties: {list: {type: 'array', items: {type: 'number'}}}, required: ['list']};
+const valibot = v.object({list: v.array(v.number())});
+const schemas = {
+  'JSON Schema': json,
+  'draft 7': {$schema: 'http://json-schema.org/draft-07/schema#', ...json},
+  zod: z.object({list: z.array(z.number())}),
+  valibot,
+  'valibot with JSON Schema': toStandardJsonSchema(valibot),
+};
+
+// The fixture reads each line of the prompt as an order.
+const start = (answer, schema, options = {}) =>
+  standIn('turn/obeys').start({provider: 'codex', prompt: `say ${answer}`, schema, ...options});
+
+test.each(Object.entries(schemas))(
+  '%s: an answer that meets it is structured, and a miss names the path',
+  async (_, schema) => {
+    expect(await start('{"list": [1]}', schema).outcome).toMatchObject({ok: true, structured: {list: [1]}});
+    const call = start('{"list": [1, "x"]}', schema);
+    expect((await nextEvent(call, 'turn')).turn).toBe('failed');
+    const missed = await call.outcome;
+    expect(missed).toMatchObject({turn: 'failed', text: '{"list": [1, "x"]}', error: {code: 'OUTPUT_INVALID'}});
+    expect(missed.error.message).toContain('at /list/1:');
+    expect(missed).not.toHaveProperty('structured');
+  },
+);
+
+test('prose is no answer to a schema', async () => {
+  expect((await start('Sure!', json).outcome).error.message).toMatch(/not JSON/);
+});
+
+test.each([
+  ['throws', () => Promise.reject(new Error('broken')), /broken/],
+  ['never ends', () => new Promise(() => {}), /did not finish/],
+])('a validator that %s costs the verdict, not the answer', async (_, validate, message) => {
+  const outcome = await start('1', {'~standard': {validate}}, {teardownMs: 1500}).outcome;
+  expect(outcome).toMatchObject({text: '1', error: {code: 'OUTPUT_INVALID', message: expect.stringMatching(message)}});
+});
+
+test('a schema that is wrong in itself is refused at once', () => {
+  expect(() => start('1', {type: 'objekt'})).toThrow(/schema cannot be used.*type/);
+  expect(() => start('1', {$ref: 'other.json'})).toThrow(/resolve reference/);
+});
+
+test('the agent is shown a closed JSON Schema for a zod object', () => {
+  expect(compileSchema(schemas.zod).json).toEqual({...json, additionalProperties: false});
+});

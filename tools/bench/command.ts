@@ -1,0 +1,43 @@
+// The whole `run` command on Codex, from the start of Node to its exit. `npm run bench command [rounds]`
+import assert from 'node:assert/strict';
+import {execFile, execFileSync} from 'node:child_process';
+import {mkdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {promisify} from 'node:util';
+import {startScriptedModel} from '../../src/testing/index.js';
+import {acpx, node22} from '../other-versions.js';
+import {CLI, codexAcp, codexBin} from '../programs.js';
+import {compare, printTarget} from './rig/interleave.js';
+
+const node = node22();
+const model = await startScriptedModel();
+const cwd = join(model.home, 'project');
+mkdirSync(cwd);
+const env = {...model.env, CODEX_PATH: codexBin};
+const prompt = 'SAY pong';
+
+function script(...args: string[]): () => Promise<void> {
+  return async () => {
+    const running = promisify(execFile)(node, args, {cwd, env});
+    running.child.stdin?.end();
+    assert.match((await running).stdout, /pong\s*$/);
+  };
+}
+
+try {
+  console.log(`All on Node ${execFileSync(node, ['--version'], {encoding: 'utf8'}).trim()}`);
+  const adapter = [node, codexAcp].map(path => JSON.stringify(path)).join(' ');
+  const contenders = {
+    'run codex': script(CLI, 'run', 'codex', prompt, '--bin', codexBin),
+    'bare script': script(join(import.meta.dirname, 'rig/bare-script.js'), codexBin, prompt),
+    // acpx reaches Codex only through this adapter, so the bridge is timed through it too.
+    'run acp': script(CLI, 'run', 'acp', prompt, '--bin', node, '--arg', codexAcp),
+    acpx: script(acpx(), '--agent', adapter, '--format', 'quiet', 'exec', prompt),
+  };
+  const medians = await compare(contenders, Number(process.argv[2] ?? 12));
+  printTarget('run codex / bare script', medians['run codex'] / medians['bare script'], {atMost: 1.5});
+  printTarget('run codex / acpx', medians['run codex'] / medians.acpx, {below: 1});
+  printTarget('run acp / acpx', medians['run acp'] / medians.acpx, {below: 1});
+} finally {
+  await model.close();
+}

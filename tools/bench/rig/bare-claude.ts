@@ -1,0 +1,34 @@
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import {createInterface} from 'node:readline';
+import type {Job} from './race.js';
+
+const FLAGS = [
+  '--output-format=stream-json',
+  '--input-format=stream-json',
+  '--verbose',
+  '--include-partial-messages',
+  '--include-hook-events',
+  '--permission-prompt-tool=stdio',
+  '--permission-mode=default',
+  '--disallowedTools=AskUserQuestion,EnterPlanMode,Workflow,Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,RemoteTrigger,ProposeGoal',
+  '--setting-sources=user',
+  '--strict-mcp-config',
+];
+
+/** The least that gets an answer out of `claude`: no handshake, no deadline, and no look at what it left running. */
+export async function bareClaude({bin, cwd, env, prompt}: Job): Promise<string> {
+  const child = spawn(bin, FLAGS, {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
+  const exited = once(child, 'exit');
+  let text = '';
+
+  child.stdin.write(`${JSON.stringify({type: 'user', message: {role: 'user', content: prompt}})}\n`);
+  createInterface({input: child.stdout}).on('line', line => {
+    const {type, result} = JSON.parse(line);
+    if (type !== 'result') return;
+    text = result;
+    child.stdin.end();
+  });
+  await exited;
+  return text;
+}

@@ -1,0 +1,38 @@
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import {createInterface} from 'node:readline';
+import type {Job} from './race.js';
+
+/** The least that gets an answer out of `codex app-server`: no deadline, and no look at what it left running. */
+export async function bareCodex({bin, cwd, env, prompt}: Pick<Job, 'bin' | 'prompt'> & Partial<Job>): Promise<string> {
+  const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
+  const exited = once(child, 'exit');
+  const send = (frame: object): boolean => child.stdin.write(`${JSON.stringify(frame)}\n`);
+  let text = '';
+
+  send({
+    id: 1,
+    method: 'initialize',
+    params: {clientInfo: {name: 'bare', version: '0'}, capabilities: {experimentalApi: true}},
+  });
+  createInterface({input: child.stdout}).on('line', line => {
+    const {id, result, error, method, params} = JSON.parse(line);
+    if (error || method === 'turn/completed') {
+      child.stdin.end();
+    } else if (method === 'item/agentMessage/delta') {
+      text += params.delta;
+    } else if (id === 1) {
+      send({method: 'initialized'});
+      // The same history mode as the bridge asks for, so that the difference is the bridge's own cost.
+      send({
+        id: 2,
+        method: 'thread/start',
+        params: {approvalPolicy: 'never', sandbox: 'read-only', historyMode: 'legacy'},
+      });
+    } else if (id === 2) {
+      send({id: 3, method: 'turn/start', params: {threadId: result.thread.id, input: [{type: 'text', text: prompt}]}});
+    }
+  });
+  await exited;
+  return text;
+}

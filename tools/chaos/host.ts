@@ -1,0 +1,121 @@
+// A program that uses the bridge as any other would, with the journal and the guardian on. It judges nothing.
+
+import {appendFileSync, readdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+import {acp} from '../../providers/acp/index.js';
+import {claudeCode} from '../../providers/claude-code/index.js';
+import {codex} from '../../providers/codex/index.js';
+import {deadline} from '../../src/hosts/tools-execute.js';
+import {type Bridge, type Call, type CallRequest, createBridge} from '../../src/index.js';
+import {startDecoy} from './decoys.js';
+import {sabotage} from './sabotage.js';
+import type {Habits, Orders, Pause, Seen} from './types.js';
+
+const BEAT_MS = 5;
+const LEAST_PAUSE_MS = 20;
+const TOOL = {timeoutMs: 50, graceMs: 50};
+
+const [root = '', stateDir, sabotaged] = process.argv.slice(2);
+const agent = {bin: '/bin/sh', args: ['agent.sh'], env: {PATH: '/usr/bin:/bin'}, inheritEnv: false};
+const providers = [
+  codex(agent),
+  claudeCode(agent),
+  acp(agent),
+  acp({name: 'missing', bin: join(root, 'missing')}),
+  acp({name: 'not-executable', bin: join(root, 'not-executable')}),
+];
+const bridge = createBridge({providers, stateDir});
+// The host's own child, in its group and session. Descriptor 4 is a pipe from the harness, so it outlives a killed host.
+const decoy = startDecoy(root, 4);
+decoy.unref();
+
+const pauses: Pause[] = [];
+let last = {at: Date.now(), cpu: process.cpuUsage()};
+function beat(): void {
+  const now = {at: Date.now(), cpu: process.cpuUsage()};
+  const ms = now.at - last.at - BEAT_MS;
+  const busyMs = (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
+  if (ms > LEAST_PAUSE_MS) pauses.push({to: now.at, ms, busyMs});
+  while (Number(pauses[0]?.to) < now.at - 120_000) pauses.shift();
+  last = now;
+}
+setInterval(beat, BEAT_MS).unref();
+
+async function wrappedTool(kind: string): Promise<Seen['tool']> {
+  const tool = () =>
+    kind === 'never' ? new Promise(() => {}) : sleep(150).then(() => Promise.reject(new Error('late')));
+  const result = (await deadline(TOOL)({name: kind}, tool)) as {error: {info: {code: string}}};
+  return {code: result.error.info.code, at: Date.now(), boundMs: TOOL.timeoutMs + TOOL.graceMs};
+}
+
+function follow(call: Call, {cwd}: {cwd: string}, habits: Habits, seen: Seen): void {
+  const cancel = () => {
+    seen.cancelledAt ??= Date.now();
+    call.cancel();
+  };
+  if (habits.cancelMs === 0) cancel();
+  if (habits.cancelMs !== undefined) for (const ms of [0, 5]) setTimeout(cancel, habits.cancelMs + ms);
+  call.on('event', event => {
+    if (event.type === 'turn') seen.verdictAt = Date.now();
+    if (event.type === 'outcome') seen.outcomes++;
+    if (event.type === 'notice' && event.code === 'attempt-failed' && habits.cancelsInBackoff) setTimeout(cancel, 50);
+    if (habits.isDoomed && ['text', 'turn'].includes(event.type)) {
+      appendFileSync(join(cwd, 'heard'), `${JSON.stringify({...event, at: Date.now()})}\n`);
+    }
+    if (habits.listener === 'throws') throw new Error('a bad listener');
+  });
+  if (habits.listener === 'slow') dawdle(call);
+}
+
+async function dawdle(call: Call): Promise<void> {
+  for await (const _event of call) await sleep(200);
+}
+
+const orders: Orders = {
+  async call({number, request, habits}) {
+    const full: CallRequest = {...request, prompt: 'p'.repeat(habits.promptLength), permissions: 'full'};
+    if (habits.isAborted) full.signal = AbortSignal.abort();
+    const seen: Seen = {acceptedAt: Date.now(), settledAt: 0, outcomes: 0, pauses: []};
+    if (habits.isDetached) {
+      await using(request.cwd, other => other.detach(full));
+      return seen;
+    }
+    const call = bridge.start(full);
+    follow(call, request, habits, seen);
+    const tool = habits.tool && wrappedTool(habits.tool);
+    const settling = sabotaged ? sabotage(call.outcome, {number, cwd: request.cwd, decoy}) : call.outcome;
+    seen.outcome = await settling;
+    seen.settledAt = Date.now();
+    seen.tool = await tool;
+    beat();
+    return {...seen, pauses: pauses.filter(({to}) => to > seen.acceptedAt)};
+  },
+  recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
+  async measure() {
+    // Lets the timers of the bad listeners and tools run out.
+    await sleep(300);
+    globalThis.gc?.();
+    await sleep(20);
+    globalThis.gc?.();
+    const {heapUsed, external, rss} = process.memoryUsage();
+    return {bytes: heapUsed + external, rss, descriptors: readdirSync('/proc/self/fd').length};
+  },
+};
+
+/** A call whose host or worker is to be killed has a journal of its own, in its folder. */
+async function using<T>(folder: string, work: (other: Bridge) => Promise<T>): Promise<T> {
+  const other = createBridge({providers, stateDir: join(folder, 'state')});
+  try {
+    return await work(other);
+  } finally {
+    await other.close();
+  }
+}
+
+process.on('message', async ({ticket, order, details}: {ticket: number; order: keyof Orders; details: never}) => {
+  const answer = await orders[order](details);
+  if (process.connected) process.send?.({ticket, answer});
+});
+process.on('disconnect', () => bridge.close());
+process.send?.({decoy: decoy.pid});

@@ -1,0 +1,41 @@
+// Makes the host break each promise for real, to show that each check can fail.
+
+import {type ChildProcess, spawn} from 'node:child_process';
+import {appendFileSync, openSync} from 'node:fs';
+import {join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
+import type {Outcome} from '../../src/index.js';
+
+const hoard: unknown[] = [];
+
+export async function sabotage(
+  settling: Promise<Outcome>,
+  {number, cwd, decoy}: {number: number; cwd: string; decoy: ChildProcess},
+): Promise<Outcome> {
+  const outcome = await settling;
+  hoard.push(Buffer.alloc(1024 * 1024), openSync('/dev/null', 'r'));
+  switch (number) {
+    case 0:
+      return new Promise(() => {});
+    case 1:
+      return sleep(5000, outcome);
+    case 2:
+      return {...outcome, text: 'Something else.'};
+    case 3: {
+      const stray = spawn('sleep', ['60'], {cwd, stdio: 'ignore'});
+      stray.unref();
+      appendFileSync(join(cwd, 'strays'), `${stray.pid}\n`);
+      return outcome;
+    }
+    case 4:
+      decoy.kill('SIGTERM');
+      return outcome;
+    case 5:
+      return {...outcome, error: {code: 'NO_CAPACITY', message: ''}} as Outcome;
+    case 6:
+      process.exitCode = 1;
+      return outcome;
+    default:
+      return outcome;
+  }
+}

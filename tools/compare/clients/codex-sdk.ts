@@ -1,0 +1,25 @@
+import {Codex} from '@openai/codex-sdk';
+import type {Client} from '../job.js';
+
+export const call: Client = async ({bin, cwd, prompt, sandboxed, timeoutMs, leavesEarly}, cancel, onText) => {
+  const controller = new AbortController();
+  cancel.addEventListener('abort', () => controller.abort());
+  const deadline = setTimeout(() => controller.abort(), timeoutMs);
+  const thread = new Codex({codexPathOverride: bin}).startThread({
+    workingDirectory: cwd,
+    skipGitRepoCheck: true,
+    sandboxMode: sandboxed ? 'workspace-write' : 'danger-full-access',
+    approvalPolicy: 'never',
+  });
+  try {
+    // `run()` returns nothing when it throws, so streaming is the SDK's best chance to keep text.
+    const {events} = await thread.runStreamed(prompt, {signal: controller.signal});
+    for await (const event of events) {
+      if ('item' in event && event.item.type === 'agent_message') onText(event.item.text);
+      if (event.type === 'turn.failed') throw new Error(event.error.message);
+      if (event.type === 'turn.completed' && leavesEarly) break;
+    }
+  } finally {
+    clearTimeout(deadline);
+  }
+};

@@ -1,0 +1,45 @@
+// Programs that checks need in versions other than the pinned ones. They are installed outside the project, once.
+import {execFileSync} from 'node:child_process';
+import {existsSync, lstatSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
+
+const PLATFORM = `${process.platform}-${process.arch}`;
+
+/** Installs one npm package, given as `name@version`, and gives the `node_modules` folder that holds it. */
+export function install(spec: string): string {
+  const cache = join(tmpdir(), 'subagent-bridge-programs');
+  mkdirSync(cache, {recursive: true, mode: 0o700});
+  if (lstatSync(cache).uid !== process.getuid?.()) {
+    throw new Error(`${cache} belongs to another user, so its programs are not run. Set TMPDIR to a folder of yours.`);
+  }
+  const folder = join(cache, spec.replace('/', '+'));
+  const done = join(folder, 'installed');
+  if (!existsSync(done)) {
+    mkdirSync(folder, {recursive: true});
+    const args = ['install', '--prefix', folder, '--no-audit', '--no-fund', '--ignore-scripts', '--force', spec];
+    execFileSync('npm', args, {cwd: folder, stdio: ['ignore', 2, 2]});
+    writeFileSync(done, '');
+  }
+  return join(folder, 'node_modules');
+}
+
+/** For programs that need a newer Node than this project does. */
+export function node22(): string {
+  return join(install(`node-${PLATFORM}@22`), `node-${PLATFORM}`, 'bin', 'node');
+}
+
+export function acpx(): string {
+  return join(install('acpx@0.19.1'), 'acpx/dist/cli.js');
+}
+
+export function codexAt(version: string): string {
+  const vendor = join(install(`@openai/codex@${version}`), `@openai/codex-${PLATFORM}`, 'vendor');
+  const target = join(vendor, readdirSync(vendor)[0] ?? '');
+  return join(target, existsSync(join(target, 'bin')) ? 'bin' : 'codex', 'codex');
+}
+
+export function claudeCodeAt(version: string): string {
+  const name = `@anthropic-ai/claude-code-${PLATFORM}`;
+  return join(install(`${name}@${version}`), name, 'claude');
+}
