@@ -40,7 +40,7 @@ const launcher = `#!/usr/bin/env node
 import modules from 'node:module';
 
 modules.enableCompileCache?.();
-process.exitCode = await modules.createRequire(import.meta.url)('../scripts/command.cjs').main(process.argv.slice(2));
+process.exitCode = await modules.createRequire(import.meta.url)('./command.cjs').main(process.argv.slice(2));
 `;
 writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
 

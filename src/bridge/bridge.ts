@@ -1,7 +1,7 @@
 import {StandbyPool} from '../agent/standby-pool.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {LocalCall} from '../call/local-call.js';
-import {runCall} from '../call/run-call.js';
+import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
 import {BUILT_IN} from '../config/built-in.js';
 import {stateDirOf} from '../config/xdg.js';
@@ -26,19 +26,20 @@ const STORING_MS = 2000;
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
   const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize} = options;
-  const {onFact, steps, keptCalls = 0, ...parts} = options.internal ?? {};
+  const {onFact, changeSteps, keptCalls = 0, ...parts} = options.internal ?? {};
   const system = createSystem(parts);
   const calls = stateDir === false ? undefined : new StoredCalls(stateDirOf(stateDir), system);
-  const slots = new Slots(options.maxConcurrent ?? Number.POSITIVE_INFINITY);
-  const standbys = new StandbyPool(system);
+  const slots = options.maxConcurrent ? new Slots(options.maxConcurrent) : undefined;
+  const withStandby = providers.filter(({standby}) => standby);
+  const standbys = withStandby.length > 0 ? new StandbyPool(system) : undefined;
   const running = new Set<LocalCall>();
   const kept: LocalCall[] = [];
   const waits = new Map<AbortController, Promise<unknown>>();
   let isClosed = false;
   // Until a call shows what is wanted, standbys are started for a request with no options.
-  for (const provider of providers.filter(({standby}) => standby)) {
+  for (const provider of withStandby) {
     const {setup, teardownMs} = accept({provider: provider.name, prompt: '-'}).spec;
-    standbys.restock({provider, setup, teardownMs}, 0);
+    standbys?.restock({provider, setup, teardownMs}, 0);
   }
 
   function accept(request: CallRequest): Task {
@@ -57,8 +58,9 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   function begin(task: Task, admittedAs?: CallHost): Call {
     const call = new LocalCall(task, {system, calls, slots, standbys, authorize}, admittedAs);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
+    const steps = stepsOf(call);
     running.add(call);
-    void runCall(call, steps).then(outcome => {
+    void runCall(call, changeSteps?.(steps) ?? steps).then(outcome => {
       running.delete(call);
       if (kept.push(call) > keptCalls) kept.shift();
       call.settle(outcome);
@@ -91,7 +93,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   async function close(): Promise<void> {
     isClosed = true;
     for (const call of running) call.cancel('The bridge was closed.');
-    await Promise.all([...[...running].map(call => call.settled.opened), standbys.close()]);
+    await Promise.all([...[...running].map(call => call.settled.opened), standbys?.close()]);
     for (const stop of waits.keys()) stop.abort();
     await Promise.allSettled(waits.values());
     system.platform.guardian.dismiss();

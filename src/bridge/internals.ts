@@ -12,7 +12,7 @@ import type {Fact} from '../settlement/facts.js';
 
 export type InternalOptions = SystemParts & {
   onFact?(fact: Fact, id: string): void;
-  steps?: readonly Step[];
+  changeSteps?: (steps: Step[]) => Step[];
   /** How many settled calls `local` still finds. */
   keptCalls?: number;
 };

@@ -13,8 +13,14 @@ import {Latch} from '../time/clock.js';
 import {Recorder} from './recorder.js';
 import type {Slots} from './slots.js';
 
-/** What the calls of one bridge share. Without a state directory there are no `calls`. */
-export type Shared = {system: System; calls?: StoredCalls; slots: Slots; standbys: StandbyPool; authorize?: Authorize};
+/** What the calls of one bridge share. Each part but `system` is there only if the bridge's options ask for it. */
+export type Shared = {
+  system: System;
+  calls?: StoredCalls;
+  slots?: Slots;
+  standbys?: StandbyPool;
+  authorize?: Authorize;
+};
 
 /** The texts that the caller has sent into the turn. */
 class Steers extends EventEmitter<'added'> {
@@ -51,7 +57,7 @@ export class LocalCall implements CallControl {
   /** `joiner`: the id is another call's, and this one only waits for that. */
   readonly admission = new Latch<'admitted' | 'refused' | 'joiner'>();
   /** That other call's outcome. */
-  joined: Outcome | undefined;
+  outcomeOfSameId: Outcome | undefined;
   readonly settled = new Latch<Outcome>();
 
   constructor(task: Task, shared: Shared, admittedAs?: CallHost) {

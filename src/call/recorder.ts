@@ -1,4 +1,4 @@
-import {Batch} from '../journal/batch.js';
+import {Batch} from '../journal/backlog.js';
 import type {LockWait} from '../journal/connection.js';
 import type {CallState, Progress} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
@@ -74,10 +74,10 @@ export class Recorder {
   async settle(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome | undefined> {
     const {store, system} = this.#calls;
     const writer = this.#writer;
-    this.#writer = undefined;
-    this.#callOffFlush?.();
     if (!writer) return undefined;
     await system.timeSlice.settle();
+    this.#writer = undefined;
+    this.#callOffFlush?.();
     const write = (ms: number): Promise<Outcome | undefined> =>
       store.settle(writer, {facts: this.#batch.take(), outcome, open}, {ms});
     // A row that is left open would show as running for as long as this host lives.

@@ -11,41 +11,47 @@ import {prepare} from './steps/prepare.js';
 import {retry} from './steps/retry.js';
 import {slot} from './steps/slot.js';
 
-/**
- * The whole life of a call. `deadline` sees to it that there is a verdict in time. Every wait in a later step ends with
- * the verdict, and the releases that follow share one budget of `teardownMs`.
- */
-export const STEPS: readonly Step[] = [
-  deadline, // gives the verdict when the time is up, or the signal aborts
-  admit, // claims the id and the name, and starts the record; or waits for the call that has this id
-  retry, // runs the steps below once for each attempt, in a scope of its own
-  slot, // waits for one of the `maxConcurrent` places
-  prepare, // runs the prepare command, if the folder needs it
-  authorize, // asks the host
-  agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
-];
-
 const UNDELIVERED = 'A steer could not be delivered to the turn.';
 
-/** Never rejects. */
-export async function runCall(call: LocalCall, steps = STEPS): Promise<Outcome> {
+/**
+ * The whole life of a call. `deadline` sees to it that the arbiter has a verdict in time. A later step waits only through
+ * its scope, where the verdict ends the wait, or with a short limit of its own. The attempt's releases then have
+ * `teardownMs` together. A range is a started program with all its descendants.
+ */
+export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
+  const {calls, slots} = shared;
+  const steps = [
+    deadline, // gives the verdict when the time is up, or the signal aborts
+    calls && admit(calls), // claims the id and the name, and starts the record; or waits for the call that has this id
+    retry, // runs the steps below once for each attempt, in a scope of its own
+    slots && slot(slots), // waits for one of the `maxConcurrent` places
+    calls && spec.prepare && prepare(spec.prepare, calls), // runs the prepare command, if the folder needs it
+    shared.authorize && authorize, // asks the program that made the bridge
+    agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
+  ];
+  return steps.filter(step => typeof step === 'function');
+}
+
+/** Never rejects, since none of `run`, `settle` and `close` does. */
+export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<Outcome> {
   const {log, system, recorder, task} = call;
   const scope = new Scope(call);
   await scope.run(steps);
 
-  // Every attempt's scope is closed by now. A range is still open and untried only if a release failed.
-  const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasEnded}) => (wasEnded ? [] : identity));
+  // Every attempt's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
+  const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasTried}) => (wasTried ? [] : identity));
   const unsent = call.steers.takeUnsent().length > 0 ? [UNDELIVERED] : [];
   for (const message of unsent) log.add({type: 'caveat', message});
-  const outcome = call.joined
-    ? {...call.joined, warnings: [...call.joined.warnings, ...unsent]}
+  // Each wait in `settle` is limited by what is left of the budget.
+  const outcome = call.outcomeOfSameId
+    ? {...call.outcomeOfSameId, warnings: [...call.outcomeOfSameId.warnings, ...unsent]}
     : await settle(log, {
         abandoned,
         endRange: (range, budget) => endRange(range, budget, system),
         validate: task.validate,
         store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
       });
-  // Only now, so that the call can be reached, and is guarded, until its outcome is stored.
+  // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.
   await scope.close();
   return outcome;
 }

@@ -1,12 +1,12 @@
 import type {CallLog} from '../log/call-log.js';
 import type {Spec} from '../request/spec.js';
 import type {Untimed} from '../settlement/facts.js';
-import {afterTurns, type Budget, leftOf} from '../time/budget.js';
+import {afterTicks, type Budget, leftOf, shareOf} from '../time/budget.js';
 import {Latch} from '../time/clock.js';
 import type {LocalCall} from './local-call.js';
 
-/** A release keeps to its budget by itself. One that does not is left behind this many turns of the event loop later. */
-const OVERRUN_TURNS = 64;
+/** A release keeps to its budget by itself. This much more is for a host that was frozen, and then one is left behind. */
+const OVERRUN_TICKS = 64;
 
 /**
  * One stage of a call. `next()` runs the steps after it, and never rejects. `next(scope.child())` also releases what they
@@ -20,23 +20,23 @@ export class Scope {
   /** The call's own, or what a retry has made of it. */
   readonly spec: Spec;
   readonly log: CallLog;
-  /** Opens with the verdict of the attempt in which this scope was made. */
+  /** The log opens it when the arbiter has a verdict for this scope's attempt, and the teardown budget starts then. */
   readonly decided: Latch<Budget>;
   readonly #releases: ((budget: Budget) => unknown)[] = [];
-  /** The outermost scope goes on after a verdict, so that a call which is cancelled at once is still recorded. */
-  readonly #isChild: boolean;
+  /** A child starts no step after the verdict. The call's own scope does, so that a call cancelled at once is recorded. */
+  readonly #parent: Scope | undefined;
   #isClosed = false;
 
-  constructor(call: LocalCall, childSpec?: Spec) {
+  constructor(call: LocalCall, parent?: Scope, spec = call.task.spec) {
     this.call = call;
-    this.spec = childSpec ?? call.task.spec;
+    this.spec = spec;
     this.log = call.log;
     this.decided = call.log.decided;
-    this.#isChild = childSpec !== undefined;
+    this.#parent = parent;
   }
 
   child(spec = this.spec): Scope {
-    return new Scope(this.call, spec);
+    return new Scope(this.call, this, spec);
   }
 
   /** Never throws. A closed scope is silent, so that a late word of one agent does not reach the next attempt. */
@@ -63,7 +63,7 @@ export class Scope {
 
   /** Runs the steps, each inside the one before. Never rejects. */
   async run([step, ...rest]: readonly Step[]): Promise<void> {
-    if (!step || (this.#isChild && this.decided.isOpen)) return;
+    if (!step || (this.#parent && this.decided.isOpen)) return;
     try {
       await step(this, async child => {
         await (child ?? this).run(rest);
@@ -91,8 +91,9 @@ export class Scope {
 
 async function unlessOverrun(budget: Budget, work: Promise<unknown>): Promise<void> {
   const overrun = new Latch();
-  let callOff = budget.clock.after(leftOf(budget), () => {
-    callOff = afterTurns(budget.clock, OVERRUN_TURNS, 0, () => overrun.open());
+  const {clock} = budget;
+  let callOff = clock.after(Math.max(leftOf(budget), shareOf(budget, 'beforeKill')), () => {
+    callOff = afterTicks(clock, OVERRUN_TICKS, clock.now() + shareOf(budget, 'rung'), () => overrun.open());
   });
   await overrun.unless(work).finally(() => callOff());
 }

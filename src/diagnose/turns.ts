@@ -40,7 +40,7 @@ export class Turns {
   }
 
   error(at: number, message?: string): void {
-    this.#dropStrayError(at);
+    this.#dropLoneError(at);
     const turn = this.#open[0] ?? this.#begin(at);
     if (turn.overlap) {
       if (message !== undefined) turn.overlap.errors.push(message);
@@ -52,13 +52,13 @@ export class Turns {
   }
 
   #start(at: number): void {
-    this.#dropStrayError(at);
-    const turn = this.#strayError ?? this.#begin(at);
+    this.#dropLoneError(at);
+    const turn = this.#loneError ?? this.#begin(at);
     turn.startLogged = true;
   }
 
   #end(at: number): void {
-    this.#dropStrayError(at);
+    this.#dropLoneError(at);
     if (this.#open.length === 0) this.#begin(at);
     if (++this.#tally.ended < this.#open.length) return;
     for (const turn of this.#open) {
@@ -85,13 +85,13 @@ export class Turns {
   }
 
   /** A turn that is known from nothing but its error. */
-  get #strayError(): LoggedTurn | undefined {
+  get #loneError(): LoggedTurn | undefined {
     const turn = this.#open[0];
     return turn && !turn.overlap && !turn.startLogged && turn.error?.at === turn.firstAt ? turn : undefined;
   }
 
   /** Codex prunes events sooner than a thread's own rows, so an old error must not claim a later turn's events. */
-  #dropStrayError(at: number): void {
-    if (at - (this.#strayError?.firstAt ?? at) > ANNOUNCEMENT_LAG_MS) this.#open = [];
+  #dropLoneError(at: number): void {
+    if (at - (this.#loneError?.firstAt ?? at) > ANNOUNCEMENT_LAG_MS) this.#open = [];
   }
 }

@@ -36,6 +36,10 @@ export class Store {
     this.#clock = system.clock;
   }
 
+  get exists(): boolean {
+    return this.#sql.exists;
+  }
+
   entry(id: string, wait?: LockWait): Promise<Entry | undefined> {
     return this.#look(undefined, () => this.#entries('WHERE id = ?', id)[0], wait);
   }

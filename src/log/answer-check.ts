@@ -9,13 +9,9 @@ import type {CallLog} from './call-log.js';
  * Holds a completed turn's answer against the request's schema, whatever the agent claims to have checked.
  * `silence` resolves when the agent can say no more.
  */
-export async function checkAnswer(
-  log: CallLog,
-  validate: Validate | undefined,
-  silence?: Promise<void>,
-): Promise<void> {
+export async function checkAnswer(log: CallLog, validate: Validate, silence?: Promise<void>): Promise<void> {
   const {arbiter, budget} = log;
-  if (!validate || !arbiter.awaitsCheck) return;
+  if (!arbiter.awaitsCheck) return;
   const {text} = arbiter.transcript.details;
   let check = await within(budget.clock, shareOf(budget, 'check'), checkText(text, validate));
   if (check?.problem !== undefined) {

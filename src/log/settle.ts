@@ -23,7 +23,7 @@ export async function settle(log: CallLog, {abandoned, endRange, validate, store
   const endings = await Promise.allSettled(abandoned.map(range => endRange(range, budget)));
   // A range whose ending failed stays unconfirmed, and the outcome says so.
   for (const ending of endings) if (ending.status === 'fulfilled') for (const fact of ending.value) log.add(fact);
-  await checkAnswer(log, validate);
+  if (validate) await checkAnswer(log, validate);
   log.add({type: 'settled'});
   const {outcome} = arbiter;
   try {

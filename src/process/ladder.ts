@@ -1,13 +1,13 @@
 import type {RangeFinding, RangeIdentity, TeardownStep, Untimed} from '../settlement/facts.js';
-import {afterTurns, type Budget, shareOf} from '../time/budget.js';
+import {afterTicks, type Budget, shareOf} from '../time/budget.js';
 import {type Clock, Latch, within} from '../time/clock.js';
 import {BY_TAG} from './marks.js';
 import {type Member, Range, type ScanResult} from './range.js';
 import type {System} from './system.js';
 
 const MAX_POLL_MS = 50;
-/** The least that SIGKILL gets: turns of the event loop, not time, which passes for a frozen or starved host too. */
-const LAST_TURNS = 32;
+/** The least that SIGKILL gets: ticks, not time, which passes for a frozen or starved host too. */
+const LAST_TICKS = 32;
 
 const UNSEEN: ScanResult = {members: [], doubt: 'reading the process table took too long'};
 
@@ -60,7 +60,7 @@ class Ladder {
       await this.#until(this.#stepEnd(), run()).catch(() => {});
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
-    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TURNS);
+    if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TICKS);
     return this.#finding();
   }
 
@@ -77,10 +77,10 @@ class Ladder {
     return within(this.#clock, end - this.#clock.now(), work);
   }
 
-  /** Signals each member once, newcomers too, until the range is empty, or both the time and the turns are up. */
-  async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number, turns = 0): Promise<void> {
+  /** Signals each member once, newcomers too, until the range is empty, or both the time and the ticks are up. */
+  async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number, ticks = 0): Promise<void> {
     const over = new Latch();
-    const callOff = afterTurns(this.#clock, turns, end, () => over.open());
+    const callOff = afterTicks(this.#clock, ticks, end, () => over.open());
     await this.#signalUntil(over, step, signal);
     callOff();
   }

@@ -9,7 +9,7 @@ const RELISTING_MS = 200;
 const SLOW_LISTING_MS = 25;
 const MIN_LISTINGS = 3;
 /** A scan that takes longer may be hung, and must not hold up the next. */
-const SCAN_PATIENCE_MS = 1000;
+const SLOW_SCAN_MS = 1000;
 
 /** `complete`: the last listing showed no pid that the scan had not read. */
 export type Scan = Reading & {complete: boolean};
@@ -49,7 +49,7 @@ export class Scanner {
     this.#waiting = undefined;
     const scan = this.#readAll(batch);
     const ended = scan.catch(() => undefined);
-    this.#running = within(this.#clock, SCAN_PATIENCE_MS, ended).then(() => undefined);
+    this.#running = within(this.#clock, SLOW_SCAN_MS, ended).then(() => undefined);
     return scan;
   }
 

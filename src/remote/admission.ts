@@ -1,7 +1,7 @@
 // Whether a call may begin beside the calls of all other hosts: its id, its name, and room for it.
 import type {Entry} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
-import {fingerprintOf, type Spec} from '../request/spec.js';
+import {fingerprintOf, mayWrite, type Spec} from '../request/spec.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import type {Latch} from '../time/clock.js';
 import {recoverAll} from './recovery.js';
@@ -9,7 +9,7 @@ import {RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
 
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
-export type Capacity = {readonly limit: number; hold(ids: string[]): string | undefined};
+export type Capacity = {hold(ids: string[]): string | undefined};
 
 /**
  * Makes the call's row, or gives the call that is this same request under this id. Otherwise it throws a `CallFailure`,
@@ -18,7 +18,7 @@ export type Capacity = {readonly limit: number; hold(ids: string[]): string | un
 export async function claim(
   writer: Required<Writer>,
   calls: StoredCalls,
-  capacity: Capacity,
+  capacity: Capacity | undefined,
   stop: Latch<unknown>,
 ): Promise<Entry | undefined> {
   const {store} = calls;
@@ -41,16 +41,16 @@ export async function claim(
 }
 
 /** Throws `NO_CAPACITY` if processes that could not be ended hold every place, or the folder that the call would write in. */
-export async function requireRoom({setup, prepare}: Spec, calls: StoredCalls, capacity: Capacity): Promise<void> {
-  const isLimited = Number.isFinite(capacity.limit);
-  const writes = prepare !== undefined || setup.permissions !== 'read-only';
-  if (!isLimited && !writes) return;
+export async function requireRoom(spec: Spec, calls: StoredCalls, capacity: Capacity | undefined): Promise<void> {
+  const {setup} = spec;
+  const writes = mayWrite(spec);
+  if (!(capacity || writes) || !calls.store.exists) return;
   // The range of a dead host is unconfirmed too, until it has been ended.
-  await recoverAll(calls, ({heading}) => isLimited || heading.cwd === setup.cwd);
+  await recoverAll(calls, ({heading}) => capacity !== undefined || heading.cwd === setup.cwd);
   const survivors = await calls.survivors();
   const occupant = writes ? survivors.find(({cwd}) => cwd === setup.cwd) : undefined;
   const message =
-    capacity.hold(survivors.map(({id}) => id)) ??
+    capacity?.hold(survivors.map(({id}) => id)) ??
     (occupant &&
       `Processes of the call ${occupant.id} could not be ended, and may still be changing ${setup.cwd}. "subagent-bridge show" names them; end them by hand.`);
   if (message) throw new CallFailure('NO_CAPACITY', message);

@@ -26,7 +26,7 @@ export async function detach(
   task: Task,
   request: CallRequest,
   calls: StoredCalls,
-  capacity: Capacity,
+  capacity: Capacity | undefined,
   handoffMs: number,
 ): Promise<Handoff> {
   const {system, store} = calls;

@@ -69,15 +69,19 @@ async function settleFor(entry: Entry, using: Recovering, verdict?: Untimed): Pr
 
   log.add({type: 'host-lost'});
   if (verdict) log.add(verdict);
+  let hasWoken = false;
   const outcome = await settle(log, {
     abandoned: log.arbiter.ranges.open.map(({identity}) => identity),
     endRange: using.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validate: validatorOf(spec),
-    // A host that woke meanwhile may have launched a range that we have not ended.
-    store: async (outcome, open) =>
-      (await store.settle({...entry}, {facts: added, outcome, open, seenUpTo: batch})) ??
-      settleFor(entry, using, verdict),
+    async store(own, open) {
+      const stored = await store.settle({...entry}, {facts: added, outcome: own, open, seenUpTo: batch});
+      hasWoken = stored === undefined;
+      return stored ?? own;
+    },
   });
+  // The host has meanwhile launched a range that we have not ended.
+  if (hasWoken) return settleFor(entry, using, verdict);
   system.platform.removeSocket(store.folder, host.socket);
   return outcome;
 }

@@ -35,6 +35,10 @@ export function frozen<Value>(value: Value): Value {
   return value;
 }
 
+export function mayWrite({prepare, setup}: Spec): boolean {
+  return prepare !== undefined || setup.permissions !== 'read-only';
+}
+
 /** Equal for two requests that ask for the same work. Time limits and the label are not part of that. */
 export function fingerprintOf({provider, prompt, setup}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;

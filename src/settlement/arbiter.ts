@@ -17,6 +17,7 @@ import {
 /** All that is known of one attempt. A retry begins a new one. */
 class Attempt {
   verdict: Verdict | undefined;
+  /** A verdict that the provider is not sure of. It counts if the agent goes, or says no more for a while. */
   provisional: Verdict | undefined;
   /** One that never got past its backoff or the queue is not listed. */
   isLaunched = false;
@@ -31,7 +32,7 @@ class Attempt {
 
 /**
  * Facts in, one outcome out; no I/O and no clock. Two authorities decide: the first verdict on the
- * turn, and the last word on each range. Neither stands in for the other.
+ * agent's turn, and the latest scan of each range (a started program and all its descendants). Neither stands in for the other.
  */
 export class Arbiter {
   readonly ranges = new Ranges();
@@ -40,7 +41,7 @@ export class Arbiter {
   #call = {id: '', provider: ''};
   #check: Check | 'due' | undefined;
   #allowed = {retries: 0, canResume: false};
-  /** The caller or the deadline has spoken, so no further attempt may follow. */
+  /** A cancel or a timer has come, or the call has settled, so no further attempt may follow. */
   #isStopped = false;
   #totalMs = 0;
 
@@ -65,7 +66,7 @@ export class Arbiter {
     return this.#attempt.transcript;
   }
 
-  /** Whether the turn is over. Once it is, only a retry reopens it. */
+  /** Whether the turn is over, even if its answer is still to be checked. Once it is, only a retry reopens it. */
   get isDecided(): boolean {
     return this.#attempt.verdict !== undefined;
   }
@@ -145,6 +146,7 @@ export class Arbiter {
         this.#attempt.provisional = verdict;
         return undefined;
       }
+      // That while has passed.
       case 'patience-over':
         return this.#attempt.provisional;
       case 'gone':

@@ -52,10 +52,10 @@ export class Ranges {
     }
   }
 
-  /** Those that are not confirmed empty. `wasEnded`: a teardown has had its last word on it. */
-  get open(): {identity: RangeIdentity; wasEnded: boolean}[] {
+  /** Those that are not confirmed empty. `wasTried`: a teardown has run, and did not empty it. */
+  get open(): {identity: RangeIdentity; wasTried: boolean}[] {
     return [...this.#ranges].flatMap(([token, {range, root, left, doubt}]) =>
-      range === 'empty' ? [] : {identity: {token, root, members: left}, wasEnded: doubt !== UNCONFIRMED.doubt},
+      range === 'empty' ? [] : {identity: {token, root, members: left}, wasTried: doubt !== UNCONFIRMED.doubt},
     );
   }
 

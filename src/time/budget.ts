@@ -17,8 +17,8 @@ const SHARES = {
   check: 0.5,
 };
 
-/** Node's timers also run out while the host is frozen or starved, so a last wait is counted in turns of this length. */
-const TURN_MS = 4;
+/** Node's timers also run out while the host is frozen or starved, so a last wait is a chain of short ones. */
+const TICK_MS = 4;
 
 export function shareOf({ms}: Pick<Budget, 'ms'>, wait: keyof typeof SHARES): number {
   return ms * SHARES[wait];
@@ -28,13 +28,13 @@ export function leftOf({clock, from, ms}: Budget): number {
   return from + ms - clock.now();
 }
 
-/** Runs `action` once the event loop has turned `turns` times and, after that, `end` has come. Gives the way to call it off. */
-export function afterTurns(clock: Clock, turns: number, end: number, action: () => void): () => void {
+/** Runs `action` once `ticks` short timers have fired, one after the other, and `end` has come. Gives the way to call it off. */
+export function afterTicks(clock: Clock, ticks: number, end: number, action: () => void): () => void {
   let callOff: () => void;
   const wait = (left: number): void => {
     callOff =
-      left > 0 ? clock.after(TURN_MS, () => wait(left - 1)) : clock.after(Math.max(1, end - clock.now()), action);
+      left > 0 ? clock.after(TICK_MS, () => wait(left - 1)) : clock.after(Math.max(1, end - clock.now()), action);
   };
-  wait(turns);
+  wait(ticks);
   return () => callOff();
 }

@@ -1,7 +1,6 @@
 // Whatever goes wrong in a step or in a release, the call has one outcome and leaves nothing.
 import {join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
-import {STEPS} from '../../src/call/run-call.js';
 import {scratchFolder} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
 import {standIn} from '../rig/stand-in.js';
@@ -11,10 +10,10 @@ const bug = () => {
 };
 
 /** Runs a call that uses every step. Its prepare command and its agent each leave a daemon. */
-async function runWith(steps, prompt = 'Done') {
+async function runWith(changeSteps, prompt = 'Done') {
   const cwd = scratchFolder();
   const bridge = standIn('journal/obeys-and-stays', {
-    steps,
+    changeSteps,
     stateDir: join(cwd, 'state'),
     maxConcurrent: 1,
     authorize: () => true,
@@ -38,8 +37,12 @@ async function runWith(steps, prompt = 'Done') {
   return outcome;
 }
 
-const withStep = (index, change) => STEPS.with(index, change(STEPS[index]));
-const EACH = STEPS.map((step, index) => [step.name, index] as const);
+const STEPS = ['deadline', 'admit', 'retry', 'slot', 'prepare', 'authorize', 'agent'];
+const EACH = STEPS.map((name, index) => [name, index] as const);
+const withStep = (index, change) => steps => {
+  expect(steps).toHaveLength(STEPS.length);
+  return steps.with(index, change(steps[index]));
+};
 
 test.each(EACH)('a throw as the step %s begins fails the call', async (_, index) => {
   const outcome = await runWith(withStep(index, () => async () => bug()));

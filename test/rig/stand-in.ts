@@ -11,9 +11,9 @@ export function fixture(name: string): string {
 }
 
 /** A bridge whose `codex` is the fixture. It is closed when the test ends. */
-export function standIn(name: string, {clock, table, onFact, steps, ...options} = {}) {
+export function standIn(name: string, {clock, table, onFact, changeSteps, ...options} = {}) {
   const providers = [codex({bin: process.execPath, args: [fixture(name)]})];
-  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, steps}, ...options});
+  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, changeSteps}, ...options});
   onTestFinished(() => bridge.close());
   return bridge;
 }

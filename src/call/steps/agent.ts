@@ -2,12 +2,14 @@ import {Agent, type Recipe} from '../../agent/agent.js';
 import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
+import {watch} from '../../agent/watch.js';
 import {checkAnswer} from '../../log/answer-check.js';
 import type {Scope, Step} from '../scope.js';
-import {runTurn} from './turn.js';
 
 /** A short turn is over by then, and need not share the processor with a starting standby. */
 const RESTOCK_MS = 1000;
+/** How long an idle turn or a provisional verdict waits for the terminal frame. */
+const TERMINAL_FRAME_MS = 2000;
 
 /** One agent and its range, for one turn. */
 export const agent: Step = async scope => {
@@ -28,7 +30,7 @@ export const agent: Step = async scope => {
   scope.defer(budget => {
     log.catchUp = undefined;
     const ended = launched.end(budget);
-    return Promise.all([ended, checkAnswer(log, validate, ended)]);
+    return Promise.all([ended, validate && checkAnswer(log, validate, ended)]);
   });
   await runTurn(scope, launched);
 };
@@ -48,4 +50,44 @@ async function launch(scope: Scope, recipe: Recipe, standbys: StandbyPool | unde
   if (!standby) scope.note({type: 'launch', token, resume: spec.setup.resume});
   await call.recorder?.beforeSpawn();
   return standby ?? Agent.launch(recipe, {...invocation, token}, system, owner, decided);
+}
+
+/** Sends the prompt and the steers, runs the turn's timers, and returns with the verdict. */
+async function runTurn(scope: Scope, agent: Agent): Promise<void> {
+  const {call, log, spec, decided} = scope;
+  const {session} = agent;
+  const {clock} = call.system;
+
+  const sendSteers = (): void => {
+    if (!session.hasStarted || decided.isOpen) return;
+    for (const text of call.steers.takeUnsent()) void session.ask({action: 'steer', text});
+  };
+  call.steers.on('added', sendSteers);
+  scope.defer(() => call.steers.off('added', sendSteers));
+
+  let stopWaiting: (() => void) | undefined;
+  const giveUpWaiting = async (): Promise<void> => {
+    await log.addAfterCatchingUp(() => (decided.isOpen ? [] : [{type: 'patience-over'}]));
+    stopWaiting = undefined;
+    if (!decided.isOpen) void session.ask({action: 'probe'});
+  };
+  scope.defer(() => stopWaiting?.());
+  scope.defer(
+    log.observe(fact => {
+      // Later, so that the provider is not called back from inside its own report.
+      if (fact.type === 'started') queueMicrotask(sendSteers);
+      if (fact.type === 'idle' || ('provisional' in fact && fact.provisional))
+        stopWaiting ??= clock.after(TERMINAL_FRAME_MS, giveUpWaiting);
+    }),
+  );
+
+  const startup = {type: 'timer', reason: 'startup', afterMs: spec.startupMs} as const;
+  const isLate = (): boolean => !session.hasStarted && !decided.isOpen;
+  scope.defer(clock.after(spec.startupMs, () => isLate() && log.addAfterCatchingUp(() => (isLate() ? [startup] : []))));
+  scope.defer(watch(agent, call.task, log, call.system));
+
+  const isReady =
+    !decided.isOpen && (session.hasShakenHands || (await scope.until(session.ask({action: 'handshake'}))));
+  if (isReady && !decided.isOpen) void session.ask({action: 'start', text: spec.prompt});
+  await decided.opened;
 }

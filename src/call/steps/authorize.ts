@@ -4,7 +4,7 @@ import type {Scope, Step} from '../scope.js';
 import {confirmRoom} from './admit.js';
 
 export const authorize: Step = async (scope, next) => {
-  if (scope.call.shared.authorize) await askHost(scope, 'attempt');
+  await askHost(scope, 'attempt');
   await next();
 };
 

@@ -12,13 +12,13 @@ const POLL_MS = 100;
 const FINISH_MS = 150;
 
 /** Sees to it that the folder is ready. The journal says whether it is: that it exists proves nothing. */
-export const prepare: Step = async (scope, next) => {
-  const {calls} = scope.call.shared;
-  const command = scope.spec.prepare;
-  const isAsked = calls && command !== undefined && scope.log.arbiter.attempt === 1;
-  if (isAsked && (await claimFolder(scope, command, calls).catch(explain))) await run(scope, command, calls);
-  await next();
-};
+export const prepare =
+  (command: string, calls: StoredCalls): Step =>
+  async (scope, next) => {
+    const isFirstAttempt = scope.log.arbiter.attempt === 1;
+    if (isFirstAttempt && (await claimFolder(scope, command, calls).catch(explain))) await run(scope, command, calls);
+    await next();
+  };
 
 /** Waits while another call prepares the folder. Gives whether this one is to run the command. */
 async function claimFolder(scope: Scope, command: string, calls: StoredCalls): Promise<boolean> {
@@ -85,15 +85,17 @@ async function run(scope: Scope, command: string, {store}: StoredCalls): Promise
     const message = 'The prepare command left processes that could not be ended, so the agent was not started.';
     throw new CallFailure('PREPARE_FAILED', message, 'unconfirmed');
   }
-  if (state === 'failed') {
+  if (state === 'failed' && !scope.decided.isOpen) {
     const message = `The prepare command failed in ${spec.setup.cwd}. Its files are left as they are, and the next call tries again.`;
     log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));
   }
-  // The folder again, since the command may have replaced it.
-  const ended = {state, callId: spec.id, folder: identityOf(spec.setup.cwd)};
-  await store
-    .endPrepare(ended, scope.decided.isOpen ? {ms: FINISH_MS} : {until: scope.decided})
-    .catch(error => scope.note({type: 'caveat', message: `The folder will count as interrupted. ${messageOf(error)}`}));
+  try {
+    // The folder again, since the command may have replaced it.
+    const ended = {state, callId: spec.id, folder: identityOf(spec.setup.cwd)};
+    await store.endPrepare(ended, scope.decided.isOpen ? {ms: FINISH_MS} : {until: scope.decided});
+  } catch (error) {
+    scope.note({type: 'caveat', message: `The folder will count as interrupted. ${messageOf(error)}`});
+  }
 }
 
 async function spawn(scope: Scope, command: string): Promise<Child | undefined> {
