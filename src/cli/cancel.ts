@@ -1,7 +1,8 @@
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printUnsettled, remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openBridge} from './open-bridge.js';
+import {STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'cancel <id> [options]',

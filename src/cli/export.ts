@@ -3,7 +3,7 @@ import {writeRecording} from '../replay/recording.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {recordingOf} from './recorded-call.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'export <id> <file> [options]',
@@ -12,7 +12,7 @@ export const command: CliCommand = {
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [id = '', file = ''], flags}, out) {
-    writeRecording(file, await recordingOf(id, openBridge(flags)));
+    writeRecording(file, await recordingOf(id, openStoredCalls(flags)));
     out.warning(`${file} holds the prompt and all output of the agent and its tools. Check it before you share it.`);
     if (flags.json) out.json({id, file: resolve(file)});
     return EXIT.ok;

@@ -4,7 +4,7 @@ import {excerpt} from '../settlement/text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 import {localTime} from './timeline.js';
 
 export const command: CliCommand = {
@@ -14,11 +14,11 @@ export const command: CliCommand = {
   flags: [{flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'}, STATE_DIR_FLAG, JSON_FLAG],
 
   async run({flags}, out) {
-    const bridge = openBridge(flags);
+    const stored = openStoredCalls(flags);
     const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
-    const calls = await bridge.list({limit});
+    const calls = await stored.list(limit);
     if (flags.json) out.json(calls);
-    else if (calls.length === 0) out.error(`No calls are recorded in ${bridge.internal.stored().store.folder}.`);
+    else if (calls.length === 0) out.error(`No calls are recorded in ${stored.store.folder}.`);
     else
       out.text(tableOf([['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'], ...calls.map(cellsOf)]));
     if (!flags.json && calls.length >= limit) out.error('There may be older calls. Raise --limit to see them.');

@@ -2,7 +2,7 @@ import {durationOrZero} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'prune --older-than TIME [options]',
@@ -13,7 +13,7 @@ export const command: CliCommand = {
   async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const pruned = await openBridge(flags).internal.stored().prune(age);
+    const pruned = await openStoredCalls(flags).prune(age);
     if (flags.json) out.json({pruned});
     else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);
     return EXIT.ok;

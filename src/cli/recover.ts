@@ -2,7 +2,7 @@ import {recoverAll} from '../remote/recovery.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'recover [id] [options]',
@@ -12,7 +12,7 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [id], flags}, out) {
-    const calls = openBridge(flags).internal.stored();
+    const calls = openStoredCalls(flags);
     const named = id === undefined ? undefined : await calls.stateOf(await calls.entry(id));
     const outcomes = id === undefined ? await recoverAll(calls) : named && 'kind' in named ? [named] : [];
     if (flags.json) out.json(outcomes);

@@ -11,7 +11,7 @@ import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert, type Output} from './output.js';
 import {recordingOf} from './recorded-call.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 
 /** How much of two long strings is shown before the place where they part. */
 const LEAD_IN = 20;
@@ -48,19 +48,13 @@ The file is one that "export" wrote, or Codex's logs_2.sqlite.`,
 };
 
 async function find(source: string, flags: Given['flags']): Promise<Recording> {
-  const bridge = openBridge(flags);
-  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(source, bridge);
+  const stored = openStoredCalls(flags);
+  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(source, stored);
   try {
     return readRecording(source);
   } catch (error) {
     // An id such as "docs" may also be the name of something in the current folder.
-    if (
-      await bridge.internal
-        .stored()
-        .entry(source)
-        .catch(() => undefined)
-    )
-      return recordingOf(source, bridge);
+    if (await stored.entry(source).catch(() => undefined)) return recordingOf(source, stored);
     throw error;
   }
 }

@@ -9,9 +9,10 @@ import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
 import {follow} from './ending.js';
 import {DETACH_FLAGS, printHandoff} from './handoff.js';
+import {openBridge} from './open-bridge.js';
 import {showProgress} from './progress.js';
 import {promptSourceOf, warnOfUnreadInput, withInput} from './prompt.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {STATE_DIR_FLAG} from './state.js';
 
 const REQUEST_FLAGS = OPTIONS.flatMap(({flag, ...option}) => (flag ? {flag, ...option} : []));
 const SCHEMA_FLAG: Flag = {flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'};

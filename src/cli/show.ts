@@ -3,7 +3,7 @@ import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 import {localTime, timelineOf} from './timeline.js';
 
 export const command: CliCommand = {
@@ -13,7 +13,7 @@ export const command: CliCommand = {
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [id = ''], flags}, out) {
-    const calls = openBridge(flags).internal.stored();
+    const calls = openStoredCalls(flags);
     const entry = await calls.entry(id);
     const call = await calls.stateOf(entry);
     if (flags.json) {

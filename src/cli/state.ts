@@ -1,6 +1,6 @@
-import type {Bridge} from '../bridge/api.js';
-import {createBridge} from '../bridge/bridge.js';
-import type {Provider} from '../contract.js';
+import {stateDirOf} from '../config/xdg.js';
+import {createSystem} from '../process/system.js';
+import {StoredCalls} from '../remote/stored-calls.js';
 import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
@@ -10,6 +10,7 @@ export const STATE_DIR_FLAG: Flag = {
   help: 'where calls are recorded (default: $XDG_STATE_HOME/subagent-bridge)',
 };
 
-export function openBridge(flags: Given['flags'], providers: Provider[] = []): Bridge {
-  return createBridge({providers, stateDir: flags['state-dir'] as string | undefined});
+/** For commands that only need the journal. A whole bridge would add half to their time, just to load. */
+export function openStoredCalls(flags: Given['flags']): StoredCalls {
+  return new StoredCalls(stateDirOf(flags['state-dir'] as string | undefined), createSystem());
 }

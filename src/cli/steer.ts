@@ -1,7 +1,8 @@
 import {checkSteer} from '../request/check.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openBridge} from './open-bridge.js';
+import {STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'steer <id> <text> [options]',

@@ -2,7 +2,8 @@ import {durationOrZero} from '../request/value-types.js';
 import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {exitCodeOf} from './exit-codes.js';
-import {openBridge, STATE_DIR_FLAG} from './state.js';
+import {openBridge} from './open-bridge.js';
+import {STATE_DIR_FLAG} from './state.js';
 
 const LINGER_MS = 100;
 

@@ -1,17 +1,19 @@
 import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
+import {execa, type ResultPromise} from 'execa';
 import {messageOf} from '../settlement/errors.js';
 import type {Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
 import {type PoliteStep, tearDown} from './ladder.js';
-import type {Launch, Subprocess} from './platform.js';
+import type {Launch} from './platform.js';
 import {Range} from './range.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
 const LAST_WORDS_MS = 50;
+const RAW = {extendEnv: false, buffer: false, reject: false} as const;
 
 /** One spawned program, and the owner of its range and its pipes. */
 export class Child {
@@ -45,7 +47,8 @@ export class Child {
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
     let message: string;
     try {
-      const subprocess = system.platform.launch(launch);
+      const {file, args, ...marks} = system.platform.inRange(launch);
+      const subprocess = execa(file, args, {...marks, ...RAW, cwd: launch.cwd});
       if (subprocess.pid !== undefined) return new Child(subprocess, launch, system, note);
       message = (await subprocess).originalMessage ?? 'the system refused';
     } catch (error) {
@@ -57,7 +60,7 @@ export class Child {
   }
 
   private constructor(
-    subprocess: Subprocess,
+    subprocess: ResultPromise<typeof RAW>,
     {token, teardownMs}: Launch,
     system: System,
     note: (fact: Untimed) => void,

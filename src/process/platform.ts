@@ -1,16 +1,10 @@
-import type {ChildProcess} from 'node:child_process';
 import type {Server, Socket} from 'node:net';
-import type {Readable, Writable} from 'node:stream';
 import type {RangeIdentity} from '../settlement/facts.js';
 import type {ProcessTable} from './table.js';
 
 export type Environment = Record<string, string | undefined>;
 export type Invocation = {file: string; args: string[]; env: Environment};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
-
-/** With no `pid` it did not start, and the promise says why. Otherwise that also waits for pipes that a descendant holds. */
-export type Subprocess = Pick<ChildProcess, 'pid' | 'once' | 'unref'> &
-  Promise<{originalMessage?: string}> & {stdin: Writable; stdout: Readable; stderr: Readable};
 
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
@@ -39,8 +33,8 @@ export type Platform = {
   nestingDepth(): number;
   /** Makes `nestingDepth` right where a parent has dropped our variables. Too slow for each call on some systems. */
   learnNestingDepth(): Promise<void>;
-  /** Starts the program so that it and all its descendants carry the token. */
-  launch(launch: Launch): Subprocess;
+  /** How to start the program so that it and all its descendants carry the token. */
+  inRange(launch: Launch): Invocation & {detached: boolean};
   /** Starts a Node program outside this process's session and every range, with its output in the file `log`. */
   detach(program: string, log: string): Promise<Detached>;
   shell(command: string): Pick<Invocation, 'file' | 'args'>;

@@ -62,10 +62,23 @@ function using(pattern: RegExp) {
 const outside = (folders: RegExp, list: string[]) => list.filter(file => !folders.test(file));
 
 test('signals, the shell, uids, procfs and socket paths are behind the platform', () => {
-  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'|'execa'/);
+  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'/);
   expect(found).toContain('src/process/posix/procfs.ts');
-  // The player stands in for an agent, and the platform's type names Node's child process.
-  expect(outside(/^src\/(process\/(posix\/|platform)|bin\/player)/, found)).toEqual([]);
+  // The player stands in for an agent.
+  expect(outside(/^src\/(process\/posix\/|bin\/player)/, found)).toEqual([]);
+  expect(outside(/^src\/process\/posix\//, using(/'execa'/))).toEqual(['src/process/child.ts']);
+});
+
+test.each(['list', 'show'])('%s loads neither a provider nor what starts one', command => {
+  const loaded = new Set([`src/cli/${command}.ts`]);
+  for (const file of loaded) {
+    const code = files.includes(file) ? readFileSync(file, 'utf8') : '';
+    for (const [, to] of code.matchAll(/^import (?!type )[^']*'([^']+)'/gm)) {
+      loaded.add(to.startsWith('.') ? join(dirname(file), to).replace(/js$/, 'ts') : to);
+    }
+  }
+  expect(loaded).toContain('src/journal/store.ts');
+  expect([...loaded].filter(name => /^(providers\/|execa|vscode-jsonrpc)/.test(name))).toEqual([]);
 });
 
 test("the journal's SQL stands in its store and its format", () => {

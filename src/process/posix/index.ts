@@ -1,7 +1,6 @@
 import {createHash} from 'node:crypto';
 import {existsSync, readlinkSync} from 'node:fs';
 import {hostname} from 'node:os';
-import {execa} from 'execa';
 import type {Clock} from '../../time/clock.js';
 import type {Place, Platform} from '../platform.js';
 import type {ProcessTable} from '../table.js';
@@ -29,10 +28,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
     },
     nestingDepth: () => marker.depth(),
     learnNestingDepth: async () => (hasProcfs ? undefined : marker.learnDepthFrom(psTable())),
-    launch(launch) {
-      const {file, args, env} = marker.inside(launch.token, launch);
-      return execa(file, args, {cwd: launch.cwd, env, extendEnv: false, detached: true, buffer: false, reject: false});
-    },
+    inRange: launch => ({...marker.inside(launch.token, launch), detached: true}),
     detach: (program, log) => startDetached(program, log, marker),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     onStopSignal(stop) {

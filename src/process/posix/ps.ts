@@ -1,4 +1,3 @@
-import {execa} from 'execa';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
@@ -28,6 +27,8 @@ function withMarks(row: Row, command: string | undefined): Row {
 /** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
 export function psTable(program = 'ps'): ProcessTable {
   async function run(flags: string): Promise<Row[]> {
+    // Slow to load, and a command that only reads the journal seldom gets here.
+    const {execa} = await import('execa');
     const env = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
     const options = {env, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
     const ps = execa(program, [flags, ...COLUMNS], {...options, reject: false});
