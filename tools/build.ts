@@ -31,6 +31,10 @@ const command = await build({
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/bin/command.cjs',
   format: 'cjs',
+  // Node scans the whole file at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   // Only the mcp command loads it, from the installed package.
   external: ['@modelcontextprotocol/server'],
   define: {'import.meta.url': 'bundleUrl'},
