@@ -1,4 +1,3 @@
-import {EventEmitter} from 'eventemitter3';
 import {Arbiter} from '../settlement/arbiter.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import type {Fact, Untimed} from '../settlement/facts.js';
@@ -15,7 +14,8 @@ export class CallLog {
   readonly #clock: Clock;
   readonly #teardownMs: number;
   readonly #acceptedAt: number;
-  readonly #observers = new EventEmitter<{fact: [Fact]}>();
+  /** Replaced, never changed, so that one may leave while a fact is shown. An emitter slows a flood of deltas. */
+  #observers: ((fact: Fact) => void)[] = [];
   readonly #pending: Fact[] = [];
   #isSettled = false;
 
@@ -36,15 +36,10 @@ export class CallLog {
 
   /** Observers are called in the order in which they came. Returns the way to stop. */
   observe(observer: (fact: Fact) => void): () => void {
-    const guarded = (fact: Fact): void => {
-      try {
-        observer(fact);
-      } catch (error) {
-        if (!this.decided.isOpen) this.fail(error);
-      }
+    this.#observers = [...this.#observers, observer];
+    return () => {
+      this.#observers = this.#observers.filter(other => other !== observer);
     };
-    this.#observers.on('fact', guarded);
-    return () => void this.#observers.off('fact', guarded);
   }
 
   /** Never throws. If the fact gives the verdict, the teardown has `budget`. */
@@ -63,7 +58,13 @@ export class CallLog {
       }
       if (this.arbiter.isDecided) this.decided.open(budget ?? this.budget);
       else if (this.decided.isOpen) this.decided = new Latch();
-      this.#observers.emit('fact', fact);
+      for (const observer of this.#observers) {
+        try {
+          observer(fact);
+        } catch (error) {
+          if (!this.decided.isOpen) this.fail(error);
+        }
+      }
     }
     // Setting the length would free the array's storage, for each delta anew.
     while (this.#pending.pop());
