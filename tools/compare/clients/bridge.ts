@@ -11,6 +11,7 @@ export const call: Client = async ({agent, bin, cwd, prompt, sandboxed, timeoutM
   const bridge = createBridge({providers: [provider]});
   const permissions = sandboxed ? 'workspace-write' : 'full';
   const outcome = await bridge.run({provider: provider.name, prompt, cwd, permissions, timeoutMs, signal});
+  await bridge.close();
   onText(outcome.text);
   if (!outcome.ok) throw new Error(`${outcome.error.code}: ${outcome.error.message}`);
 };
