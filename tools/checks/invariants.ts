@@ -29,7 +29,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [SCOPE, 'a throw as the step slot begins'],
     },
     "an observer's error escapes": {
-      edit: ['log/call-log.ts', 'if (!this.decided.isOpen) this.fail(error);\n      }\n    };', '}\n    };'],
+      edit: ['log/call-log.ts', 'if (!this.decided.isOpen) this.fail(error);\n        }', 'throw error;\n        }'],
       test: [CALL, 'a fault in the bridge itself'],
     },
     'a settled call takes more facts': {
