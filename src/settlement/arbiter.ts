@@ -96,6 +96,11 @@ export class Arbiter {
     return retryAfter(this.#attempt.verdict, {sessionId, hasRunTool, canResume}, this.#earlier.length > 0);
   }
 
+  /** Whether that attempt may begin: not beside processes of this one. */
+  get mayRetryNow(): boolean {
+    return this.retry !== undefined && this.ranges.open.length === 0;
+  }
+
   get outcome(): Outcome {
     const last = this.#attempt.isLaunched ? [this.#attemptReport()] : [];
     const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, ...last]};

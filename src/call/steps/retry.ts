@@ -9,8 +9,8 @@ const CONTINUE =
 export const retry: Step = async (scope, next) => {
   const {call, log, spec} = scope;
   await next(scope.child());
-  while (log.arbiter.retry && log.arbiter.ranges.open.length === 0) {
-    const {resume} = log.arbiter.retry;
+  while (log.arbiter.mayRetryNow) {
+    const resume = log.arbiter.retry?.resume;
     const backoffMs = backoffAfter(log.arbiter.attempt, call.system.random.fraction());
     // The failure itself says more than a timeout in the backoff would.
     if (log.elapsedMs + backoffMs >= spec.timeoutMs) return;

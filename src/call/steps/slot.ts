@@ -10,7 +10,7 @@ export const slot =
     const {call, log, spec} = scope;
     const place = slots.take();
     scope.defer(() => {
-      if (log.arbiter.retry && log.arbiter.ranges.open.length === 0) return place.release();
+      if (log.arbiter.mayRetryNow) return place.release();
       // Without a journal nobody would ever look at that range again, and so free its place.
       void call.settled.opened.then(({kind}) =>
         place.release(call.recorder && kind === 'teardown-failure' ? spec.id : undefined),
