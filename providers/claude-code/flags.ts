@@ -2,7 +2,7 @@ import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
-const PROTOCOL_FLAGS = [
+export const PROTOCOL_FLAGS = [
   '--output-format=stream-json',
   '--input-format=stream-json',
   '--verbose',

@@ -1,20 +1,10 @@
 import {spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {createInterface} from 'node:readline';
+import {PROTOCOL_FLAGS} from '../../../providers/claude-code/flags.js';
 import type {Job} from './race.js';
 
-const FLAGS = [
-  '--output-format=stream-json',
-  '--input-format=stream-json',
-  '--verbose',
-  '--include-partial-messages',
-  '--include-hook-events',
-  '--permission-prompt-tool=stdio',
-  '--permission-mode=default',
-  '--disallowedTools=AskUserQuestion,EnterPlanMode,Workflow,Monitor,ScheduleWakeup,CronCreate,CronDelete,CronList,RemoteTrigger,ProposeGoal',
-  '--setting-sources=user',
-  '--strict-mcp-config',
-];
+const FLAGS = [...PROTOCOL_FLAGS, '--setting-sources=user', '--strict-mcp-config'];
 
 /** The least that gets an answer out of `claude`: no handshake, no deadline, and no look at what it left running. */
 export async function bareClaude({bin, cwd, env, prompt}: Job): Promise<string> {
