@@ -240,12 +240,11 @@ export class Store {
   #entries(clause: string, value?: string | number | null): Entry[] {
     type Row = Record<'host' | 'heading' | 'ending', string> & Omit<Entry, 'host' | 'heading' | 'ending'>;
     const rows = this.#sql.all<Row>(`${ENTRIES} ${clause}`, ...(value === undefined ? [] : [value]));
-    const parsed = JSON.parse;
     return rows.map(row => ({
       ...row,
-      host: parsed(row.host),
-      heading: parsed(row.heading),
-      ending: parsed(row.ending),
+      host: JSON.parse(row.host),
+      heading: JSON.parse(row.heading),
+      ending: JSON.parse(row.ending),
     }));
   }
 
