@@ -1,3 +1,4 @@
+import {errnoOf} from '../../settlement/errors.js';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
@@ -45,12 +46,21 @@ export function psTable(program = 'ps'): ProcessTable {
   /** Also those of the run before. */
   let listed = new Map<number, Row>();
 
+  /** The process groups in which a marked process has been seen, for as long as they exist. */
+  const markedGroups = new Set<number>();
+
   /** Marks are read with the listing, since a short-lived member would be gone by the next `ps`. */
-  async function list(): Promise<number[]> {
+  async function list(triesLeft = 3): Promise<number[]> {
     const earlier = new Map((await run('axww')).map(row => [row.pid, row]));
     latest = (await run('axeww')).map(row => withMarks(row, earlier.get(row.pid)?.name));
     listed = new Map([...earlier.values(), ...latest].map(row => [row.pid, row]));
-    return [...listed.keys()];
+    // One that exits while `ps` runs may leave no row at all, and its child none either. The kernel still knows their group.
+    const whole = latest.filter(row => !row.alive || row.marks.length > 0 || earlier.has(row.pid));
+    for (const group of markedGroups) if (!hasProcesses(group)) markedGroups.delete(group);
+    const missed = [...markedGroups].find(group => !whole.some(row => row.group === group));
+    if (missed === undefined) return [...listed.keys()];
+    if (triesLeft === 1) throw new Error(`ps keeps missing a process of the group ${missed}`);
+    return list(triesLeft - 1);
   }
 
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
@@ -58,6 +68,7 @@ export function psTable(program = 'ps'): ProcessTable {
     // A scan reads what it has just listed. An identity is always read afresh.
     const rows = (interest ? latest : await run('axww')).filter(row => wanted.has(row.pid));
     if (!interest) return {rows, unreadable: new Map()};
+    for (const {group, marks} of rows) if (marks.some(mark => interest.tokens.has(mark))) markedGroups.add(group);
     // `ps` drops a process that exits while it runs, and misses the child that it left. So one that
     // has gone is accounted for only by a live process of its group.
     const liveGroups = new Set(latest.filter(row => row.alive).map(row => row.group));
@@ -73,4 +84,12 @@ export function psTable(program = 'ps'): ProcessTable {
     commandOf: async row => row.name,
     signal: (pid, signal) => void process.kill(pid, signal),
   };
+}
+
+function hasProcesses(group: number): boolean {
+  try {
+    return process.kill(-group, 0);
+  } catch (error) {
+    return errnoOf(error) === 'EPERM';
+  }
 }
