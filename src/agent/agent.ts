@@ -2,7 +2,6 @@ import type {ApprovalRequest, Provider, Setup} from '../contract.js';
 import {Child} from '../process/child.js';
 import type {PoliteStep} from '../process/ladder.js';
 import type {Invocation} from '../process/platform.js';
-import type {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
 import type {Frame, Untimed} from '../settlement/facts.js';
 import type {Budget} from '../time/budget.js';
@@ -27,7 +26,7 @@ export type Owner = {
 /** A launched agent: its process, its wire and its session. It has no turn until it is asked to start one. */
 export class Agent {
   readonly session: ProviderSession;
-  readonly #child: Child;
+  readonly child: Child;
   readonly #reader: FrameReader;
   readonly #clock: Clock;
   readonly #owner: Owner;
@@ -47,13 +46,10 @@ export class Agent {
 
   private constructor(child: Child, provider: Provider, setup: Setup, clock: Clock, owner: Owner) {
     this.#clock = clock;
-    this.#child = child;
+    this.child = child;
     this.#owner = owner;
-    this.session = new ProviderSession(provider, setup, {
-      token: child.range.token,
-      write: frame => this.#write(frame),
-      ...owner,
-    });
+    const link = {token: child.range.token, write: (frame: Frame) => this.#write(frame), ...owner};
+    this.session = new ProviderSession(provider, setup, link);
     this.#reader = new FrameReader(child.stdout, {
       frame: frame => this.session.receive(frame),
       noise: line => {
@@ -71,14 +67,6 @@ export class Agent {
     });
   }
 
-  get pid(): number {
-    return this.#child.pid;
-  }
-
-  get range(): Range {
-    return this.#child.range;
-  }
-
   /** Resolves when all that the agent has already written is handled. */
   catchUp(): Promise<void> {
     return this.#reader.catchUp();
@@ -86,7 +74,7 @@ export class Agent {
 
   async end(budget: Budget): Promise<void> {
     const {session} = this;
-    const {exit, stdin} = this.#child;
+    const {exit, stdin} = this.child;
     const interrupt = (): Promise<unknown> => {
       const refused = session.ask({action: 'interrupt'}).then(asked => (asked ? exit.opened : undefined));
       return Promise.race([session.over.opened, exit.opened, refused]);
@@ -99,12 +87,12 @@ export class Agent {
     const polite: PoliteStep[] = [];
     if (!this.#isGone && session.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
     if (!exit.isOpen) polite.push({step: 'close-stdin', run: closeStdin});
-    await this.#child.end(budget, polite, () => this.catchUp());
+    await this.child.end(budget, polite, () => this.catchUp());
     this.#reader.stop();
   }
 
   #write(frame: Frame): void {
-    const {stdin} = this.#child;
+    const {stdin} = this.child;
     if (!stdin.writable) return;
     if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
     else stdin.write(lineOf(frame));
@@ -119,12 +107,12 @@ export class Agent {
   async #gone(how: 'closed-output' | 'closed-input'): Promise<void> {
     if (this.#isGone) return;
     this.#isGone = true;
-    const {exit} = this.#child;
+    const {exit} = this.child;
     // A dying process closes its pipes a moment before its exit is reported.
     await within(this.#clock, EXIT_LAG_MS, exit.opened);
     if (exit.isOpen && !this.session.hasStarted) {
-      await within(this.#clock, EXIT_LAG_MS, this.#child.stderrEnd);
-      void this.session.ask({action: 'explain-exit', text: this.#child.tail});
+      await within(this.#clock, EXIT_LAG_MS, this.child.stderrEnd);
+      void this.session.ask({action: 'explain-exit', text: this.child.tail});
     }
     this.#owner.note({type: 'gone', how: exit.isOpen ? 'exited' : how});
   }

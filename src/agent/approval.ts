@@ -22,11 +22,8 @@ export function approver(
     const unwanted = new AbortController();
     try {
       const answer = Promise.resolve(onApproval({...request, signal: unwanted.signal})).then(value => value === true);
-      const allowed = await within(
-        clock,
-        approvalMs,
-        decided.unless(answer).then(value => value ?? false),
-      );
+      const inTime = decided.unless(answer).then(value => value ?? false);
+      const allowed = await within(clock, approvalMs, inTime);
       if (allowed === undefined) throw new Error(`it gave no answer in ${formatDuration(approvalMs)}`);
       return allowed && !decided.isOpen;
     } catch (error) {

@@ -36,10 +36,8 @@ export class ProviderSession {
     try {
       const report = (report: Report): void => this.#report(report);
       const {approve, lookUp = read => this.#lookUp(read)} = link;
-      this.#session = provider.connect(
-        {send, report, approve, lookUp, nextId: () => this.#nextId()},
-        structuredClone(setup),
-      );
+      const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
+      this.#session = provider.connect(channel, structuredClone(setup));
     } catch (error) {
       this.#fail(error);
     }

@@ -61,7 +61,7 @@ export class StandbyPool {
       const discard = (): void => this.#discard(stocked);
       const stocked = {provider, key, standby, callOff: this.#system.clock.after(EXPIRY_MS, discard, {unref: true})};
       this.#stock.add(stocked);
-      void standby.spoilt.then(discard);
+      void standby.spoilt.opened.then(discard);
     }
   }
 

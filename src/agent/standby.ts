@@ -15,7 +15,8 @@ export class Standby {
   readonly #teardownMs: number;
   readonly #facts: Untimed[] = [];
   readonly #launching: Promise<void>;
-  readonly #spoilt = new Latch();
+  /** Opens if it turns out useless before a call has it. */
+  readonly spoilt = new Latch();
   #agent: Agent | undefined;
   #owner: Owner | undefined;
 
@@ -28,27 +29,22 @@ export class Standby {
       approve: async request => this.#owner?.approve(request) ?? false,
     };
     this.#keep({type: 'launch', token});
-    this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.#spoilt).then(agent => {
+    this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.spoilt).then(agent => {
       this.#agent = agent;
       void agent?.session.ask({action: 'handshake'});
     });
   }
 
-  /** Resolves if it turns out useless before a call has it. */
-  get spoilt(): Promise<void> {
-    return this.#spoilt.opened;
-  }
-
   get isReady(): boolean {
-    return this.#agent?.session.hasShakenHands === true && !this.#spoilt.isOpen;
+    return this.#agent?.session.hasShakenHands === true && !this.spoilt.isOpen;
   }
 
   /** Gives the agent to `owner`, if it answers now: a living process may have gone deaf. */
   async handTo(owner: Owner, stop: Latch<unknown>): Promise<Agent | undefined> {
     const agent = this.#agent;
     if (!agent?.session.canPing) return undefined;
-    const answer = stop.unless(this.#spoilt.unless(agent.session.ask({action: 'ping'})));
-    if (!(await within(this.#system.clock, PING_MS, answer)) || this.#spoilt.isOpen) return undefined;
+    const answer = stop.unless(this.spoilt.unless(agent.session.ask({action: 'ping'})));
+    if (!(await within(this.#system.clock, PING_MS, answer)) || this.spoilt.isOpen) return undefined;
     this.#owner = owner;
     for (const fact of this.#facts.splice(0)) owner.note(fact);
     return agent;
@@ -56,13 +52,13 @@ export class Standby {
 
   async end(): Promise<void> {
     const {clock} = this.#system;
-    this.#spoilt.open();
+    this.spoilt.open();
     await this.#launching;
     await this.#agent?.end({clock, from: clock.now(), ms: this.#teardownMs});
   }
 
   #keep(fact: Untimed): void {
-    if (this.#spoilt.isOpen) return;
-    if (this.#facts.push(fact) > MAX_FACTS || SPOILING.has(fact.type)) this.#spoilt.open();
+    if (this.spoilt.isOpen) return;
+    if (this.#facts.push(fact) > MAX_FACTS || SPOILING.has(fact.type)) this.spoilt.open();
   }
 }

@@ -6,24 +6,21 @@ import {type Look, Watchdog} from '../watchdog/watchdog.js';
 import type {Agent} from './agent.js';
 
 const LOOK_MS = 1000;
+const TOO_SLOW: Look = {members: [], doubt: 'the scan took too long'};
 const CHALLENGE =
   'Automatic check: you have been silent for a while. Go on with the task. If it is done, give your final answer again, in full.';
 
 /** Runs the watchdog over one turn. Gives the way to stop it. */
 export function watch(agent: Agent, {spec, provider}: Task, log: CallLog, {clock, platform}: System): () => void {
-  const watchdog = new Watchdog(spec.watchdog, agent.pid, () => platform.table.now());
+  const watchdog = new Watchdog(spec.watchdog, agent.child.pid, () => platform.table.now());
   const {tickMs} = watchdog;
   const {decided} = log;
   let callOff: (() => void) | undefined;
 
   async function tick(): Promise<void> {
-    let look: Look | undefined;
-    if (watchdog.wantsLook(log.elapsedMs)) {
-      look = (await within(clock, LOOK_MS + tickMs, agent.range.look())) ?? {
-        members: [],
-        doubt: 'the scan took too long',
-      };
-    }
+    const look = watchdog.wantsLook(log.elapsedMs)
+      ? ((await within(clock, LOOK_MS + tickMs, agent.child.range.look())) ?? TOO_SLOW)
+      : undefined;
     if (!decided.isOpen)
       await log.addAfterCatchingUp(() => (decided.isOpen ? [] : watchdog.judge(log.elapsedMs, look)));
     if (!decided.isOpen) arm();

@@ -1,11 +1,16 @@
 import type {Call} from '../call/handle.js';
+import type {LocalCall} from '../call/local-call.js';
+import type {Step} from '../call/scope.js';
 import type {Provider} from '../contract.js';
+import type {CallHost} from '../journal/entry.js';
+import type {System, SystemParts} from '../process/system.js';
 import type {Handoff} from '../remote/handoff.js';
-import type {CallSummary, UnsettledCall} from '../remote/stored-calls.js';
-import type {WaitOptions} from '../remote/wait.js';
+import type {WaitOptions} from '../remote/remote-call.js';
+import type {CallSummary, StoredCalls, UnsettledCall} from '../remote/stored-calls.js';
+import type {Task} from '../request/check.js';
 import type {Authorize, CallRequest} from '../request/request.js';
+import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import type {InternalOptions, Internals} from './internals.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
@@ -41,4 +46,22 @@ export type Bridge = AsyncDisposable & {
   close(): Promise<void>;
   /** @internal */
   internal: Internals;
+};
+
+/** What our own commands, hosts and tests use of a bridge beyond its public type. */
+type Internals = {
+  system: System;
+  /** Refuses if the bridge has no state directory. */
+  stored(): StoredCalls;
+  /** The two halves of `start`. A detached worker has only the second, with the host that its launcher recorded. */
+  accept(request: CallRequest): Task;
+  begin(task: Task, admittedAs?: CallHost): Call;
+  local(id: string): LocalCall | undefined;
+};
+
+type InternalOptions = SystemParts & {
+  onFact?(fact: Fact, id: string): void;
+  changeSteps?: (steps: Step[]) => Step[];
+  /** How many settled calls `local` still finds. */
+  keptCalls?: number;
 };

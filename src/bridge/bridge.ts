@@ -4,15 +4,14 @@ import {LocalCall} from '../call/local-call.js';
 import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
 import {BUILT_IN} from '../config/built-in.js';
-import {stateDirOf} from '../config/xdg.js';
 import type {CallHost} from '../journal/entry.js';
 import {createSystem} from '../process/system.js';
 import {detach} from '../remote/detach.js';
 import {HANDOFF_MS} from '../remote/handoff.js';
-import {RemoteCall} from '../remote/remote-call.js';
+import {RemoteCall, type WaitOptions} from '../remote/remote-call.js';
 import {LIST_LIMIT, StoredCalls, type UnsettledCall} from '../remote/stored-calls.js';
-import {type WaitOptions, waitFor} from '../remote/wait.js';
 import {checkRequest, checkSteer, type Task} from '../request/check.js';
+import {stateDirOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
 import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from '../request/value-types.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
@@ -85,7 +84,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     check('forMs', durationOrZero, waiting.forMs);
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, ...(waiting.signal ? [waiting.signal] : [])]);
-    const ending = remote('wait', id).then(call => waitFor(id, call, stored(), {...waiting, signal}));
+    const ending = remote('wait', id).then(call => call.wait({...waiting, signal}));
     waits.set(stop, ending);
     return ending.finally(() => waits.delete(stop));
   }
@@ -124,7 +123,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     async cancel(id) {
       const call = await remote('cancel', id);
       await call.cancel();
-      return waitFor(id, call, stored(), {forMs: ((await stored().store.spec(id))?.teardownMs ?? 0) + STORING_MS});
+      return call.wait({forMs: ((await stored().store.spec(id))?.teardownMs ?? 0) + STORING_MS});
     },
     steer: async (id, words) => (await remote('steer', id)).steer(checkSteer(words)),
     close,
@@ -135,7 +134,6 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       accept,
       begin,
       local: id => [...running, ...kept].find(call => call.task.spec.id === id),
-      remote: id => remote('This', id),
     },
   };
 }

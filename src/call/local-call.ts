@@ -22,27 +22,6 @@ export type Shared = {
   authorize?: Authorize;
 };
 
-/** The texts that the caller has sent into the turn. */
-class Steers extends EventEmitter<'added'> {
-  readonly #texts: string[] = [];
-  #sent = 0;
-
-  add(text: string): void {
-    this.#texts.push(text);
-    this.emit('added');
-  }
-
-  takeUnsent(): string[] {
-    const unsent = this.#texts.slice(this.#sent);
-    this.#sent = this.#texts.length;
-    return unsent;
-  }
-
-  sendAllAgain(): void {
-    this.#sent = 0;
-  }
-}
-
 /** A call that this process hosts: what its steps work on, and what its caller controls. */
 export class LocalCall implements CallControl {
   readonly task: Task;
@@ -50,8 +29,9 @@ export class LocalCall implements CallControl {
   readonly system: System;
   readonly log: CallLog;
   readonly recorder: Recorder | undefined;
-  readonly steers = new Steers();
-  readonly events = new EventEmitter<{event: [CallEvent]}>();
+  /** The texts that the caller has sent into the turn, and how many of them the present agent has. */
+  readonly steers = {texts: [] as string[], sent: 0};
+  readonly events = new EventEmitter<{event: [CallEvent]; steer: []}>();
   /** In a detached worker: the host that its launcher has put into the journal. */
   readonly admittedAs: CallHost | undefined;
   /** `joiner`: the id is another call's, and this one only waits for that. */
@@ -95,7 +75,8 @@ export class LocalCall implements CallControl {
     checkSteer(text);
     const {isDecided, retry} = this.log.arbiter;
     if ((isDecided && !retry) || this.admission.value === 'joiner') return false;
-    this.steers.add(text);
+    this.steers.texts.push(text);
+    this.events.emit('steer');
     return true;
   }
 

@@ -40,7 +40,7 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
 
   // Every attempt's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
   const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasTried}) => (wasTried ? [] : identity));
-  const unsent = call.steers.takeUnsent().length > 0 ? [UNDELIVERED] : [];
+  const unsent = call.steers.sent < call.steers.texts.length ? [UNDELIVERED] : [];
   for (const message of unsent) log.add({type: 'caveat', message});
   // Each wait in `settle` is limited by what is left of the budget.
   const outcome = call.outcomeOfSameId

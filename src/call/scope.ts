@@ -2,7 +2,7 @@ import type {CallLog} from '../log/call-log.js';
 import type {Spec} from '../request/spec.js';
 import type {Untimed} from '../settlement/facts.js';
 import {afterTicks, type Budget, leftOf, shareOf} from '../time/budget.js';
-import {Latch} from '../time/clock.js';
+import {Latch, withStop} from '../time/clock.js';
 import type {LocalCall} from './local-call.js';
 
 /** A release keeps to its budget by itself. This much more is for a host that was frozen, and then one is left behind. */
@@ -51,10 +51,7 @@ export class Scope {
 
   /** Waits for `ms`, or for the verdict if that comes first. */
   async sleep(ms: number): Promise<void> {
-    const over = new Latch();
-    const callOff = this.call.system.clock.after(ms, () => over.open());
-    await this.until(over.opened);
-    callOff();
+    await withStop(this.call.system.clock, {forMs: ms}, over => this.until(over.opened));
   }
 
   defer(release: (budget: Budget) => unknown): void {

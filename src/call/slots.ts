@@ -1,15 +1,6 @@
 import {Latch} from '../time/clock.js';
 
-/** A place among the calls that may run at once. */
-export type Slot = {
-  /** Whether it was granted, or refused, at once. */
-  isGranted: boolean;
-  /** Resolves with a reason if there will be no place. */
-  granted: Promise<string | undefined>;
-  /** Also gives up a place in the queue. With `heldBy`, the place stays taken: that call's range is not confirmed empty. */
-  release(heldBy?: string): void;
-};
-
+/** Opens when the call has its place, or with the reason why there will be none. */
 type Ticket = Latch<string | undefined>;
 
 /** Lets a number of calls run at once, in the order in which they came. A range that may still be alive keeps its place. */
@@ -23,19 +14,18 @@ export class Slots {
     this.limit = limit;
   }
 
-  take(): Slot {
+  take(): Ticket {
     const ticket: Ticket = new Latch();
     this.#waiting.add(ticket);
     this.#grant();
-    return {
-      isGranted: ticket.isOpen,
-      granted: ticket.opened,
-      release: heldBy => {
-        this.#waiting.delete(ticket);
-        if (this.#running.delete(ticket) && heldBy !== undefined) this.#heldBy.add(heldBy);
-        this.#grant();
-      },
-    };
+    return ticket;
+  }
+
+  /** Also gives up a place in the queue. With `heldBy`, the place stays taken: that call's range is not confirmed empty. */
+  release(ticket: Ticket, heldBy?: string): void {
+    this.#waiting.delete(ticket);
+    if (this.#running.delete(ticket) && heldBy !== undefined) this.#heldBy.add(heldBy);
+    this.#grant();
   }
 
   /** Takes the latest word on which calls hold a place with an unconfirmed range. Gives a reason if they hold all. */

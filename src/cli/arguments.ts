@@ -6,7 +6,7 @@ import type {Output} from './output.js';
 /** A flag without a kind is a switch. */
 export type Flag = {flag: string; help?: string; kind?: ValueType; default?: unknown; repeats?: boolean};
 
-export type Given = {words: string[]; flags: Record<string, unknown>};
+export type Given = {words: string[]; flags: {'state-dir'?: string; [flag: string]: unknown}};
 
 export type CliCommand = {
   usage: string;

@@ -1,7 +1,7 @@
+import {createBridge} from '../bridge/bridge.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printUnsettled, remarksOn, summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge} from './open-bridge.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
@@ -12,7 +12,7 @@ It exits 0 once the call has ended, or 3 if processes are left.`,
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [id = ''], flags}, out) {
-    const call = await openBridge(flags).cancel(id);
+    const call = await createBridge({stateDir: flags['state-dir']}).cancel(id);
     if ('state' in call) return printUnsettled(call, flags, out);
     if (flags.json) out.json(call);
     else for (const line of [...remarksOn(call), summaryOf(call)]) out.error(line);

@@ -91,11 +91,7 @@ export async function checkRanges(): Promise<RangeCheck> {
     stray.unref();
     console.log(JSON.stringify({pid: stray.pid}));`;
   let stray: unknown;
-  const {
-    error,
-    warnings,
-    process: report,
-  } = await runOnce({
+  const {error, warnings, ...outcome} = await runOnce({
     name: 'range-check',
     supports: [],
     command: () => ({bin: process.execPath, args: ['-e', leavesStray]}),
@@ -108,11 +104,12 @@ export async function checkRanges(): Promise<RangeCheck> {
       },
     }),
   });
-  const missed = report.reaped.some(({pid}) => pid === stray)
+  const {reaped, evidence} = outcome.process;
+  const missed = reaped.some(({pid}) => pid === stray)
     ? undefined
     : 'A stray was not found. Mount /proc, or install ps.';
   const fix = error?.message ?? missed ?? warnings[0];
-  return {ok: fix === undefined, evidence: report.evidence, fix};
+  return {ok: fix === undefined, evidence, fix};
 }
 
 async function runOnce(provider: Provider, place: Place = {}): Promise<Outcome> {

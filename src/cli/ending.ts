@@ -1,27 +1,18 @@
 import type {Call} from '../call/handle.js';
 import {errorLine} from '../hosts/outcome-text.js';
-import type {CallEvent} from '../log/events.js';
+import type {Handoff} from '../remote/handoff.js';
 import type {UnsettledCall} from '../remote/stored-calls.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import type {Given} from './arguments.js';
-import {EXIT, exitCodeOf} from './exit-codes.js';
+import {EXIT, exitCodeOf, exitCodeOfError} from './exit-codes.js';
 import type {Output} from './output.js';
 
 const MAX_REAPED_SHOWN = 5;
 
-/** Shows a call until it ends, in the form that the flags ask for. Gives the exit status. */
-export async function follow(
-  call: Call,
-  progress: () => (event: CallEvent) => void,
-  flags: Given['flags'],
-  out: Output,
-): Promise<number> {
-  if (!flags.events) {
-    call.on('event', progress());
-    return printOutcome(await call.outcome, flags, out);
-  }
+/** Prints a call's events until it ends. Gives the exit status. */
+export async function printEvents(call: Call, out: Output): Promise<number> {
   for await (const event of call) {
     out.json(event);
     await out.drained();
@@ -68,4 +59,15 @@ export function summaryOf({ok, kind, provider, turn, timings, usage, changedFile
   ]
     .filter(Boolean)
     .join(' · ');
+}
+
+export function printHandoff(handoff: Handoff, flags: Given['flags'], out: Output): number {
+  const {id, state, code, reason, log} = handoff;
+  if (flags.json) {
+    out.json(handoff);
+  } else {
+    if (state !== 'failed') out.text(`${id}\n`);
+    out.error([code ?? state, reason].filter(Boolean).join(': ') + (log ? `\nThe worker's log: ${log}` : ''));
+  }
+  return state === 'failed' ? exitCodeOfError(code) : EXIT.ok;
 }

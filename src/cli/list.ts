@@ -7,6 +7,8 @@ import {inert} from './output.js';
 import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 import {localTime} from './timeline.js';
 
+const HEADINGS = ['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'];
+
 export const command: CliCommand = {
   usage: 'list [options]',
   about: 'Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.',
@@ -19,43 +21,21 @@ export const command: CliCommand = {
     const calls = await stored.list(limit);
     if (flags.json) out.json(calls);
     else if (calls.length === 0) out.error(`No calls are recorded in ${stored.store.folder}.`);
-    else
-      out.text(tableOf([['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'], ...calls.map(cellsOf)]));
+    else out.text(tableOf(calls.map(cellsOf)));
     if (!flags.json && calls.length >= limit) out.error('There may be older calls. Raise --limit to see them.');
     return EXIT.ok;
   },
 };
 
-function cellsOf({
-  id,
-  startedAt,
-  state,
-  code,
-  turn,
-  elsewhere,
-  provider,
-  cwd,
-  name,
-  label = name ?? '-',
-  prompt,
-}: CallSummary): string[] {
-  const shown = code ?? turn ?? `${state}${elsewhere ? ' elsewhere' : ''}`;
+function cellsOf({id, startedAt, provider, cwd, name, label = name ?? '-', prompt, ...call}: CallSummary): string[] {
+  const shown = call.code ?? call.turn ?? `${call.state}${call.elsewhere ? ' elsewhere' : ''}`;
   const cells = [id, localTime(Date.parse(startedAt)), shown, provider, cwd, excerpt(label, 30), excerpt(prompt, 60)];
   return cells.map(cell => inert(cell).replaceAll('\n', ' '));
 }
 
-function tableOf(rows: string[][]): string {
-  const widths = rows.reduce<number[]>(
-    (most, row) => row.map((cell, column) => Math.max(most[column] ?? 0, cell.length)),
-    [],
-  );
-  return rows
-    .map(
-      row =>
-        `${row
-          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-          .join('  ')
-          .trimEnd()}\n`,
-    )
-    .join('');
+function tableOf(calls: string[][]): string {
+  const rows = [HEADINGS, ...calls];
+  const widths = HEADINGS.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const padded = rows.map(row => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
+  return padded.map(row => `${row.join('  ').trimEnd()}\n`).join('');
 }

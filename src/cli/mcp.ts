@@ -9,7 +9,7 @@ import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
-import type {CliCommand, Flag, Given} from './arguments.js';
+import type {CliCommand, Flag} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
 
@@ -17,50 +17,37 @@ const LAST_OUTPUT_MS = 1000;
 /** So that a failing journal does not cost the answer of a call that settled between two waits. */
 const KEPT_CALLS = 16;
 
-const PERMISSIONS_FLAG: Flag = {
-  flag: 'permissions',
-  kind: level,
-  default: 'read-only',
-  help: 'the most a call may ask for: read-only, workspace-write, full',
-};
-const TIMEOUT_FLAG: Flag = {flag: 'timeout', kind: duration, default: 7_200_000, help: 'the longest a call may take'};
-const FOLDER_FLAG: Flag = {
-  flag: 'folder',
-  kind: text('DIR'),
-  repeats: true,
-  help: 'calls may work in and below it; repeatable (default: the current one)',
-};
-const REPLY_FLAG: Flag = {
-  flag: 'reply-within',
-  kind: durationOrZero,
-  default: 50_000,
-  help: 'a longer call replies with its id and goes on; 0 blocks',
-};
+const DEFAULTS = {permissions: 'read-only' as Permissions, timeout: 7_200_000, 'reply-within': 50_000, standby: 0};
 
-const STANDBY_FLAG: Flag = {
-  flag: 'standby',
-  kind: count(0),
-  default: 0,
-  help: 'started agents of each provider to keep ready',
-};
+const FLAGS: Flag[] = [
+  {flag: 'permissions', kind: level, help: 'the most a call may ask for: read-only, workspace-write, full'},
+  {flag: 'timeout', kind: duration, help: 'the longest a call may take'},
+  {
+    flag: 'folder',
+    kind: text('DIR'),
+    repeats: true,
+    help: 'calls may work in and below it; repeatable (default: the current one)',
+  },
+  {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
+  {flag: 'standby', kind: count(0), help: 'started agents of each provider to keep ready'},
+];
 
 export const command: CliCommand = {
   usage: 'mcp [options]',
   about: `Serves the agents as MCP tools on standard input and output, until the client goes away.
 The flags are a ceiling: a request above it is refused.`,
   words: [0, 0],
-  flags: [PERMISSIONS_FLAG, TIMEOUT_FLAG, FOLDER_FLAG, REPLY_FLAG, STANDBY_FLAG, STATE_DIR_FLAG],
+  flags: [...FLAGS.map(each => ({...each, default: Reflect.get(DEFAULTS, each.flag)})), STATE_DIR_FLAG],
 
   async run({flags}, out) {
-    const settings = {
-      offers: offersOf(await loadConfig(out.warning), flags.standby as number | undefined),
-      ceiling: ceilingOf(flags),
-      replyWithinMs: (flags['reply-within'] ?? REPLY_FLAG.default) as number,
-    };
-    checkToolNames(settings.offers);
+    const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
+    const offers = offersOf(await loadConfig(out.warning), standby);
+    const [first = '.', ...others] = (flags.folder ?? []) as string[];
+    const ceiling: Ceiling = {permissions, timeoutMs, folders: [allowedFolder(first), ...others.map(allowedFolder)]};
+    checkToolNames(offers);
     const bridge = createBridge({
-      providers: settings.offers.map(offer => offer.provider),
-      stateDir: flags['state-dir'] as string | undefined,
+      providers: offers.map(offer => offer.provider),
+      stateDir: flags['state-dir'],
       internal: {keptCalls: KEPT_CALLS},
     });
     const {clock, platform} = bridge.internal.system;
@@ -68,7 +55,7 @@ The flags are a ceiling: a request above it is refused.`,
     platform.onStopSignal(() => stop.open());
     // MCP clients pass their servers few variables.
     await platform.learnNestingDepth();
-    await serve(bridge, settings, stop, out.warning);
+    await serve(bridge, {offers, ceiling, replyWithinMs}, stop, out.warning);
     // A client that holds our pipes without reading must not keep us alive.
     clock.after(LAST_OUTPUT_MS, () => process.exit(), {unref: true});
     return EXIT.ok;
@@ -80,15 +67,6 @@ function offersOf(config: Config, standby?: number): Offer[] {
     provider: providerOf(name, {...agent, standby}),
     defaults: nested({...config.defaults, model: agent.model}),
   }));
-}
-
-function ceilingOf(flags: Given['flags']): Ceiling {
-  const [first = '.', ...others] = (flags.folder ?? []) as string[];
-  return {
-    permissions: (flags.permissions ?? PERMISSIONS_FLAG.default) as Permissions,
-    timeoutMs: (flags.timeout ?? TIMEOUT_FLAG.default) as number,
-    folders: [allowedFolder(first), ...others.map(allowedFolder)],
-  };
 }
 
 function allowedFolder(path: string): string {

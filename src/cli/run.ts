@@ -1,21 +1,25 @@
+import {createBridge} from '../bridge/bridge.js';
 import {loadConfig, providerOf} from '../config/config.js';
 import {readJsonFile} from '../config/json-file.js';
+import {HANDOFF_MS} from '../remote/handoff.js';
 import {nested, OPTIONS} from '../request/options.js';
 import type {CallRequest} from '../request/request.js';
-import {text} from '../request/value-types.js';
+import {duration, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
-import {follow} from './ending.js';
-import {DETACH_FLAGS, printHandoff} from './handoff.js';
-import {openBridge} from './open-bridge.js';
+import {printEvents, printHandoff, printOutcome} from './ending.js';
 import {showProgress} from './progress.js';
 import {promptSourceOf, warnOfUnreadInput, withInput} from './prompt.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 const REQUEST_FLAGS = OPTIONS.flatMap(({flag, ...option}) => (flag ? {flag, ...option} : []));
 const SCHEMA_FLAG: Flag = {flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'};
+const DETACH_FLAGS: Flag[] = [
+  {flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
+  {flag: 'handoff', kind: duration, default: HANDOFF_MS, help: 'how long --detach watches the start'},
+];
 
 export const command: CliCommand = {
   usage: 'run <provider> [prompt] [-] [options]',
@@ -33,7 +37,7 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
     if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
     const config = await loadConfig(out.warning);
     const agent = chooseAgent(provider, config, flags);
-    const bridge = openBridge(flags, [providerOf(provider, agent)]);
+    const bridge = createBridge({providers: [providerOf(provider, agent)], stateDir: flags['state-dir']});
     const {clock, platform} = bridge.internal.system;
     const defaults: Frame = {...config.defaults, model: agent.model};
     const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]));
@@ -53,7 +57,9 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
     const stopListening = platform.onStopSignal(call.cancel);
     // From then on a signal ends the process, which may be stuck on a reader that does not read.
     void call.outcome.then(() => setImmediate(stopListening));
-    const status = await watchInput(follow(call, () => showProgress(provider, clock, out), flags, out));
+    if (!flags.events) call.on('event', showProgress(provider, clock, out));
+    const printed = flags.events ? printEvents(call, out) : call.outcome.then(each => printOutcome(each, flags, out));
+    const status = await watchInput(printed);
     await bridge.close();
     return status;
   },

@@ -1,6 +1,6 @@
-import {stateDirOf} from '../config/xdg.js';
 import {createSystem} from '../process/system.js';
 import {StoredCalls} from '../remote/stored-calls.js';
+import {stateDirOf} from '../request/folder.js';
 import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
@@ -12,5 +12,5 @@ export const STATE_DIR_FLAG: Flag = {
 
 /** For commands that only need the journal. A whole bridge would add half to their time, just to load. */
 export function openStoredCalls(flags: Given['flags']): StoredCalls {
-  return new StoredCalls(stateDirOf(flags['state-dir'] as string | undefined), createSystem());
+  return new StoredCalls(stateDirOf(flags['state-dir']), createSystem());
 }

@@ -1,7 +1,7 @@
+import {createBridge} from '../bridge/bridge.js';
 import {checkSteer} from '../request/check.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {openBridge} from './open-bridge.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
@@ -12,7 +12,7 @@ export const command: CliCommand = {
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [id = '', text], flags}, out) {
-    const steered = await openBridge(flags).steer(id, checkSteer(text));
+    const steered = await createBridge({stateDir: flags['state-dir']}).steer(id, checkSteer(text));
     if (flags.json) out.json({id, steered});
     if (!steered)
       out.error(

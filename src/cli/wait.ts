@@ -1,8 +1,8 @@
+import {createBridge} from '../bridge/bridge.js';
 import {durationOrZero} from '../request/value-types.js';
 import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {exitCodeOf} from './exit-codes.js';
-import {openBridge} from './open-bridge.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 const LINGER_MS = 100;
@@ -20,7 +20,7 @@ export const command: CliCommand = {
   ],
 
   async run({words: [id = ''], flags}, out) {
-    const bridge = openBridge(flags);
+    const bridge = createBridge({stateDir: flags['state-dir']});
     const call = await bridge.wait(id, {
       forMs: flags.for as number | undefined,
       onEvent: flags.events ? out.json : undefined,

@@ -2,6 +2,7 @@ import {homedir} from 'node:os';
 import {dirname, join, resolve} from 'node:path';
 import {acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
+import {xdgFolder} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, text, type ValueType, word} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
@@ -9,7 +10,6 @@ import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
 import {readJsonFile} from './json-file.js';
-import {xdgFolder} from './xdg.js';
 
 export type ConfiguredAgent = AgentOptions & {type: string; model?: string};
 

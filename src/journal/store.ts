@@ -140,21 +140,11 @@ export class Store {
   }
 
   /** Records that a call prepares the folder, unless `workspaces` would no longer give what it has `seen`. */
-  beginPrepare(
-    path: string,
-    {command, callId, folder}: Omit<Workspace, 'state'>,
-    seen: Workspace[],
-    wait: LockWait,
-  ): Promise<boolean> {
+  beginPrepare(path: string, claim: Omit<Workspace, 'state'>, seen: Workspace[], wait: LockWait): Promise<boolean> {
+    const sql = "INSERT OR REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)";
     return this.#sql.write(() => {
       if (wait.until?.isOpen || toJson(this.#workspaces(path)) !== toJson(seen)) return false;
-      this.#sql.all(
-        "INSERT OR REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)",
-        path,
-        command,
-        callId,
-        folder,
-      );
+      this.#sql.all(sql, path, claim.command, claim.callId, claim.folder);
       return true;
     }, wait);
   }

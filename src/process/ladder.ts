@@ -57,7 +57,7 @@ class Ladder {
     for (const {step, run} of polite) {
       onStep?.(step);
       // A step that fails has not worked, and the next one follows.
-      await this.#until(this.#stepEnd(), run()).catch(() => {});
+      await within(this.#clock, this.#stepEnd() - this.#clock.now(), run()).catch(() => {});
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
     if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TICKS);
@@ -73,19 +73,10 @@ class Ladder {
     return Math.min(this.#clock.now() + shareOf(budget, 'rung'), budget.from + shareOf(budget, 'beforeKill'));
   }
 
-  #until<T>(end: number, work: Promise<T>): Promise<T | undefined> {
-    return within(this.#clock, end - this.#clock.now(), work);
-  }
-
   /** Signals each member once, newcomers too, until the range is empty, or both the time and the ticks are up. */
   async #sweep(step: TeardownStep, signal: NodeJS.Signals, end: number, ticks = 0): Promise<void> {
     const over = new Latch();
     const callOff = afterTicks(this.#clock, ticks, end, () => over.open());
-    await this.#signalUntil(over, step, signal);
-    callOff();
-  }
-
-  async #signalUntil(over: Latch, step: TeardownStep, signal: NodeJS.Signals): Promise<void> {
     const {range, budget, signalRoot, onStep} = this.#teardown;
     if (signal === 'SIGKILL') {
       onStep?.(step);
@@ -97,9 +88,9 @@ class Ladder {
     }
     for (let round = 0; round === 0 || !over.isOpen; round++) {
       const scanned = await over.unless(range.look());
-      if (!scanned) return;
+      if (!scanned) break;
       this.#lastScan = scanned;
-      if (this.#isEmpty) return;
+      if (this.#isEmpty) break;
       if (round === 0 && signal === 'SIGTERM') {
         onStep?.(step);
         if (scanned.members.length === 0) signalRoot?.(signal);
@@ -107,6 +98,7 @@ class Ladder {
       const metNewcomers = await over.unless(this.#signal(signal));
       await within(this.#clock, Math.min(metNewcomers ? 1 : 2 ** round, MAX_POLL_MS), over.opened);
     }
+    callOff();
   }
 
   async #signal(signal: NodeJS.Signals): Promise<boolean> {
@@ -132,14 +124,8 @@ class Ladder {
       .map(({pid, command}) => ({pid, command}));
     const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
     const {evidence, known} = this.#teardown.range;
-    return {
-      range,
-      evidence,
-      reaped,
-      survivors,
-      ...(range !== 'empty' && {left: known}),
-      ...(doubt !== undefined && {doubt}),
-    };
+    const unconfirmed = range !== 'empty' && {left: known};
+    return {range, evidence, reaped, survivors, ...unconfirmed, ...(doubt !== undefined && {doubt})};
   }
 }
 

@@ -35,21 +35,14 @@ export async function detach(
   const agent = optionsOf(request, task);
   const socket = system.newToken();
   const log = calls.logOf(socket);
-  const refused = ({code, message}: CallFailure): Handoff => ({
-    id,
-    state: 'failed',
-    found: false,
-    log: null,
-    reason: message,
-    code,
-  });
+  const refusal = {id, state: 'failed', found: false, log: null} as const;
 
   let worker: Detached;
   try {
     system.platform.privateFolder(store.folder, 'logs');
     worker = await system.platform.detach(createRequire(import.meta.url).resolve('#worker'), log);
   } catch (error) {
-    return refused(new CallFailure('JOURNAL_UNAVAILABLE', `The worker could not be started: ${messageOf(error)}`));
+    return {...refusal, reason: `The worker could not be started: ${messageOf(error)}`, code: 'JOURNAL_UNAVAILABLE'};
   }
 
   // The record names the worker from the first, so that a worker that dies is never shown as running.
@@ -59,7 +52,7 @@ export async function detach(
   if (obstacle) {
     worker.drop();
     rmSync(log, {force: true});
-    if (obstacle instanceof CallFailure) return refused(obstacle);
+    if (obstacle instanceof CallFailure) return {...refusal, reason: obstacle.message, code: obstacle.code};
     return watchStart(obstacle, calls, handoffMs);
   }
 

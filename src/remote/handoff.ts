@@ -4,7 +4,7 @@ import {messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {ErrorCode, Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-import {Latch} from '../time/clock.js';
+import {type Latch, withStop} from '../time/clock.js';
 import {RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
 
@@ -30,10 +30,8 @@ export async function watchStart(
   handoffMs: number,
 ): Promise<Handoff> {
   const log = host.isWorker ? calls.logOf(host.socket) : null;
-  const stop = new Latch();
-  const callOff = calls.system.clock.after(handoffMs, () => stop.open());
   const seen = {found: false, isUnderWay: false};
-  const note = (fact: Fact): void => {
+  const note = (fact: Fact, stop: Latch): void => {
     seen.found ||= fact.type === 'accepted';
     seen.isUnderWay ||=
       ['queued', 'retry', 'started'].includes(fact.type) || (fact.type === 'launch' && 'prepare' in fact);
@@ -41,14 +39,13 @@ export async function watchStart(
   };
   let outcome: Outcome | undefined;
   try {
-    outcome = await new RemoteCall({id, host}, calls).followFacts(stop, note);
+    const follow = (stop: Latch): Promise<Outcome | undefined> =>
+      new RemoteCall({id, host}, calls).followFacts(stop, fact => note(fact, stop));
     // A worker that died just as the window closed is not "starting".
-    const last = outcome ?? (await calls.get(id));
+    const last = (await withStop(calls.system.clock, {forMs: handoffMs}, follow)) ?? (await calls.get(id));
     outcome = last && !('state' in last) ? last : undefined;
   } catch (error) {
     return {id, state: 'starting', found: seen.found, log, reason: messageOf(error)};
-  } finally {
-    callOff();
   }
 
   const report = {id, found: seen.found, log, reason: null};
@@ -56,12 +53,8 @@ export async function watchStart(
   if (!outcome) return {...report, state: isUnderWay ? 'running' : 'starting'};
   if (isUnderWay || !outcome.error) return {...report, state: 'settled'};
   const {code, message} = outcome.error;
-  return {
-    ...report,
-    state: 'failed',
-    code,
-    reason: code === 'HOST_LOST' ? `The worker died at its start.${tailOf(log)}` : message,
-  };
+  const reason = code === 'HOST_LOST' ? `The worker died at its start.${tailOf(log)}` : message;
+  return {...report, state: 'failed', code, reason};
 }
 
 function tailOf(log: string | null): string {

@@ -57,11 +57,8 @@ async function settleFor(entry: Entry, using: Recovering, verdict?: Untimed): Pr
   const [stored, {facts, batch}, spec] = await Promise.all([store.outcome(id), store.facts(id), store.spec(id)]);
   if (stored) return stored;
   if (!spec) throw invalid(`The call ${id} has been pruned.`);
-  const log = new CallLog(
-    system.clock,
-    spec.teardownMs,
-    Math.max(system.clock.date() - createdAt, facts.at(-1)?.at ?? 0),
-  );
+  const elapsedMs = Math.max(system.clock.date() - createdAt, facts.at(-1)?.at ?? 0);
+  const log = new CallLog(system.clock, spec.teardownMs, elapsedMs);
   log.arbiter.add({type: 'accepted', at: 0, id, provider: spec.provider});
   for (const fact of facts) log.arbiter.add(fact);
   const added: Fact[] = [];

@@ -5,16 +5,17 @@ import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
 import type {Fact, Frame, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {Latch, sleep} from '../time/clock.js';
+import {Latch, sleep, within, withStop} from '../time/clock.js';
 import type {CallControl} from './control.js';
 import {recover, takeOver} from './recovery.js';
 import {type Order, sendOrder} from './socket.js';
-import type {StoredCalls} from './stored-calls.js';
+import type {StoredCalls, UnsettledCall} from './stored-calls.js';
 
 const POLL_MS = 50;
 const POLLS_PER_HOST_CHECK = 5;
 const PROBES = 5;
 const PROBE_MS = 1000;
+const LAST_LOOK_MS = 250;
 
 /** What the call ends with if its host leaves this order unanswered. */
 const UNANSWERED: Record<'probe' | 'cancel', Untimed> = {
@@ -25,6 +26,15 @@ const UNANSWERED: Record<'probe' | 'cancel', Untimed> = {
     reason: 'unresponsive',
     message: 'The host did not answer, and another call took its name.',
   },
+};
+
+export type WaitOptions = {
+  /** Ends the waiting alone. */
+  forMs?: number;
+  /** Ends the waiting alone. */
+  signal?: AbortSignal;
+  /** Gets the call's events from its start, except the outcome. */
+  onEvent?(event: CallEvent): void;
 };
 
 type Known = Pick<Entry, 'id' | 'host'> & Partial<Entry>;
@@ -72,6 +82,18 @@ export class RemoteCall implements CallControl {
       if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));
       if (!recovered) await sleep(system.clock, POLL_MS);
     }
+  }
+
+  /** The call's outcome or, if the waiting ends first, its state. */
+  async wait({onEvent, ...limits}: WaitOptions): Promise<Outcome | UnsettledCall> {
+    const {clock} = this.#calls.system;
+    const {id, host, agentPid = null} = this.#entry;
+    // A listener's failure is its own: it has no call here to warn in.
+    const tell = onEvent && ((event: CallEvent): void => void (async () => onEvent(event))().catch(() => {}));
+    const outcome = await withStop(clock, limits, stop => this.follow(stop, tell));
+    // A look that takes longer is a recovery, which the end of a wait does not sit out.
+    const last = outcome ?? (await within(clock, LAST_LOOK_MS, this.#calls.get(id)));
+    return last ?? {id, state: 'stopping', hostPid: host.pid, agentPid};
   }
 
   async steer(text: string): Promise<boolean> {

@@ -1,6 +1,6 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../providers/acp/index.js';
-import {ProviderSession} from '../agent/provider-session.js';
+import {type Link, ProviderSession} from '../agent/provider-session.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider, Setup} from '../contract.js';
 import {Arbiter} from '../settlement/arbiter.js';
@@ -108,24 +108,21 @@ class Rerun {
     this.#wire = wire;
     const approvals: Latch<boolean>[] = [];
     this.#approvals = approvals;
-    this.#session = new ProviderSession(
-      this.#provider,
-      {...this.#setup, resume},
-      {
-        token,
-        write: frame => wire.fromProvider(frame),
-        async lookUp() {
-          const {found, problem} = lookUps.shift() ?? {};
-          if (problem !== undefined) throw new Error(problem);
-          return found as never;
-        },
-        note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
-        approve() {
-          const answer = new Latch<boolean>();
-          approvals.push(answer);
-          return answer.opened;
-        },
+    const link: Link = {
+      token,
+      write: frame => wire.fromProvider(frame),
+      async lookUp() {
+        const {found, problem} = lookUps.shift() ?? {};
+        if (problem !== undefined) throw new Error(problem);
+        return found as never;
       },
-    );
+      note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
+      approve() {
+        const answer = new Latch<boolean>();
+        approvals.push(answer);
+        return answer.opened;
+      },
+    };
+    this.#session = new ProviderSession(this.#provider, {...this.#setup, resume}, link);
   }
 }

@@ -1,5 +1,6 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
-import {basename, dirname, join} from 'node:path';
+import {homedir} from 'node:os';
+import {basename, dirname, isAbsolute, join, resolve} from 'node:path';
 import {errnoOf, invalid} from '../settlement/errors.js';
 
 export function realFolder(cwd: string): string {
@@ -15,4 +16,14 @@ export function realFolder(cwd: string): string {
 /** The real path that a folder has, or will have once it is created. */
 export function futureFolder(path: string): string {
   return existsSync(path) ? realFolder(path) : join(futureFolder(dirname(path)), basename(path));
+}
+
+/** The bridge's folder under an XDG base. A relative base is ignored: it would point into the working folder. */
+export function xdgFolder(variable: string, underHome: string): string {
+  const base = process.env[variable] ?? '';
+  return join(isAbsolute(base) ? base : join(homedir(), underHome), 'subagent-bridge');
+}
+
+export function stateDirOf(given: string | undefined): string {
+  return resolve(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || xdgFolder('XDG_STATE_HOME', '.local/state')));
 }

@@ -39,7 +39,21 @@ const schema: ValueType<never> = {
 const signal: ValueType<never> = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
 
 const MINUTE = 60_000;
-const ANYWHERE = ['variable', 'config'] as const;
+
+type TimeLimit = Option<number> & {default: number};
+
+function timeLimit(flag: string, kind: ValueType<number>, ms: number, help: string): TimeLimit {
+  return {flag, kind, default: ms, from: ['variable', 'config'], help};
+}
+
+function silenceLimit(flag: string, minutes: number, help: string): TimeLimit {
+  return timeLimit(flag, durationOrZero, minutes * MINUTE, `${help}; 0 is never`);
+}
+
+/** One that only some agents have. Its flag has the feature's name. */
+function feature(needs: Feature, kind: ValueType<string>, help: string): Option<string> & {goesTo: 'setup'} {
+  return {goesTo: 'setup', flag: needs, kind, needs, help};
+}
 
 /** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
 const DECLARED = {
@@ -52,82 +66,22 @@ const DECLARED = {
     from: ['config'],
     help: PERMISSIONS.join(', '),
   },
-  model: {
-    goesTo: 'setup',
-    flag: 'model',
-    kind: word('NAME'),
-    needs: 'model',
-    help: "the model (default: the agent's own)",
-  },
-  instructions: {
-    goesTo: 'setup',
-    flag: 'instructions',
-    kind: text('TEXT'),
-    needs: 'instructions',
-    help: "added to the agent's own instructions",
-  },
-  resume: {
-    goesTo: 'setup',
-    flag: 'resume',
-    kind: word('SESSION'),
-    needs: 'resume',
-    help: 'continue the conversation with this sessionId',
-  },
-  timeoutMs: {
-    flag: 'timeout',
-    kind: duration,
-    default: 120 * MINUTE,
-    from: ANYWHERE,
-    help: 'the deadline of the whole call',
-  },
-  startupMs: {
-    flag: 'startup-timeout',
-    kind: duration,
-    default: MINUTE,
-    from: ANYWHERE,
-    help: 'from the spawn until the agent accepts the turn',
-  },
-  teardownMs: {
-    flag: 'teardown',
-    kind: duration,
-    default: 5000,
-    from: ANYWHERE,
-    help: "for ending the agent's processes",
-  },
+  model: feature('model', word('NAME'), "the model (default: the agent's own)"),
+  instructions: feature('instructions', text('TEXT'), "added to the agent's own instructions"),
+  resume: feature('resume', word('SESSION'), 'continue the conversation with this sessionId'),
+  timeoutMs: timeLimit('timeout', duration, 120 * MINUTE, 'the deadline of the whole call'),
+  startupMs: timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
+  teardownMs: timeLimit('teardown', duration, 5000, "for ending the agent's processes"),
   id: {
     flag: 'id',
     kind: identifier('ID'),
     help: 'repeating a request with its id gives the same outcome (default: random)',
   },
   label: {flag: 'label', kind: text('TEXT'), help: 'shown by list'},
-  'watchdog.stallAfterMs': {
-    flag: 'stall-after',
-    kind: durationOrZero,
-    default: 10 * MINUTE,
-    from: ANYWHERE,
-    help: 'of silence, then the agent is challenged; 0 is never',
-  },
-  'watchdog.stallGraceMs': {
-    flag: 'stall-grace',
-    kind: durationOrZero,
-    default: 10 * MINUTE,
-    from: ANYWHERE,
-    help: 'more of it, then the call ends; 0 is never',
-  },
-  'watchdog.childNoticeMs': {
-    flag: 'child-notice',
-    kind: durationOrZero,
-    default: 60 * MINUTE,
-    from: ANYWHERE,
-    help: 'of one live shell command, then a notice; 0 is never',
-  },
-  'watchdog.childCeilingMs': {
-    flag: 'child-ceiling',
-    kind: durationOrZero,
-    default: 90 * MINUTE,
-    from: ANYWHERE,
-    help: 'of it, then the call ends; 0 is never',
-  },
+  'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is challenged'),
+  'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
+  'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
+  'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
   name: {flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
   prepare: {flag: 'prepare', kind: text('COMMAND'), help: 'a shell command that makes the folder ready, once'},
   reprepare: {

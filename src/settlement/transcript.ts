@@ -30,10 +30,10 @@ export class Transcript {
   }
 
   add(fact: Fact): void {
+    this.#doing = doingAfter(fact) ?? this.#doing;
     switch (fact.type) {
       case 'text':
         this.#streamed.append(fact.text);
-        this.#doing = 'it was writing text';
         break;
       case 'answer':
         if (!this.#answerIsFinal || fact.text.startsWith(String(this.#answer)))
@@ -42,30 +42,12 @@ export class Transcript {
       case 'completed':
         this.#answerIsFinal ||= !fact.provisional && this.#answer !== undefined;
         break;
-      case 'queued':
-        this.#doing = fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
-        break;
-      case 'launch':
-        this.#doing = fact.prepare
-          ? `it was preparing with ${excerpt(fact.prepare)}`
-          : 'it was starting and had not accepted the turn';
-        break;
-      case 'started':
-        this.#doing = 'it was waiting for the model';
-        break;
-      case 'retrying':
-        this.#doing = `it was retrying: ${excerpt(fact.message, 400)}`;
-        break;
-      case 'idle':
-        this.#doing = 'it had gone idle without ending the turn';
-        break;
       case 'tool-start':
         this.hasRunTool = true;
         this.openTools.set(fact.id, {id: fact.id, kind: fact.kind, title: fact.title});
         break;
       case 'tool-end':
         this.openTools.delete(fact.id);
-        this.#doing = 'it was waiting for the model';
         break;
       case 'session':
         this.sessionId = fact.sessionId;
@@ -136,4 +118,17 @@ export class Transcript {
       warnings: [...this.#lists.warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],
     };
   }
+}
+
+function doingAfter(fact: Fact): string | undefined {
+  if (fact.type === 'text') return 'it was writing text';
+  if (fact.type === 'started' || fact.type === 'tool-end') return 'it was waiting for the model';
+  if (fact.type === 'retrying') return `it was retrying: ${excerpt(fact.message, 400)}`;
+  if (fact.type === 'idle') return 'it had gone idle without ending the turn';
+  if (fact.type === 'queued')
+    return fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
+  if (fact.type !== 'launch') return undefined;
+  return fact.prepare
+    ? `it was preparing with ${excerpt(fact.prepare)}`
+    : 'it was starting and had not accepted the turn';
 }

@@ -11,8 +11,7 @@ export const endingChecks: Check[] = [
   {
     name: 'a healthy call has no warning',
     async run(trial) {
-      const outcome = await trial.run(trial.prompts.run('echo healthy'), {permissions: 'full'});
-      assertEnding(outcome, 'completed');
+      const outcome = await trial.complete(trial.prompts.run('echo healthy'), {permissions: 'full'});
       assert.deepEqual(outcome.warnings, []);
     },
   },
@@ -20,8 +19,7 @@ export const endingChecks: Check[] = [
     name: 'an answer in two parts is whole',
     prompt: 'sayInParts',
     async run(trial) {
-      const outcome = await trial.run(trial.prompts.sayInParts?.('First half,', 'second half.') ?? '');
-      assertEnding(outcome, 'completed');
+      const outcome = await trial.complete(trial.prompts.sayInParts?.('First half,', 'second half.') ?? '');
       assert.match(outcome.text, /^First half,\s*second half\.$/);
     },
   },
@@ -47,10 +45,8 @@ export const endingChecks: Check[] = [
     name: 'work that was left for later is done, or a warning names it',
     prompt: 'leaveForLater',
     async run(trial) {
-      const outcome = await trial.run(trial.prompts.leaveForLater?.('sleep 1; touch late') ?? '', {
-        permissions: 'full',
-      });
-      assertEnding(outcome, 'completed');
+      const prompt = trial.prompts.leaveForLater?.('sleep 1; touch late') ?? '';
+      const outcome = await trial.complete(prompt, {permissions: 'full'});
       assert.ok(existsSync(join(trial.cwd, 'late')) || outcome.warnings.length > 0, 'The work was cut off in silence.');
     },
   },
@@ -68,7 +64,6 @@ export const endingChecks: Check[] = [
 
 async function assertMet(trial: Trial, schema: Frame, value: unknown): Promise<void> {
   const {say, sayJson = say} = trial.prompts;
-  const outcome = await trial.run(sayJson(JSON.stringify(value)), {schema});
-  assertEnding(outcome, 'completed');
+  const outcome = await trial.complete(sayJson(JSON.stringify(value)), {schema});
   assert.deepEqual(outcome.structured, value);
 }

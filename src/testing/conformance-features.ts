@@ -19,11 +19,9 @@ export const featureChecks: Check[] = [
     needs: 'resume',
     async run(trial) {
       const [earlier, later] = [randomUUID(), randomUUID()];
-      const first = await trial.run(trial.prompts.say(earlier));
-      assertEnding(first, 'completed');
+      const first = await trial.complete(trial.prompts.say(earlier));
       assert.ok(first.sessionId, 'No session was reported.');
-      const second = await trial.run(trial.prompts.say(later), {resume: first.sessionId});
-      assertEnding(second, 'completed');
+      const second = await trial.complete(trial.prompts.say(later), {resume: first.sessionId});
       assert.equal(second.text, later);
       trial.assertModelSaw(earlier, later);
     },
@@ -54,8 +52,7 @@ export const featureChecks: Check[] = [
     needs: 'schema',
     async run(trial) {
       const {say, sayJson = say} = trial.prompts;
-      const outcome = await trial.run(sayJson('{"count":3}'), {schema: SCHEMA});
-      assertEnding(outcome, 'completed');
+      const outcome = await trial.complete(sayJson('{"count":3}'), {schema: SCHEMA});
       assert.deepEqual(outcome.structured, {count: 3});
     },
   },
@@ -90,7 +87,7 @@ export const featureChecks: Check[] = [
     async run(trial) {
       const marker = randomUUID();
       const model = trial.otherModel ?? `model-${randomUUID()}`;
-      assertEnding(await trial.run(trial.prompts.say(marker), {model}), 'completed');
+      await trial.complete(trial.prompts.say(marker), {model});
       trial.assertModelSaw(marker, JSON.stringify(model));
     },
   },
@@ -99,7 +96,7 @@ export const featureChecks: Check[] = [
     needs: 'instructions',
     async run(trial) {
       const instructions = `Sign as ${randomUUID()}.`;
-      assertEnding(await trial.run(trial.prompts.say('hello'), {instructions}), 'completed');
+      await trial.complete(trial.prompts.say('hello'), {instructions});
       trial.assertModelSaw(instructions);
     },
   },
@@ -108,14 +105,13 @@ export const featureChecks: Check[] = [
 async function decideOnCommand(trial: Trial, isAllowed: boolean): Promise<Outcome> {
   assert.ok(trial.prompts.askToRun, 'This case needs `prompts.askToRun`. Pass it to conformance().');
   const asked: string[] = [];
-  const outcome = await trial.run(trial.prompts.askToRun('touch approved'), {
+  const outcome = await trial.complete(trial.prompts.askToRun('touch approved'), {
     permissions: 'workspace-write',
     onApproval({detail}) {
       asked.push(detail);
       return isAllowed;
     },
   });
-  assertEnding(outcome, 'completed');
   assert.match(asked.join('\n'), /touch approved/, 'The host was not shown the command.');
   assert.equal(existsSync(join(trial.cwd, 'approved')), isAllowed, "The agent went against the host's decision.");
   return outcome;

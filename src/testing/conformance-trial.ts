@@ -96,6 +96,12 @@ export class Trial {
     return this.start(prompt, extras).call.outcome;
   }
 
+  async complete(prompt: string, extras?: Extras): Promise<Outcome> {
+    const outcome = await this.run(prompt, extras);
+    assertEnding(outcome, 'completed');
+    return outcome;
+  }
+
   /** Starts a turn that never finishes, and waits until `text` has been streamed. */
   async startHolding(text: string, extras?: Extras): Promise<Watched> {
     const watched = this.start(this.prompts.hold(text), extras);

@@ -3,7 +3,7 @@ import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
-import {checkAnswer} from '../../log/answer-check.js';
+import {checkAnswer} from '../../log/settle.js';
 import type {Scope, Step} from '../scope.js';
 
 /** A short turn is over by then, and need not share the processor with a starting standby. */
@@ -60,10 +60,12 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
 
   const sendSteers = (): void => {
     if (!session.hasStarted || decided.isOpen) return;
-    for (const text of call.steers.takeUnsent()) void session.ask({action: 'steer', text});
+    const unsent = call.steers.texts.slice(call.steers.sent);
+    call.steers.sent += unsent.length;
+    for (const text of unsent) void session.ask({action: 'steer', text});
   };
-  call.steers.on('added', sendSteers);
-  scope.defer(() => call.steers.off('added', sendSteers));
+  call.events.on('steer', sendSteers);
+  scope.defer(() => call.events.off('steer', sendSteers));
 
   let stopWaiting: (() => void) | undefined;
   const giveUpWaiting = async (): Promise<void> => {

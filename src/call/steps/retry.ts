@@ -16,7 +16,7 @@ export const retry: Step = async (scope, next) => {
     if (log.elapsedMs + backoffMs >= spec.timeoutMs) return;
     scope.note({type: 'retry', backoffMs});
     // An agent that starts over has heard none of them.
-    if (resume === undefined) call.steers.sendAllAgain();
+    if (resume === undefined) call.steers.sent = 0;
     const resumed = {...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}};
     const attempt = scope.child(resume === undefined ? spec : frozen(resumed));
     await attempt.sleep(backoffMs);

@@ -8,17 +8,18 @@ export const slot =
   (slots: Slots): Step =>
   async (scope, next) => {
     const {call, log, spec} = scope;
-    const place = slots.take();
+    const ticket = slots.take();
+    const mustWait = !ticket.isOpen;
     scope.defer(() => {
-      if (log.arbiter.mayRetryNow) return place.release();
+      if (log.arbiter.mayRetryNow) return slots.release(ticket);
       // Without a journal nobody would ever look at that range again, and so free its place.
       void call.settled.opened.then(({kind}) =>
-        place.release(call.recorder && kind === 'teardown-failure' ? spec.id : undefined),
+        slots.release(ticket, call.recorder && kind === 'teardown-failure' ? spec.id : undefined),
       );
     });
-    if (!place.isGranted) scope.note({type: 'queued'});
-    const refusal = await scope.until(place.granted);
+    if (mustWait) scope.note({type: 'queued'});
+    const refusal = await scope.until(ticket.opened);
     if (refusal) throw new CallFailure('NO_CAPACITY', refusal);
-    if (!place.isGranted && !scope.decided.isOpen) await confirmRoom(scope);
+    if (mustWait && !scope.decided.isOpen) await confirmRoom(scope);
     await next();
   };

@@ -3,20 +3,10 @@ import type {ToolAnnotations} from '@modelcontextprotocol/server';
 import type {Provider} from '../../contract.js';
 import type {Ceiling} from './ceiling.js';
 
-export const WAITING: ToolAnnotations = {
-  readOnlyHint: true,
-  destructiveHint: false,
-  idempotentHint: true,
-  openWorldHint: false,
-};
-
+const ON_A_CALL = {idempotentHint: true, openWorldHint: false};
+export const WAITING: ToolAnnotations = {readOnlyHint: true, destructiveHint: false, ...ON_A_CALL};
 /** Work that is cut off is lost. */
-export const CANCELLING: ToolAnnotations = {
-  readOnlyHint: false,
-  destructiveHint: true,
-  idempotentHint: true,
-  openWorldHint: false,
-};
+export const CANCELLING: ToolAnnotations = {readOnlyHint: false, destructiveHint: true, ...ON_A_CALL};
 
 /** Whether the bridge holds this agent to a level. An ACP agent does what it likes without asking. */
 export function isConfined({protocol}: Provider): boolean {
@@ -34,7 +24,7 @@ export function delegating(provider: Provider, ceiling: Ceiling): ToolAnnotation
 }
 
 /** A steer changes a call, and can make its agent do all that a prompt can. */
-export function steering(providers: Provider[], ceiling: Ceiling): ToolAnnotations {
-  const writes = providers.some(provider => provider.supports.includes('steer') && mayWrite(provider, ceiling));
+export function steering(offers: readonly {provider: Provider}[], ceiling: Ceiling): ToolAnnotations {
+  const writes = offers.some(({provider}) => provider.supports.includes('steer') && mayWrite(provider, ceiling));
   return {readOnlyHint: false, destructiveHint: writes, idempotentHint: false, openWorldHint: true};
 }

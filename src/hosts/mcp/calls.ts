@@ -1,6 +1,7 @@
 // Which calls a client may reach. They are found, followed and ended by the bridge.
 import type {Bridge} from '../../bridge/api.js';
 import type {CallControl} from '../../remote/control.js';
+import {RemoteCall} from '../../remote/remote-call.js';
 import {invalid} from '../../settlement/errors.js';
 import {allowsFolder, type Ceiling} from './ceiling.js';
 
@@ -9,7 +10,7 @@ export async function callToFollow({internal}: Bridge, ceiling: Ceiling, id: str
   const own = internal.local(id);
   if (own) return own;
   const entry = await internal.stored().store.entry(id);
-  if (entry && allowsFolder(ceiling, entry.heading.cwd)) return internal.remote(id);
+  if (entry && allowsFolder(ceiling, entry.heading.cwd)) return new RemoteCall(entry, internal.stored());
   throw invalid(`There is no call "${id}" in the allowed folders. Pass the id that a subagent tool gave.`);
 }
 

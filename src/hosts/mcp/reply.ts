@@ -52,17 +52,8 @@ export async function replyFor(
 /** Clients show their model this in place of the text. So the answer leads, and stderr comes only if it may explain something. */
 function forModel(outcome: Outcome): Record<string, unknown> {
   const {text, structured, ok, error, warnings, denials, process: report, ...rest} = outcome;
-  const isHealthy = ok && warnings.length === 0;
-  return {
-    text,
-    structured,
-    ok,
-    error,
-    warnings,
-    denials,
-    ...rest,
-    process: isHealthy ? {...report, stderrTail: ''} : report,
-  };
+  const stderrTail = ok && warnings.length === 0 ? '' : report.stderrTail;
+  return {text, structured, ok, error, warnings, denials, ...rest, process: {...report, stderrTail}};
 }
 
 function progressReporter(id: string, {mcpReq}: ServerContext): (news?: string) => void {

@@ -105,10 +105,7 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
         'Sends further instructions to a subagent that is still working. Then call subagent_wait for its answer.',
       inputSchema: input<{id: string; text: string}>({...ID, text: {type: 'string'}}, ['id', 'text']),
       outputSchema: STEER_REPLY,
-      annotations: steering(
-        offers.map(offer => offer.provider),
-        ceiling,
-      ),
+      annotations: steering(offers, ceiling),
     },
     ({id, text}) =>
       orRefusal(async () => {

@@ -27,17 +27,8 @@ export function parseStat(stat: string): Row | undefined {
   // A process whose first thread has ended shows as a zombie while its other threads run.
   const alive = !['Z', 'X', 'x'].includes(fields[0] ?? '') || threads > 1;
   const name = stat.slice(open + 2, close);
-  return {
-    pid,
-    parent,
-    group,
-    session,
-    startedAt: ticks * MS_PER_TICK,
-    alive,
-    name,
-    marks: [],
-    ...(fields[0] === 'D' && {isStuck: true}),
-  };
+  const row = {pid, parent, group, session, startedAt: ticks * MS_PER_TICK, alive, name, marks: []};
+  return fields[0] === 'D' ? {...row, isStuck: true} : row;
 }
 
 export function parseLockLimits(limits: string): {soft?: string; hard?: string} {
