@@ -13,15 +13,17 @@ import {isAlive} from '../rig/stand-in.js';
 
 const never = () => new Promise(() => {});
 
-describe.each(TABLES)('with the $name table', ({table}) => {
+describe.each(TABLES)('with the $name table', ({name, table}) => {
   test('a descendant that keeps forking and exiting is ended before the range is called empty', async () => {
     const folder = mkdtempSync(join(tmpdir(), 'hopper-'));
     // The hopper also stops when its file is gone.
     onTestFinished(() => rmSync(folder, {recursive: true}));
+    // ps cannot show a process that lives for less than one of its runs. docs/processes.md states that limit.
+    const lifeMs = name === 'ps' ? 250 : 20;
     for (let round = 0; round < 3; round++) {
       const file = join(folder, String(round));
       const isLocked = () => spawnSync('flock', ['-n', file, 'true']).status === 1;
-      const {end} = await launch(table(), [script('parent'), `hopper=${file}`]);
+      const {end} = await launch(table(), [script('parent'), `hopper=${file}=${lifeMs}`]);
       expect(isLocked()).toBe(true);
       expect(await end(5000)).toMatchObject({range: 'empty'});
       expect(isLocked()).toBe(false);
