@@ -100,8 +100,8 @@ export type Provider = {
   readonly name: string;
   /** The protocol that it speaks, where that is not its name. Replay finds the provider by it. */
   readonly protocol?: string;
-  /** @internal The options of a built-in provider, from which a detached worker makes it again. */
-  readonly options?: AgentOptions;
+  /** @internal A built-in provider's options, from which a detached worker makes it again, and what they give. */
+  readonly madeBy?: {options: AgentOptions} & Pick<Provider, 'command' | 'connect'>;
   readonly supports: readonly Feature[];
   /** A sentence that says how to install the agent. */
   readonly install?: string;

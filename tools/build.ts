@@ -13,33 +13,39 @@ const shared = {
   mainFields: ['module', 'main'],
 } satisfies BuildOptions;
 
-const programs = await build({
+const asModule = {
   ...shared,
-  entryPoints: {reaper: 'src/bin/reaper.ts', worker: 'src/bin/worker.ts', player: 'src/bin/player.ts'},
   outdir: 'dist/bin',
-  splitting: true,
   format: 'esm',
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import {createRequire as requireFrom} from 'node:module'; const require = requireFrom(import.meta.url);",
   },
-});
+} satisfies BuildOptions;
 
-// The command's start is part of every `run`, and Node loads one CommonJS file faster than linked modules.
-const command = await build({
+// Node loads one CommonJS file faster than linked modules.
+const asScript = {
   ...shared,
-  entryPoints: ['src/cli/main.ts'],
-  outfile: 'dist/bin/command.cjs',
+  outdir: 'dist/bin',
+  outExtension: {'.js': '.cjs'},
   format: 'cjs',
   // Node scans the whole file at each start. Names stay, for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  // Only the mcp command loads it, from the installed package.
-  external: ['@modelcontextprotocol/server'],
   define: {'import.meta.url': 'bundleUrl'},
   banner: {js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;"},
-});
+} satisfies BuildOptions;
+
+const bundles = await Promise.all([
+  build({...asModule, entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'], splitting: true}),
+  // One file, so that the guardian can hold all of it open.
+  build({...asModule, entryPoints: ['src/bin/reaper.ts']}),
+  // Neither reads the process table, which is what would load execa.
+  build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/schema-check.ts'], external: ['execa']}),
+  // Only the mcp command loads that package, from where it is installed.
+  build({...asScript, entryPoints: {command: 'src/cli/main.ts'}, external: ['@modelcontextprotocol/server']}),
+]);
 const launcher = `#!/usr/bin/env node
 import modules from 'node:module';
 
@@ -48,7 +54,7 @@ process.exitCode = await modules.createRequire(import.meta.url)('./command.cjs')
 `;
 writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
 
-const inputs = [programs, command].flatMap(({metafile}) => Object.keys(metafile.inputs));
+const inputs = bundles.flatMap(({metafile}) => Object.keys(metafile.inputs));
 const bundled = new Set(inputs.flatMap(path => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled].sort().map(folder => {
   const {name, license} = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));

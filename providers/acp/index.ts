@@ -1,4 +1,5 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
+import {builtIn} from '../built-in.js';
 import {AcpSession} from './session.js';
 
 export type AcpOptions = AgentOptions & {
@@ -9,10 +10,9 @@ export type AcpOptions = AgentOptions & {
 
 /** Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output. */
 export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
-  return {
+  return builtIn(command, {
     name,
     protocol: 'acp',
-    options: command,
     standby,
     // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
     supports: ['resume', 'schema', 'approvals', 'model', 'instructions'],
@@ -21,5 +21,5 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       return command;
     },
     connect: (channel, setup) => new AcpSession(channel, setup, command),
-  };
+  });
 }

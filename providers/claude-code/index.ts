@@ -1,13 +1,14 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
+import {builtIn} from '../built-in.js';
 import {flagsOf, variablesOf} from './flags.js';
 import {ClaudeSession} from './session.js';
 
 /** Anthropic's Claude Code, through the user's own `claude` in stream-json mode. `args` stand before our flags. */
 export function claudeCode({bin = 'claude', args = [], env, standby, ...options}: AgentOptions = {}): Provider {
-  return {
+  const given = {...options, bin, args, env};
+  return builtIn(given, {
     name: 'claude-code',
     protocol: 'claude-code',
-    options: {...options, bin, args, env},
     standby,
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
@@ -17,5 +18,5 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
       const {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS} = options.inheritEnv === false ? {} : process.env;
       return new ClaudeSession(channel, setup, {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS, ...env});
     },
-  };
+  });
 }

@@ -1,13 +1,14 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
+import {builtIn} from '../built-in.js';
 import {nativeCodex} from './native.js';
 import {CodexSession} from './session.js';
 
 /** OpenAI's Codex, through `codex app-server`. `args` stand before that subcommand. */
 export function codex({bin = 'codex', args = [], standby, ...options}: AgentOptions = {}): Provider {
-  return {
+  const given = {...options, bin, args};
+  return builtIn(given, {
     name: 'codex',
     protocol: 'codex',
-    options: {...options, bin, args},
     standby,
     supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
     install: 'Install it with "npm i -g @openai/codex".',
@@ -16,5 +17,5 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
     // It speaks over stdio by default. An older Codex would reject `--stdio` before it had told its version.
     command: () => ({...options, bin, args: [...args, 'app-server'], unwrap: nativeCodex}),
     connect: (channel, setup) => new CodexSession(channel, setup),
-  };
+  });
 }

@@ -2,9 +2,9 @@ import {createHash} from 'node:crypto';
 import type {ApprovalRequest, Channel, Provider, Session, Setup} from '../contract.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
-import type {Usage} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
+import {mendedApproval, mendedReport} from './reports.js';
 
 export type Link = {
   /** Seeds the provider's ids. */
@@ -35,7 +35,8 @@ export class ProviderSession {
     };
     try {
       const report = (report: Report): void => this.#report(report);
-      const {approve, lookUp = read => this.#lookUp(read)} = link;
+      const approve: Channel['approve'] = request => link.approve(mendedApproval(request));
+      const {lookUp = read => this.#lookUp(read)} = link;
       const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
       this.#session = provider.connect(channel, structuredClone(setup));
     } catch (error) {
@@ -97,13 +98,15 @@ export class ProviderSession {
     }
   }
 
-  #report(report: Report): void {
+  #report(given: Report): void {
+    const report = mendedReport(given);
+    if (!report) return;
     if (report.type === 'started') {
       if (this.hasStarted) return;
       this.hasStarted = true;
     }
     if ((report.type === 'completed' || report.type === 'failed') && !report.provisional) this.over.open();
-    this.#link.note(report.type === 'usage' ? {...report, usage: bounded(report.usage)} : report);
+    this.#link.note(report);
   }
 
   #fail(error: unknown): void {
@@ -117,12 +120,4 @@ export class ProviderSession {
       .digest('hex');
     return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
   }
-}
-
-/** Callers add these figures to budgets, which a negative or endless one would spoil. */
-function bounded(usage: Usage): Usage {
-  const figures = Object.entries(usage).filter(([, figure]) => figure !== undefined);
-  return Object.fromEntries(
-    figures.map(([name, figure]) => [name, figure > 0 ? Math.min(figure, Number.MAX_SAFE_INTEGER) : 0]),
-  ) as Usage;
 }

@@ -18,6 +18,7 @@ export class StandbyPool {
   /** Oldest first. */
   readonly #stock = new Set<Stocked>();
   readonly #ending = new Set<Promise<void>>();
+  readonly #warnings: string[] = [];
   #isClosed = false;
 
   constructor(system: System) {
@@ -38,6 +39,11 @@ export class StandbyPool {
   /** Starts agents for calls like this one. Gives the way to call that off. */
   restock(recipe: Recipe, afterMs: number): () => void {
     return this.#system.clock.after(afterMs, () => this.#fill(recipe), {unref: true});
+  }
+
+  /** What became of standbys that no call took. Each warning is given once. */
+  takeWarnings(): string[] {
+    return this.#warnings.splice(0);
   }
 
   async close(): Promise<void> {
@@ -79,7 +85,14 @@ export class StandbyPool {
   }
 
   #end(standby: Standby): void {
-    const ending = standby.end().finally(() => this.#ending.delete(ending));
+    const ending = standby.end().then(diagnosis => {
+      this.#ending.delete(ending);
+      if (diagnosis === undefined) return;
+      const message = `A standby agent that was discarded has left processes. ${diagnosis}`;
+      this.#warnings.push(message);
+      // No further call may come.
+      process.emitWarning(message, {code: 'TEARDOWN_FAILED'});
+    });
     this.#ending.add(ending);
   }
 }

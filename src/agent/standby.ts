@@ -1,6 +1,7 @@
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
 import type {Untimed} from '../settlement/facts.js';
+import {Ranges} from '../settlement/ranges.js';
 import {Latch, within} from '../time/clock.js';
 import {Agent, type Owner, type Recipe} from './agent.js';
 
@@ -14,6 +15,7 @@ export class Standby {
   readonly #system: System;
   readonly #teardownMs: number;
   readonly #facts: Untimed[] = [];
+  readonly #ranges = new Ranges();
   readonly #launching: Promise<void>;
   /** Opens if it turns out useless before a call has it. */
   readonly spoilt = new Latch();
@@ -50,14 +52,17 @@ export class Standby {
     return agent;
   }
 
-  async end(): Promise<void> {
+  /** Gives a diagnosis if its range could not be emptied. */
+  async end(): Promise<string | undefined> {
     const {clock} = this.#system;
     this.spoilt.open();
     await this.#launching;
     await this.#agent?.end({clock, from: clock.now(), ms: this.#teardownMs});
+    return this.#ranges.open.length > 0 ? this.#ranges.diagnosis : undefined;
   }
 
   #keep(fact: Untimed): void {
+    this.#ranges.add({...fact, at: 0});
     if (this.spoilt.isOpen) return;
     if (this.#facts.push(fact) > MAX_FACTS || SPOILING.has(fact.type)) this.spoilt.open();
   }

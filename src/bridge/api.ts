@@ -64,4 +64,6 @@ type InternalOptions = SystemParts & {
   changeSteps?: (steps: Step[]) => Step[];
   /** How many settled calls `local` still finds. */
   keptCalls?: number;
+  /** A worker's, which its launcher has put into the journal. */
+  socket?: string;
 };

@@ -8,14 +8,18 @@ import type {CallHost} from '../journal/entry.js';
 import {createSystem} from '../process/system.js';
 import {detach} from '../remote/detach.js';
 import {HANDOFF_MS} from '../remote/handoff.js';
+import {HostedCalls} from '../remote/hosted-calls.js';
+import type {Wait} from '../remote/journal-client.js';
 import {RemoteCall, type WaitOptions} from '../remote/remote-call.js';
-import {LIST_LIMIT, StoredCalls, type UnsettledCall} from '../remote/stored-calls.js';
+import {LIST_LIMIT, type StoredCalls, type UnsettledCall} from '../remote/stored-calls.js';
 import {checkRequest, checkSteer, type Task} from '../request/check.js';
 import {stateDirOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
+import {Schemas} from '../request/schema.js';
 import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from '../request/value-types.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
+import {withStop} from '../time/clock.js';
 import type {Bridge, BridgeOptions} from './api.js';
 import {checkOptions} from './bridge-options.js';
 
@@ -25,9 +29,11 @@ const STORING_MS = 2000;
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
   const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize} = options;
-  const {onFact, changeSteps, keptCalls = 0, ...parts} = options.internal ?? {};
+  const {onFact, changeSteps, keptCalls = 0, socket, ...parts} = options.internal ?? {};
   const system = createSystem(parts);
-  const calls = stateDir === false ? undefined : new StoredCalls(stateDirOf(stateDir), system);
+  const hosted = stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket);
+  const calls = hosted?.stored;
+  const schemas = new Schemas();
   const slots = options.maxConcurrent ? new Slots(options.maxConcurrent) : undefined;
   const withStandby = providers.filter(({standby}) => standby);
   const standbys = withStandby.length > 0 ? new StandbyPool(system) : undefined;
@@ -43,7 +49,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
 
   function accept(request: CallRequest): Task {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
-    const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid()};
+    const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid(), schemas};
     const task = checkRequest(request, providers, host);
     if (task.spec.needsRecord) stored('A request with `id`, `name` or `prepare`');
     return task;
@@ -55,7 +61,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   }
 
   function begin(task: Task, admittedAs?: CallHost): Call {
-    const call = new LocalCall(task, {system, calls, slots, standbys, authorize}, admittedAs);
+    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize}, admittedAs);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
     const steps = stepsOf(call);
     running.add(call);
@@ -71,12 +77,12 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   async function whenStored(id: string): Promise<void> {
     check('id', text('ID'), id ?? null);
     const own = calls ? [...running].filter(call => call.task.spec.id === id) : [];
-    await Promise.all(own.map(call => call.admission.opened.then(() => call.recorder?.flush())));
+    await Promise.all(own.map(call => call.admission.opened.then(() => call.recorder?.announce())));
   }
 
-  async function remote(what: string, id: string): Promise<RemoteCall> {
+  async function remote(what: string, id: string, wait?: Wait): Promise<RemoteCall> {
     await whenStored(id);
-    return new RemoteCall(await stored(what).entry(id), stored());
+    return new RemoteCall(await stored(what).entry(id, wait), stored());
   }
 
   async function wait(id: string, waiting: WaitOptions = {}): Promise<Outcome | UnsettledCall> {
@@ -84,7 +90,9 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     check('forMs', durationOrZero, waiting.forMs);
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, ...(waiting.signal ? [waiting.signal] : [])]);
-    const ending = remote('wait', id).then(call => call.wait({...waiting, signal}));
+    const ending = withStop(system.clock, {...waiting, signal}, async until =>
+      (await remote('wait', id, {until})).wait(until, waiting.onEvent),
+    );
     waits.set(stop, ending);
     return ending.finally(() => waits.delete(stop));
   }
@@ -96,7 +104,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     for (const stop of waits.keys()) stop.abort();
     await Promise.allSettled(waits.values());
     system.platform.guardian.dismiss();
-    calls?.store.close();
+    await calls?.link.close();
   }
 
   const start = <Structured>(request: CallRequest<Structured>): Call<Structured> =>
@@ -123,7 +131,8 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     async cancel(id) {
       const call = await remote('cancel', id);
       await call.cancel();
-      return call.wait({forMs: ((await stored().store.spec(id))?.teardownMs ?? 0) + STORING_MS});
+      const forMs = ((await stored().store.spec(id))?.teardownMs ?? 0) + STORING_MS;
+      return withStop(system.clock, {forMs}, until => call.wait(until));
     },
     steer: async (id, words) => (await remote('steer', id)).steer(checkSteer(words)),
     close,

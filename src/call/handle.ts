@@ -21,9 +21,8 @@ export type Call<Structured = unknown> = AsyncIterable<CallEvent<Structured>> & 
 
 /** The caller's side of a call. Nothing that a listener does, or fails to do, reaches the call. */
 export function handleOn(call: LocalCall): Call {
-  const {events, log, settled} = call;
-  const blame = (error: unknown): void =>
-    log.add({type: 'caveat', message: `An event listener failed: ${messageOf(error)}`});
+  const {events, settled} = call;
+  const blame = (error: unknown): void => call.warn(`An event listener failed: ${messageOf(error)}`);
   /** The emitter keeps the caller's listener as the context of this one, and finds it again by that. */
   function guarded(this: Listener<unknown>, event: CallEvent): void {
     try {

@@ -4,8 +4,7 @@ import type {CallHost} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import type {System} from '../process/system.js';
-import type {CallControl} from '../remote/control.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
+import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
 import type {Authorize} from '../request/request.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -16,14 +15,14 @@ import type {Slots} from './slots.js';
 /** What the calls of one bridge share. Each part but `system` is there only if the bridge's options ask for it. */
 export type Shared = {
   system: System;
-  calls?: StoredCalls;
+  hosted?: HostedCalls;
   slots?: Slots;
   standbys?: StandbyPool;
   authorize?: Authorize;
 };
 
 /** A call that this process hosts: what its steps work on, and what its caller controls. */
-export class LocalCall implements CallControl {
+export class LocalCall implements Hosted {
   readonly task: Task;
   readonly shared: Shared;
   readonly system: System;
@@ -39,6 +38,10 @@ export class LocalCall implements CallControl {
   /** That other call's outcome. */
   outcomeOfSameId: Outcome | undefined;
   readonly settled = new Latch<Outcome>();
+  /** Resolves when the listeners have heard of the verdict. What they throw then is still part of the outcome. */
+  heard: Promise<void> = Promise.resolve();
+  /** The verdict's event and those after it, while the journal takes the verdict. */
+  #held: CallEvent[] | undefined;
 
   constructor(task: Task, shared: Shared, admittedAs?: CallHost) {
     this.task = task;
@@ -46,18 +49,31 @@ export class LocalCall implements CallControl {
     this.system = shared.system;
     this.admittedAs = admittedAs;
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
-    // The recorder observes first, so that a verdict is stored before a listener hears of it.
-    this.recorder = shared.calls && new Recorder(shared.calls, this.log);
+    this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
   }
 
-  readonly emit = (event: CallEvent): void => void this.events.emit('event', event);
+  /** A verdict is stored before a listener hears of it. */
+  readonly emit = (event: CallEvent): void => {
+    if (event.type === 'turn' && this.admission.value === 'admitted' && this.recorder) {
+      this.#held = [];
+      const told = this.recorder.verdictStored().then(() => this.#tellHeld());
+      if (this.events.listenerCount('event') > 0) this.heard = told;
+    }
+    if (this.#held) this.#held.push(event);
+    else this.events.emit('event', event);
+  };
 
   settle(outcome: Outcome): void {
+    this.#tellHeld();
     this.admission.open('refused');
     this.settled.open(outcome);
     this.emit({type: 'outcome', outcome});
     this.events.removeAllListeners();
+  }
+
+  warn(message: string): void {
+    this.log.add({type: 'caveat', message});
   }
 
   /** Tells the events from now on. */
@@ -82,5 +98,10 @@ export class LocalCall implements CallControl {
 
   cancel(message?: string): void {
     this.log.add({type: 'cancel', message});
+  }
+
+  #tellHeld(): void {
+    for (const event of this.#held ?? []) this.events.emit('event', event);
+    this.#held = undefined;
   }
 }

@@ -1,5 +1,5 @@
-import {Batch} from '../journal/backlog.js';
-import type {LockWait} from '../journal/connection.js';
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import {Backlog, Batch, sendable} from '../journal/backlog.js';
 import type {CallState, Progress} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import type {CallLog} from '../log/call-log.js';
@@ -7,14 +7,19 @@ import type {StoredCalls} from '../remote/stored-calls.js';
 import {CallFailure} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {leftOf} from '../time/budget.js';
+import {leftOf, shareOf, withinTicks} from '../time/budget.js';
+import {within} from '../time/clock.js';
 
 /** The most streamed text that a killed host loses. */
 const FLUSH_MS = 100;
 const RETRY_MS = 500;
 const LATE_TRIES = 1200;
-/** How long a call waits for a lock, before a spawn and at its end. */
-const LOCK_WAIT_MS = 1000;
+/** How long a call waits for the journal before it starts something, and for a lock at its end. */
+const WAIT_MS = 1000;
+/** Beyond the budget, which the ladder may have used up. It is part of the 250 ms by which a call may be late. */
+const OVERTIME_MS = 100;
+/** Up to this much is sent again with each write until it is confirmed, so that no write waits for another. */
+const SMALL_BYTES = 64 * 1024;
 const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   queued: 'queued',
   retry: 'queued',
@@ -27,11 +32,16 @@ export class Recorder {
   readonly #calls: StoredCalls;
   readonly #log: CallLog;
   readonly #batch = new Batch();
+  readonly #backlog = new Backlog();
   readonly #progress: Progress = {state: 'starting'};
   #writer: Required<Writer> | undefined;
-  #hasRow = false;
-  #wasTakenOver = false;
-  #callOffFlush: (() => void) | undefined;
+  /** `sent`: the journal may have the call's row, and so another process may have settled it. */
+  #row: 'none' | 'sent' | 'stored' | 'taken-over' = 'none';
+  #confirmedAt = 0;
+  #unanswered = 0;
+  #isSettling = false;
+  #largeWrite: Promise<void> | undefined;
+  #nextFlush: {at: number; callOff(): void} | undefined;
 
   constructor(calls: StoredCalls, log: CallLog) {
     this.#calls = calls;
@@ -42,54 +52,116 @@ export class Recorder {
   /** A call that can do without its record gets its row with the first write. */
   begin(writer: Required<Writer>): void {
     this.#writer = writer;
-    this.#hasRow = writer.spec.needsRecord;
+    if (writer.spec.needsRecord) this.#row = 'stored';
     // A launcher waits for its worker's first word.
-    if (writer.host.isWorker) void this.flush();
+    if (writer.host.isWorker) void this.#flush();
   }
 
-  /** So that recovery knows of a range before it exists. */
-  beforeSpawn(): Promise<void> {
-    const ms = Math.min(LOCK_WAIT_MS, (this.#writer?.spec.timeoutMs ?? 0) / 10);
-    return this.flush({ms, until: this.#log.decided});
+  /** Whatever this bridge asks of the journal from now on finds the call's row. */
+  announce(): void {
+    if (this.#row === 'none') this.#append(0).catch(() => {});
   }
 
-  /** Writes what is due. If that fails, it goes on trying by itself. */
-  async flush(wait: LockWait = {ms: 0}): Promise<void> {
-    this.#callOffFlush?.();
-    this.#callOffFlush = undefined;
+  /** So that recovery knows of a range before it exists, and a call that was taken over starts none. */
+  async beforeSpawn(): Promise<void> {
+    if (this.#row !== 'none') return this.#confirm();
+    // Nobody can have taken it over, so the agent starts while the journal process does.
+    this.#backlog.add(this.#batch.take());
+    this.#backlog.cutRow();
+    this.#append(0).catch(() => this.#flushIn(RETRY_MS));
+  }
+
+  /** The host may have slept since the spawn. */
+  async beforePrompt(): Promise<void> {
+    if (this.#log.elapsedMs - this.#confirmedAt > WAIT_MS) await this.#confirm();
+  }
+
+  /** Resolves once the verdict is stored, or cannot be in time. */
+  async verdictStored(): Promise<void> {
+    const {budget} = this.#log;
+    await within(budget.clock, budget.from + shareOf(budget, 'journal') - budget.clock.now(), this.#flush());
+  }
+
+  /** Stores the outcome, and gives another if that one counts. Nothing is written after this. */
+  async settle(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome | undefined> {
+    const {clock, timeSlice} = this.#calls.system;
+    const {budget} = this.#log;
+    const writer = this.#writer;
+    if (!writer) return undefined;
+    this.#isSettling = true;
+    this.#nextFlush?.callOff();
+    const write = async (lockMs: number): Promise<{other?: Outcome}> => {
+      await this.#storeLargeRows(lockMs);
+      if (outcome.text.length > SMALL_BYTES) await timeSlice.record();
+      const closing = {...this.#backlog.head, ...sendable(outcome), open};
+      const result = await this.#calls.waiting({lockMs, isBounded: true}).settle(writer, closing);
+      return typeof result === 'string' ? {} : {other: result};
+    };
+    // A row that is left open would show as running for as long as this host lives.
+    const tryAgain = (left: number): void => {
+      if (left > 0) clock.after(RETRY_MS, () => write(0).catch(() => tryAgain(left - 1)), {unref: true});
+    };
+    const writing = write(Math.min(WAIT_MS, leftOf(budget)));
+    writing.catch(() => this.#row !== 'none' && this.#row !== 'sent' && tryAgain(LATE_TRIES));
+    const written = await withinTicks({...budget, ms: budget.ms + OVERTIME_MS}, writing);
+    if (written) return written.other;
+    throw new Error(`The disk of ${this.#calls.folder} has not answered yet. It is stored as soon as that does.`);
+  }
+
+  async #confirm(): Promise<void> {
+    const ms = Math.min(WAIT_MS, (this.#writer?.spec.timeoutMs ?? 0) / 10);
+    await within(this.#calls.system.clock, ms, this.#log.decided.unless(this.#flush(ms)));
+  }
+
+  /** Writes what is due, however long that takes. If it fails, it goes on trying by itself. */
+  async #flush(lockMs = 0): Promise<void> {
     if (!this.#writer) return;
     try {
-      const isOurs = await this.#calls.store.append(this.#writer, this.#batch.take(), this.#progress, wait);
-      this.#hasRow = true;
-      if (isOurs || this.#wasTakenOver) return;
-      // This host was frozen, and the stored outcome will be its outcome too.
-      this.#wasTakenOver = true;
-      this.#log.fail(new CallFailure('CANCELLED', 'Another process has taken the call over.'));
+      await this.#storeLargeRows(lockMs);
+      await this.#append(lockMs);
     } catch {
       this.#flushIn(RETRY_MS);
     }
   }
 
-  /** Stores the outcome, and gives the one that counts. Nothing is written after this. */
-  async settle(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome | undefined> {
-    const {store, system} = this.#calls;
-    const writer = this.#writer;
-    if (!writer) return undefined;
-    await system.timeSlice.settle();
-    this.#writer = undefined;
-    this.#callOffFlush?.();
-    const write = (ms: number): Promise<Outcome | undefined> =>
-      store.settle(writer, {facts: this.#batch.take(), outcome, open}, {ms});
-    // A row that is left open would show as running for as long as this host lives.
-    const tryAgain = (left: number): void => {
-      if (left > 0) system.clock.after(RETRY_MS, () => write(0).catch(() => tryAgain(left - 1)), {unref: true});
-    };
-    try {
-      return await write(Math.min(LOCK_WAIT_MS, leftOf(this.#log.budget)));
-    } catch (error) {
-      if (this.#hasRow) tryAgain(LATE_TRIES);
-      throw error;
+  /** A long fact takes a turn of the event loop to itself. */
+  async #cutRows(): Promise<void> {
+    // Twice, so that timers run between this and the parsing of a frame.
+    await nextTurn();
+    await nextTurn();
+    this.#backlog.add(this.#batch.take());
+    while (this.#backlog.cutRow()) await this.#calls.system.timeSlice.record();
+  }
+
+  /** Leaves few enough rows to go with one more write. */
+  async #storeLargeRows(lockMs: number): Promise<void> {
+    await this.#cutRows();
+    while (this.#backlog.bytes > SMALL_BYTES) {
+      const write = (): Promise<void> => this.#append(lockMs);
+      this.#largeWrite ??= this.#calls.system.timeSlice
+        .record()
+        .then(write)
+        .finally(() => {
+          this.#largeWrite = undefined;
+        });
+      await this.#largeWrite;
     }
+  }
+
+  async #append(lockMs: number): Promise<void> {
+    if (!this.#writer) return;
+    if (this.#row === 'none') this.#row = 'sent';
+    const {head} = this.#backlog;
+    const sentAt = this.#log.elapsedMs;
+    this.#unanswered++;
+    const store = this.#calls.waiting({lockMs, isBounded: true});
+    const isOurs = await store.append(this.#writer, head, this.#progress).finally(() => this.#unanswered--);
+    this.#backlog.confirm(head);
+    this.#confirmedAt = sentAt;
+    if (this.#row === 'taken-over') return;
+    this.#row = isOurs ? 'stored' : 'taken-over';
+    // This host was frozen, and the stored outcome will be its outcome too.
+    if (!isOurs) this.#log.fail(new CallFailure('CANCELLED', 'Another process has taken the call over.'));
   }
 
   #observe(fact: Fact): void {
@@ -100,12 +172,25 @@ export class Recorder {
     const state = this.#log.arbiter.isDecided ? 'stopping' : (next ?? progress.state);
     const isNews = state !== progress.state;
     progress.state = state;
-    // So the verdict is written before anyone hears of it, and before teardown.
-    if (isNews) void this.flush();
-    else this.#flushIn(FLUSH_MS);
+    // `verdictStored` is about to flush.
+    const isVerdict = this.#log.arbiter.verdict !== undefined && !this.#log.arbiter.retry;
+    if (isNews && !isVerdict) void this.#flush();
+    // The steps of a teardown can wait, since the outcome is seldom far behind.
+    else this.#flushIn(state !== 'stopping' || fact.type === 'text' ? FLUSH_MS : WAIT_MS, fact.at);
   }
 
-  #flushIn(ms: number): void {
-    if (this.#writer) this.#callOffFlush ??= this.#calls.system.clock.after(ms, () => this.flush(), {unref: true});
+  #flushIn(ms: number, now = this.#log.elapsedMs): void {
+    const {clock} = this.#calls.system;
+    const at = now + ms;
+    if (!this.#writer || this.#isSettling || (this.#nextFlush && this.#nextFlush.at <= at)) return;
+    const flush = (): void => {
+      this.#nextFlush = undefined;
+      if (this.#unanswered === 0) return void this.#flush();
+      // A journal that does not answer is not sent the same rows ten times a second.
+      void this.#cutRows();
+      this.#flushIn(FLUSH_MS);
+    };
+    this.#nextFlush?.callOff();
+    this.#nextFlush = {at, callOff: clock.after(ms, flush, {unref: true})};
   }
 }

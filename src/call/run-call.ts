@@ -19,13 +19,13 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  * `teardownMs` together. A range is a started program with all its descendants.
  */
 export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
-  const {calls, slots} = shared;
+  const {hosted, slots} = shared;
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
-    calls && admit(calls), // claims the id and the name, and starts the record; or waits for the call that has this id
+    hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
     retry, // runs the steps below once for each attempt, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places
-    calls && spec.prepare && prepare(spec.prepare, calls), // runs the prepare command, if the folder needs it
+    hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];
@@ -37,18 +37,19 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
   const {log, system, recorder, task} = call;
   const scope = new Scope(call);
   await scope.run(steps);
+  await call.heard;
 
   // Every attempt's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
   const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasTried}) => (wasTried ? [] : identity));
   const unsent = call.steers.sent < call.steers.texts.length ? [UNDELIVERED] : [];
-  for (const message of unsent) log.add({type: 'caveat', message});
+  for (const message of unsent) call.warn(message);
   // Each wait in `settle` is limited by what is left of the budget.
   const outcome = call.outcomeOfSameId
     ? {...call.outcomeOfSameId, warnings: [...call.outcomeOfSameId.warnings, ...unsent]}
-    : await settle(log, {
+    : await settle(log, system, {
         abandoned,
         endRange: (range, budget) => endRange(range, budget, system),
-        validate: task.validate,
+        validator: task.validator,
         store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
       });
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.

@@ -4,6 +4,7 @@ import {join} from 'node:path';
 import {invocationOf} from '../agent/invocation.js';
 import {createBridge} from '../bridge/bridge.js';
 import type {Inspection, Provider, Setup} from '../contract.js';
+import {createSystem} from '../process/system.js';
 import {realFolder} from '../request/folder.js';
 import type {Outcome} from '../settlement/outcome.js';
 
@@ -18,7 +19,7 @@ export type AgentCheck = Inspection & {
   /** What a call would warn of. */
   warnings?: string[];
 };
-export type RangeCheck = {ok: boolean; evidence: string[]; fix?: string};
+export type RangeCheck = {ok: boolean; evidence: string[]; fix?: string; warnings?: string[]};
 
 type Place = Partial<Pick<Setup, 'cwd' | 'permissions'>>;
 type Visit = Pick<Outcome, 'error' | 'warnings'> & {found: Inspection & {answers: boolean}};
@@ -108,8 +109,10 @@ export async function checkRanges(): Promise<RangeCheck> {
   const missed = reaped.some(({pid}) => pid === stray)
     ? undefined
     : 'A stray was not found. Mount /proc, or install ps.';
-  const fix = error?.message ?? missed ?? warnings[0];
-  return {ok: fix === undefined, evidence, fix};
+  // Calls still work where some processes are hidden.
+  const {blindSpot} = createSystem().platform.table;
+  const fix = error?.message ?? missed ?? warnings.find(warning => warning !== blindSpot);
+  return {ok: fix === undefined, evidence, fix, ...(blindSpot && {warnings: [blindSpot]})};
 }
 
 async function runOnce(provider: Provider, place: Place = {}): Promise<Outcome> {

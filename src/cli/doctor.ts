@@ -21,7 +21,8 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
       out.json({ok, config: configPath(), agents, ranges});
     } else {
       for (const agent of agents) out.text(lineOf(agent, agent.name, factsOf(agent)));
-      out.text(lineOf(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}`));
+      const warned = (ranges.warnings ?? []).map(each => `\n    warning: ${each}`).join('');
+      out.text(lineOf(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}${warned}`));
       out.text(`  config file: ${configPath()}\n`);
     }
     return ok ? EXIT.ok : EXIT.failed;

@@ -20,7 +20,7 @@ export const command: CliCommand = {
     const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
     const calls = await stored.list(limit);
     if (flags.json) out.json(calls);
-    else if (calls.length === 0) out.error(`No calls are recorded in ${stored.store.folder}.`);
+    else if (calls.length === 0) out.error(`No calls are recorded in ${stored.folder}.`);
     else out.text(tableOf(calls.map(cellsOf)));
     if (!flags.json && calls.length >= limit) out.error('There may be older calls. Raise --limit to see them.');
     return EXIT.ok;

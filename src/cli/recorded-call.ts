@@ -6,7 +6,7 @@ import {invalid} from '../settlement/errors.js';
 export async function recordingOf(id: string, calls: StoredCalls): Promise<Recording> {
   const outcome = await calls.stateOf(await calls.entry(id));
   if ('state' in outcome) throw invalid(`The call "${id}" is still ${outcome.state}. Try again once it has settled.`);
-  const [request, {facts}] = await Promise.all([calls.store.spec(id), calls.store.facts(id)]);
+  const [request, {facts}] = await Promise.all([calls.store.spec(id), calls.facts(id)]);
   if (!request || facts.length === 0) {
     throw invalid(
       `The journal holds no frames of "${id}": old ones are pruned. "subagent-bridge show" gives its outcome.`,

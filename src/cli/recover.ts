@@ -1,4 +1,5 @@
 import {recoverAll} from '../remote/recovery.js';
+import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
@@ -7,14 +8,25 @@ import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 export const command: CliCommand = {
   usage: 'recover [id] [options]',
   about: `Ends the processes of calls whose host has died, and settles those calls. A call with a living host is left alone.
-With --json it prints their outcomes as an array. It exits 3 if a range could not be emptied.`,
+With --json it prints their outcomes as an array. It exits 3 if a range could not be emptied, or not be seen.`,
   words: [0, 1],
-  flags: [STATE_DIR_FLAG, JSON_FLAG],
+  flags: [
+    {flag: 'force', help: 'settle that call although its host is on another machine or in a container'},
+    STATE_DIR_FLAG,
+    JSON_FLAG,
+  ],
 
   async run({words: [id], flags}, out) {
     const calls = openStoredCalls(flags);
-    const named = id === undefined ? undefined : await calls.stateOf(await calls.entry(id));
-    const outcomes = id === undefined ? await recoverAll(calls) : named && 'kind' in named ? [named] : [];
+    const force = flags.force === true;
+    if (force && id === undefined)
+      throw invalid('--force needs the id of a call. "subagent-bridge list" shows the ids.');
+    const entries = id === undefined ? await calls.store.unsettled() : [await calls.entry(id)];
+    const stored = id === undefined ? undefined : await calls.store.outcome(id);
+    const outcomes = stored ? [stored] : await recoverAll(entries, calls, {force});
+    if (force && outcomes.length === 0)
+      throw invalid(`The host of ${id} is alive. End the call with "subagent-bridge cancel".`);
+    if (force) await calls.survivors(id);
     if (flags.json) out.json(outcomes);
     else if (outcomes.length === 0) out.error('There is nothing to recover: no unsettled call has a dead host.');
     else for (const outcome of outcomes) out.text(`${outcome.id}  ${summaryOf(outcome)}\n`);

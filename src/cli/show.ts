@@ -20,7 +20,7 @@ export const command: CliCommand = {
       out.json(call);
       return EXIT.ok;
     }
-    const {facts} = await calls.store.facts(id);
+    const {facts} = await calls.facts(id);
     const {provider, cwd, label, prompt} = entry.heading;
     const ending =
       'state' in call

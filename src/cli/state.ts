@@ -10,7 +10,7 @@ export const STATE_DIR_FLAG: Flag = {
   help: 'where calls are recorded (default: $XDG_STATE_HOME/subagent-bridge)',
 };
 
-/** For commands that only need the journal. A whole bridge would add half to their time, just to load. */
+/** For commands that keep no deadline, and so can work in the journal themselves. A bridge would double their time. */
 export function openStoredCalls(flags: Given['flags']): StoredCalls {
   return new StoredCalls(stateDirOf(flags['state-dir']), createSystem());
 }

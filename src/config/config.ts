@@ -1,8 +1,7 @@
-import {homedir} from 'node:os';
-import {dirname, join, resolve} from 'node:path';
+import {dirname, join} from 'node:path';
 import {acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
-import {xdgFolder} from '../request/folder.js';
+import {pathOf, xdgFolder} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, text, type ValueType, word} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
@@ -118,11 +117,7 @@ function readAgent(name: string, value: unknown, folder: string): ConfiguredAgen
   if (agent.type === 'acp' && agent.bin === undefined)
     throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
   // Never against the working folder, which must not be able to supply the program.
-  if (agent.bin?.includes('/'))
-    agent.bin = resolve(
-      folder,
-      agent.bin.replace(/^~(?=\/)/, () => homedir()),
-    );
+  if (agent.bin?.includes('/')) agent.bin = pathOf(agent.bin, folder);
   agent.env &&= Object.fromEntries(Object.entries(agent.env).map(([key, item]) => [key, item ?? undefined]));
   return agent;
 }

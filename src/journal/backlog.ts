@@ -1,10 +1,12 @@
 // A call's facts on their way into the journal: deltas are merged, and the rest is cut into rows.
 import {messageOf} from '../settlement/errors.js';
 import type {Fact, Frame} from '../settlement/facts.js';
+import type {Outcome} from '../settlement/outcome.js';
 import {isObject} from '../wire/shape.js';
 
 /** While the journal takes nothing, frames and text beyond this are not held for it. */
-const MAX_BYTES = 32 * 1024 * 1024;
+const MAX_HELD_BYTES = 128 * 1024 * 1024;
+const MAX_FACT_BYTES = 32 * 1024 * 1024;
 /** A row is copied several times on its way to the disk, so long facts do not share one. */
 const ROW_LENGTH = 1024 * 1024;
 const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
@@ -60,39 +62,65 @@ export class Batch {
   }
 }
 
-/** A call's facts that are still to be stored, as rows. Each row is a JSON array. */
+/** Each row is a JSON array of facts. `from` is the length of all the call's earlier rows, so that none is stored twice. */
+export type Rows = {rows: string[]; from?: number};
+
+/** A call's facts that the journal has not confirmed. */
 export class Backlog {
-  rows: string[] = [];
+  /** The length of `#rows`. */
   bytes = 0;
-  storedBytes = 0;
+  #facts: Fact[] = [];
+  #rows: string[] = [];
+  #from = 0;
 
   add(facts: Fact[]): void {
-    const isFull = this.bytes > MAX_BYTES;
-    let row = '';
-    for (const fact of facts) {
-      if (isFull && BULK.has(fact.type)) continue;
-      row += `${row ? ',' : '['}${serialised(fact)}`;
-      if (row.length < ROW_LENGTH) continue;
-      this.#addRow(row);
-      row = '';
-    }
-    if (row) this.#addRow(row);
+    const kept = this.bytes > MAX_HELD_BYTES ? facts.filter(({type}) => !BULK.has(type)) : facts;
+    this.#facts = this.#facts.concat(kept);
   }
 
-  readonly clear = (): void => {
-    this.storedBytes += this.bytes;
-    this.rows = [];
-    this.bytes = 0;
-  };
+  /** Turns facts into one more row. Gives whether any are left. */
+  cutRow(): boolean {
+    let [row, count] = ['', 0];
+    for (; count < this.#facts.length && row.length < ROW_LENGTH; count++)
+      row += `${row ? ',' : '['}${serialised(this.#facts[count] as Fact)}`;
+    this.#facts = this.#facts.slice(count);
+    if (row) this.#rows.push(`${row}]`);
+    if (row) this.bytes += row.length + 1;
+    return this.#facts.length > 0;
+  }
 
-  #addRow(row: string): void {
-    this.rows.push(`${row}]`);
-    this.bytes += row.length + 1;
+  /** The oldest rows, as many as one write should take. */
+  get head(): Required<Rows> {
+    let length = 0;
+    const end = this.#rows.findIndex(row => {
+      length += row.length;
+      return length >= ROW_LENGTH;
+    });
+    return {rows: this.#rows.slice(0, end === -1 ? undefined : end + 1), from: this.#from};
+  }
+
+  confirm({rows, from}: Required<Rows>): void {
+    const end = rows.reduce((sum, row) => sum + row.length, from);
+    while (this.#from < end) {
+      const {length} = this.#rows.shift() as string;
+      this.#from += length;
+      this.bytes -= length;
+    }
   }
 }
 
+/** For a process that adds a few facts to another's call. */
+export function rowOf(facts: Fact[]): Rows {
+  return {rows: [`[${facts.map(serialised).join()}]`]};
+}
+
+/** An outcome in the form in which any can be sent to the journal's process. */
+export function sendable(outcome: Outcome): {outcome: Outcome; structured?: string} {
+  return {outcome: {...outcome, structured: undefined}, structured: toJson(outcome.structured)};
+}
+
 /** A Standard Schema may turn part of an answer into a bigint, which JSON has no form for. */
-export function toJson(value: unknown): string {
+function toJson(value: unknown): string {
   try {
     return JSON.stringify(value);
   } catch {
@@ -105,8 +133,8 @@ function serialised(fact: Fact): string {
     toJson({type: 'caveat', at: fact.at, message: `A ${fact.type} fact was not recorded: ${why}`});
   try {
     const json = toJson(fact);
-    // The write blocks the host, and so its teardown. The answer and the outcome still hold the words.
-    return json.length > MAX_BYTES && BULK.has(fact.type) ? omitted('it is larger than 32 MiB') : json;
+    // Each step with it would hold up the host. The answer and the outcome still hold the words.
+    return json.length > MAX_FACT_BYTES && BULK.has(fact.type) ? omitted('it is larger than 32 MiB') : json;
   } catch (error) {
     // JSON.parse takes deeper nesting than JSON.stringify does.
     return omitted(messageOf(error));

@@ -1,29 +1,23 @@
 import {statSync} from 'node:fs';
 import {join} from 'node:path';
-import type {System} from '../process/system.js';
-import {BridgeError, errnoOf, messageOf} from '../settlement/errors.js';
-import {sleep} from '../time/clock.js';
+import type {PrivateFiles} from '../process/platform.js';
+import {errnoOf, messageOf, PassingFailure} from '../settlement/errors.js';
 import {openJournalFile} from './format.js';
 import type {Database} from './sqlite.js';
 
-const DEFAULT_WAIT_MS = 3000;
-const MAX_BACKOFF_MS = 40;
 const SQLITE_LOCKED = new Set([5, 6, 15]);
-
-/** How long to wait for a lock. The first try is made whatever it says. */
-export type LockWait = {ms?: number; until?: {isOpen: boolean}};
 
 type Value = string | number | null;
 
 /** The journal's file, which many processes share. The statements are for `work` alone. */
 export class Connection {
   readonly #path: string;
-  readonly #system: System;
+  readonly #files: PrivateFiles;
   #open: {database: Database; inode?: number; statements: Map<string, ReturnType<Database['prepare']>>} | undefined;
 
-  constructor(stateDir: string, system: System) {
+  constructor(stateDir: string, files: PrivateFiles) {
     this.#path = join(stateDir, 'journal.sqlite');
-    this.#system = system;
+    this.#files = files;
   }
 
   get exists(): boolean {
@@ -36,43 +30,28 @@ export class Connection {
     }
   }
 
-  /**
-   * Runs `work` before it returns and, while the journal is locked, again on a timer: it never blocks on a lock.
-   * Rejects with `JOURNAL_UNAVAILABLE`.
-   */
-  async read<T>(work: (database: Database) => T, {ms = DEFAULT_WAIT_MS, until}: LockWait = {}): Promise<T> {
-    const {clock, random} = this.#system;
-    const end = clock.now() + ms;
-    for (let tries = 0; ; tries++) {
-      try {
-        return work(this.#database());
-      } catch (error) {
-        if (error instanceof BridgeError) throw error;
-        const left = end - clock.now();
-        const isLocked = SQLITE_LOCKED.has(Number((error as {errcode?: number}).errcode) & 0xff);
-        if (!isLocked || left <= 0 || until?.isOpen) {
-          const message = `The journal ${this.#path} cannot be used: ${messageOf(error)}. Mend that, or choose another --state-dir.`;
-          throw new BridgeError('JOURNAL_UNAVAILABLE', message);
-        }
-        // Jitter keeps contenders from meeting again.
-        await sleep(clock, Math.min(left, Math.min(2 ** tries, MAX_BACKOFF_MS) * (0.5 + random.fraction())));
-      }
+  /** It never waits for a lock, but throws a `PassingFailure`. */
+  read<T>(work: (database: Database) => T): T {
+    try {
+      return work(this.#database());
+    } catch (error) {
+      const isLocked = SQLITE_LOCKED.has(Number((error as {errcode?: number}).errcode) & 0xff);
+      throw isLocked ? new PassingFailure(messageOf(error)) : error;
     }
   }
 
-  /** As `read`, under the write lock: all of `work` is stored, or none. `stored` runs at once if it was. */
-  write<T>(work: () => T, wait?: LockWait, stored?: () => void): Promise<T> {
+  /** As `read`, under the write lock: all of `work` is stored, or none. */
+  write<T>(work: () => T): T {
     return this.read(database => {
       database.exec('BEGIN IMMEDIATE');
       try {
         const result = work();
         database.exec('COMMIT');
-        stored?.();
         return result;
       } finally {
         if (database.isTransaction) database.exec('ROLLBACK');
       }
-    }, wait);
+    });
   }
 
   all<Row>(sql: string, ...values: Value[]): Row[] {
@@ -95,7 +74,7 @@ export class Connection {
     const inodeNow = (): number | undefined => statSync(this.#path, {throwIfNoEntry: false})?.ino;
     if (this.#open && inodeNow() === this.#open.inode) return this.#open.database;
     this.close();
-    this.#system.platform.privateFile(this.#path);
+    this.#files.privateFile(this.#path);
     this.#open = {database: openJournalFile(this.#path), inode: inodeNow(), statements: new Map()};
     return this.#open.database;
   }

@@ -12,8 +12,8 @@ export type Heading = {provider: string; cwd: string; label?: string; name?: str
 
 export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn'> & {code?: ErrorCode};
 
-/** `socket` names where it takes orders. Only a worker is ours to kill. */
-export type CallHost = Host & {socket: string; isWorker?: boolean};
+/** `socket` names where it takes orders, and `serial` which of the calls there this is. Only a worker is ours to kill. */
+export type CallHost = Host & {socket: string; serial?: number; isWorker?: boolean};
 
 /** A call's row: all but its request, its facts and its outcome, which can be large. */
 export type Entry = {
@@ -32,7 +32,7 @@ export type Entry = {
 export type Progress = {state: CallState; agentPid?: number};
 
 /** A settled call's range that was not confirmed empty. It keeps its place and its folder. */
-export type Survivors = {id: string; cwd: string; host: Host; range: RangeIdentity};
+export type Survivors = Pick<Entry, 'id' | 'createdAt' | 'host'> & {cwd: string; range: RangeIdentity};
 
 /** How one prepare command last went in one folder. `folder` tells it from a later one at the same path. */
 export type Workspace = {

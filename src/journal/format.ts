@@ -44,6 +44,7 @@ export function openJournalFile(path: string): Database {
     if (versionOf(database) < MIGRATIONS.length) migrate(database);
     // In WAL mode this survives the death of any process. A power cut may cost the last moments.
     database.exec('PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216');
+    addIndexes(database);
     return database;
   } catch (error) {
     database.close();
@@ -71,4 +72,13 @@ function migrate(database: Database): void {
   // Read again under the lock: another process may have been here first.
   for (const step of MIGRATIONS.slice(versionOf(database))) database.exec(step);
   database.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+}
+
+/** These change no format: every release keeps them up to date, and no query needs them for more than its speed. */
+function addIndexes(database: Database): void {
+  try {
+    database.exec("CREATE INDEX IF NOT EXISTS under_way ON calls (seq) WHERE state != 'settled' AND state != 'queued'");
+  } catch {
+    // The journal is locked or read-only. The next process tries again.
+  }
 }

@@ -1,12 +1,11 @@
-import type {Place} from '../process/platform.js';
-import type {System} from '../process/system.js';
+import type {Place, PrivateFiles} from '../process/platform.js';
 import {fingerprintOf, type Spec, type StoredSpec} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Clock} from '../time/clock.js';
-import {Backlog, toJson} from './backlog.js';
-import {Connection, type LockWait} from './connection.js';
+import type {Rows} from './backlog.js';
+import {Connection} from './connection.js';
 import {briefEndingOf, type Entry, headingOf, type Progress, type Survivors, type Workspace} from './entry.js';
 
 const KEEP_FACTS = {ms: 14 * 86_400_000, bytes: 256 * 1024 * 1024};
@@ -15,41 +14,49 @@ const PRUNE = {everyCalls: 64, afterBytes: 8 * 1024 * 1024, mostAtOnce: 256};
 const ENTRIES =
   'SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid, ending FROM calls';
 const OF_ID = 'call = (SELECT seq FROM calls WHERE id = ?)';
+const OF_WRITER = "id = ? AND host ->> 'socket' = ? AND host ->> 'serial' IS ?";
 
-/** Whose facts are written. Pass the same object each time. With a `spec`, the first write makes the call's row. */
+const json = JSON.stringify;
+
+/** Whose facts are written. With a `spec`, the first write makes the call's row. */
 export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt'> & {spec?: Spec};
 
-/** How a call ended. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
-export type Closing = {facts: Fact[]; outcome: Outcome; open: RangeIdentity[]; seenUpTo?: number};
+/** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
+export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
 
-/** The journal of one state directory, and all its SQL. A method rejects with `JOURNAL_UNAVAILABLE`. */
+export type FactsPage = {facts: Fact[]; batch: number; hasMore: boolean};
+
+type OwnRow = {seq: number; state: string; bytes: number};
+
+/**
+ * The journal of one state directory, and all its SQL. Its methods block on the disk, so a host calls them through
+ * `remote/journal-client.ts`. Each may be repeated by a client that did not get the reply.
+ */
 export class Store {
-  readonly folder: string;
   readonly #sql: Connection;
   readonly #clock: Clock;
-  /** What could not be written goes with that writer's next write. */
-  readonly #backlogs = new WeakMap<Writer, Backlog>();
 
-  constructor(folder: string, system: System) {
-    this.folder = folder;
-    this.#sql = new Connection(folder, system);
-    this.#clock = system.clock;
+  constructor(folder: string, files: PrivateFiles, clock: Clock) {
+    this.#sql = new Connection(folder, files);
+    this.#clock = clock;
   }
 
-  get exists(): boolean {
-    return this.#sql.exists;
+  entry(id: string): Entry | undefined {
+    return this.#look(undefined, () => this.#entries('WHERE id = ?', id)[0]);
   }
 
-  entry(id: string, wait?: LockWait): Promise<Entry | undefined> {
-    return this.#look(undefined, () => this.#entries('WHERE id = ?', id)[0], wait);
-  }
-
-  unsettled(): Promise<Entry[]> {
+  unsettled(): Entry[] {
     return this.#look([], () => this.#entries("WHERE state != 'settled'"));
   }
 
+  /** The calls of all other sockets that may have processes. A queue, however long, adds nothing to its cost. */
+  underWayBeside(socket: string): Entry[] {
+    const clause = "WHERE state != 'settled' AND state != 'queued' AND host ->> 'socket' != ?";
+    return this.#look([], () => this.#entries(clause, socket));
+  }
+
   /** The newest `limit` calls and every unsettled one, newest first. */
-  newest(limit: number): Promise<Entry[]> {
+  newest(limit: number): Entry[] {
     return this.#look([], () => {
       const newest = this.#entries('ORDER BY seq DESC LIMIT ?', limit);
       const older = this.#entries("WHERE state != 'settled' AND seq < ? ORDER BY seq DESC", newest.at(-1)?.seq ?? 0);
@@ -57,107 +64,122 @@ export class Store {
     });
   }
 
-  spec(id: string): Promise<(StoredSpec & Pick<Spec, 'teardownMs'>) | undefined> {
+  spec(id: string): (StoredSpec & Pick<Spec, 'timeoutMs' | 'teardownMs'>) | undefined {
     return this.#look(undefined, () => this.#json(`SELECT json FROM requests WHERE ${OF_ID}`, id));
   }
 
-  outcome(id: string, wait?: LockWait): Promise<Outcome | undefined> {
-    return this.#look(undefined, () => this.#json(`SELECT json FROM outcomes WHERE ${OF_ID}`, id), wait);
+  outcome(id: string): Outcome | undefined {
+    return this.#look(undefined, () => this.#json(`SELECT json FROM outcomes WHERE ${OF_ID}`, id));
   }
 
-  /** Empty once they have been pruned. Pass the `batch` of one result to get what has come since. */
-  facts(id: string, batch = 0, wait?: LockWait): Promise<{facts: Fact[]; batch: number}> {
-    return this.#look({facts: [], batch}, () => this.#factsAfter(id, batch), wait);
+  /** Empty once they have been pruned. Pass the `batch` of one page to get the next. */
+  facts(id: string, batch = 0, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
+    return this.#look({facts: [], batch, hasMore: false}, () => this.#factsAfter(id, batch, pageBytes));
   }
 
   /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
-  claim(writer: Writer & {spec: Spec}, wait: LockWait): Promise<Entry | undefined> {
+  claim(writer: Required<Writer>): Entry | undefined {
     return this.#sql.write(() => {
-      const rival = this.#rivalOf(writer.spec);
-      if (!rival) this.#numberOf(writer);
+      const rival = this.#rowOf(writer) ? undefined : this.#rivalOf(writer.spec);
+      if (!rival) this.#madeRowOf(writer);
       return rival;
-    }, wait);
+    });
+  }
+
+  /** Takes back a claim, if it was made. */
+  withdraw({id, host}: Writer): void {
+    this.#sql.write(() => this.#sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
   }
 
   /** Whom `claim` would give. It needs no lock, so it also works on a journal that cannot be written. */
-  rivalOf(spec: Spec, wait: LockWait): Promise<Entry | undefined> {
-    return this.#look(undefined, () => this.#rivalOf(spec), wait);
+  rivalOf(spec: Pick<Spec, 'id' | 'name'>): Entry | undefined {
+    return this.#look(undefined, () => this.#rivalOf(spec));
   }
 
-  /** A call that has been settled takes no more facts, and gives false. */
-  append(writer: Writer, facts: Fact[], progress: Progress, wait: LockWait): Promise<boolean> {
-    const backlog = this.#backlogOf(writer, facts);
-    return this.#sql.write(() => this.#append(this.#numberOf(writer), backlog, progress), wait, backlog.clear);
+  /** A call that has been settled takes no more facts, and gives false, even while the journal is locked. */
+  append(writer: Writer, rows: Rows, progress: Progress): boolean {
+    try {
+      return this.#sql.write(() => this.#append(this.#madeRowOf(writer), rows, progress));
+    } catch (error) {
+      if (this.#look(undefined, () => this.#rowOf(writer))?.state === 'settled') return false;
+      throw error;
+    }
   }
 
-  /** The first stored outcome wins, and is what this gives. */
-  async settle(
+  /** The first stored outcome wins. Gives that one if it is not this. */
+  settle(
     writer: Writer,
-    {facts, outcome, open, seenUpTo}: Closing,
-    wait?: LockWait,
-  ): Promise<Outcome | undefined> {
-    const backlog = this.#backlogOf(writer, facts);
-    let seq = 0;
-    const write = (): Outcome | undefined => {
+    {outcome, structured, open, seenUpTo, ...rows}: Closing,
+  ): Outcome | 'stored' | 'launched-since' {
+    let isPruningDue = false;
+    const result = this.#sql.write(() => {
       const unseen = seenUpTo === undefined ? [] : this.#factsAfter(writer.id, seenUpTo).facts;
-      if (unseen.some(({type}) => type === 'launch')) return undefined;
-      seq = this.#numberOf(writer);
-      if (!this.#append(seq, backlog, {state: 'settled'}))
-        return this.#json('SELECT json FROM outcomes WHERE call = ?', seq) ?? outcome;
-      this.#sql.all('UPDATE calls SET ending = ? WHERE seq = ?', JSON.stringify(briefEndingOf(outcome)), seq);
-      this.#sql.all('INSERT INTO outcomes VALUES (?, ?)', seq, toJson(outcome));
-      for (const range of open) this.#sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, toJson(range));
+      if (unseen.some(({type}) => type === 'launch')) return 'launched-since';
+      const row = this.#madeRowOf(writer);
+      const {seq} = row;
+      if (!this.#append(row, rows, {state: 'settled'}))
+        return this.#json<Outcome>('SELECT json FROM outcomes WHERE call = ?', seq) ?? 'stored';
+      this.#sql.all('UPDATE calls SET ending = ? WHERE seq = ?', json(briefEndingOf(outcome)), seq);
+      this.#sql.all(
+        'INSERT INTO outcomes VALUES (?, ?)',
+        seq,
+        json({...outcome, structured: structured && JSON.parse(structured)}),
+      );
+      for (const range of open) this.#sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
       const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
       this.#sql.all("UPDATE workspaces SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
-      return outcome;
-    };
-    const stored = await this.#sql.write(write, wait, backlog.clear);
-    // If the journal is busy, a later call prunes.
-    if (seq % PRUNE.everyCalls === 0 || backlog.storedBytes >= PRUNE.afterBytes) this.pruneFacts().catch(() => {});
-    return stored;
+      isPruningDue = seq % PRUNE.everyCalls === 0 || row.bytes >= PRUNE.afterBytes;
+      return 'stored';
+    });
+    try {
+      if (isPruningDue) this.pruneFacts();
+    } catch {
+      // A later call prunes.
+    }
+    return result;
   }
 
   /** The ranges of settled calls that were not confirmed empty. */
-  survivors(wait: LockWait): Promise<Survivors[]> {
-    const sql = 'SELECT id, heading, host, identity FROM strays JOIN calls ON call = seq';
-    const read = (): Survivors[] =>
-      this.#sql.all<Record<'id' | 'heading' | 'host' | 'identity', string>>(sql).map(row => ({
-        id: row.id,
-        cwd: JSON.parse(row.heading).cwd,
-        host: JSON.parse(row.host),
-        range: JSON.parse(row.identity),
-      }));
-    return this.#look([], read, wait);
+  survivors(): Survivors[] {
+    const sql = 'SELECT id, created_at AS createdAt, heading, host, identity FROM strays JOIN calls ON call = seq';
+    type Row = Record<'id' | 'heading' | 'host' | 'identity', string> & {createdAt: number};
+    return this.#look([], () => this.#sql.all<Row>(sql)).map(({heading, host, identity, ...row}) => ({
+      ...row,
+      cwd: JSON.parse(heading).cwd,
+      host: JSON.parse(host),
+      range: JSON.parse(identity),
+    }));
   }
 
-  async forgetSurvivors(token: string, wait: LockWait): Promise<void> {
-    await this.#sql.write(() => this.#sql.all('DELETE FROM strays WHERE token = ?', token), wait);
+  forgetSurvivors(token: string): void {
+    this.#sql.write(() => this.#sql.all('DELETE FROM strays WHERE token = ?', token));
   }
 
   /** What is known of each prepare command in the folder with this real path. */
-  workspaces(path: string, wait: LockWait): Promise<Workspace[]> {
-    return this.#sql.read(() => this.#workspaces(path), wait);
+  workspaces(path: string): Workspace[] {
+    return this.#sql.read(() => this.#workspaces(path));
   }
 
-  /** Records that a call prepares the folder, unless `workspaces` would no longer give what it has `seen`. */
-  beginPrepare(path: string, claim: Omit<Workspace, 'state'>, seen: Workspace[], wait: LockWait): Promise<boolean> {
-    const sql = "INSERT OR REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)";
+  /** Records that an unsettled call prepares the folder, unless `workspaces` would no longer give what it has `seen`. */
+  beginPrepare(path: string, {command, callId, folder}: Omit<Workspace, 'state'>, seen: Workspace[]): boolean {
     return this.#sql.write(() => {
-      if (wait.until?.isOpen || toJson(this.#workspaces(path)) !== toJson(seen)) return false;
-      this.#sql.all(sql, path, claim.command, claim.callId, claim.folder);
+      const now = this.#workspaces(path);
+      if (json(now) !== json(seen)) return now.some(each => each.callId === callId && each.state === 'preparing');
+      if (this.#entries('WHERE id = ?', callId)[0]?.state === 'settled') return false;
+      this.#sql.all("REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
       return true;
-    }, wait);
+    });
   }
 
   /** A call that was taken over changes nothing. */
-  async endPrepare({state, callId, folder}: Omit<Workspace, 'command'>, wait: LockWait): Promise<void> {
+  endPrepare({state, callId, folder}: Omit<Workspace, 'command'>): void {
     const sql = "UPDATE workspaces SET state = ?, folder = ? WHERE call_id = ? AND state = 'preparing'";
-    await this.#sql.write(() => this.#sql.all(sql, state, folder, callId), wait);
+    this.#sql.write(() => this.#sql.all(sql, state, folder, callId));
   }
 
   /** Drops the facts of settled calls, oldest first, while they are too old or too many. Outcomes stay. */
-  pruneFacts({ms, bytes} = KEEP_FACTS): Promise<void> {
-    const prune = (): void => {
+  pruneFacts({ms, bytes} = KEEP_FACTS): void {
+    this.#sql.write(() => {
       const [sum] = this.#sql.all<{total: number}>('SELECT total(fact_bytes) AS total FROM calls WHERE fact_bytes > 0');
       let total = sum?.total ?? 0;
       const sql = `SELECT seq, fact_bytes AS size, created_at AS at FROM calls
@@ -168,60 +190,64 @@ export class Store {
         this.#sql.all('UPDATE calls SET fact_bytes = 0 WHERE seq = ?', seq);
         total -= size;
       }
-    };
-    return this.#sql.write(prune, {ms: 0});
+    });
   }
 
-  /** Deletes settled calls whole, but for those with survivors `here`, and frees the space. Gives each one's worker. */
-  async pruneCalls(olderThanMs: number, here: Place): Promise<{worker: string | null}[]> {
-    if (!this.#sql.exists) return [];
+  /** Deletes settled calls whole, but for those with survivors `here`. Gives each one's worker. */
+  pruneCalls(olderThanMs: number, here: Place): {worker: string | null}[] {
     const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ?
                    AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                  RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
     const values = [this.#clock.date() - olderThanMs, here.boot, here.pidNamespace];
-    const pruned = await this.#sql.write(() => this.#sql.all<{worker: string | null}>(sql, ...values));
-    await this.#sql.read(database => database.exec('PRAGMA incremental_vacuum'));
-    return pruned;
+    return this.#look([], () => this.#sql.write(() => this.#sql.all(sql, ...values)));
   }
 
+  freeSpace(): void {
+    this.#look(undefined, () => this.#sql.read(database => database.exec('PRAGMA incremental_vacuum')));
+  }
+
+  /** A later request opens it again. */
   close(): void {
     this.#sql.close();
   }
 
   /** Looking creates nothing. */
-  async #look<T>(ifNoJournal: T, work: () => T, wait?: LockWait): Promise<T> {
-    return this.#sql.exists ? this.#sql.read(work, wait) : ifNoJournal;
-  }
-
-  #backlogOf(writer: Writer, facts: Fact[]): Backlog {
-    const backlog = this.#backlogs.get(writer) ?? new Backlog();
-    this.#backlogs.set(writer, backlog);
-    backlog.add(facts);
-    return backlog;
+  #look<T>(ifNoJournal: T, work: () => T): T {
+    return this.#sql.exists ? this.#sql.read(work) : ifNoJournal;
   }
 
   /** Looked up each time, since the journal may have been made anew. */
-  #numberOf({id, host, createdAt, spec}: Writer): number {
-    const [row] = this.#sql.all<Entry>("SELECT seq FROM calls WHERE id = ? AND host ->> 'socket' = ?", id, host.socket);
-    if (row) return row.seq;
-    if (!spec) throw invalid(`The call ${id} has been pruned.`);
-    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading)
-                 VALUES (?, ?, ?, 'starting', ?, ?, ?) RETURNING seq`;
-    const values = [id, spec.name ?? null, fingerprintOf(spec), createdAt, toJson(host), toJson(headingOf(spec))];
-    const [{seq}] = this.#sql.all(sql, ...values) as [Entry];
-    this.#sql.all('INSERT INTO requests VALUES (?, ?)', seq, toJson(spec));
-    return seq;
+  #rowOf({id, host}: Writer): OwnRow | undefined {
+    const sql = `SELECT seq, state, fact_bytes AS bytes FROM calls WHERE ${OF_WRITER}`;
+    return this.#sql.all<OwnRow>(sql, id, host.socket, host.serial ?? null)[0];
   }
 
-  #append(seq: number, {rows, bytes}: Backlog, {state, agentPid}: Progress): boolean {
-    const sql = `UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), fact_bytes = fact_bytes + ?
-                 WHERE seq = ? AND state != 'settled' RETURNING seq`;
-    if (this.#sql.all(sql, state, agentPid ?? null, bytes, seq).length === 0) return false;
-    for (const json of rows) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, json);
+  #madeRowOf(writer: Writer): OwnRow {
+    const {id, host, createdAt, spec} = writer;
+    const known = this.#rowOf(writer);
+    if (known) return known;
+    if (!spec) throw invalid(`The call ${id} has been pruned.`);
+    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading)
+                 VALUES (?, ?, ?, 'starting', ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
+    const values = [id, spec.name ?? null, fingerprintOf(spec), createdAt, json(host), json(headingOf(spec))];
+    const [row] = this.#sql.all(sql, ...values) as [OwnRow];
+    this.#sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
+    return row;
+  }
+
+  #append({seq, state: before, bytes}: OwnRow, {rows, from = bytes}: Rows, {state, agentPid}: Progress): boolean {
+    if (before === 'settled') return false;
+    let end = from;
+    for (const row of rows) {
+      end += row.length;
+      if (end > bytes) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row);
+    }
+    const sql = 'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), fact_bytes = ? WHERE seq = ?';
+    this.#sql.all(sql, state, agentPid ?? null, Math.max(bytes, end), seq);
     return true;
   }
 
-  #rivalOf({id, name}: Spec): Entry | undefined {
+  #rivalOf({id, name}: Pick<Spec, 'id' | 'name'>): Entry | undefined {
     return (
       this.#entries('WHERE id = ?', id)[0] ?? this.#entries("WHERE name = ? AND state != 'settled'", name ?? null)[0]
     );
@@ -238,10 +264,17 @@ export class Store {
     }));
   }
 
-  #factsAfter(id: string, batch: number): {facts: Fact[]; batch: number} {
-    const sql = `SELECT batch, json FROM facts WHERE ${OF_ID} AND batch > ? ORDER BY batch`;
-    const rows = this.#sql.all<{batch: number; json: string}>(sql, id, batch);
-    return {facts: rows.flatMap(({json}) => JSON.parse(json) as Fact[]), batch: rows.at(-1)?.batch ?? batch};
+  #factsAfter(id: string, after: number, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
+    const sql = `SELECT batch, json FROM facts WHERE ${OF_ID} AND batch > ? ORDER BY batch LIMIT 1`;
+    const page: FactsPage = {facts: [], batch: after, hasMore: true};
+    for (let bytes = 0; bytes < pageBytes; ) {
+      const [row] = this.#sql.all<{batch: number; json: string}>(sql, id, page.batch);
+      if (!row) return {...page, hasMore: false};
+      for (const fact of JSON.parse(row.json)) page.facts.push(fact);
+      page.batch = row.batch;
+      bytes += row.json.length;
+    }
+    return page;
   }
 
   #workspaces(path: string): Workspace[] {

@@ -85,9 +85,13 @@ export class CallLog {
     );
   }
 
-  /** For timers: what the agent has already written goes first. If `judge` then ends the turn, that wait was teardown. */
-  async addAfterCatchingUp(judge: () => Untimed[]): Promise<void> {
-    const {budget} = this;
+  /**
+   * For timers: what the agent has already written goes first. If `judge` then ends the turn, that wait was teardown, and so
+   * was the time by which the timer is late.
+   */
+  async addAfterCatchingUp(judge: () => Untimed[], lateMs = 0): Promise<void> {
+    const whole = this.budget;
+    const budget = {...whole, from: whole.from - Math.min(Math.max(lateMs, 0), shareOf(whole, 'lateTimer'))};
     if (this.catchUp && !this.decided.isOpen) await within(this.#clock, shareOf(budget, 'catchUp'), this.catchUp());
     for (const fact of judge()) this.add(fact, budget);
   }

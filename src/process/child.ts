@@ -2,13 +2,13 @@ import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {execa, type ResultPromise} from 'execa';
-import {messageOf} from '../settlement/errors.js';
 import type {Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
 import {type PoliteStep, tearDown} from './ladder.js';
 import type {Launch} from './platform.js';
 import {Range} from './range.js';
+import {spawning} from './spawn.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
@@ -27,6 +27,8 @@ export class Child {
   readonly #system: System;
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
+  readonly #program: string;
+  #wasSignalled = false;
   #hasEnded = false;
   #tail: Buffer = Buffer.alloc(0);
 
@@ -45,15 +47,14 @@ export class Child {
     }
     const unguarded = system.platform.guardian.watch({token, teardownMs});
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
-    let message: string;
-    try {
+    const {blindSpot} = system.platform.table;
+    if (blindSpot) note({type: 'caveat', message: blindSpot});
+    const subprocess = spawning(() => {
       const {file, args, ...marks} = system.platform.inRange(launch);
-      const subprocess = execa(file, args, {...marks, ...RAW, cwd: launch.cwd});
-      if (subprocess.pid !== undefined) return new Child(subprocess, launch, system, note);
-      message = (await subprocess).originalMessage ?? 'the system refused';
-    } catch (error) {
-      message = messageOf(error);
-    }
+      return execa(file, args, {...marks, ...RAW, cwd: launch.cwd});
+    });
+    if (!('failure' in subprocess)) return new Child(subprocess, launch, system, note);
+    const message = await subprocess.failure;
     system.platform.guardian.release(token);
     note({type: 'spawn-failed', token, message: `${launch.file} could not be started: ${message}`});
     return undefined;
@@ -61,11 +62,12 @@ export class Child {
 
   private constructor(
     subprocess: ResultPromise<typeof RAW>,
-    {token, teardownMs}: Launch,
+    {token, teardownMs, file}: Launch,
     system: System,
     note: (fact: Untimed) => void,
   ) {
     this.pid = subprocess.pid as number;
+    this.#program = file;
     this.#system = system;
     this.#note = note;
     this.range = new Range({token}, system.scanner);
@@ -81,7 +83,8 @@ export class Child {
     });
     // The call's timers keep the host alive. An idle standby, or a root that cannot be killed, must not.
     subprocess.unref();
-    for (const pipe of [this.stdin, this.stdout, this.#stderr]) (pipe as Socket).unref();
+    // Bun's input has no `unref`, and needs none.
+    for (const pipe of [this.stdin, this.stdout, this.#stderr]) (pipe as Partial<Socket>).unref?.();
     note({type: 'spawned', token, pid: this.pid});
     this.#identified = this.range.adopt(this.pid).then(root => {
       // A slow table may answer after the guardian has been told to let go.
@@ -120,6 +123,9 @@ export class Child {
     platform.guardian.release(this.range.token);
     scanner.ownTokens.delete(this.range.token);
     this.#note({type: 'stderr', tail: this.tail});
+    // A slow table may not have shown the root before the signal that needs no table ended it.
+    const isUnlisted = this.#wasSignalled && this.exit.isOpen && !finding.reaped.some(({pid}) => pid === this.pid);
+    if (isUnlisted) finding.reaped.unshift({pid: this.pid, command: this.#program});
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
 
@@ -128,6 +134,7 @@ export class Child {
     if (this.exit.isOpen) return;
     try {
       this.#system.platform.table.signal(-this.pid, signal);
+      this.#wasSignalled = true;
     } catch {
       // The scan that follows tells what is left.
     }

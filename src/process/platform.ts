@@ -1,4 +1,5 @@
 import type {Server, Socket} from 'node:net';
+import type {Readable, Writable} from 'node:stream';
 import type {RangeIdentity} from '../settlement/facts.js';
 import type {ProcessTable} from './table.js';
 
@@ -9,8 +10,8 @@ export type Launch = Invocation & {token: string; cwd: string; teardownMs: numbe
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
 
-/** What the guardian sees to if the host dies: a range to end or, with `stateDir`, a call to settle. */
-export type Guarded = RangeIdentity & {teardownMs: number; stateDir?: string};
+/** What the guardian sees to if the host dies: a range to end or, with `stateDir`, the calls of the socket `token` to settle. */
+export type Guarded = (RangeIdentity & {teardownMs: number}) | {token: string; stateDir: string};
 
 /** A process that outlives the host, and cleans up after it. */
 export type Guardian = {
@@ -23,8 +24,12 @@ export type Guardian = {
 /** A started program that waits for its input. */
 export type Detached = {pid: number; hand(input: string): void; drop(): void; letGo(): void};
 
+/** The standard input and output of a program of ours. Neither keeps this process alive. */
+export type Pipes = {input: Writable; output: Readable};
+
 /** All that differs between operating systems. */
 export type Platform = {
+  files: PrivateFiles;
   /** Reads processes, and signals them. */
   table: ProcessTable;
   guardian: Guardian;
@@ -35,14 +40,18 @@ export type Platform = {
   learnNestingDepth(): Promise<void>;
   /** How to start the program so that it and all its descendants carry the token. */
   inRange(launch: Launch): Invocation & {detached: boolean};
-  /** Starts a Node program outside this process's session and every range, with its output in the file `log`. */
+  /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
+  startHelper(program: string, args?: string[]): Pipes;
   shell(command: string): Pick<Invocation, 'file' | 'args'>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
   /** Whether input is waiting on standard input by the time of `until`. It reads none of it. */
   hasUnreadInput(until: Promise<unknown>): Promise<boolean>;
+};
 
+/** The part of the platform that works in a state directory, and so may block on its disk. */
+export type PrivateFiles = {
   /** These two make what is missing in the state directory, and throw if what is there is not this user's alone. */
   privateFile(path: string): void;
   privateFolder(stateDir: string, name: string): string;
@@ -50,6 +59,7 @@ export type Platform = {
   /** Sockets are named within a state directory. Only its owner can reach them. */
   listen(server: Server, stateDir: string, name: string): void;
   connect(stateDir: string, name: string): Socket;
+  hasSocket(stateDir: string, name: string): boolean;
   /** For a host that could not do it itself. */
   removeSocket(stateDir: string, name: string): void;
 };

@@ -18,7 +18,7 @@ export type System = {
   scanner: Scanner;
   newToken(): string;
   /** To await before a step that blocks. Each kind has its own, so that no ending waits behind a crowd of beginnings. */
-  timeSlice: Record<'admit' | 'spawn' | 'teardown' | 'settle', () => Promise<void>>;
+  timeSlice: Record<'admit' | 'spawn' | 'teardown' | 'record' | 'check', () => Promise<void>>;
 };
 
 /** What tests replace. */
@@ -35,6 +35,12 @@ export function createSystem({clock = systemClock, random = systemRandomness, ta
     platform,
     scanner: new Scanner(platform.table, clock),
     newToken: () => tokenOf(platform.nestingDepth() + 1, random.fraction),
-    timeSlice: {admit: timeSlicer(), spawn: timeSlicer(), teardown: timeSlicer(), settle: timeSlicer()},
+    timeSlice: {
+      admit: timeSlicer(),
+      spawn: timeSlicer(),
+      teardown: timeSlicer(),
+      record: timeSlicer(),
+      check: timeSlicer(),
+    },
   };
 }

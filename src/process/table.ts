@@ -28,6 +28,8 @@ export type Interest = {since: number; tokens: ReadonlySet<string>};
 export type ProcessTable = {
   /** The kinds of mark that this table can see. */
   readonly sees: readonly string[];
+  /** A warning, if the system hides processes that may be members. */
+  readonly blindSpot?: string;
   /** The time on the clock that `startedAt` is read from. */
   now(): number;
   list(): Promise<number[]>;

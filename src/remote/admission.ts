@@ -3,9 +3,9 @@ import type {Entry} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import {fingerprintOf, mayWrite, type Spec} from '../request/spec.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
-import type {Latch} from '../time/clock.js';
+import {Latch} from '../time/clock.js';
 import {recoverAll} from './recovery.js';
-import {RemoteCall} from './remote-call.js';
+import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
 
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
@@ -19,21 +19,30 @@ export async function claim(
   writer: Required<Writer>,
   calls: StoredCalls,
   capacity: Capacity | undefined,
-  stop: Latch<unknown>,
+  until?: Latch<unknown>,
 ): Promise<Entry | undefined> {
-  const {store} = calls;
-  const {spec} = writer;
+  const store = calls.waiting({until});
+  const stop = until ?? new Latch();
+  const {spec, host} = writer;
+  const withdraw = (error: unknown): never => {
+    // A claim that got no reply may yet be made, and would then be a row without a call.
+    calls
+      .waiting({lockMs: 0, isBounded: true})
+      .withdraw({...writer, spec: undefined})
+      .catch(() => {});
+    throw error;
+  };
   try {
     // Each round after the first follows another process's claim, or a holder that has just been settled.
     for (;;) {
-      const rival = await store.rivalOf(spec, {until: stop});
+      const rival = await store.rivalOf({id: spec.id, name: spec.name});
       if (rival?.id === spec.id) return sameRequest(spec, rival);
       if (rival) {
         await freeName(spec, rival, calls, stop);
         continue;
       }
-      await stop.unless(requireRoom(spec, calls, capacity));
-      if (!(await store.claim(writer, {until: stop}))) return undefined;
+      await stop.unless(requireRoom(spec, host.socket, calls, capacity));
+      if (!(await store.claim(writer).catch(withdraw))) return undefined;
     }
   } catch (error) {
     throw error instanceof CallFailure ? error : new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error));
@@ -41,12 +50,18 @@ export async function claim(
 }
 
 /** Throws `NO_CAPACITY` if processes that could not be ended hold every place, or the folder that the call would write in. */
-export async function requireRoom(spec: Spec, calls: StoredCalls, capacity: Capacity | undefined): Promise<void> {
+export async function requireRoom(
+  spec: Spec,
+  ownSocket: string,
+  calls: StoredCalls,
+  capacity: Capacity | undefined,
+): Promise<void> {
   const {setup} = spec;
   const writes = mayWrite(spec);
-  if (!(capacity || writes) || !calls.store.exists) return;
+  if (!capacity && !writes) return;
   // The range of a dead host is unconfirmed too, until it has been ended.
-  await recoverAll(calls, ({heading}) => capacity !== undefined || heading.cwd === setup.cwd);
+  const others = await calls.store.underWayBeside(ownSocket);
+  await recoverAll(capacity ? others : others.filter(({heading}) => heading.cwd === setup.cwd), calls);
   const survivors = await calls.survivors();
   const occupant = writes ? survivors.find(({cwd}) => cwd === setup.cwd) : undefined;
   const message =
@@ -65,10 +80,12 @@ function sameRequest(spec: Spec, entry: Entry): Entry {
 /** A name is free only once its holder is settled. */
 async function freeName({name}: Spec, holder: Entry, calls: StoredCalls, stop: Latch<unknown>): Promise<void> {
   const {id, state, host} = holder;
-  if ((await stop.unless(new RemoteCall(holder, calls).insistOn('probe', stop))) !== 'settled') {
-    const message = `The name "${name}" is held by the call ${id} (${state}, host ${host.pid}). Wait for it, or cancel it.`;
+  const found = await stop.unless(new RemoteCall(holder, calls).insistOn('probe', stop));
+  if (found !== 'settled') {
+    const fix = found === 'elsewhere' ? forceAdvice(id) : 'Wait for it, or cancel it.';
+    const message = `The name "${name}" is held by the call ${id} (${state}, host ${host.pid}). ${fix}`;
     throw new CallFailure('NAME_HELD', message);
   }
-  if ((await calls.store.entry(id))?.state !== 'settled')
+  if ((await calls.waiting({until: stop}).entry(id))?.state !== 'settled')
     throw new Error(`The call ${id} could not be settled in the journal.`);
 }

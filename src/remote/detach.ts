@@ -1,19 +1,20 @@
-import {rmSync} from 'node:fs';
-import {createRequire} from 'node:module';
 import type {AgentOptions} from '../contract.js';
 import type {CallHost} from '../journal/entry.js';
+import {ownProgram} from '../own-files.js';
 import {hostOf} from '../process/host.js';
 import type {Detached} from '../process/platform.js';
 import type {Task} from '../request/check.js';
 import type {CallRequest} from '../request/request.js';
 import {frozen} from '../request/spec.js';
 import {BridgeError, CallFailure, invalid, messageOf} from '../settlement/errors.js';
-import {Latch} from '../time/clock.js';
+import {within} from '../time/clock.js';
 import {type Capacity, claim} from './admission.js';
 import {type Handoff, watchStart} from './handoff.js';
+import {logOf} from './state-dir.js';
 import type {StoredCalls} from './stored-calls.js';
 
 const IDENTITY_MS = 3000;
+const START_MS = 10_000;
 
 /**
  * What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. The `Spec` is read from
@@ -34,13 +35,21 @@ export async function detach(
   const {id} = spec;
   const agent = optionsOf(request, task);
   const socket = system.newToken();
-  const log = calls.logOf(socket);
   const refusal = {id, state: 'failed', found: false, log: null} as const;
 
   let worker: Detached;
   try {
-    system.platform.privateFolder(store.folder, 'logs');
-    worker = await system.platform.detach(createRequire(import.meta.url).resolve('#worker'), log);
+    const program = ownProgram('worker');
+    await store.makeLog(socket);
+    const starting = system.platform.detach(program, logOf(calls.folder, socket));
+    const started = await within(system.clock, START_MS, starting);
+    if (!started)
+      void starting.then(
+        late => late.drop(),
+        () => {},
+      );
+    if (!started) throw new Error('the disk of its log does not answer');
+    worker = started;
   } catch (error) {
     return {...refusal, reason: `The worker could not be started: ${messageOf(error)}`, code: 'JOURNAL_UNAVAILABLE'};
   }
@@ -48,16 +57,16 @@ export async function detach(
   // The record names the worker from the first, so that a worker that dies is never shown as running.
   const host = {...(await hostOf(worker.pid, system, IDENTITY_MS)), socket, isWorker: true};
   const writer = {id, spec, host, createdAt: system.clock.date()};
-  const obstacle = await claim(writer, calls, capacity, new Latch()).catch((failure: CallFailure) => failure);
+  const obstacle = await claim(writer, calls, capacity).catch((failure: CallFailure) => failure);
   if (obstacle) {
     worker.drop();
-    rmSync(log, {force: true});
+    await store.removeLog(socket).catch(() => {});
     if (obstacle instanceof CallFailure) return {...refusal, reason: obstacle.message, code: obstacle.code};
     return watchStart(obstacle, calls, handoffMs);
   }
 
   // JSON would drop the `undefined` that removes a variable.
-  const job: Job = {id, agent, stateDir: store.folder, host};
+  const job: Job = {id, agent, stateDir: calls.folder, host};
   const env = agent.env && Object.fromEntries(Object.entries(agent.env).map(([name, value]) => [name, value ?? null]));
   worker.hand(JSON.stringify({...job, agent: {...agent, env}}));
   try {
@@ -78,9 +87,10 @@ function optionsOf(request: CallRequest, {provider}: Task): AgentOptions {
     throw invalid(
       `A detached request holds data only, so it cannot have ${name}. Leave that out; give a schema as JSON Schema.`,
     );
-  if (provider.options && provider.protocol) return provider.options;
-  throw new BridgeError(
-    'UNSUPPORTED',
-    `A worker cannot load the provider ${provider.name}. Only Codex, Claude Code and ACP agents can be detached.`,
-  );
+  const {madeBy, command, connect, name: providerName} = provider;
+  if (madeBy && provider.protocol && madeBy.command === command && madeBy.connect === connect) return madeBy.options;
+  const fix = madeBy
+    ? 'It has a `command` or `connect` of your own, which would be dropped. Use the options `bin`, `args` and `env`, or run the call here.'
+    : 'Only Codex, Claude Code and ACP agents can be detached.';
+  throw new BridgeError('UNSUPPORTED', `A worker cannot load the provider ${providerName}. ${fix}`);
 }

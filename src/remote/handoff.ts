@@ -1,4 +1,3 @@
-import {readFileSync} from 'node:fs';
 import type {Entry} from '../journal/entry.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
@@ -6,9 +5,11 @@ import type {ErrorCode, Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import {type Latch, withStop} from '../time/clock.js';
 import {RemoteCall} from './remote-call.js';
+import {logOf} from './state-dir.js';
 import type {StoredCalls} from './stored-calls.js';
 
 export const HANDOFF_MS = 10_000;
+const LOG_TAIL = 600;
 
 /** What a launcher can honestly say of the call that it handed over. */
 export type Handoff = {
@@ -29,7 +30,7 @@ export async function watchStart(
   calls: StoredCalls,
   handoffMs: number,
 ): Promise<Handoff> {
-  const log = host.isWorker ? calls.logOf(host.socket) : null;
+  const log = host.isWorker ? logOf(calls.folder, host.socket) : null;
   const seen = {found: false, isUnderWay: false};
   const note = (fact: Fact, stop: Latch): void => {
     seen.found ||= fact.type === 'accepted';
@@ -53,15 +54,7 @@ export async function watchStart(
   if (!outcome) return {...report, state: isUnderWay ? 'running' : 'starting'};
   if (isUnderWay || !outcome.error) return {...report, state: 'settled'};
   const {code, message} = outcome.error;
-  const reason = code === 'HOST_LOST' ? `The worker died at its start.${tailOf(log)}` : message;
-  return {...report, state: 'failed', code, reason};
-}
-
-function tailOf(log: string | null): string {
-  try {
-    const tail = excerpt(readFileSync(log ?? '', 'utf8').slice(-600), 600);
-    return tail && ` Its log ends: ${tail}`;
-  } catch {
-    return '';
-  }
+  if (code !== 'HOST_LOST') return {...report, state: 'failed', code, reason: message};
+  const tail = excerpt(await calls.store.endOfLog(host.socket, LOG_TAIL).catch(() => ''), LOG_TAIL);
+  return {...report, state: 'failed', code, reason: `The worker died at its start.${tail && ` Its log ends: ${tail}`}`};
 }

@@ -2,13 +2,13 @@ import type {Entry} from '../journal/entry.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import {fateOf} from '../process/host.js';
 import {Arbiter} from '../settlement/arbiter.js';
-import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
+import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Fact, Frame, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {Latch, sleep, within, withStop} from '../time/clock.js';
+import {Latch, sleep, within} from '../time/clock.js';
 import type {CallControl} from './control.js';
 import {recover, takeOver} from './recovery.js';
-import {type Order, sendOrder} from './socket.js';
+import type {Order} from './socket.js';
 import type {StoredCalls, UnsettledCall} from './stored-calls.js';
 
 const POLL_MS = 50;
@@ -63,20 +63,21 @@ export class RemoteCall implements CallControl {
 
   /** Hands over the facts as they are stored. Rejects if the journal fails. */
   async followFacts(stop: Latch<unknown>, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
-    const {store, system} = this.#calls;
+    const {system} = this.#calls;
+    const store = this.#calls.waiting({until: stop});
     const {id} = this.#entry;
     let batch = 0;
     let recovered: Outcome | undefined;
     for (let polls = 0; ; polls++) {
-      const entry = await store.entry(id, {until: stop});
+      const entry = await store.entry(id);
       if (!entry) throw invalid(`The call ${id} has been pruned.`);
       if (onFact) {
-        const fresh = await store.facts(id, batch, {until: stop});
+        const fresh = await this.#calls.facts(id, batch, {until: stop});
         batch = fresh.batch;
         for (const fact of fresh.facts) onFact(fact);
       }
       if (recovered) return recovered;
-      if (entry.state === 'settled') return store.outcome(id, {until: stop});
+      if (entry.state === 'settled') return store.outcome(id);
       if (stop.isOpen) return undefined;
       // One more round then hands over the facts of the recovery.
       if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));
@@ -85,12 +86,12 @@ export class RemoteCall implements CallControl {
   }
 
   /** The call's outcome or, if the waiting ends first, its state. */
-  async wait({onEvent, ...limits}: WaitOptions): Promise<Outcome | UnsettledCall> {
+  async wait(stop: Latch<unknown>, onEvent?: WaitOptions['onEvent']): Promise<Outcome | UnsettledCall> {
     const {clock} = this.#calls.system;
     const {id, host, agentPid = null} = this.#entry;
     // A listener's failure is its own: it has no call here to warn in.
     const tell = onEvent && ((event: CallEvent): void => void (async () => onEvent(event))().catch(() => {}));
-    const outcome = await withStop(clock, limits, stop => this.follow(stop, tell));
+    const outcome = await this.follow(stop, tell);
     // A look that takes longer is a recovery, which the end of a wait does not sit out.
     const last = outcome ?? (await within(clock, LAST_LOOK_MS, this.#calls.get(id)));
     return last ?? {id, state: 'stopping', hostPid: host.pid, agentPid};
@@ -105,7 +106,7 @@ export class RemoteCall implements CallControl {
 
   async cancel(): Promise<void> {
     if ((await this.insistOn('cancel', new Latch())) !== 'elsewhere') return;
-    const message = `The call ${this.#entry.id} runs on another machine or in a container. Cancel it there.`;
+    const message = `The call ${this.#entry.id} runs on another machine or in a container. Cancel it there. ${forceAdvice(this.#entry.id)}`;
     throw new BridgeError('UNSUPPORTED', message);
   }
 
@@ -129,15 +130,13 @@ export class RemoteCall implements CallControl {
     return 'live';
   }
 
-  /** A host that could not be asked has not been silent, so that rejects rather than lead to a takeover. */
   #send(order: Order, ms: number): Promise<Frame | undefined> {
-    const {id, host} = this.#entry;
-    const {store, system} = this.#calls;
-    return sendOrder({stateDir: store.folder, name: host.socket}, order, ms, system).catch(error => {
-      throw new BridgeError(
-        'JOURNAL_UNAVAILABLE',
-        `The host of the call ${id} could not be asked: ${messageOf(error)}.`,
-      );
-    });
+    const {socket, serial} = this.#entry.host;
+    // A steer must not be sent twice.
+    return this.#calls.waiting({lockMs: 0}).sendOrder(socket, {...order, serial}, ms);
   }
+}
+
+export function forceAdvice(id: string): string {
+  return `If its host is gone for good, run "subagent-bridge recover ${id} --force".`;
 }

@@ -1,5 +1,3 @@
-import {rmSync} from 'node:fs';
-import {join} from 'node:path';
 import {
   type BriefEnding,
   briefEndingOf,
@@ -8,17 +6,21 @@ import {
   type Heading,
   type Survivors,
 } from '../journal/entry.js';
-import {Store} from '../journal/store.js';
 import {reachOf} from '../process/host.js';
 import {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
+import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {within} from '../time/clock.js';
-import {recover, recoverAll} from './recovery.js';
+import {type Journal, journalClient, type Link, type Wait} from './journal-client.js';
+import {isLongOverdue, recover, recoverAll} from './recovery.js';
+import {StateDir} from './state-dir.js';
 
 export const LIST_LIMIT = 50;
 const LOOK_MS = 1000;
+/** Small enough for a host to take in without a stall. */
+const PAGE_BYTES = 1024 * 1024;
 
 /** A call that has no outcome yet. `elsewhere`: its host is on another machine or in another pid namespace. */
 export type UnsettledCall = {
@@ -35,19 +37,37 @@ export type CallSummary = Heading &
 
 /** The calls of one state directory, of any host. Whoever looks at a call whose host has died settles it first. */
 export class StoredCalls {
-  readonly store: Store;
+  readonly folder: string;
   readonly system: System;
+  readonly link: Link;
+  /** With the usual waits. */
+  readonly store: Journal;
 
-  constructor(stateDir: string, system: System) {
-    this.store = new Store(stateDir, system);
+  /** Without a `link`, this process works in the state directory itself. */
+  constructor(stateDir: string, system: System, link = directLink(stateDir, system)) {
+    this.folder = stateDir;
     this.system = system;
+    this.link = link;
+    this.store = this.waiting({});
+  }
+
+  waiting(wait: Wait): Journal {
+    return journalClient(this.folder, this.link, this.system, wait);
   }
 
   /** Refuses an unknown id. */
-  async entry(id: string): Promise<Entry> {
-    const entry = await this.store.entry(id);
+  async entry(id: string, wait: Wait = {}): Promise<Entry> {
+    const entry = await this.waiting(wait).entry(id);
     if (entry) return entry;
-    throw invalid(`There is no call "${id}" in ${this.store.folder}. "subagent-bridge list" shows the ids.`);
+    throw invalid(`There is no call "${id}" in ${this.folder}. "subagent-bridge list" shows the ids.`);
+  }
+
+  /** Empty once they have been pruned. Pass the `batch` of one result to get what has come since. */
+  async facts(id: string, after = 0, wait: Wait = {}): Promise<{facts: Fact[]; batch: number}> {
+    const pages = [await this.waiting(wait).facts(id, after, PAGE_BYTES)];
+    for (const {hasMore, batch} of pages)
+      if (hasMore) pages.push(await this.waiting(wait).facts(id, batch, PAGE_BYTES));
+    return {facts: pages.flatMap(({facts}) => facts), batch: pages.at(-1)?.batch ?? after};
   }
 
   async get(id: string): Promise<Outcome | UnsettledCall | undefined> {
@@ -65,7 +85,9 @@ export class StoredCalls {
 
   async list(limit: number): Promise<CallSummary[]> {
     // From the outcomes, not the rows: a journal that cannot be written still holds those as unsettled.
-    const recovered = new Map((await recoverAll(this)).map(outcome => [outcome.id, outcome]));
+    const recovered = new Map(
+      (await recoverAll(await this.store.unsettled(), this)).map(outcome => [outcome.id, outcome]),
+    );
     return (await this.store.newest(limit)).map(entry => {
       const {id, state, createdAt, heading, ending} = entry;
       const summary = {id, state, startedAt: new Date(createdAt).toISOString(), ...heading, ...ending};
@@ -74,35 +96,44 @@ export class StoredCalls {
     });
   }
 
-  /** Looks again, with no signal, at each range that was not confirmed empty. Gives those that still are not. */
-  async survivors(): Promise<Survivors[]> {
+  /**
+   * Looks again, with no signal, at each range that was not confirmed empty. Gives those that still count. One that cannot
+   * be seen from here stops counting once its call is long overdue, or is the `forced` one.
+   */
+  async survivors(forced?: string): Promise<Survivors[]> {
     const {clock, platform, scanner} = this.system;
-    const lookAt = async (survivors: Survivors): Promise<Survivors[]> => {
+    const isOver = async (survivors: Survivors): Promise<boolean> => {
       const reach = reachOf(survivors.host, platform);
-      const seen =
-        reach === 'here' ? await within(clock, LOOK_MS, new Range(survivors.range, scanner).look()) : undefined;
-      const isEmpty = reach === 'rebooted' || (seen?.members.length === 0 && seen.doubt === undefined);
-      // If the journal is busy, the next look finds it empty again.
-      if (isEmpty) await this.store.forgetSurvivors(survivors.range.token, {ms: 0}).catch(() => {});
-      return isEmpty ? [] : [survivors];
+      if (reach === 'unknown') return survivors.id === forced || isLongOverdue(survivors, this);
+      if (reach === 'rebooted') return true;
+      const seen = await within(clock, LOOK_MS, new Range(survivors.range, scanner).look());
+      return seen?.members.length === 0 && seen.doubt === undefined;
     };
-    return (await Promise.all((await this.store.survivors({ms: LOOK_MS})).map(lookAt))).flat();
+    const lookAt = async (survivors: Survivors): Promise<Survivors[]> => {
+      if (!(await isOver(survivors))) return [survivors];
+      const forgotten = this.waiting({lockMs: forced ? undefined : 0}).forgetSurvivors(survivors.range.token);
+      // If the journal is busy, the next look finds it over again.
+      await (forced ? forgotten : forgotten.catch(() => {}));
+      return [];
+    };
+    return (await Promise.all((await this.waiting({lockMs: LOOK_MS}).survivors()).map(lookAt))).flat();
   }
 
   /** Gives how many calls went. */
   async prune(olderThanMs: number): Promise<number> {
     await this.survivors();
     const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.place());
-    for (const {worker} of pruned) if (worker) rmSync(this.logOf(worker), {force: true});
+    for (const {worker} of pruned) if (worker) await this.store.removeLog(worker);
+    await this.store.freeSpace();
     return pruned.length;
-  }
-
-  /** Where the own output goes of the worker with this socket. */
-  logOf(socket: string): string {
-    return join(this.store.folder, 'logs', `${socket}.log`);
   }
 
   #whereabouts({state, host}: Entry): {elsewhere?: true} {
     return state !== 'settled' && reachOf(host, this.system.platform) === 'unknown' ? {elsewhere: true} : {};
   }
+}
+
+function directLink(folder: string, {platform, clock}: System): Link {
+  const stateDir = new StateDir(folder, platform.files, clock);
+  return {ask: (method, args) => Reflect.get(stateDir, method).apply(stateDir, args), close: () => stateDir.close()};
 }

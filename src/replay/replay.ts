@@ -1,11 +1,12 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../providers/acp/index.js';
 import {type Link, ProviderSession} from '../agent/provider-session.js';
+import {isReport} from '../agent/reports.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider, Setup} from '../contract.js';
 import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError} from '../settlement/errors.js';
-import type {Fact, Report, Untimed} from '../settlement/facts.js';
+import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
 import {type Difference, differencesOf} from './differences.js';
@@ -14,29 +15,8 @@ import type {Recording} from './recording.js';
 
 export type Replay = {outcome: Outcome; recorded: Outcome; differences: Difference[]};
 
-/** What a provider makes, and a replay must therefore make anew. */
-const REPORTS: Record<Report['type'], true> = {
-  session: true,
-  started: true,
-  text: true,
-  answer: true,
-  'tool-start': true,
-  'tool-end': true,
-  usage: true,
-  changed: true,
-  denial: true,
-  progress: true,
-  retrying: true,
-  warning: true,
-  idle: true,
-  completed: true,
-  failed: true,
-};
-
 /** A provider that asks again whenever it is refused must not keep a replay going for ever. */
 const MAX_EXTRA_FRAMES = 1000;
-
-const isReport = ({type}: Untimed): boolean => Object.hasOwn(REPORTS, type);
 
 /** Feeds a recording through today's provider and arbiter. It starts no process and waits for no clock. */
 export async function replay({request, facts, outcome: recorded}: Recording, provider?: Provider): Promise<Replay> {
@@ -82,6 +62,7 @@ class Rerun {
 
   async feed(fact: Fact): Promise<void> {
     this.#now = fact.at;
+    // The provider makes these anew.
     if (isReport(fact) || fact.type === 'frame-out') return;
     if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.

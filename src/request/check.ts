@@ -1,12 +1,11 @@
-import {resolve} from 'node:path';
 import type {Feature, Provider} from '../contract.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
-import {futureFolder, realFolder} from './folder.js';
+import {futureFolder, pathOf, realFolder} from './folder.js';
 import {flattened, type KeysWith, nested, OPTIONS} from './options.js';
 import type {CallRequest} from './request.js';
-import {compileSchema, type Validate} from './schema.js';
+import type {Schemas, Validator} from './schema.js';
 import {frozen, type Spec} from './spec.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
@@ -14,7 +13,7 @@ import {check, refuseUnknownKeys} from './value-types.js';
 export type Task = Pick<CallRequest, KeysWith<{goesTo: 'callbacks'}>> & {
   spec: Spec;
   provider: Provider;
-  validate?: Validate;
+  validator?: Validator;
 };
 
 const MAX_DEPTH = 4;
@@ -28,7 +27,7 @@ const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
 export function checkRequest(
   request: CallRequest,
   providers: readonly Provider[],
-  host: {nestingDepth: number; freshId: string},
+  host: {nestingDepth: number; freshId: string; schemas: Schemas},
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
   const values = flattened(request);
@@ -50,20 +49,20 @@ export function checkRequest(
   const {id, name, prepare, reprepare, prompt, cwd = '.', schema} = request;
   if (reprepare !== undefined && prepare === undefined)
     throw invalid('`reprepare` needs `prepare`: the command to run again.');
-  const {json, draft, validate} = schema ? compileSchema(schema) : {};
-  const isUnseen = validate && !json;
+  const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
+  const isUnseen = validator && !json;
   const spec = {
     ...nested(parts.own),
     id: id ?? host.freshId,
     provider: provider.name,
     protocol: provider.protocol ?? provider.name,
     prompt: isUnseen ? `${prompt}\n\nAnswer with JSON alone.` : prompt,
-    setup: {...parts.setup, cwd: prepare === undefined ? realFolder(cwd) : futureFolder(resolve(cwd)), schema: json},
+    setup: {...parts.setup, cwd: prepare === undefined ? realFolder(cwd) : futureFolder(pathOf(cwd)), schema: json},
     schemaDraft: draft,
     needsRecord: (id ?? name ?? prepare) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA] : [],
   };
-  return {...parts.callbacks, spec: frozen(spec as Spec), provider, validate};
+  return {...parts.callbacks, spec: frozen(spec as Spec), provider, validator};
 }
 
 export function requireFeature(provider: Provider, feature: Feature): void {

@@ -3,10 +3,18 @@ import {homedir} from 'node:os';
 import {basename, dirname, isAbsolute, join, resolve} from 'node:path';
 import {errnoOf, invalid} from '../settlement/errors.js';
 
+/** An absolute path. An MCP client or a config file passes `~` as it is, since no shell comes between. */
+export function pathOf(given: string, base = '.'): string {
+  return resolve(
+    base,
+    given.replace(/^~(?=\/|$)/, () => homedir()),
+  );
+}
+
 export function realFolder(cwd: string): string {
   let problem = 'is not a folder';
   try {
-    if (statSync(cwd).isDirectory()) return realpathSync(cwd);
+    if (statSync(pathOf(cwd)).isDirectory()) return realpathSync(pathOf(cwd));
   } catch (error) {
     problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errnoOf(error)})`;
   }
@@ -25,5 +33,5 @@ export function xdgFolder(variable: string, underHome: string): string {
 }
 
 export function stateDirOf(given: string | undefined): string {
-  return resolve(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || xdgFolder('XDG_STATE_HOME', '.local/state')));
+  return pathOf(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || xdgFolder('XDG_STATE_HOME', '.local/state')));
 }

@@ -1,6 +1,7 @@
-import {createRequire} from 'node:module';
+import {Script} from 'node:vm';
 import type {Ajv, ErrorObject} from 'ajv';
-import {invalid, messageOf} from '../settlement/errors.js';
+import {ownDependency} from '../own-files.js';
+import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
 import type {Check, Frame} from '../settlement/facts.js';
 import {asString, isObject} from '../wire/shape.js';
 import type {StoredSpec} from './spec.js';
@@ -21,60 +22,115 @@ export type StandardSchema<Output = unknown> = {
 
 export type JsonSchema = Frame & {'~standard'?: never};
 
-export type Validate = (value: unknown) => Check | Promise<Check>;
+/** The caller's own code, or a JSON Schema. A check against that can take for ever, so each has a time limit. */
+export type Validator =
+  | {standard(value: unknown): Promise<Check>}
+  | {
+      /** With its `$schema`. */
+      json: Frame;
+      /** Gives `undefined` if the time has run out. It blocks until then. */
+      within(ms: number, value: unknown): Check | undefined;
+    };
 
 /** `json` is what the agent is shown. A Standard Schema may be unable to give it. */
-export type CompiledSchema = {json?: Frame; draft?: string; validate: Validate};
+export type CompiledSchema = {json?: Frame; draft?: string; validator: Validator};
 
 const MAX_PROBLEMS = 5;
+/** A schema that takes longer is not refused: its check finds out what is wrong with it, in a process of its own. */
+const COMPILE_MS = 150;
+const KEPT_SCHEMAS = 64;
+const AJV_OPTIONS = {strict: false, validateFormats: false, logger: false} as const;
 
-export function compileSchema(schema: JsonSchema | StandardSchema): CompiledSchema {
-  try {
-    return schema['~standard'] ? fromStandard(schema['~standard']) : fromJson(JSON.parse(JSON.stringify(schema)));
-  } catch (error) {
-    throw invalid(
-      `The schema cannot be used: ${messageOf(error)}. Give a valid JSON Schema: draft 7, 2019-09 or 2020-12.`,
-    );
+/** Compiles one bridge's schemas. It remembers the latest, since a queue tends to repeat one. */
+export class Schemas {
+  readonly #compileMs: number;
+  readonly #compiled = new Map<string, CompiledSchema>();
+  /** By dialect. Each has compiled the schema of schemas, which takes longer than most others do. */
+  readonly #judges = new Map<string, Ajv>();
+
+  constructor(compileMs = COMPILE_MS) {
+    this.#compileMs = compileMs;
+  }
+
+  compile(schema: JsonSchema | StandardSchema): CompiledSchema {
+    try {
+      if (schema['~standard']) return fromStandard(schema['~standard']);
+      const text = JSON.stringify(schema);
+      const compiled = this.#compiled.get(text) ?? this.#fromJson(JSON.parse(text));
+      if (this.#compiled.size >= KEPT_SCHEMAS) this.#compiled.clear();
+      this.#compiled.set(text, compiled);
+      return compiled;
+    } catch (error) {
+      if (error instanceof BridgeError) throw new BridgeError(error.code, `${error.message}.`);
+      throw invalid(
+        `The schema cannot be used: ${messageOf(error)}. Give a valid JSON Schema: draft 7, 2019-09 or 2020-12.`,
+      );
+    }
+  }
+
+  #fromJson({$schema: draft, $async: _async, ...json}: Frame): CompiledSchema {
+    const dialect = /draft-0\d/.test(asString(draft)) ? 'ajv' : asString(draft).includes('2019-09') ? '2019' : '2020';
+    // Loaded here, because it takes longer to load than the rest of the bridge.
+    const Compiler = ownDependency<typeof Ajv>(`ajv/dist/${dialect}.js`);
+    const judge = this.#judges.get(dialect) ?? new Compiler(AJV_OPTIONS);
+    this.#judges.set(dialect, judge);
+    void judge.validateSchema({});
+    let passes = limited(this.#compileMs, () => {
+      void judge.validateSchema(json, true);
+      return new Compiler({...AJV_OPTIONS, validateSchema: false}).compile(json);
+    });
+    const within = (ms: number, value: unknown): Check | undefined => {
+      const isValid = passes && limited(ms, () => passes?.(value));
+      // Its next answer would hold up this process again.
+      if (isValid === undefined) passes = undefined;
+      if (!passes) return undefined;
+      return isValid ? {value} : problemOf((passes.errors ?? []).map(error => [pathOf(error), error.message]));
+    };
+    return {json, draft: asString(draft) || undefined, validator: {json: {...json, $schema: draft}, within}};
   }
 }
 
-/** For a process that has only the stored request. */
-export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validate | undefined {
-  return schema && (value => compileSchema({...schema, $schema: schemaDraft}).validate(value));
+/** For a process that has only the stored request. It compiles nothing until there is an answer. */
+export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validator | undefined {
+  const json = schema && {...schema, $schema: schemaDraft};
+  const within = (ms: number, value: unknown): Check | undefined => {
+    const {validator} = new Schemas().compile(json ?? {});
+    return 'within' in validator ? validator.within(ms, value) : undefined;
+  };
+  return json && {json, within};
+}
+
+/** The value of `work`, or `undefined` if it had to be broken off. */
+function limited<T>(ms: number, work: () => T): T | undefined {
+  try {
+    return new Script('work()').runInNewContext({work}, {timeout: Math.max(1, Math.ceil(ms))});
+  } catch (error) {
+    if (errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
+    throw error;
+  }
+}
+
+function pathOf({instancePath, params}: ErrorObject): string {
+  return [instancePath, params.missingProperty ?? params.additionalProperty]
+    .filter(step => step !== undefined)
+    .join('/');
 }
 
 function fromStandard(standard: StandardSchema['~standard']): CompiledSchema {
   const {$schema: _draft, ...json} = standard.jsonSchema?.input({target: 'draft-07'}) ?? {};
-  return {
-    json: standard.jsonSchema && JSON.parse(JSON.stringify(json, closeObjects)),
-    async validate(value) {
-      const result = await standard.validate(value);
-      if (!result.issues) return {value: result.value};
-      const pathOf = ({path = []}: Issue): string =>
-        path.map(step => `/${String(typeof step === 'object' ? step.key : step)}`).join('');
-      return problemOf(result.issues.map(issue => [pathOf(issue), issue.message]));
-    },
-  };
+  async function check(value: unknown): Promise<Check> {
+    const result = await standard.validate(value);
+    if (!result.issues) return {value: result.value};
+    const placeOf = ({path = []}: Issue): string =>
+      path.map(step => `/${String(typeof step === 'object' ? step.key : step)}`).join('');
+    return problemOf(result.issues.map(issue => [placeOf(issue), issue.message]));
+  }
+  return {json: standard.jsonSchema && JSON.parse(JSON.stringify(json, closeObjects)), validator: {standard: check}};
 }
 
 /** These libraries drop unknown keys anyway, and OpenAI refuses an object schema that allows them. */
 function closeObjects(_key: string, node: unknown): unknown {
   return isObject(node) && node.type === 'object' && node.properties ? {additionalProperties: false, ...node} : node;
-}
-
-function fromJson({$schema: draft, $async: _async, ...json}: Frame): CompiledSchema {
-  const dialect = /draft-0\d/.test(asString(draft)) ? 'ajv' : asString(draft).includes('2019-09') ? '2019' : '2020';
-  // Loaded here, because it takes longer to load than the rest of the bridge.
-  const Validator: typeof Ajv = createRequire(import.meta.url)(`ajv/dist/${dialect}.js`);
-  const passes = new Validator({strict: false, validateFormats: false, logger: false}).compile(json);
-  const pathOf = ({instancePath, params}: ErrorObject): string =>
-    [instancePath, params.missingProperty ?? params.additionalProperty].filter(step => step !== undefined).join('/');
-  return {
-    json,
-    draft: asString(draft) || undefined,
-    validate: value =>
-      passes(value) ? {value} : problemOf((passes.errors ?? []).map(error => [pathOf(error), error.message])),
-  };
 }
 
 function problemOf(problems: [path: string, message: string | undefined][]): {problem: string} {

@@ -43,6 +43,8 @@ export class Arbiter {
   #allowed = {retries: 0, canResume: false};
   /** A cancel or a timer has come, or the call has settled, so no further attempt may follow. */
   #isStopped = false;
+  /** It has no range to end, and so no teardown that could fail. */
+  #isJoiner = false;
   #totalMs = 0;
 
   add(fact: Fact): void {
@@ -50,6 +52,7 @@ export class Arbiter {
     const attempt = this.#attempt;
     const {type, at} = fact;
     this.#isStopped ||= type === 'cancel' || type === 'timer' || type === 'settled';
+    this.#isJoiner ||= type === 'joined';
     attempt.isLaunched ||= type === 'launch' && fact.prepare === undefined;
     attempt.verdict ??= this.#judge(fact);
     if (attempt.verdict) attempt.times.verdict ??= at;
@@ -177,9 +180,9 @@ export class Arbiter {
       const error = {code: 'TEARDOWN_FAILED', message: this.ranges.diagnosis, ...cause} as const;
       return {kind: 'teardown-failure', ok: false, turn: verdict.turn, error, process: {range, ...report}};
     }
-    const process = {range, ...report};
+    if (verdict.turn === 'completed') return {kind: 'result', ok: true, ...verdict, process: {range, ...report}};
+    const process = {range: this.#isJoiner ? ('unobservable' as const) : range, ...report};
     if (verdict.turn === 'timed-out') return {kind: 'timeout', ok: false, ...verdict, process};
-    if (verdict.turn === 'completed') return {kind: 'result', ok: true, ...verdict, process};
     return {kind: 'result', ok: false, ...verdict, process};
   }
 

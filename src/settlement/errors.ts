@@ -42,3 +42,6 @@ export class CallFailure extends Error {
     this.reason = reason;
   }
 }
+
+/** The same request may well work in a moment, as when a lock is held. */
+export class PassingFailure extends Error {}

@@ -71,6 +71,8 @@ export type Ask =
 /** What the call sees or does itself. */
 export type Observation =
   | {type: 'accepted'; id: string; provider: string; hasSchema?: boolean; retries?: number; canResume?: boolean}
+  /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
+  | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}
   /** The attempt's verdict is put aside, and the turn is open again. */
   | {type: 'retry'; backoffMs: number}

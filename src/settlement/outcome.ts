@@ -84,10 +84,12 @@ export type OutcomeDetails = {
   timings: {totalMs: number; startupMs?: number; turnMs?: number; teardownMs?: number};
 };
 
-type Clean<ValueType, Ok, T extends Turn> = {kind: ValueType; ok: Ok; process: ProcessReport<'empty'>} & Extract<
-  Verdict,
-  {turn: T}
->;
+/** The range is `unobservable` only for a repeated id whose own wait has ended, while the first call goes on. */
+type Clean<Kind, Ok, T extends Turn> = Extract<Verdict, {turn: T}> & {
+  kind: Kind;
+  ok: Ok;
+  process: ProcessReport<Ok extends true ? 'empty' : 'empty' | 'unobservable'>;
+};
 
 export type Ending =
   | Clean<'result', true, 'completed'>

@@ -1,6 +1,6 @@
-import {createRequire} from 'node:module';
 import {resolve} from 'node:path';
 import type {Provider} from '../contract.js';
+import {ownProgram} from '../own-files.js';
 import {readRecording} from '../replay/recording.js';
 import {type Replay, replay} from '../replay/replay.js';
 
@@ -11,7 +11,7 @@ import {type Replay, replay} from '../replay/replay.js';
 export function playRecording(file: string): {bin: string; args: string[]} {
   // A bad file is refused here, in the test's own process, rather than as an agent that exits.
   readRecording(file);
-  return {bin: process.execPath, args: [createRequire(import.meta.url).resolve('#player'), resolve(file)]};
+  return {bin: process.execPath, args: [ownProgram('player'), resolve(file)]};
 }
 
 /** What `subagent-bridge replay` does. `provider` replaces the built-in one that the recording names. */

@@ -1,10 +1,12 @@
-import type {Clock} from './clock.js';
+import {type Clock, Latch} from './clock.js';
 
 /** The `teardownMs` of one attempt, which began at `from`. All that follows its verdict has to fit into it. */
 export type Budget = {clock: Clock; from: number; ms: number};
 
 /** The most that each wait may take of a budget. SIGKILL has whatever is left. */
 const SHARES = {
+  /** For a deadline whose timer was late. A host that was frozen keeps the rest. */
+  lateTimer: 0.4,
   /** For the frames that the agent wrote before a timer fired. */
   catchUp: 0.1,
   /** For one read of the process table that must not hold up the ladder. */
@@ -15,10 +17,13 @@ const SHARES = {
   beforeKill: 0.6,
   /** For the schema's check, which runs beside the ladder. */
   check: 0.5,
+  /** For the journal to take the verdict, or an admission that the verdict overtook. That too runs beside the ladder. */
+  journal: 0.5,
 };
 
 /** Node's timers also run out while the host is frozen or starved, so a last wait is a chain of short ones. */
 const TICK_MS = 4;
+const LEAST_TICKS = 4;
 
 export function shareOf({ms}: Pick<Budget, 'ms'>, wait: keyof typeof SHARES): number {
   return ms * SHARES[wait];
@@ -37,4 +42,11 @@ export function afterTicks(clock: Clock, ticks: number, end: number, action: () 
   };
   wait(ticks);
   return () => callOff();
+}
+
+/** The value of `work`, or `undefined` once the budget is used up. A host that was frozen still gets a few ticks for it. */
+export async function withinTicks<T>(budget: Budget, work: Promise<T>): Promise<T | undefined> {
+  const over = new Latch();
+  const callOff = afterTicks(budget.clock, LEAST_TICKS, budget.from + budget.ms, () => over.open());
+  return over.unless(work).finally(callOff);
 }

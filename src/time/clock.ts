@@ -33,7 +33,14 @@ export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T
     setTimeout: (action: () => void, delay: number) => clock.after(delay, action),
     clearTimeout: (callOff?: () => void) => callOff?.(),
   } as unknown as {setTimeout: typeof setTimeout; clearTimeout: typeof clearTimeout};
-  return pTimeout(work, {milliseconds: Math.max(1, ms), fallback: () => undefined, customTimers});
+  // p-timeout makes an error that is never thrown here. Its stack trace was the largest cost when 500 calls ended together.
+  const {stackTraceLimit} = Error;
+  Reflect.set(Error, 'stackTraceLimit', 0);
+  try {
+    return pTimeout(work, {milliseconds: Math.max(1, ms), fallback: () => undefined, customTimers});
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit);
+  }
 }
 
 export function sleep(clock: Clock, ms: number): Promise<void> {
@@ -92,4 +99,19 @@ export async function withStop<T>(
     callOff?.();
     signal?.removeEventListener('abort', giveUp);
   }
+}
+
+/** Runs each action at once, but a second after the one before at the earliest: for restarting what may die as it starts. */
+export function onceASecond(clock: Clock): (action: () => unknown) => void {
+  let next = Number.NEGATIVE_INFINITY;
+  let callOff: (() => void) | undefined;
+  return action => {
+    const run = (): void => {
+      next = clock.now() + 1000;
+      action();
+    };
+    callOff?.();
+    if (clock.now() >= next) run();
+    else callOff = clock.after(next - clock.now(), run, {unref: true});
+  };
 }

@@ -80,7 +80,7 @@ function withRelease(nth: number, replace) {
 test('a throw in place of each release costs neither the answer nor the empty range', async () => {
   const {seen, steps} = withRelease(-1, undefined);
   expect(await runWith(steps)).toMatchObject({ok: true, text: 'Done'});
-  expect(seen.count).toBeGreaterThanOrEqual(12);
+  expect(seen.count).toBeGreaterThanOrEqual(11);
   const failing = Array.from({length: seen.count}, (_, nth) => {
     const leaked = [];
     // The test must not leave what that release would have freed, such as the deadline's timer.

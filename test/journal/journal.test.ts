@@ -5,8 +5,9 @@ import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
-import {createSystem} from '../../src/process/system.js';
+import * as files from '../../src/process/posix/private-files.js';
 import {fold} from '../../src/settlement/arbiter.js';
+import {systemClock} from '../../src/time/clock.js';
 import {agentFlags, CLI, scratchFolder} from '../rig/command.js';
 import {fixture, nextEvent, standIn} from '../rig/stand-in.js';
 
@@ -14,7 +15,7 @@ const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
 
 function setUp(name = 'turn/obeys', options = {}) {
   const stateDir = scratchFolder();
-  const journal = new Store(stateDir, createSystem());
+  const journal = new Store(stateDir, files, systemClock);
   onTestFinished(() => journal.close());
   return {stateDir, journal, path: join(stateDir, 'journal.sqlite'), bridge: standIn(name, {stateDir, ...options})};
 }
@@ -51,6 +52,7 @@ test('a lock that stays costs a warning, refuses only a call with an id, and the
   const {bridge, path} = setUp();
   const early = bridge.start(ask('hold'));
   await nextEvent(early, 'started');
+  await bridge.get(early.id);
   const other = openDatabase(path);
   onTestFinished(() => other.close());
   other.exec('BEGIN IMMEDIATE');
@@ -117,6 +119,7 @@ test('a host whose state directory was deleted records in a new one', async () =
   const {bridge, stateDir} = setUp();
   const early = bridge.start(ask('stream Half'));
   await nextEvent(early, 'text');
+  await bridge.get(early.id);
   rmSync(stateDir, {recursive: true});
   const later = await bridge.run(ask('say hi', {id: 'one'}));
   early.cancel();

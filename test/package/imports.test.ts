@@ -11,7 +11,7 @@ const LAYERS = [
   ['providers', 'remote', 'agent'],
   ['provider', 'log', 'journal'],
   ['request', 'process'],
-  ['contract', 'wire', 'watchdog', 'time'],
+  ['contract', 'own-files', 'wire', 'watchdog', 'time'],
   ['settlement', 'version'],
 ];
 
@@ -62,7 +62,7 @@ function using(pattern: RegExp) {
 const outside = (folders: RegExp, list: string[]) => list.filter(file => !folders.test(file));
 
 test('signals, the shell, uids, procfs and socket paths are behind the platform', () => {
-  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'/);
+  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|node:child_process'/);
   expect(found).toContain('src/process/posix/procfs.ts');
   // The player stands in for an agent.
   expect(outside(/^src\/(process\/posix\/|bin\/player)/, found)).toEqual([]);

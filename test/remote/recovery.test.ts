@@ -6,10 +6,10 @@ import {endAfterTest, guardiansWith, jsonLines, PATIENCE} from '../rig/processes
 import {site} from '../rig/site.js';
 import {fixture, isAlive} from '../rig/stand-in.js';
 
-async function frozenHost(stage, prompt) {
+async function frozenHost(stage, prompt, schema?) {
   const {cli, stateDir, sql} = site();
   const env = {PATH: process.env.PATH, TEST_HOST: randomUUID()};
-  const args = [fixture('journal/host-freezes'), stateDir, stage, prompt];
+  const args = [fixture('journal/host-freezes'), stateDir, stage, prompt, ...(schema ? [JSON.stringify(schema)] : [])];
   const host = spawn(process.execPath, args, {env, stdio: ['ignore', 'pipe', 'inherit']});
   endAfterTest([host.pid]);
   const pids = endAfterTest(await jsonLines(host.stdout)());
@@ -51,9 +51,20 @@ describe.each([true, false])('a killed host, guardian: %s', withGuardian => {
 });
 
 test('recovery checks a recorded answer against its schema', async () => {
-  const {kill, json} = await frozenHost('after the verdict', '{"n": 1}');
+  const {kill, json} = await frozenHost('before the check', '{"n": 1}', {type: 'object', required: ['n']});
   await kill();
   expect(await json('show', 'one')).toMatchObject({ok: true, structured: {n: 1}});
+});
+
+test('a pattern that never ends holds up neither recovery nor list', async () => {
+  const answer = '"This is a plain sentence of some length that ends in a mark!"';
+  const {kill, json} = await frozenHost('before the check', answer, {type: 'string', pattern: '^([A-Za-z0-9]+ ?)*$'});
+  await kill();
+  expect(await json('list')).toMatchObject([{id: 'one', state: 'settled', code: 'OUTPUT_INVALID'}]);
+  expect(await json('show', 'one')).toMatchObject({
+    text: answer,
+    error: {message: expect.stringContaining('not finish')},
+  });
 });
 
 test('a living host is left alone, and a dead one is never listed as running', async () => {

@@ -2,7 +2,7 @@ import {toStandardJsonSchema} from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import {expect, test} from 'vitest';
 import {z} from 'zod';
-import {compileSchema} from '../../src/request/schema.js';
+import {Schemas} from '../../src/request/schema.js';
 import {nextEvent, standIn} from '../rig/stand-in.js';
 
 const json = {type: 'object', properties: {list: {type: 'array', items: {type: 'number'}}}, required: ['list']};
@@ -50,5 +50,5 @@ test('a schema that is wrong in itself is refused at once', () => {
 });
 
 test('the agent is shown a closed JSON Schema for a zod object', () => {
-  expect(compileSchema(schemas.zod).json).toEqual({...json, additionalProperties: false});
+  expect(new Schemas().compile(schemas.zod).json).toEqual({...json, additionalProperties: false});
 });

@@ -3,7 +3,7 @@ import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
-import {checkAnswer} from '../../log/settle.js';
+import {checkAnswer} from '../../log/answer-check.js';
 import type {Scope, Step} from '../scope.js';
 
 /** A short turn is over by then, and need not share the processor with a starting standby. */
@@ -14,11 +14,12 @@ const TERMINAL_FRAME_MS = 2000;
 /** One agent and its range, for one turn. */
 export const agent: Step = async scope => {
   const {call, log, spec} = scope;
-  const {provider, validate} = call.task;
+  const {provider, validator} = call.task;
   const recipe = {provider, setup: spec.setup, teardownMs: spec.teardownMs};
   // A standby could not have opened that session, or read what the prepare has only now put there.
   const mayStandBy = provider.standby && spec.setup.resume === undefined && spec.prepare === undefined;
   const standbys = mayStandBy ? call.shared.standbys : undefined;
+  for (const message of call.shared.standbys?.takeWarnings() ?? []) call.warn(message);
   const launched = await launch(scope, recipe, standbys);
   if (!launched) return;
 
@@ -30,7 +31,7 @@ export const agent: Step = async scope => {
   scope.defer(budget => {
     log.catchUp = undefined;
     const ended = launched.end(budget);
-    return Promise.all([ended, validate && checkAnswer(log, validate, ended)]);
+    return Promise.all([ended, validator && checkAnswer(log, validator, call.system, ended)]);
   });
   await runTurn(scope, launched);
 };
@@ -90,6 +91,7 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
 
   const isReady =
     !decided.isOpen && (session.hasShakenHands || (await scope.until(session.ask({action: 'handshake'}))));
+  if (isReady) await call.recorder?.beforePrompt();
   if (isReady && !decided.isOpen) void session.ask({action: 'start', text: spec.prompt});
   await decided.opened;
 }

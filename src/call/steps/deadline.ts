@@ -3,14 +3,14 @@ import type {Step} from '../scope.js';
 /** Opens the call's log, and sees to it that a verdict comes in time. */
 export const deadline: Step = async (scope, next) => {
   const {call, log, spec} = scope;
-  const {provider, signal, validate} = call.task;
-  const abilities = {hasSchema: !!validate, retries: spec.retries, canResume: provider.supports.includes('resume')};
+  const {provider, signal, validator} = call.task;
+  const abilities = {hasSchema: !!validator, retries: spec.retries, canResume: provider.supports.includes('resume')};
   scope.note({type: 'accepted', id: spec.id, provider: spec.provider, ...abilities});
   for (const message of spec.warnings) scope.note({type: 'caveat', message});
 
   // Also after an attempt's own verdict, so that no retry follows.
   const expire = (afterMs: number): void =>
-    void log.addAfterCatchingUp(() => [{type: 'timer', reason: 'deadline', afterMs}]);
+    void log.addAfterCatchingUp(() => [{type: 'timer', reason: 'deadline', afterMs}], log.elapsedMs - afterMs);
   scope.defer(call.system.clock.after(spec.timeoutMs, () => expire(spec.timeoutMs)));
   // The caller gets its handle, and can listen, before anything happens.
   await Promise.resolve();

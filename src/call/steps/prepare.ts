@@ -1,9 +1,11 @@
-import {mkdirSync, statSync} from 'node:fs';
+import {mkdir, stat} from 'node:fs/promises';
 import type {Workspace} from '../../journal/entry.js';
 import {Child} from '../../process/child.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
+import {shareOf, withinTicks} from '../../time/budget.js';
+import {within} from '../../time/clock.js';
 import type {Scope, Step} from '../scope.js';
 import {confirmRoom} from './admit.js';
 import {askHost} from './authorize.js';
@@ -24,10 +26,11 @@ export const prepare =
 async function claimFolder(scope: Scope, command: string, calls: StoredCalls): Promise<boolean> {
   const {spec, decided} = scope;
   const {cwd} = spec.setup;
+  const store = calls.waiting({until: decided});
   let hasWaited = false;
   let isAuthorized = false;
   while (!decided.isOpen) {
-    const seen = await calls.store.workspaces(cwd, {until: decided});
+    const seen = await store.workspaces(cwd);
     const busy = seen.find(({state}) => state === 'preparing');
     if (busy) {
       if (!hasWaited) scope.note({type: 'queued', waitsFor: `the call ${busy.callId} to prepare the folder`});
@@ -38,19 +41,21 @@ async function claimFolder(scope: Scope, command: string, calls: StoredCalls): P
       continue;
     }
     if (hasWaited) await confirmRoom(scope);
-    if (decided.isOpen || !isDue(spec, seen)) break;
+    const folder = await scope.until(identityOf(cwd));
+    if (folder === undefined || !isDue(spec, folder, seen)) break;
     if (!isAuthorized) await askHost(scope, 'prepare');
     isAuthorized = true;
     if (decided.isOpen) break;
-    mkdirSync(cwd, {recursive: true});
-    const claim = {command, callId: spec.id, folder: identityOf(cwd)};
-    if (await calls.store.beginPrepare(cwd, claim, seen, {until: decided})) return true;
+    const made = await scope.until(mkdir(cwd, {recursive: true}).then(() => identityOf(cwd)));
+    if (made === undefined) break;
+    if (await store.beginPrepare(cwd, {command, callId: spec.id, folder: made}, seen)) return true;
+    // A call that has been taken over is refused too, and learns that here.
+    await scope.call.recorder?.beforeSpawn();
   }
   return false;
 }
 
-function isDue({prepare: command, reprepare, setup: {cwd}}: Spec, seen: Workspace[]): boolean {
-  const folder = identityOf(cwd);
+function isDue({prepare: command, reprepare, setup: {cwd}}: Spec, folder: string, seen: Workspace[]): boolean {
   const last = seen.find(each => each.command === command && each.folder === folder && folder !== '');
   if (last?.state === 'ready') return false;
   if (!last || last.state === 'failed' || last.callId === reprepare) return true;
@@ -64,7 +69,7 @@ function explain(error: unknown): never {
   throw new CallFailure(code, `The prepare command was not run. ${messageOf(error)}`);
 }
 
-async function run(scope: Scope, command: string, {store}: StoredCalls): Promise<void> {
+async function run(scope: Scope, command: string, calls: StoredCalls): Promise<void> {
   const {log, spec} = scope;
   let state: Workspace['state'] = 'failed';
   // A scope of its own, so that the command's range is empty before the agent starts.
@@ -91,8 +96,11 @@ async function run(scope: Scope, command: string, {store}: StoredCalls): Promise
   }
   try {
     // The folder again, since the command may have replaced it.
-    const ended = {state, callId: spec.id, folder: identityOf(spec.setup.cwd)};
-    await store.endPrepare(ended, scope.decided.isOpen ? {ms: FINISH_MS} : {until: scope.decided});
+    const folder = await within(calls.system.clock, shareOf(log.budget, 'rung'), identityOf(spec.setup.cwd));
+    if (folder === undefined) throw new Error('Its disk does not answer.');
+    const wait = scope.decided.isOpen ? {lockMs: FINISH_MS, isBounded: true} : {until: scope.decided};
+    const ending = calls.waiting(wait).endPrepare({state, callId: spec.id, folder});
+    await (scope.decided.isOpen ? withinTicks(log.budget, ending) : ending);
   } catch (error) {
     scope.note({type: 'caveat', message: `The folder will count as interrupted. ${messageOf(error)}`});
   }
@@ -115,7 +123,7 @@ async function spawn(scope: Scope, command: string): Promise<Child | undefined> 
 }
 
 /** Tells this folder from a later one at the same path, which may well be given the same inode. */
-function identityOf(path: string): string {
-  const stats = statSync(path, {bigint: true, throwIfNoEntry: false});
+async function identityOf(path: string): Promise<string> {
+  const stats = await stat(path, {bigint: true}).catch(() => undefined);
   return stats ? `${stats.ino}:${stats.birthtimeNs}` : '';
 }

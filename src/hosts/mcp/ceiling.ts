@@ -1,6 +1,6 @@
-import {resolve, sep} from 'node:path';
+import {sep} from 'node:path';
 import {PERMISSIONS, type Permissions} from '../../contract.js';
-import {realFolder} from '../../request/folder.js';
+import {pathOf, realFolder} from '../../request/folder.js';
 import type {CallRequest} from '../../request/request.js';
 import {duration, fromText} from '../../request/value-types.js';
 import {formatDuration} from '../../settlement/duration.js';
@@ -27,7 +27,7 @@ export function grant(ceiling: Ceiling, asked: Asked, defaults: Partial<Granted>
   if (timeoutMs > ceiling.timeoutMs)
     throw above(`\`timeout\` ${asked.timeout}`, formatDuration(ceiling.timeoutMs), '--timeout');
 
-  const cwd = realFolder(resolve(ceiling.folders[0], asked.cwd ?? '.'));
+  const cwd = realFolder(pathOf(asked.cwd ?? '.', ceiling.folders[0]));
   if (!allowsFolder(ceiling, cwd)) {
     throw invalid(
       `The folder ${asked.cwd ?? cwd} is outside the allowed ones: ${ceiling.folders.join(', ')}. Work in one of them, or ask the user to add it with the server's --folder.`,

@@ -1,31 +1,35 @@
-import {spawn} from 'node:child_process';
-import {createRequire} from 'node:module';
 import type {Socket} from 'node:net';
+import {ownProgram} from '../../own-files.js';
 import {messageOf} from '../../settlement/errors.js';
-import type {Clock} from '../../time/clock.js';
+import {type Clock, onceASecond} from '../../time/clock.js';
+import {gatherWrites} from '../../time/gather.js';
 import type {Guarded, Guardian} from '../platform.js';
 import type {Marker} from './marker.js';
+import {FROM_INPUT, RUNTIME, startOutside} from './outside.js';
 
 const PREFIX = 'SUBAGENT_BRIDGE_WARD_';
 /** Calls that follow each other share one guardian. */
 const LINGER_MS = 30_000;
 
 // Each line from the host is "<how many are left> <variable> <JSON>", and the shell keeps what is guarded as exported
-// variables. It starts Node only if the pipe closes while one is left. The outer shell exits at once, so
-// that the loop is nobody's descendant.
-const SCRIPT = `(
+// variables. It starts the reaper only if the pipe closes while one is left. It holds that program open, since the package
+// may be gone by then.
+const SCRIPT = `reaper=$1; shift; exec 4<"$reaper"; (
   left=0
   while read -r count name json; do
     left=$count
     if [ -n "$json" ]; then export "$name=$json"; else unset "$name"; fi
   done <&3
-  [ "$left" = 0 ] || exec "$1" "$2" 3<&-
+  [ "$left" = 0 ] && exit
+  [ -e "$reaper" ] && exec "$@" "$reaper" 3<&- 4<&-
+  exec "$@" ${FROM_INPUT} <&4 3<&- 4<&-
 ) &`;
 
 /** A shell outside the host and outside every range, which blocks on a pipe that only the host holds open. */
 export class ShellGuardian implements Guardian {
   readonly #marker: Marker;
   readonly #clock: Clock;
+  readonly #replacing: (replace: () => unknown) => void;
   #pipe: Socket | undefined;
   #stopLingering: (() => void) | undefined;
   readonly #guarded = new Map<string, Guarded>();
@@ -33,6 +37,7 @@ export class ShellGuardian implements Guardian {
   constructor(marker: Marker, clock: Clock) {
     this.#marker = marker;
     this.#clock = clock;
+    this.#replacing = onceASecond(clock);
   }
 
   watch(guarded: Guarded): string | undefined {
@@ -40,11 +45,14 @@ export class ShellGuardian implements Guardian {
     this.#guarded.set(guarded.token, guarded);
     if (!this.#pipe) return this.#start();
     this.#tell(guarded.token);
+    // The spawn follows at once.
+    this.#pipe.uncork();
     return undefined;
   }
 
   release(token: string): void {
     if (!this.#guarded.delete(token)) return;
+    if (this.#pipe) gatherWrites(this.#pipe);
     this.#tell(token);
     if (this.#guarded.size === 0)
       this.#stopLingering = this.#clock.after(LINGER_MS, () => this.dismiss(), {unref: true});
@@ -64,23 +72,13 @@ export class ShellGuardian implements Guardian {
 
   #start(): string | undefined {
     try {
-      const reaper = createRequire(import.meta.url).resolve('#reaper');
-      // The host's Node options could preload anything, or wait for a debugger.
-      const env = {...process.env, NODE_OPTIONS: undefined};
-      const shell = this.#marker.outside({
-        file: '/bin/sh',
-        args: ['-c', SCRIPT, 'subagent-bridge-guardian', process.execPath, reaper],
-        env,
-      });
-      // Not execa, which would wait for this pipe; and not stdin, which Node closes when the outer shell exits.
-      const stdio = ['ignore', 'ignore', 'ignore', 'pipe'] as const;
-      const child = spawn(shell.file, shell.args, {env: shell.env, cwd: '/', detached: true, stdio: [...stdio]});
-      child.on('error', () => {}).unref();
-      if (child.pid === undefined) return `${shell.file} could not be started`;
-      const pipe = child.stdio[3] as Socket;
-      pipe.on('error', () => {}).unref();
-      pipe.on('close', () => {
-        if (this.#pipe === pipe) this.#pipe = undefined;
+      const args = ['subagent-bridge-guardian', ownProgram('reaper'), ...RUNTIME];
+      const [pipe, unused] = startOutside({script: SCRIPT, args}, this.#marker);
+      unused.destroy();
+      pipe.resume().on('close', () => {
+        if (this.#pipe !== pipe) return;
+        this.#pipe = undefined;
+        this.#replacing(() => this.#pipe || this.#guarded.size === 0 || this.#start());
       });
       this.#pipe = pipe;
       for (const token of this.#guarded.keys()) this.#tell(token);

@@ -4,10 +4,10 @@ import {hostname} from 'node:os';
 import type {Clock} from '../../time/clock.js';
 import type {Place, Platform} from '../platform.js';
 import type {ProcessTable} from '../table.js';
-import {startDetached} from './detached.js';
 import {ShellGuardian} from './guardian.js';
 import {Marker} from './marker.js';
-import {connect, listen, privateFile, privateFolder, removeSocket} from './private-files.js';
+import {startDetached, startHelper} from './outside.js';
+import * as files from './private-files.js';
 import {procfsTable, shown} from './procfs.js';
 import {psTable} from './ps.js';
 import {hasUnreadInput} from './unread-input.js';
@@ -30,6 +30,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
     learnNestingDepth: async () => (hasProcfs ? undefined : marker.learnDepthFrom(psTable())),
     inRange: launch => ({...marker.inside(launch.token, launch), detached: true}),
     detach: (program, log) => startDetached(program, log, marker),
+    startHelper: (program, args = []) => startHelper(program, args, marker),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     onStopSignal(stop) {
       for (const signal of STOP_SIGNALS) process.on(signal, stop);
@@ -38,11 +39,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
       };
     },
     hasUnreadInput: until => hasUnreadInput(until, clock),
-    privateFile,
-    privateFolder,
-    listen,
-    connect,
-    removeSocket,
+    files,
   };
 }
 

@@ -1,5 +1,5 @@
 // The files and sockets of a state directory. Its rows name processes to signal, and its sockets steer agents.
-import {chmodSync, closeSync, mkdirSync, openSync, readdirSync, rmSync, statSync} from 'node:fs';
+import {chmodSync, closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync} from 'node:fs';
 import {type Server, Socket} from 'node:net';
 import {dirname, join} from 'node:path';
 
@@ -16,8 +16,11 @@ export function privateFile(path: string): void {
 
 export function privateFolder(stateDir: string, name: string): string {
   const folder = join(stateDir, name);
-  makeStateDir(stateDir);
-  mkdirSync(folder, {recursive: true, mode: 0o700});
+  // On a frozen disk, even making a folder that exists would block.
+  if (!existsSync(folder)) {
+    makeStateDir(stateDir);
+    mkdirSync(folder, {recursive: true, mode: 0o700});
+  }
   const {uid, mode} = statSync(folder);
   if (uid !== process.geteuid?.() || (mode & 0o077) !== 0)
     throw new Error(`${folder} is not private; run chmod 700 on it`);
@@ -31,6 +34,10 @@ export function listen(server: Server, stateDir: string, name: string): void {
 export function connect(stateDir: string, name: string): Socket {
   const socket = new Socket();
   return socket.connect(socketPath(stateDir, name, socket));
+}
+
+export function hasSocket(stateDir: string, name: string): boolean {
+  return existsSync(join(stateDir, 'hosts', name));
 }
 
 export function removeSocket(stateDir: string, name: string): void {

@@ -14,6 +14,10 @@ const MEMORY_READ_MS = 250;
 const GONE = new Set(['ENOENT', 'ESRCH']);
 /** These say that this host cannot read now, not that one process is private. */
 const EXHAUSTED = new Set(['EMFILE', 'ENFILE', 'ENOMEM']);
+/** CAP_SYS_PTRACE. */
+const MAY_TRACE = 1n << 19n;
+const HIDDEN =
+  "/proc is mounted with hidepid, so members of the range may be hidden and outlive the call, as ssh-agent does. Add this user to the mount's gid= group, or mount /proc without hidepid.";
 
 /** One line of `/proc/<pid>/stat`. The name may hold any character, so the fields are counted from its last `)`. */
 export function parseStat(stat: string): Row | undefined {
@@ -43,6 +47,16 @@ export function shown(path: string, read: (path: string, encoding: 'utf8') => st
   } catch {
     return '';
   }
+}
+
+/** With `hidepid`, even a user's own process is hidden once it forbids tracing, as ssh-agent and setuid programs do. */
+function hidesOwnProcesses(root: string): boolean {
+  const mounts = shown(`${root}/self/mounts`).split('\n');
+  const options = mounts.findLast(line => line.split(' ')[1] === root)?.split(' ')[3] ?? '';
+  if (!/\bhidepid=(?!0|off)/.test(options)) return false;
+  const capabilities = BigInt(`0x${/^CapEff:\s*(\w+)/m.exec(shown(`${root}/self/status`))?.[1] ?? 0}`);
+  const exemptGroup = /\bhidepid=(4|ptraceable)/.test(options) ? -1 : Number(/\bgid=(\d+)/.exec(options)?.[1] ?? 0);
+  return (capabilities & MAY_TRACE) === 0n && !process.getgroups?.().includes(exemptGroup);
 }
 
 /** `isTagged`: this host can give its ranges a tag. */
@@ -120,6 +134,7 @@ export function procfsTable(root = '/proc', isTagged = true): ProcessTable {
 
   return {
     sees: isTagged ? [BY_MARKER, BY_TAG] : [BY_MARKER],
+    blindSpot: hidesOwnProcesses(root) ? HIDDEN : undefined,
     now: () => Math.round(uptime() * 1000),
     list: async () => readdirSync(root).map(Number).filter(Number.isInteger),
     read,

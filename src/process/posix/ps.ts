@@ -1,5 +1,6 @@
 import {errnoOf} from '../../settlement/errors.js';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
+import {spawning} from '../spawn.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
 const PS_LIMIT_MS = 3000;
@@ -32,7 +33,8 @@ export function psTable(program = 'ps'): ProcessTable {
     const {execa} = await import('execa');
     const env = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
     const options = {env, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
-    const ps = execa(program, [flags, ...COLUMNS], {...options, reject: false});
+    const ps = spawning(() => execa(program, [flags, ...COLUMNS], {...options, reject: false}));
+    if ('failure' in ps) throw new Error(`ps could not be started: ${await ps.failure}`);
     const {stdout, failed, shortMessage} = await ps;
     // Only the short message: the full one quotes the output, which may hold environments.
     if (failed) throw new Error(shortMessage);

@@ -1,0 +1,84 @@
+import {ownProgram} from '../own-files.js';
+import type {System} from '../process/system.js';
+import type {Validator} from '../request/schema.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Check, Frame} from '../settlement/facts.js';
+import {leftOf, shareOf} from '../time/budget.js';
+import {within} from '../time/clock.js';
+import {Peer} from '../wire/peer.js';
+import type {CallLog} from './call-log.js';
+
+/** A usual check takes a fraction of a millisecond. One that is not done by now goes to a process of its own. */
+const HERE_MS = 20;
+const UNFINISHED =
+  "the schema's own check did not finish. Simplify the schema, its patterns above all, or give the call a longer `teardownMs`";
+
+/**
+ * Holds a completed turn's answer against the request's schema, whatever the agent claims to have checked.
+ * `silence` resolves when the agent can say no more.
+ */
+export async function checkAnswer(
+  log: CallLog,
+  validator: Validator,
+  system: System,
+  silence?: Promise<void>,
+): Promise<void> {
+  const {arbiter, budget} = log;
+  if (!arbiter.awaitsCheck) return;
+  const checkWithin = (ms: number, text: string): Promise<Check | undefined> =>
+    within(budget.clock, ms, checkText(text, validator, system, budget.clock.now() + ms));
+  const {text} = arbiter.transcript.details;
+  let check = await checkWithin(shareOf(budget, 'check'), text);
+  if (check?.problem !== undefined) {
+    // The end of an answer can trail the verdict.
+    await silence;
+    const whole = arbiter.transcript.details.text;
+    if (whole !== text) check = await checkWithin(leftOf(budget), whole);
+  }
+  log.add({type: 'checked', ...(check ?? {problem: UNFINISHED})});
+}
+
+async function checkText(text: string, validator: Validator, system: System, end: number): Promise<Check | undefined> {
+  await system.timeSlice.check();
+  const json = withoutFence(text.trim());
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch (error) {
+    return {problem: `it is not JSON (${messageOf(error)})`};
+  }
+  try {
+    if ('standard' in validator) return await validator.standard(value);
+    // Bun cannot break off a regular expression.
+    const mayHang = 'bun' in process.versions && JSON.stringify(validator.json).includes('"pattern');
+    const check = mayHang ? undefined : validator.within(HERE_MS, value);
+    if (check) return check;
+    const result = await checkElsewhere(validator.json, json, system, end - system.clock.now());
+    return result && (result.problem === undefined ? {value} : {problem: result.problem});
+  } catch (error) {
+    return {problem: `the schema's own check failed (${messageOf(error)})`};
+  }
+}
+
+/** That process keeps the time limit itself, so it also ends if this one is killed. */
+async function checkElsewhere(
+  schema: Frame,
+  json: string,
+  {platform, clock}: System,
+  ms: number,
+): Promise<{problem?: string} | undefined> {
+  if (ms <= 0) return undefined;
+  const {input, output} = platform.startHelper(ownProgram('schema-check'));
+  try {
+    const reply = new Peer(output, input).ask('check', schema, json, clock.date() + ms);
+    return (await within(clock, ms, reply)) as {problem?: string} | undefined;
+  } finally {
+    input.destroy();
+    output.destroy();
+  }
+}
+
+/** Models that are merely asked for JSON tend to put it in a code block. */
+function withoutFence(text: string): string {
+  return text.startsWith('```') && text.endsWith('```') ? text.slice(text.indexOf('\n') + 1, -3) : text;
+}

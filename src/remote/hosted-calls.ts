@@ -1,0 +1,84 @@
+import type {CallHost} from '../journal/entry.js';
+import {type Host, hostOf} from '../process/host.js';
+import type {System} from '../process/system.js';
+import {messageOf} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
+import {onceASecond} from '../time/clock.js';
+import {asString} from '../wire/shape.js';
+import type {CallControl} from './control.js';
+import {JournalProcess, type Served} from './journal-process.js';
+import {StoredCalls} from './stored-calls.js';
+
+const JOURNAL_DIED =
+  "The journal's process died, and another took over. That happens when it is killed, or when its files are changed while it runs.";
+const AMBIGUOUS = 'Its host runs several calls, and a newer subagent-bridge. Upgrade this one.';
+
+export type Hosted = CallControl & {warn(message: string): void};
+
+/** What makes one bridge's calls known to other processes: one socket, one journal process, and one entry with the guardian. */
+export class HostedCalls implements Served {
+  readonly stored: StoredCalls;
+  readonly socket: string;
+  readonly #system: System;
+  readonly #calls = new Map<number, Hosted>();
+  readonly #restarting: (restart: () => unknown) => void;
+  #lastSerial = 0;
+  #host: Promise<Host> | undefined;
+
+  constructor(stateDir: string, system: System, socket = system.newToken()) {
+    this.stored = new StoredCalls(stateDir, system, new JournalProcess(stateDir, system, this));
+    this.socket = socket;
+    this.#system = system;
+    this.#restarting = onceASecond(system.clock);
+  }
+
+  /** From now on the call takes orders, and the guardian settles it if this host dies. Gives its serial. */
+  add(call: Hosted): number {
+    if (this.isEmpty()) this.#system.platform.guardian.watch({token: this.socket, stateDir: this.stored.folder});
+    this.#calls.set(++this.#lastSerial, call);
+    return this.#lastSerial;
+  }
+
+  remove(serial: number): void {
+    if (this.#calls.delete(serial) && this.isEmpty()) this.#system.platform.guardian.release(this.socket);
+  }
+
+  isEmpty(): boolean {
+    return this.#calls.size === 0;
+  }
+
+  async hostFor(serial: number, withinMs: number): Promise<CallHost> {
+    this.#host ??= hostOf(process.pid, this.#system, withinMs);
+    const host = await this.#host;
+    if (host.startedAt === -1) this.#host = undefined;
+    return {...host, socket: this.socket, serial};
+  }
+
+  /** Any answer says that the call is unsettled. */
+  readonly obey = async ({order, text, serial, expiresAt}: Frame): Promise<Frame | undefined> => {
+    // A worker has one call, and the first release named none.
+    if (serial === undefined && this.#calls.size > 1) return {ok: false, refusal: AMBIGUOUS};
+    const call = serial === undefined ? [...this.#calls.values()][0] : this.#calls.get(Number(serial));
+    // The sender of a late steer has reported it as not taken, and may send it again.
+    if (!call || (order === 'steer' && Number(expiresAt) < this.#system.clock.date())) return undefined;
+    try {
+      if (order === 'cancel') await call.cancel();
+      return {ok: order !== 'steer' || (await call.steer(asString(text)))};
+    } catch (error) {
+      return {ok: false, refusal: messageOf(error)};
+    }
+  };
+
+  journalDied(): void {
+    for (const call of this.#calls.values()) call.warn(JOURNAL_DIED);
+    const {stored, socket} = this;
+    this.#restarting(
+      () =>
+        this.isEmpty() ||
+        stored
+          .waiting({lockMs: 0, isBounded: true})
+          .listen(socket)
+          .catch(() => {}),
+    );
+  }
+}

@@ -1,0 +1,79 @@
+// How everyone uses a state directory: a request waits out a lock, and no wait for the disk is without an end.
+import {join} from 'node:path';
+import type {System} from '../process/system.js';
+import {BridgeError, messageOf, PassingFailure} from '../settlement/errors.js';
+import {type Budget, shareOf} from '../time/budget.js';
+import {type Latch, sleep, within} from '../time/clock.js';
+import type {StateDir} from './state-dir.js';
+
+const LOCK_MS = 3000;
+const MAX_BACKOFF_MS = 40;
+const ANSWER_MS = 10_000;
+/** After a stop that brings no budget of its own. */
+const GRACE_MS = 3000;
+
+/** Where requests go: to a `JournalProcess` or, in a process that keeps no deadline, straight to a `StateDir`. */
+export type Link = {ask(method: string, args: unknown[]): unknown; close(): Promise<void> | void};
+
+export type Wait = {
+  /** For a lock. The first try is made whatever it says. */
+  lockMs?: number;
+  /** The reply is awaited for as long as this is shut, and a little longer. Without it, for ten seconds. */
+  until?: Latch<unknown>;
+  /** Whoever asks has a limit of their own. */
+  isBounded?: boolean;
+};
+
+/** Each method rejects with `JOURNAL_UNAVAILABLE`. */
+export type Journal = {
+  [Name in keyof StateDir]: (...args: Parameters<StateDir[Name]>) => Promise<Awaited<ReturnType<StateDir[Name]>>>;
+};
+
+export function journalClient(stateDir: string, link: Link, {clock, random}: System, wait: Wait = {}): Journal {
+  const {lockMs = LOCK_MS, until, isBounded} = wait;
+
+  async function replyTo(method: string, args: unknown[]): Promise<unknown> {
+    const asked = link.ask(method, args);
+    if (isBounded || !(asked instanceof Promise)) return asked;
+    const reply = asked.then(value => ({value}));
+    // A timer, since nothing else may be keeping this process alive.
+    const early = until && !until.isOpen ? await within(clock, 2 ** 31 - 1, until.unless(reply)) : undefined;
+    const answered = early ?? (await within(clock, until ? graceAfter(until) : ANSWER_MS, reply));
+    if (!answered) throw new Error('its disk does not answer');
+    return answered.value;
+  }
+
+  async function request(method: string, args: unknown[]): Promise<unknown> {
+    const end = clock.now() + lockMs;
+    for (let tries = 0; ; tries++) {
+      try {
+        return await replyTo(method, args);
+      } catch (error) {
+        const left = end - clock.now();
+        if (!(error instanceof PassingFailure) || left <= 0 || until?.isOpen) throw explained(error, stateDir);
+        // Jitter keeps contenders from meeting again.
+        await sleep(clock, Math.min(left, Math.min(2 ** tries, MAX_BACKOFF_MS) * (0.5 + random.fraction())));
+      }
+    }
+  }
+
+  return new Proxy({} as Journal, {
+    get:
+      (_, method: string) =>
+      (...args: unknown[]) =>
+        request(method, args),
+  });
+}
+
+function graceAfter({value}: Latch<unknown>): number {
+  const budget = value as Budget | undefined;
+  return budget ? budget.from + shareOf(budget, 'journal') - budget.clock.now() : GRACE_MS;
+}
+
+export function explained(error: unknown, stateDir: string): BridgeError {
+  if (error instanceof BridgeError && error.code === 'UNSUPPORTED')
+    return new BridgeError('JOURNAL_UNAVAILABLE', `${error.message}.`);
+  if (error instanceof BridgeError) return error;
+  const message = `The journal ${join(stateDir, 'journal.sqlite')} cannot be used: ${messageOf(error)}. Mend that, or choose another --state-dir.`;
+  return new BridgeError('JOURNAL_UNAVAILABLE', message);
+}
