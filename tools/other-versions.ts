@@ -43,3 +43,13 @@ export function claudeCodeAt(version: string): string {
   const name = `@anthropic-ai/claude-code-${PLATFORM}`;
   return join(install(`${name}@${version}`), name, 'claude');
 }
+
+/** The command that runs a script on each other runtime, from its makers' own package. */
+export const RUNTIMES = {
+  'Bun 1.5.0': (): string[] => [join(install(`@oven/bun-${PLATFORM}@1.5.0`), `@oven/bun-${PLATFORM}/bin/bun`)],
+  'Deno 2.9.6': (): string[] => [
+    join(install(`@deno/${PLATFORM}-glibc@2.9.6`), `@deno/${PLATFORM}-glibc/deno`),
+    'run',
+    '-A',
+  ],
+};

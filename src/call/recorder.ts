@@ -1,5 +1,6 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {Backlog, Batch, sendable} from '../journal/backlog.js';
+import {Backlog, sendable} from '../journal/backlog.js';
+import {Batch} from '../journal/batch.js';
 import type {CallState, Progress} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import type {CallLog} from '../log/call-log.js';
@@ -67,7 +68,7 @@ export class Recorder {
     if (this.#row !== 'none') return this.#confirm();
     // Nobody can have taken it over, so the agent starts while the journal process does.
     this.#backlog.add(this.#batch.take());
-    this.#backlog.cutRow();
+    this.#backlog.cut();
     this.#append(0).catch(() => this.#flushIn(RETRY_MS));
   }
 
@@ -124,13 +125,13 @@ export class Recorder {
     }
   }
 
-  /** A long fact takes a turn of the event loop to itself. */
+  /** A long fact takes many turns of the event loop. */
   async #cutRows(): Promise<void> {
     // Twice, so that timers run between this and the parsing of a frame.
     await nextTurn();
     await nextTurn();
     this.#backlog.add(this.#batch.take());
-    while (this.#backlog.cutRow()) await this.#calls.system.timeSlice.record();
+    while (this.#backlog.cut()) await this.#calls.system.timeSlice.record();
   }
 
   /** Leaves few enough rows to go with one more write. */

@@ -1,76 +1,26 @@
-// A call's facts on their way into the journal: deltas are merged, and the rest is cut into rows.
+// A call's facts on their way into the journal, as rows.
 import {messageOf} from '../settlement/errors.js';
-import type {Fact, Frame} from '../settlement/facts.js';
+import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {isObject} from '../wire/shape.js';
 
+const MIB = 1024 * 1024;
 /** While the journal takes nothing, frames and text beyond this are not held for it. */
-const MAX_HELD_BYTES = 128 * 1024 * 1024;
-const MAX_FACT_BYTES = 32 * 1024 * 1024;
-/** A row is copied several times on its way to the disk, so long facts do not share one. */
-const ROW_LENGTH = 1024 * 1024;
+const MAX_HELD_BYTES = 128 * MIB;
+const MAX_BULK_LENGTH = 32 * MIB;
 const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
-
-const MAX_DEPTH = 6;
-
-/** Adjacent deltas, and the place of their text in a frame. */
-type Run = {frame: Frame; at: number; path: string[]; pieces: string[]};
-
-/**
- * Gathers facts, merging adjacent deltas. A delta is a frame that gave one piece of text and nothing else.
- * The first frame of a run is kept, with the whole text in place of its piece, so that it replays alike.
- */
-export class Batch {
-  #facts: Fact[] = [];
-  /** The latest frame, and what has followed from it. */
-  #group: Fact[] = [];
-  #run: Run | undefined;
-
-  add(fact: Fact): void {
-    if (fact.type === 'frame-in') this.#closeGroup();
-    this.#group.push(fact);
-  }
-
-  take(): Fact[] {
-    this.#closeGroup();
-    this.#closeRun();
-    return this.#facts.splice(0);
-  }
-
-  #closeGroup(): void {
-    const group = this.#group;
-    this.#group = [];
-    const [first, second] = group;
-    const isDelta = group.length === 2 && first?.type === 'frame-in' && second?.type === 'text';
-    if (isDelta && this.#run && valueAt(first.frame, this.#run.path) === second.text) {
-      this.#run.pieces.push(second.text);
-      return;
-    }
-    this.#closeRun();
-    const [path, ...others] = isDelta ? pathsTo(second.text, first.frame, MAX_DEPTH) : [];
-    if (isDelta && path && others.length === 0)
-      this.#run = {frame: first.frame, at: first.at, path, pieces: [second.text]};
-    else for (const fact of group) this.#facts.push(fact);
-  }
-
-  #closeRun(): void {
-    if (!this.#run) return;
-    const {frame, at, path, pieces} = this.#run;
-    const text = pieces.join('');
-    this.#facts.push({type: 'frame-in', at, frame: withValue(frame, path, text) as Frame}, {type: 'text', at, text});
-    this.#run = undefined;
-  }
-}
+/** Stands for a long string until that is written, a piece at a time. */
+const LONG = '\0long\0';
 
 /** Each row is a JSON array of facts. `from` is the length of all the call's earlier rows, so that none is stored twice. */
-export type Rows = {rows: string[]; from?: number};
+export type Rows = {rows: Buffer[]; from?: number};
 
-/** A call's facts that the journal has not confirmed. */
+/** A call's facts that the journal has not confirmed. As bytes, they wait outside the heap. */
 export class Backlog {
-  /** The length of `#rows`. */
+  /** Of all its rows. */
   bytes = 0;
   #facts: Fact[] = [];
-  #rows: string[] = [];
+  #cutting: Iterator<Buffer | undefined> | undefined;
+  readonly #rows: Buffer[] = [];
   #from = 0;
 
   add(facts: Fact[]): void {
@@ -78,31 +28,35 @@ export class Backlog {
     this.#facts = this.#facts.concat(kept);
   }
 
-  /** Turns facts into one more row. Gives whether any are left. */
-  cutRow(): boolean {
-    let [row, count] = ['', 0];
-    for (; count < this.#facts.length && row.length < ROW_LENGTH; count++)
-      row += `${row ? ',' : '['}${serialised(this.#facts[count] as Fact)}`;
-    this.#facts = this.#facts.slice(count);
-    if (row) this.#rows.push(`${row}]`);
-    if (row) this.bytes += row.length + 1;
-    return this.#facts.length > 0;
+  /** Turns about a MiB of facts into rows. Gives whether any are left. */
+  cut(): boolean {
+    while (this.#cutting || this.#facts.length > 0) {
+      this.#cutting ??= rowsOf(this.#facts.splice(0));
+      const {done, value: row} = this.#cutting.next();
+      if (done) this.#cutting = undefined;
+      else if (!row) return true;
+      else {
+        this.#rows.push(row);
+        this.bytes += row.length;
+      }
+    }
+    return false;
   }
 
   /** The oldest rows, as many as one write should take. */
   get head(): Required<Rows> {
     let length = 0;
-    const end = this.#rows.findIndex(row => {
+    const last = this.#rows.findIndex(row => {
       length += row.length;
-      return length >= ROW_LENGTH;
+      return length >= MIB;
     });
-    return {rows: this.#rows.slice(0, end === -1 ? undefined : end + 1), from: this.#from};
+    return {rows: this.#rows.slice(0, last === -1 ? undefined : last + 1), from: this.#from};
   }
 
   confirm({rows, from}: Required<Rows>): void {
     const end = rows.reduce((sum, row) => sum + row.length, from);
     while (this.#from < end) {
-      const {length} = this.#rows.shift() as string;
+      const {length} = this.#rows.shift() as Buffer;
       this.#from += length;
       this.bytes -= length;
     }
@@ -110,47 +64,63 @@ export class Backlog {
 }
 
 /** For a process that adds a few facts to another's call. */
-export function rowOf(facts: Fact[]): Rows {
-  return {rows: [`[${facts.map(serialised).join()}]`]};
+export function rowsAtOnce(facts: Fact[]): Rows {
+  return {rows: [...rowsOf(facts)].filter(row => row !== undefined)};
 }
 
-/** An outcome in the form in which any can be sent to the journal's process. */
+/** An outcome in a form that can be sent to the journal's process, whatever a Standard Schema has made of the answer. */
 export function sendable(outcome: Outcome): {outcome: Outcome; structured?: string} {
-  return {outcome: {...outcome, structured: undefined}, structured: toJson(outcome.structured)};
+  return {outcome: {...outcome, structured: undefined}, structured: JSON.stringify(outcome.structured, withoutBigints)};
 }
 
-/** A Standard Schema may turn part of an answer into a bigint, which JSON has no form for. */
-function toJson(value: unknown): string {
-  try {
-    return JSON.stringify(value);
-  } catch {
-    return JSON.stringify(value, (_key, part) => (typeof part === 'bigint' ? String(part) : part));
+/** Gives `undefined` after each MiB, where the event loop may turn. Long facts do not share a row. */
+function* rowsOf(facts: Fact[]): Generator<Buffer | undefined> {
+  let parts: Buffer[] = [];
+  let text = '';
+  for (const [index, fact] of facts.entries()) {
+    text += text || parts.length > 0 ? ',' : '[';
+    for (const piece of piecesOf(fact)) {
+      text += piece;
+      if (text.length < MIB) continue;
+      parts.push(Buffer.from(text));
+      text = '';
+      yield undefined;
+    }
+    if (parts.length === 0 && index < facts.length - 1) continue;
+    yield Buffer.concat([...parts, Buffer.from(`${text}]`)]);
+    [parts, text] = [[], ''];
   }
 }
 
-function serialised(fact: Fact): string {
-  const omitted = (why: string): string =>
-    toJson({type: 'caveat', at: fact.at, message: `A ${fact.type} fact was not recorded: ${why}`});
+/** A fact's JSON. */
+function* piecesOf(fact: Fact): Generator<string> {
+  const long: string[] = [];
+  const lift = (key: string, value: unknown): unknown =>
+    typeof value === 'string' && (value.length > MIB || value.includes(LONG))
+      ? long.push(value) && LONG
+      : withoutBigints(key, value);
+  let between: string[];
   try {
-    const json = toJson(fact);
-    // Each step with it would hold up the host. The answer and the outcome still hold the words.
-    return json.length > MAX_FACT_BYTES && BULK.has(fact.type) ? omitted('it is larger than 32 MiB') : json;
+    const json = JSON.stringify(fact, lift);
+    // The answer and the outcome still hold the words.
+    if (BULK.has(fact.type) && long.reduce((sum, {length}) => sum + length, json.length) > MAX_BULK_LENGTH)
+      throw new Error('it is larger than 32 MiB');
+    between = json.split(JSON.stringify(LONG));
+    if (between.length !== long.length + 1) throw new Error('it has a key that cannot be stored');
   } catch (error) {
-    // JSON.parse takes deeper nesting than JSON.stringify does.
-    return omitted(messageOf(error));
+    // Also since JSON.parse takes deeper nesting than JSON.stringify does.
+    const message = `A ${fact.type} fact was not recorded: ${messageOf(error)}`;
+    return yield JSON.stringify({type: 'caveat', at: fact.at, message});
   }
+  for (const [index, value] of long.entries()) {
+    yield `${between[index]}"`;
+    // A surrogate pair that is cut in two becomes two escapes, which are read as the pair again.
+    for (let at = 0; at < value.length; at += MIB) yield JSON.stringify(value.slice(at, at + MIB)).slice(1, -1);
+    yield '"';
+  }
+  yield between.at(-1) as string;
 }
 
-function valueAt(frame: Frame, path: string[]): unknown {
-  return path.reduce<unknown>((node, key) => (isObject(node) ? node[key] : undefined), frame);
-}
-
-function pathsTo(text: string, node: unknown, depth: number): string[][] {
-  if (node === text) return [[]];
-  if (depth === 0 || !isObject(node)) return [];
-  return Object.entries(node).flatMap(([key, child]) => pathsTo(text, child, depth - 1).map(path => [key, ...path]));
-}
-
-function withValue(node: unknown, [key, ...rest]: string[], text: string): unknown {
-  return key === undefined || !isObject(node) ? text : {...node, [key]: withValue(node[key], rest, text)};
+function withoutBigints(_key: string, value: unknown): unknown {
+  return typeof value === 'bigint' ? String(value) : value;
 }

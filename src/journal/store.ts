@@ -240,7 +240,7 @@ export class Store {
     let end = from;
     for (const row of rows) {
       end += row.length;
-      if (end > bytes) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row);
+      if (end > bytes) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
     }
     const sql = 'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), fact_bytes = ? WHERE seq = ?';
     this.#sql.all(sql, state, agentPid ?? null, Math.max(bytes, end), seq);

@@ -3,7 +3,7 @@ import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Check, Frame} from '../settlement/facts.js';
-import {leftOf, shareOf} from '../time/budget.js';
+import {leftOf, shareOf, withinTicks} from '../time/budget.js';
 import {within} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
 import type {CallLog} from './call-log.js';
@@ -25,8 +25,10 @@ export async function checkAnswer(
 ): Promise<void> {
   const {arbiter, budget} = log;
   if (!arbiter.awaitsCheck) return;
-  const checkWithin = (ms: number, text: string): Promise<Check | undefined> =>
-    within(budget.clock, ms, checkText(text, validator, system, budget.clock.now() + ms));
+  const checkWithin = (ms: number, text: string): Promise<Check | undefined> => {
+    const from = system.clock.now();
+    return withinTicks({...budget, from, ms}, checkText(text, validator, system, from + ms));
+  };
   const {text} = arbiter.transcript.details;
   let check = await checkWithin(shareOf(budget, 'check'), text);
   if (check?.problem !== undefined) {
@@ -51,9 +53,11 @@ async function checkText(text: string, validator: Validator, system: System, end
     if ('standard' in validator) return await validator.standard(value);
     // Bun cannot break off a regular expression.
     const mayHang = 'bun' in process.versions && JSON.stringify(validator.json).includes('"pattern');
-    const check = mayHang ? undefined : validator.within(HERE_MS, value);
+    const check = mayHang || validator.isSlow ? undefined : validator.within(HERE_MS, value);
     if (check) return check;
+    validator.isSlow = true;
     const result = await checkElsewhere(validator.json, json, system, end - system.clock.now());
+    validator.isSlow = !result;
     return result && (result.problem === undefined ? {value} : {problem: result.problem});
   } catch (error) {
     return {problem: `the schema's own check failed (${messageOf(error)})`};

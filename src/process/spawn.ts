@@ -19,7 +19,8 @@ export function spawning<Subprocess extends {pid?: number}>(
 ): Subprocess | {failure: Promise<string>} {
   let failure: Promise<unknown> | undefined;
   const listen = (message: unknown): void => {
-    failure = new Promise(resolve => (message as {process: NodeJS.EventEmitter}).process.on('error', resolve));
+    const {process: child} = message as {process: NodeJS.EventEmitter};
+    failure = new Promise(resolve => child.on('error', resolve));
   };
   subscribe('child_process', listen);
   let refusal: unknown;

@@ -1,5 +1,5 @@
 // Settles the call of a host that has died, does not answer, or cannot be judged from here.
-import {rowOf, sendable} from '../journal/backlog.js';
+import {rowsAtOnce, sendable} from '../journal/backlog.js';
 import type {Entry} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type EndRange, settle} from '../log/settle.js';
@@ -80,7 +80,7 @@ export async function takeOver(entry: Entry, verdict: Untimed, calls: StoredCall
   const {system} = calls;
   if (entry.host.isWorker) {
     // Before the kill, or the worker's guardian would settle the call as merely lost.
-    const row = rowOf([{...verdict, at: system.clock.date() - entry.createdAt}]);
+    const row = rowsAtOnce([{...verdict, at: system.clock.date() - entry.createdAt}]);
     await calls
       .waiting({lockMs: TAKEOVER_LOCK_MS})
       .append(entry, row, {state: 'stopping'})
@@ -121,7 +121,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
     validator: validatorOf(spec),
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
-      const closing = {...rowOf(added), ...sendable(own), open: isUnseen ? [] : left};
+      const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};
       const result = await store.settle(entry, {...closing, seenUpTo: batch});
       hasWoken = result === 'launched-since';
       return typeof result === 'string' ? own : result;

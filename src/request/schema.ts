@@ -28,6 +28,8 @@ export type Validator =
   | {
       /** With its `$schema`. */
       json: Frame;
+      /** Its latest check ran out of time, so the next is not tried where it would hold others up. */
+      isSlow?: boolean;
       /** Gives `undefined` if the time has run out. It blocks until then. */
       within(ms: number, value: unknown): Check | undefined;
     };
@@ -75,16 +77,14 @@ export class Schemas {
     const judge = this.#judges.get(dialect) ?? new Compiler(AJV_OPTIONS);
     this.#judges.set(dialect, judge);
     void judge.validateSchema({});
-    let passes = limited(this.#compileMs, () => {
+    const passes = limited(this.#compileMs, () => {
       void judge.validateSchema(json, true);
       return new Compiler({...AJV_OPTIONS, validateSchema: false}).compile(json);
     });
     const within = (ms: number, value: unknown): Check | undefined => {
-      const isValid = passes && limited(ms, () => passes?.(value));
-      // Its next answer would hold up this process again.
-      if (isValid === undefined) passes = undefined;
-      if (!passes) return undefined;
-      return isValid ? {value} : problemOf((passes.errors ?? []).map(error => [pathOf(error), error.message]));
+      const isValid = passes && limited(ms, () => passes(value));
+      if (isValid === undefined) return undefined;
+      return isValid ? {value} : problemOf((passes?.errors ?? []).map(error => [pathOf(error), error.message]));
     };
     return {json, draft: asString(draft) || undefined, validator: {json: {...json, $schema: draft}, within}};
   }

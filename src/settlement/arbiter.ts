@@ -10,6 +10,7 @@ import {
   failure,
   hostLost,
   invalidOutput,
+  ofWaitAlone,
   timedOut,
   withLastWords,
 } from './verdicts.js';
@@ -188,6 +189,7 @@ export class Arbiter {
 
   #finalVerdict(): Verdict {
     if (this.awaitsCheck) return invalidOutput('it was never checked');
+    if (this.#isJoiner && this.verdict) return ofWaitAlone(this.verdict);
     // A living host always reaches a verdict, so facts without one are those of a host that died.
     return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.ranges.lastWords);
   }

@@ -124,7 +124,6 @@ function doingAfter(fact: Fact): string | undefined {
   if (fact.type === 'text') return 'it was writing text';
   if (fact.type === 'started' || fact.type === 'tool-end') return 'it was waiting for the model';
   if (fact.type === 'retrying') return `it was retrying: ${excerpt(fact.message, 400)}`;
-  if (fact.type === 'joined') return 'only this wait has ended, and the call with this id goes on';
   if (fact.type === 'idle') return 'it had gone idle without ending the turn';
   if (fact.type === 'queued')
     return fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';

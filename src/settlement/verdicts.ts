@@ -51,3 +51,11 @@ export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
 export function blankTurn(lastLines: string): string {
   return `The agent ended its turn with no answer and used no tool, so the task may not be done. Run the agent by itself to see why.${lastLines}`;
 }
+
+/** A repeated id may learn only after its verdict that it has merely waited. */
+export function ofWaitAlone(verdict: Verdict): Verdict {
+  if (verdict.turn !== 'timed-out' && verdict.turn !== 'cancelled') return verdict;
+  const how = verdict.turn === 'cancelled' ? 'was cancelled' : 'has passed its deadline';
+  const message = `This wait ${how}, and the call with this id goes on. Repeat the request to get its outcome.`;
+  return {...verdict, error: {...verdict.error, message}} as Verdict;
+}

@@ -5,6 +5,7 @@ import {LineSplitter, parseFrame} from './lines.js';
 
 /** More than a pipe holds: whatever comes after this much was not yet written when we began to catch up. */
 const PIPE_BYTES = 4 * 1024 * 1024;
+const LONG_LINE = 4 * 1024 * 1024;
 
 export type FrameSink = {
   /** A returned promise holds back the next frame. It must not reject. */
@@ -76,6 +77,11 @@ export class FrameReader {
   #enqueue(lines: string[]): void {
     this.#lines = this.#lines.slice(this.#next).concat(lines);
     this.#next = 0;
+    // Decoding a long line takes as long as parsing it does, so timers get their turn between the two.
+    if (lines.some(line => line.length > LONG_LINE))
+      this.#handling ??= nextTurn()
+        .then(nextTurn)
+        .then(() => this.#deliver());
     if (this.#handling) this.#input.pause();
     else this.#deliver();
   }

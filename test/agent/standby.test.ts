@@ -8,6 +8,7 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
+import {procfsTable} from '../../src/process/posix/procfs.js';
 import {systemClock} from '../../src/time/clock.js';
 import {commandLine, scratchFolder} from '../rig/command.js';
 import {endAfterTest, PATIENCE} from '../rig/processes.js';
@@ -146,4 +147,22 @@ test.each([
   await bridge.close();
   expect(processesIn(cwd)).toEqual([]);
   expect((await commandLine()(['replay', outcome.id, '--state-dir', stateDir])).exitCode).toBe(0);
+});
+
+test('a discarded standby whose range cannot be emptied is reported, to the process and to the next call', async () => {
+  const real = procfsTable();
+  let isBlind = false;
+  const table = {...real, list: () => (isBlind ? Promise.reject(new Error('the table is gone')) : real.list())};
+  const {bridge, standby} = setUp({table});
+  const emitWarning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => emitWarning.mockRestore());
+  const pid = await standby();
+  isBlind = true;
+  process.kill(pid, 'SIGKILL');
+
+  const message = expect.stringMatching(/standby.*left processes.*the table is gone/);
+  await vi.waitFor(() => expect(emitWarning).toHaveBeenCalledWith(message, {code: 'TEARDOWN_FAILED'}), PATIENCE);
+  isBlind = false;
+  expect(await bridge.run({provider: 'codex', prompt: 'x'})).toMatchObject({ok: true, warnings: [message]});
+  expect(await bridge.run({provider: 'codex', prompt: 'x'})).toMatchObject({warnings: []});
 });

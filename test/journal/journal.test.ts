@@ -1,8 +1,10 @@
 import {readdirSync, readFileSync, rmSync, statSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
+import {isDeepStrictEqual} from 'node:util';
 import {execa} from 'execa';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
+import {rowsAtOnce} from '../../src/journal/backlog.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
 import * as files from '../../src/process/posix/private-files.js';
@@ -108,6 +110,30 @@ test('facts are pruned by size and by age, oldest first, and outcomes stay', asy
   expect(await keptAfter({ms: 3_600_000, bytes: 100_000})).toEqual([false, true]);
   expect(await keptAfter({ms: 0, bytes: 100_000})).toEqual([false, false]);
   expect((await bridge.get(ids[1])).text).toBe('hi');
+});
+
+test('a long string is written in pieces, and is read as it was', () => {
+  const text = `x${'😀"'.repeat(800_000)}`;
+  const facts = [
+    {type: 'frame-in', at: 0, frame: {a: [text, '\0long\0', '"\0long\0'], b: text}},
+    {type: 'text', at: 1, text: 'Short'},
+  ];
+  const read = rowsAtOnce(facts).rows.flatMap(row => JSON.parse(row));
+  expect(isDeepStrictEqual(read, facts)).toBe(true);
+});
+
+test('rows that are sent again are stored once', async () => {
+  const {bridge, journal} = setUp();
+  const {id} = await bridge.run(ask('say hi'));
+  const writer = {...journal.entry(id), id: 'two', spec: journal.spec(id)};
+  const rows = ['a', 'b', 'c'].map(text => Buffer.from(JSON.stringify([{type: 'text', at: 0, text}])));
+  for (const sent of [
+    {rows: rows.slice(0, 2), from: 0},
+    {rows: rows.slice(0, 1), from: 0},
+    {rows: rows.slice(1), from: rows[0].length},
+  ])
+    journal.append(writer, sent, {state: 'running'});
+  expect(journal.facts('two').facts.map(({text}) => text)).toEqual(['a', 'b', 'c']);
 });
 
 test('looking creates nothing', async () => {

@@ -4,7 +4,7 @@ import {expect, test} from 'vitest';
 import {printedEvent} from '../rig/command.js';
 import {stateOf} from '../rig/processes.js';
 import {AGENT, site, untilFrozen, untilGone} from '../rig/site.js';
-import {completed, isAlive} from '../rig/stand-in.js';
+import {completed, isAlive, standIn} from '../rig/stand-in.js';
 
 test('--for ends the waiting alone, and --events follows a call from its start', async context => {
   const {holding, json, cli} = site(context);
@@ -32,6 +32,18 @@ test('cancel reaches a host through a private folder, even one with a long path'
   expect(await json(['wait', id])).toMatchObject({exitCode: 130});
   await untilGone(hostPid, agentPid);
   expect(readdirSync(hosts)).toEqual([]);
+});
+
+test('the calls of one bridge share a socket, and an order reaches only the call that it names', async context => {
+  const {json, until, stateDir} = site(context);
+  const bridge = standIn('background/steerable', {stateDir, maxConcurrent: 2});
+  const calls = ['a', 'b', 'c'].map(id => bridge.start({provider: 'codex', prompt: 'hold', id}));
+  await until('b', 'running');
+  expect(readdirSync(join(stateDir, 'hosts'))).toHaveLength(1);
+  expect(await json(['cancel', 'c'])).toMatchObject({error: {message: 'The call was cancelled.'}, text: ''});
+  await json(['steer', 'b', 'Second']);
+  await json(['steer', 'a', 'First']);
+  expect(await Promise.all(calls.map(async call => (await call.outcome).text))).toEqual(['First', 'Second', '']);
 });
 
 test('a folder that others can enter is no reason to take a live host over', async context => {

@@ -93,6 +93,19 @@ test('the library detaches data, refuses callbacks, and leaves the call running 
   await untilGone(hostPid);
 });
 
+test.for(['command', 'connect'])(
+  'a provider with a %s of its own is refused, not stripped of it',
+  async (part, context) => {
+    const provider = codex({bin: process.execPath, args: [fixture('turn/obeys')]});
+    const wrapped = {...provider, [part]: (...given) => provider[part](...given)};
+    const bridge = site(context).bridge({providers: [wrapped, {...provider, name: 'renamed'}]});
+    await expect(bridge.detach({provider: 'codex', prompt: 'say Done'})).rejects.toThrow(/of your own.*dropped/);
+    expect(await bridge.wait((await bridge.detach({provider: 'renamed', prompt: 'say Done'})).id)).toMatchObject(
+      completed('Done'),
+    );
+  },
+);
+
 test('the real Codex is detached, loses its shell, is steered, and answers another process', async () => {
   const {model, cwd} = await setUpModel();
   const cli = commandLine(model.env);

@@ -53,7 +53,11 @@ test("a joiner's cancel and deadline end only its own wait", async () => {
     text: 'Working',
     warnings: [expect.stringContaining('goes on')],
   });
-  expect((await bridge().run({...request, timeoutMs: 50})).kind).toBe('timeout');
+  expect(await bridge().run({...request, timeoutMs: 50})).toMatchObject({
+    kind: 'timeout',
+    error: {code: 'TOOL_TIMEOUT', message: expect.stringContaining('the call with this id goes on')},
+    process: {range: 'unobservable', evidence: []},
+  });
   go();
   expect(await stays.outcome).toEqual(await owner.outcome);
   expect(await bridge().get('one')).toMatchObject({ok: true, text: 'Done'});

@@ -51,7 +51,11 @@ describe.each([true, false])('a killed host, guardian: %s', withGuardian => {
 });
 
 test('recovery checks a recorded answer against its schema', async () => {
-  const {kill, json} = await frozenHost('before the check', '{"n": 1}', {type: 'object', required: ['n']});
+  const {kill, json} = await frozenHost('before the check', '{"n": 1}', {
+    type: 'object',
+    properties: {n: {type: 'number'}},
+    required: ['n'],
+  });
   await kill();
   expect(await json('show', 'one')).toMatchObject({ok: true, structured: {n: 1}});
 });

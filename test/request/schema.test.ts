@@ -1,8 +1,11 @@
+import {randomUUID} from 'node:crypto';
 import {toStandardJsonSchema} from '@valibot/to-json-schema';
 import * as v from 'valibot';
-import {expect, test} from 'vitest';
+import {expect, onTestFinished, test, vi} from 'vitest';
 import {z} from 'zod';
 import {Schemas} from '../../src/request/schema.js';
+import {processesWith} from '../../tools/machine.js';
+import {PATIENCE} from '../rig/processes.js';
 import {nextEvent, standIn} from '../rig/stand-in.js';
 
 const json = {type: 'object', properties: {list: {type: 'array', items: {type: 'number'}}}, required: ['list']};
@@ -51,4 +54,27 @@ test('a schema that is wrong in itself is refused at once', () => {
 
 test('the agent is shown a closed JSON Schema for a zod object', () => {
   expect(new Schemas().compile(schemas.zod).json).toEqual({...json, additionalProperties: false});
+});
+
+test('a pattern that never ends is OUTPUT_INVALID, and its check ends too', async () => {
+  const answer = '"This is a plain sentence of some length that ends in a mark!"';
+  const schema = {type: 'string', pattern: '^([A-Za-z0-9]+ ?)*$'};
+  const bridge = standIn('turn/obeys');
+  const run = (text, teardownMs) => bridge.run({provider: 'codex', prompt: `say ${text}`, schema, teardownMs});
+  vi.stubEnv('TEST_SCHEMA', randomUUID());
+  onTestFinished(() => vi.unstubAllEnvs());
+  const checkers = () =>
+    processesWith(`TEST_SCHEMA=${process.env.TEST_SCHEMA}`).filter(({command}) => command.includes('schema-check'));
+
+  const ending = run(answer, 3000);
+  await vi.waitFor(() => expect(checkers()).not.toEqual([]), PATIENCE);
+
+  expect(await ending).toMatchObject({
+    text: answer,
+    error: {code: 'OUTPUT_INVALID', message: expect.stringContaining('not finish')},
+  });
+  await vi.waitFor(() => expect(checkers()).toEqual([]), PATIENCE);
+  // That schema now goes straight to a process, which gives the same verdicts.
+  expect((await run('"!"', 40_000)).error.message).toContain('must match pattern');
+  expect(await run('"Fine"', 40_000)).toMatchObject({ok: true, structured: 'Fine'});
 });

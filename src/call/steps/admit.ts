@@ -26,7 +26,12 @@ export const admit =
     const host = call.admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
     const writer = {id: spec.id, spec, host, createdAt};
     if (!spec.needsRecord) await confirmRoom(scope);
-    const known = spec.needsRecord && !call.admittedAs && (await claim(writer, stored, slots, decided));
+    const refuse = (failure: CallFailure): never => {
+      // A verdict that came first would hide why the call never began.
+      if (decided.isOpen && failure.code === 'JOURNAL_UNAVAILABLE') call.warn(failure.message);
+      throw failure;
+    };
+    const known = spec.needsRecord && !call.admittedAs && (await claim(writer, stored, slots, decided).catch(refuse));
     if (known) {
       hosted.remove(serial);
       return join(scope, known, stored);
