@@ -29,7 +29,7 @@ export function statOf(pid: number): {state?: string; parent: number; ticks?: st
 /** A zombie is dead. */
 export const isAlive = (pid: number): boolean => /^[^ZX]/.test(statOf(pid).state ?? '');
 
-function processesThat(matches: (pid: number) => boolean): Found[] {
+export function processesThat(matches: (pid: number) => boolean): Found[] {
   const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
   return pids.filter(matches).map(pid => ({pid, command: commandOf(pid)}));
 }

@@ -1,19 +1,16 @@
 import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {execa, type ResultPromise} from 'execa';
 import type {Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
 import {type PoliteStep, tearDown} from './ladder.js';
-import type {Launch} from './platform.js';
+import type {Launch, Started} from './platform.js';
 import {Range} from './range.js';
-import {spawning} from './spawn.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
 const LAST_WORDS_MS = 50;
-const RAW = {extendEnv: false, buffer: false, reject: false} as const;
 
 /** One spawned program, and the owner of its range and its pipes. */
 export class Child {
@@ -49,19 +46,16 @@ export class Child {
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
     const {blindSpot} = system.platform.table;
     if (blindSpot) note({type: 'caveat', message: blindSpot});
-    const subprocess = spawning(() => {
-      const {file, args, ...marks} = system.platform.inRange(launch);
-      return execa(file, args, {...marks, ...RAW, cwd: launch.cwd});
-    });
-    if (!('failure' in subprocess)) return new Child(subprocess, launch, system, note);
-    const message = await subprocess.failure;
+    const started = system.platform.launch(launch);
+    if (!(started instanceof Promise)) return new Child(started, launch, system, note);
+    const message = await started;
     system.platform.guardian.release(token);
     note({type: 'spawn-failed', token, message: `${launch.file} could not be started: ${message}`});
     return undefined;
   }
 
   private constructor(
-    subprocess: ResultPromise<typeof RAW>,
+    subprocess: Started,
     {token, teardownMs, file}: Launch,
     system: System,
     note: (fact: Untimed) => void,
@@ -76,7 +70,6 @@ export class Child {
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
     this.stderrEnd = new Promise(resolve => this.#stderr.once('close', resolve));
-    // execa's own promise also waits for the pipes, which any descendant can hold open.
     subprocess.once('exit', (code, signal) => {
       note({type: 'exit', code, signal});
       this.exit.open();

@@ -7,6 +7,15 @@ export type Environment = Record<string, string | undefined>;
 export type Invocation = {file: string; args: string[]; env: Environment};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
+export type Started = {
+  pid?: number;
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  once(event: 'exit', listener: (code: number | null, signal: string | null) => void): unknown;
+  unref(): void;
+};
+
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
 
@@ -38,8 +47,8 @@ export type Platform = {
   nestingDepth(): number;
   /** Makes `nestingDepth` right where a parent has dropped our variables. Too slow for each call on some systems. */
   learnNestingDepth(): Promise<void>;
-  /** How to start the program so that it and all its descendants carry the token. */
-  inRange(launch: Launch): Invocation & {detached: boolean};
+  /** Starts the program so that it and all its descendants carry the token, or gives the reason why not. */
+  launch(launch: Launch): Started | Promise<string>;
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
   startHelper(program: string, args?: string[]): Pipes;

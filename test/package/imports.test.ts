@@ -62,11 +62,11 @@ function using(pattern: RegExp) {
 const outside = (folders: RegExp, list: string[]) => list.filter(file => !folders.test(file));
 
 test('signals, the shell, uids, procfs and socket paths are behind the platform', () => {
-  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|node:child_process'/);
+  const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'/);
   expect(found).toContain('src/process/posix/procfs.ts');
   // The player stands in for an agent.
   expect(outside(/^src\/(process\/posix\/|bin\/player)/, found)).toEqual([]);
-  expect(outside(/^src\/process\/posix\//, using(/'execa'/))).toEqual(['src/process/child.ts']);
+  expect(outside(/^src\/process\/posix\//, using(/'execa'/))).toEqual([]);
 });
 
 test.each(['list', 'show'])('%s loads neither a provider nor what starts one', command => {

@@ -12,10 +12,10 @@ async function strained(strain, count = 1, wrapper = []) {
   return JSON.parse((await execa(file, args, {cwd: home})).stdout);
 }
 
-const latest = outcomes => Math.max(...outcomes.map(({tookMs}) => tookMs));
+const latest = outcomes => Math.max(...outcomes.map(({ownLateMs}) => ownLateMs));
 
 test('of 100 calls with room for 256 open files, some cannot start and name that limit', async () => {
-  const outcomes = await strained('at-once', 100, ['prlimit', '--nofile=256']);
+  const {outcomes} = await strained('at-once', 100, ['prlimit', '--nofile=256']);
   expect(new Set(outcomes.map(({error}) => error.code))).toEqual(new Set(['TOOL_TIMEOUT', 'SPAWN_FAILED']));
   for (const {error} of outcomes) expect(error.message).toMatch(/writing text|limit on open files.*ulimit -n/);
 });
@@ -28,19 +28,18 @@ test('2,000 queued calls all complete and are stored, and hold no descriptor whi
 });
 
 test('500 calls that time out together end on time', async () => {
-  const outcomes = await strained('time-out-together', 500);
+  const {outcomes} = await strained('time-out-together', 500);
   expect(outcomes).toMatchObject(Array(500).fill({kind: 'timeout', text: 'Half'}));
-  expect(latest(outcomes)).toBeLessThan(10_000 + 1000 + SLACK_MS);
+  expect(latest(outcomes)).toBeLessThan(SLACK_MS);
 });
 
 test.each([
   ['an answer of 30 MiB', 'large-answer', {ok: true, warnings: []}],
   ['a pattern that never ends', 'endless-pattern', {error: {code: 'OUTPUT_INVALID'}}],
 ])('%s holds up neither the event loop nor the calls beside it', async (_, strain, expected) => {
-  const {outcome, small, stallMs} = await strained(strain);
+  const {outcome, small, ownStallMs} = await strained(strain);
   expect(outcome).toMatchObject(expected);
-  expect(outcome.tookMs).toBeLessThan(outcome.boundMs + SLACK_MS);
   expect(new Set(small.map(({kind}) => kind))).toEqual(new Set(['timeout']));
-  expect(latest(small)).toBeLessThan(100 + 1000 + SLACK_MS);
-  expect(stallMs).toBeLessThan(SLACK_MS);
+  expect(latest([outcome, ...small])).toBeLessThan(SLACK_MS);
+  expect(ownStallMs).toBeLessThan(SLACK_MS);
 });

@@ -14,14 +14,14 @@ describe.each(Object.entries(RUNTIMES))('a host on %s', (_, commandOf) => {
     const {model, cwd} = await setUpModel();
     const [file, ...args] = [...commandOf(), fixture('stress/main-job'), codexBin];
     const env = {...model.env, DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1'};
-    const {plain, stored, detached, fits, endless, stallMs} = JSON.parse(
+    const {plain, stored, detached, fits, endless, ownStallMs} = JSON.parse(
       (await execa(file, args, {cwd, env, extendEnv: false, timeout: 25_000})).stdout,
     );
     expect(plain).toMatchObject({...completed('pong'), warnings: []});
     expect(stored).toEqual(plain);
     expect(detached).toMatchObject({...completed('far'), warnings: []});
     expect([fits.structured, endless.error.code]).toEqual(['Fine', 'OUTPUT_INVALID']);
-    expect(stallMs).toBeLessThan(250);
+    expect(ownStallMs).toBeLessThan(250);
     await vi.waitFor(() => expect(processesWith(`HOME=${model.home}`)).toEqual([]), PATIENCE);
   });
 

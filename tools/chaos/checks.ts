@@ -35,8 +35,17 @@ function endingOf({kind, error}: Outcome): string {
   return own ? [own.code, own.reason].filter(Boolean).join('/') : 'completed';
 }
 
-const pausedMs = (pauses: Omit<Pause, 'busyMs'>[], from: number, to: number): number =>
-  pauses.reduce((sum, pause) => sum + Math.max(0, Math.min(pause.to, to) - Math.max(pause.to - pause.ms, from)), 0);
+/** The time for which the host had no processor, or was stopped. Its own work, and a wait for the disk, excuse nothing. */
+function pausedMs({pauses}: Seen, {stops}: Trial, from: number, to: number): number {
+  const overlap = (a: Trial['stops'][0], b: Trial['stops'][0]): number =>
+    Math.max(0, Math.min(a.to, b.to) - Math.max(a.from, b.from));
+  const excusedOf = ({to: end, ms, starvedMs}: Pause): number => {
+    const pause = {from: end - ms, to: end};
+    const stoppedMs = stops.reduce((sum, stop) => sum + overlap(stop, pause), 0);
+    return Math.min(overlap(pause, {from, to}), starvedMs + stoppedMs);
+  };
+  return Math.round(pauses.reduce((sum, pause) => sum + excusedOf(pause), 0));
+}
 
 export function judge(plan: Plan, trial: Trial): Judgement {
   const {seen, orphaned, account} = trial;
@@ -60,7 +69,9 @@ export function judge(plan: Plan, trial: Trial): Judgement {
   }
   // A host that was stopped for much of the budget may be unable to confirm the range, and must then say so.
   const isUnconfirmed = outcome.kind === 'teardown-failure';
-  const note = isUnconfirmed ? `the event loop paused for ${timing.allowedMs} ms: ${outcome.error.message}` : undefined;
+  const note = isUnconfirmed
+    ? `the host had no processor for ${timing.allowedMs} ms: ${outcome.error.message}`
+    : undefined;
   if (note && timing.allowedMs < plan.request.teardownMs * 0.3) findings.push(['wrong', note]);
   const lost = lossOf(plan, trial, outcome);
   if (lost) findings.push(['lost', `${lost}: ${JSON.stringify(outcome.text.slice(-200))}`]);
@@ -68,14 +79,13 @@ export function judge(plan: Plan, trial: Trial): Judgement {
   return {findings, ending: isUnconfirmed ? 'TEARDOWN_FAILED' : ending.replace(/\/.*/, ''), timing, note};
 }
 
-function timingOf({request}: Plan, seen: Seen, {account}: Trial): Timing {
-  const {acceptedAt, cancelledAt, verdictAt, settledAt, pauses} = seen;
+function timingOf({request}: Plan, seen: Seen, trial: Trial): Timing {
+  const {account} = trial;
+  const {acceptedAt, cancelledAt, verdictAt, settledAt} = seen;
   const causes = [acceptedAt + request.timeoutMs, cancelledAt, verdictAt, Number(account.concludedAt) + FILE_CLOCK_MS];
   const from = Math.min(...causes.map(Number).filter(Number.isFinite));
   const overMs = Math.round(settledAt - from - request.teardownMs - SLACK_MS);
-  const offCpu = pauses.map(({to, ms, busyMs}) => ({to, ms: ms - busyMs}));
-  const allowedMs = Math.round(pausedMs(pauses, from, settledAt));
-  return {overMs, allowedMs, wasBusy: overMs > pausedMs(offCpu, from, settledAt)};
+  return {overMs, allowedMs: pausedMs(seen, trial, from, settledAt)};
 }
 
 const orphanTimingOf = ({request}: Plan, orphaned: Orphaned): Timing => ({
@@ -112,13 +122,14 @@ function lossOf(
   return text.includes(old.map(event => event.text).join('')) ? undefined : 'the host had heard more';
 }
 
-function* hostFindings({host}: Plan, {outcomes, tool, acceptedAt, pauses}: Seen, {account}: Trial): Generator<Finding> {
+function* hostFindings({host}: Plan, seen: Seen, trial: Trial): Generator<Finding> {
+  const {outcomes, tool, acceptedAt} = seen;
   if (outcomes !== 1) yield ['unsettled', `${outcomes} outcome events`];
-  if (host.cancelsInBackoff && account.launches > 1) yield ['wrong', 'an attempt started after the cancel'];
+  if (host.cancelsInBackoff && trial.account.launches > 1) yield ['wrong', 'an attempt started after the cancel'];
   if (!tool) return;
   if (tool.code !== 'TOOL_TIMEOUT') yield ['wrong', `the wrapped tool gave ${tool.code}`];
   const ms = tool.at - acceptedAt;
-  if (ms > tool.boundMs + SLACK_MS + pausedMs(pauses, acceptedAt, tool.at))
+  if (ms > tool.boundMs + SLACK_MS + pausedMs(seen, trial, acceptedAt, tool.at))
     yield ['late', `the wrapped tool took ${ms} ms`];
 }
 

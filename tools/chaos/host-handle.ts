@@ -3,8 +3,9 @@
 import {fork} from 'node:child_process';
 import {once} from 'node:events';
 import {setTimeout as sleep} from 'node:timers/promises';
+import {processesWith} from '../machine.js';
 import {watchDecoy} from './decoys.js';
-import type {Orders} from './types.js';
+import type {Orders, Trial} from './types.js';
 
 export type Host = {
   stateDir: string;
@@ -13,6 +14,10 @@ export type Host = {
   /** Stays pending if the host dies. */
   ask<Name extends keyof Orders>(order: Name, ...details: Parameters<Orders[Name]>): ReturnType<Orders[Name]>;
   kill(): boolean;
+  /** The pids of its programs whose command has this in it. */
+  helpers(name: string): number[];
+  /** The last one may not have ended yet. */
+  stops: Trial['stops'];
   pause(ms: number): Promise<void>;
   /** Gives whether the host exited by itself, as one must that has nothing left to do. */
   dismiss(): Promise<boolean>;
@@ -21,7 +26,7 @@ export type Host = {
 export async function startHost(root: string, stateDir: string, isSabotaged = false): Promise<Host> {
   const child = fork(new URL('host.js', import.meta.url), [root, stateDir, isSabotaged ? 'sabotaged' : ''], {
     execArgv: ['--expose-gc'],
-    env: {PATH: '/usr/bin:/bin', HOME: root},
+    env: {PATH: '/usr/bin:/bin', HOME: root, CHAOS_HOST: stateDir},
     cwd: root,
     // Ctrl-C is for the harness alone.
     detached: true,
@@ -34,6 +39,7 @@ export async function startHost(root: string, stateDir: string, isSabotaged = fa
   const waiting = new Map<number, (answer: unknown) => void>();
   let tickets = 0;
   let pausers = 0;
+  const stops: Trial['stops'] = [];
   child.on('message', ({ticket, answer}: {ticket: number; answer: unknown}) => {
     waiting.get(ticket)?.(answer);
     waiting.delete(ticket);
@@ -48,10 +54,16 @@ export async function startHost(root: string, stateDir: string, isSabotaged = fa
         child.send({ticket: tickets++, order, details}, () => {});
       }) as never,
     kill: () => child.kill('SIGKILL'),
+    helpers: name =>
+      processesWith(`CHAOS_HOST=${stateDir}`).flatMap(({pid, command}) => (command.includes(name) ? pid : [])),
+    stops,
     async pause(ms) {
-      if (pausers++ === 0) child.kill('SIGSTOP');
+      if (pausers++ === 0) stops.push({from: Date.now(), to: Number.POSITIVE_INFINITY});
+      child.kill('SIGSTOP');
       await sleep(ms);
-      if (--pausers === 0) child.kill('SIGCONT');
+      if (--pausers > 0) return;
+      child.kill('SIGCONT');
+      Object.assign(stops.at(-1) ?? {}, {to: Date.now()});
     },
     async dismiss() {
       child.kill('SIGCONT');

@@ -1,13 +1,15 @@
 // A program that uses the bridge as any other would, with the journal and the guardian on. It judges nothing.
 
-import {appendFileSync, readdirSync} from 'node:fs';
+import {ChildProcess} from 'node:child_process';
+import {appendFileSync, readdirSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {deadline} from '../../src/hosts/tools-execute.js';
-import {type Bridge, type Call, type CallRequest, createBridge} from '../../src/index.js';
+import {type Bridge, type Call, type CallRequest, createBridge, type Provider} from '../../src/index.js';
+import {psTable} from '../../src/process/posix/ps.js';
 import {startDecoy} from './decoys.js';
 import {sabotage} from './sabotage.js';
 import type {Habits, Orders, Pause, Seen} from './types.js';
@@ -30,13 +32,36 @@ const bridge = createBridge({providers, stateDir});
 const decoy = startDecoy(root, 4);
 decoy.unref();
 
+/** In milliseconds, how long this thread has run, and how long it has waited for a processor. */
+function schedule(): number[] {
+  return readFileSync('/proc/thread-self/schedstat', 'utf8')
+    .split(' ', 2)
+    .map(nanoseconds => Number(nanoseconds) / 1e6);
+}
+
+// A spawn waits for the new process to get a processor too.
+let childStarvedMs = 0;
+const spawn = Reflect.get(ChildProcess.prototype, 'spawn') as (options: unknown) => unknown;
+Reflect.set(ChildProcess.prototype, 'spawn', function (this: ChildProcess, options: unknown): unknown {
+  const asleepMs = (): number => schedule().reduce((left, ms) => left - ms, performance.now());
+  const before = asleepMs();
+  try {
+    return spawn.call(this, options);
+  } finally {
+    childStarvedMs += Math.max(0, asleepMs() - before);
+  }
+});
+
 const pauses: Pause[] = [];
-let last = {at: Date.now(), cpu: process.cpuUsage()};
+const reading = (): {at: number; starvedMs: number} => ({
+  at: Date.now(),
+  starvedMs: Number(schedule()[1]) + childStarvedMs,
+});
+let last = reading();
 function beat(): void {
-  const now = {at: Date.now(), cpu: process.cpuUsage()};
+  const now = reading();
   const ms = now.at - last.at - BEAT_MS;
-  const busyMs = (now.cpu.user + now.cpu.system - last.cpu.user - last.cpu.system) / 1000;
-  if (ms > LEAST_PAUSE_MS) pauses.push({to: now.at, ms, busyMs});
+  if (ms > LEAST_PAUSE_MS) pauses.push({to: now.at, ms, starvedMs: Math.min(ms, now.starvedMs - last.starvedMs)});
   while (Number(pauses[0]?.to) < now.at - 120_000) pauses.shift();
   last = now;
 }
@@ -72,27 +97,62 @@ async function dawdle(call: Call): Promise<void> {
   for await (const _event of call) await sleep(200);
 }
 
+/** A bridge for one call, which has been made ready for it. */
+async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequest & {cwd: string}): Promise<Bridge> {
+  // Its pids have start times of another kind, so it cannot share a journal.
+  if (wanted.kind === 'ps')
+    return createBridge({providers, stateDir: join(request.cwd, 'state'), internal: {table: psTable()}});
+  if (wanted.kind === 'queue') {
+    const queued = createBridge({providers, stateDir, maxConcurrent: 2});
+    for (let left = wanted.ahead; left > 0; left--) queued.start({provider: 'missing', prompt: 'p'});
+    return queued;
+  }
+  // The first standby is started in the current folder, for a request with no options. The scripts know only `full`.
+  const {command, connect, ...provider} = providers.find(({name}) => name === request.provider) as Provider;
+  const atFull: Provider = {
+    ...provider,
+    standby: 1,
+    command: setup => command({...setup, permissions: 'full'}),
+    connect: (channel, setup) => connect(channel, {...setup, permissions: 'full'}),
+  };
+  process.chdir(request.cwd);
+  const ready = createBridge({providers: [atFull], stateDir});
+  process.chdir(root);
+  request.permissions = undefined;
+  return sleep(wanted.afterMs, ready);
+}
+
 const orders: Orders = {
   async call({number, request, habits}) {
-    const full: CallRequest = {...request, prompt: 'p'.repeat(habits.promptLength), permissions: 'full'};
+    const full: CallRequest & {cwd: string} = {
+      ...request,
+      prompt: 'p'.repeat(habits.promptLength),
+      permissions: 'full',
+    };
     if (habits.isAborted) full.signal = AbortSignal.abort();
+    const own = habits.bridge && (await bridgeOf(habits.bridge, full));
     const seen: Seen = {acceptedAt: Date.now(), settledAt: 0, outcomes: 0, pauses: []};
     if (habits.isDetached) {
       await using(request.cwd, other => other.detach(full));
       return seen;
     }
-    const call = bridge.start(full);
+    const call = (own ?? bridge).start(full);
     follow(call, request, habits, seen);
     const tool = habits.tool && wrappedTool(habits.tool);
     const settling = sabotaged ? sabotage(call.outcome, {number, cwd: request.cwd, decoy}) : call.outcome;
     seen.outcome = await settling;
     seen.settledAt = Date.now();
     seen.tool = await tool;
+    await own?.close();
     beat();
     return {...seen, pauses: pauses.filter(({to}) => to > seen.acceptedAt)};
   },
   recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
   async measure() {
+    // An outcome that is large, or has met a lock, may be stored after its call has ended.
+    const isStoring = async (): Promise<boolean> =>
+      (await bridge.list({limit: 1})).some(({state}) => state !== 'settled');
+    for (let tries = 0; tries < 100 && (await isStoring()); tries++) await sleep(100);
     // Lets the timers of the bad listeners and tools run out.
     await sleep(300);
     globalThis.gc?.();

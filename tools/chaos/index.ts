@@ -6,6 +6,7 @@ import {parseArgs} from 'node:util';
 import {growthFindings, judge} from './checks.js';
 import {FAULTS} from './faults/index.js';
 import {startHost} from './host-handle.js';
+import {unsettledIn} from './journal.js';
 import {planOf} from './plan.js';
 import {Tally} from './tally.js';
 import {runTrial} from './trial.js';
@@ -91,6 +92,8 @@ while (numbers.length > 0 && !isStopping && !isHostDead) {
 
 const warm = tally.samples[Math.ceil(rounds / 5) - 1];
 const findings = warm ? [...growthFindings(warm, tally.samples.at(-1) ?? warm)] : [];
+const unstored = unsettledIn(host.stateDir);
+if (unstored.length > 0) findings.push(['unsettled', `${unstored.length} calls in the journal`]);
 const harm = host.harmToDecoy();
 if (harm) findings.push(['bystander', harm]);
 if (!(await host.dismiss())) findings.push(['host', 'it crashed, or did not exit by itself']);

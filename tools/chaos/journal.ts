@@ -39,3 +39,17 @@ export async function lock(stateDir: string, ms: number): Promise<boolean> {
     database.close();
   }
 }
+
+/** The ids of the calls that have no outcome. */
+export function unsettledIn(stateDir: string): string[] {
+  if (!existsSync(fileIn(stateDir))) return [];
+  const database = new DatabaseSync(fileIn(stateDir), {timeout: 5000});
+  try {
+    return database
+      .prepare("SELECT id FROM calls WHERE state != 'settled'")
+      .all()
+      .map(({id}) => id);
+  } finally {
+    database.close();
+  }
+}

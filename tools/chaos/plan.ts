@@ -38,6 +38,7 @@ function drawBlow(dice: Dice): Blow | undefined {
     {weight: 12, blow: {kind: 'cancel', afterMs}},
     {weight: 6, blow: {kind: 'deadline', afterMs}},
     {weight: 1.5, blow: {kind: 'pause-host', afterMs, forMs}},
+    {weight: 0.5, blow: {kind: 'kill-journal', afterMs}},
     {weight: 1.5, blow: {kind: 'kill-host', once: dice.pick([undefined, 'agents']), afterMs}},
   ]).blow;
 }
@@ -49,6 +50,7 @@ export function planOf(seed: string, number: number, only = ''): Plan {
   const pieces = Array.from({length: dice.between(1, 6)}, (_, n) => `<${number}.${n} é${dice.between(0, 1e6)}>`);
   const made = fault.make({dialect, dice, answer: pieces.join('')});
   const {before = [], accept = [dialect.accept], during = [], after = [], lead = '', ends = 'completed'} = made;
+  if (made.close) pieces.push(made.close);
   const answer = lead + pieces.join('');
   const {finish = [dialect.complete(answer), CONCLUDED]} = made;
   const pause = () => dice.pick([':', ':', `sleep 0.0${dice.between(1, 5)}`]);

@@ -24,6 +24,7 @@ const BLOWS: Record<string, (blow: Blow, at: {folder: string; host: Host}) => un
   },
   'pause-host': ({forMs = 0}, {host}) => host.pause(forMs).then(() => true),
   'kill-host': (_, {host}) => host.kill(),
+  'kill-journal': (_, {host}) => host.helpers(`journal.cjs ${host.stateDir}`).some(pid => handleOn(pid)('SIGKILL')),
   'kill-worker'(_, {folder}) {
     const [agent = 0] = reported(folder, 'agents');
     const {parent} = statOf(agent);
@@ -57,14 +58,20 @@ async function unlessAfter<T>(end: number, work: Promise<T>): Promise<T | undefi
   return Promise.race([work, expiry]).finally(() => clearTimeout(timer));
 }
 
+/** Gives the host two seconds to start another. */
+async function killGuardian(host: Host): Promise<void> {
+  const guardians = (): number[] => host.helpers('subagent-bridge-guardian');
+  const killed = guardians().filter(pid => handleOn(pid)('SIGKILL'));
+  await until(() => guardians().some(pid => !killed.includes(pid)), Date.now() + 2000, 40);
+}
+
 export async function runTrial(plan: Plan, root: string, steadyHost: Host): Promise<Trial> {
   const {number, blow, request} = plan;
   const folder = join(root, 'calls', String(number));
   mkdirSync(folder, {recursive: true});
   writeFileSync(join(folder, 'agent.sh'), plan.script);
   const isDoomed = blow?.kind === 'kill-host';
-  const hasOwnHost = isDoomed || Boolean(plan.host.isAlone);
-  const host = hasOwnHost ? await startHost(root, join(folder, 'state')) : steadyHost;
+  const host = isDoomed ? await startHost(root, join(folder, 'state')) : steadyHost;
   const end = Date.now() + request.timeoutMs + request.teardownMs + PATIENCE_MS;
 
   let isOver = false;
@@ -81,6 +88,7 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
   const strike = BLOWS[blow?.kind ?? ''];
   if (blow && strike) {
     if (blow.once) await appears(blow.once);
+    if (blow.isUnguarded) await killGuardian(host);
     await sleep(blow.afterMs);
     struckAt = Date.now();
     striking = strike(blow, {folder, host});
@@ -95,11 +103,19 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
   const [left, account] = [await leftIn(folder), accountIn(folder)];
   const wasStruck = Boolean(await striking);
   const decoy = await decoying;
-  const decoys = Number(Boolean(decoy)) + Number(hasOwnHost);
-  const harms = [decoy?.pid && watchDecoy(root, decoy.pid)(), hasOwnHost && host.harmToDecoy()];
-  const trial = {...witness, left, account, wasStruck, decoys, harm: harms.filter(harm => typeof harm === 'string')};
+  const decoys = Number(Boolean(decoy)) + Number(isDoomed);
+  const harms = [decoy?.pid && watchDecoy(root, decoy.pid)(), isDoomed && host.harmToDecoy()];
+  const trial = {
+    ...witness,
+    stops: host.stops.slice(-20),
+    left,
+    account,
+    wasStruck,
+    decoys,
+    harm: harms.filter(harm => typeof harm === 'string'),
+  };
   decoy?.stdin?.end();
-  if (hasOwnHost) await host.dismiss();
+  if (isDoomed) await host.dismiss();
   for (const pid of [...reported(folder, 'agents'), ...reported(folder, 'strays')]) handleOn(pid)('SIGKILL');
   rmSync(folder, {recursive: true, force: true, maxRetries: 5});
   return trial;
@@ -121,7 +137,8 @@ async function awaitGuardian(
   for (let before = Date.now(); before < end; before = Date.now()) {
     if (processesIn(folder).length > 0) lastSeenAt = before;
     record = recordIn(join(folder, 'state'));
-    if (record ? record.outcome : lastSeenAt < before) break;
+    // The row of a call that has started its agent may still be on its way.
+    if (record ? record.outcome : lastSeenAt < before && !writtenAt(folder, 'agents')) break;
     const asleepAt = Date.now();
     await sleep(40);
     starvedMs += Math.max(0, Date.now() - asleepAt - 60);

@@ -24,12 +24,14 @@ export type Blow = {
   forMs?: number;
   signal?: NodeJS.Signals;
   hasRival?: boolean;
+  /** The host's guardian is killed first. */
+  isUnguarded?: boolean;
 };
 
 /** What the host does beside the call. */
-export type Habits = Partial<
-  Record<'isAborted' | 'isAlone' | 'isDetached' | 'isDoomed' | 'cancelsInBackoff', boolean>
-> & {
+export type Habits = Partial<Record<'isAborted' | 'isDetached' | 'isDoomed' | 'cancelsInBackoff', boolean>> & {
+  /** The call gets a bridge of its own, of this kind. */
+  bridge?: {kind: 'queue'; ahead: number} | {kind: 'standby'; afterMs: number} | {kind: 'ps'};
   cancelMs?: number;
   listener?: 'throws' | 'slow';
   tool?: 'never' | 'rejects';
@@ -43,8 +45,9 @@ export type Changes = {
   during?: string[];
   finish?: string[];
   after?: string[];
-  /** Text that leads the answer. */
+  /** Text that leads the answer, and that closes it. */
   lead?: string;
+  close?: string;
   /** `completed`, an error code, or `CODE/reason`. */
   ends?: string;
   request?: Partial<CallRequest>;
@@ -76,8 +79,8 @@ export type Plan = {
   expected: {ends: string; mayStall?: boolean; mayTimeOut: boolean; lead: string; pieces: string[]};
 };
 
-/** A stretch in which the host's event loop did not turn, with the CPU time that the host itself spent in it. */
-export type Pause = {to: number; ms: number; busyMs: number};
+/** A stretch in which the host's event loop did not turn, with the time in it for which the host had no processor. */
+export type Pause = {to: number; ms: number; starvedMs: number};
 
 /** What a living host saw of its call. Times are since the epoch. */
 export type Seen = {
@@ -115,6 +118,8 @@ export type Orphaned = {
 export type Trial = {
   seen?: Seen;
   orphaned?: Orphaned;
+  /** When the harness had the host stopped. */
+  stops: {from: number; to: number}[];
   left: string[];
   /** The agent's own. */
   account: {launches: number; said: number; concludedAt?: number; complaint: string};
@@ -125,5 +130,5 @@ export type Trial = {
 
 export type Finding = [check: string, detail: string];
 /** By how much the bound was passed, and may be. */
-export type Timing = {overMs: number; allowedMs: number; wasBusy?: boolean};
+export type Timing = {overMs: number; allowedMs: number};
 export type Judgement = {findings: Finding[]; ending: string; timing?: Timing; note?: string};

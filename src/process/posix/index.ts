@@ -10,6 +10,7 @@ import {startDetached, startHelper} from './outside.js';
 import * as files from './private-files.js';
 import {procfsTable, shown} from './procfs.js';
 import {psTable} from './ps.js';
+import {spawnInSession} from './spawn.js';
 import {hasUnreadInput} from './unread-input.js';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -28,7 +29,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
     },
     nestingDepth: () => marker.depth(),
     learnNestingDepth: async () => (hasProcfs ? undefined : marker.learnDepthFrom(psTable())),
-    inRange: launch => ({...marker.inside(launch.token, launch), detached: true}),
+    launch: launch => spawnInSession(marker.inside(launch.token, launch), launch.cwd),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),

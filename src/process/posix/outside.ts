@@ -21,7 +21,7 @@ const PLAIN = {NODE_OPTIONS: undefined};
 
 type Start = {script: string; args: string[]; env?: Environment; cwd?: string};
 
-/** Not execa, which would wait for the pipes. Throws if the shell cannot be started. */
+/** Throws if the shell cannot be started. */
 export function startOutside({script, args, env = PLAIN, cwd = '/'}: Start, marker: Marker): [Socket, Socket] {
   const shell = marker.outside({file: '/bin/sh', args: ['-c', script, ...args], env: {...process.env, ...env}});
   const stdio = ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] as const;

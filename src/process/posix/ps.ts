@@ -1,6 +1,6 @@
+import {subscribe, unsubscribe} from 'node:diagnostics_channel';
 import {errnoOf} from '../../settlement/errors.js';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
-import {spawning} from '../spawn.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
 const PS_LIMIT_MS = 3000;
@@ -29,12 +29,11 @@ function withMarks(row: Row, command: string | undefined): Row {
 /** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
 export function psTable(program = 'ps'): ProcessTable {
   async function run(flags: string): Promise<Row[]> {
-    // Slow to load, and a command that only reads the journal seldom gets here.
+    // Slow to load, and a system with procfs never gets here.
     const {execa} = await import('execa');
     const env = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
     const options = {env, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
-    const ps = spawning(() => execa(program, [flags, ...COLUMNS], {...options, reject: false}));
-    if ('failure' in ps) throw new Error(`ps could not be started: ${await ps.failure}`);
+    const ps = withoutStrayError(() => execa(program, [flags, ...COLUMNS], {...options, reject: false}));
     const {stdout, failed, shortMessage} = await ps;
     // Only the short message: the full one quotes the output, which may hold environments.
     if (failed) throw new Error(shortMessage);
@@ -93,5 +92,16 @@ function hasProcesses(group: number): boolean {
     return process.kill(-group, 0);
   } catch (error) {
     return errnoOf(error) === 'EPERM';
+  }
+}
+
+/** With no descriptor left, execa throws before it listens for its child's `error`, and that would crash the host. */
+function withoutStrayError<Result>(start: () => Result): Result {
+  const listen = (child: unknown): void => void (child as {process: NodeJS.EventEmitter}).process.on('error', () => {});
+  subscribe('child_process', listen);
+  try {
+    return start();
+  } finally {
+    unsubscribe('child_process', listen);
   }
 }

@@ -1,6 +1,7 @@
 import {mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
 import {psTable} from '../../../src/process/posix/ps.js';
 import {launch, pidsOf, script} from '../../rig/processes.js';
@@ -18,4 +19,9 @@ test('a range is not empty while ps misses a process in the group of a member', 
 
   expect(await end(1000)).toMatchObject({range: 'unobservable'});
   expect((await child.range.look()).doubt).toContain('keeps missing a process');
+});
+
+test('a ps that cannot be started for lack of descriptors is a refusal, and no crash', async () => {
+  const {stdout} = await execa('prlimit', ['--nofile=256', process.execPath, script('scans-with-no-descriptor')]);
+  expect(stdout).toBe('Ready\nRefused');
 });

@@ -6,8 +6,9 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {codex} from '../../../providers/codex/index.js';
 import {type Call, createBridge} from '../../../src/index.js';
 import {ROOT} from '../../programs.js';
+import {peaksOf} from './memory.js';
 
-const [deltas = '', listener = '', stateDir] = process.argv.slice(2);
+const [deltas = '', listener = '', stateDir = ''] = process.argv.slice(2);
 const length = Number(deltas) * 'word '.length;
 const listeners: Record<string, (call: Call) => unknown> = {
   async fast(call) {
@@ -37,9 +38,8 @@ const listening = listeners[listener]?.(call);
 const {ok, error, text, warnings} = await call.outcome;
 const seconds = (performance.now() - start) / 1000;
 await listening;
+const peaks = peaksOf(stateDir);
 await bridge.close();
 assert(ok, error?.message);
 assert.deepEqual({length: text.length, warnings}, {length, warnings: []});
-console.log(
-  JSON.stringify({perSecond: Number(deltas) / seconds, peakMb: (process.resourceUsage().maxRSS * 1024) / 1e6}),
-);
+console.log(JSON.stringify({perSecond: Number(deltas) / seconds, ...peaks}));

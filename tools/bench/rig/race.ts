@@ -46,6 +46,11 @@ export async function race({provider, bin, sdk, bare, warmUpMs, rounds, extraEnv
   try {
     const contenders = {
       cold: checked(throughBridge()),
+      'cold, new bridge': checked(async job => {
+        const answer = await throughBridge()(job);
+        await bridges.pop()?.close();
+        return answer;
+      }),
       standby: checked(throughBridge({standby: 1})),
       SDK: checked(sdk),
       'bare client': checked(bare),
@@ -53,6 +58,7 @@ export async function race({provider, bin, sdk, bare, warmUpMs, rounds, extraEnv
     // The next standby starts in this pause, and so in nobody's time.
     const medians = await compare(contenders, rounds, name => name === 'standby' && sleep(warmUpMs));
     printTarget('cold / bare client', medians.cold / medians['bare client'], {atMost: 1.1});
+    printTarget('cold, new bridge / bare client', medians['cold, new bridge'] / medians['bare client'], {atMost: 1.1});
     printTarget('cold / SDK', medians.cold / medians.SDK, {below: 1});
     printTarget('standby / SDK', medians.standby / medians.SDK, {atMost: 0.5});
   } finally {

@@ -1,5 +1,6 @@
 import {AROUND_THE_CALL} from './around-the-call.js';
 import {CLAUDE_AND_ACP} from './claude-and-acp.js';
+import {NEIGHBOURS} from './neighbours.js';
 import {ANY, fault} from './parts.js';
 import {PROCESSES} from './processes.js';
 import {TURN_AND_WIRE} from './turn-and-wire.js';
@@ -11,4 +12,5 @@ export const FAULTS = [
   ...PROCESSES,
   ...CLAUDE_AND_ACP,
   ...AROUND_THE_CALL,
+  ...NEIGHBOURS,
 ];

@@ -77,10 +77,7 @@ export const TURN_AND_WIRE = [
     [codex],
     () => {
       const [head, tail] = word(codex.delta('€')).split('€');
-      // Storing this much blocks the event loop for seconds, which would make the neighbours late.
-      const apart = {host: {isAlone: true}, request: {teardownMs: 5000}};
       return {
-        ...apart,
         lead: 'x'.repeat(30 * MIB),
         during: [`printf %s ${head}'; ${bytes(30 * MIB)}; put '${tail}`],
         calm: true,
