@@ -2,8 +2,10 @@ import type {Report} from '../src/provider.js';
 
 /** Whether `version` is `least` or later. One that cannot be read is not. */
 export function isAtLeast(version: string | undefined, least: string): boolean {
-  const numbers = /^\d+\.\d+\.\d+/.exec(version ?? '')?.[0];
-  return numbers !== undefined && numbers.localeCompare(least, 'en', {numeric: true}) >= 0;
+  // Not `localeCompare`, whose first use takes longer than all else that a call does before its prompt.
+  const [found, needed] = [version ?? '', least].map(each => /^(\d+)\.(\d+)\.(\d+)/.exec(each)?.slice(1).map(Number));
+  const differences = found?.map((part, place) => part - Number(needed?.[place]));
+  return differences !== undefined && (differences.find(difference => difference !== 0) ?? 0) >= 0;
 }
 
 type Shortfall = {

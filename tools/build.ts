@@ -38,13 +38,12 @@ const asScript = {
 } satisfies BuildOptions;
 
 const bundles = await Promise.all([
-  build({...asModule, entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'], splitting: true}),
+  build({...asModule, entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'], splitting: true, external: ['execa']}),
   // One file, so that the guardian can hold all of it open.
   build({...asModule, entryPoints: ['src/bin/reaper.ts']}),
-  // Neither reads the process table, which is what would load execa.
-  build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/schema-check.ts'], external: ['execa']}),
-  // Only the mcp command loads that package, from where it is installed.
-  build({...asScript, entryPoints: {command: 'src/cli/main.ts'}, external: ['@modelcontextprotocol/server']}),
+  build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/schema-check.ts']}),
+  // Few runs load these two, and then from where they are installed.
+  build({...asScript, entryPoints: {command: 'src/cli/main.ts'}, external: ['@modelcontextprotocol/server', 'execa']}),
 ]);
 const launcher = `#!/usr/bin/env node
 import modules from 'node:module';

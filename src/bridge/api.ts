@@ -66,4 +66,6 @@ type InternalOptions = SystemParts & {
   keptCalls?: number;
   /** A worker's, which its launcher has put into the journal. */
   socket?: string;
+  /** The process ends with `close`, which then need not wait until the journal's files are at rest. */
+  isLeaving?: boolean;
 };

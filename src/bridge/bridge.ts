@@ -29,7 +29,7 @@ const STORING_MS = 2000;
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
   const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize} = options;
-  const {onFact, changeSteps, keptCalls = 0, socket, ...parts} = options.internal ?? {};
+  const {onFact, changeSteps, keptCalls = 0, socket, isLeaving, ...parts} = options.internal ?? {};
   const system = createSystem(parts);
   const hosted = stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket);
   const calls = hosted?.stored;
@@ -104,7 +104,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     for (const stop of waits.keys()) stop.abort();
     await Promise.allSettled(waits.values());
     system.platform.guardian.dismiss();
-    await calls?.link.close();
+    await calls?.link.close(isLeaving);
   }
 
   const start = <Structured>(request: CallRequest<Structured>): Call<Structured> =>

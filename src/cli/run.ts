@@ -37,7 +37,11 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
     if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
     const config = await loadConfig(out.warning);
     const agent = chooseAgent(provider, config, flags);
-    const bridge = createBridge({providers: [providerOf(provider, agent)], stateDir: flags['state-dir']});
+    const bridge = createBridge({
+      providers: [providerOf(provider, agent)],
+      stateDir: flags['state-dir'],
+      internal: {isLeaving: true},
+    });
     const {clock, platform} = bridge.internal.system;
     const defaults: Frame = {...config.defaults, model: agent.model};
     const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]));

@@ -1,5 +1,5 @@
 import type {Place, PrivateFiles} from '../process/platform.js';
-import {fingerprintOf, type Spec, type StoredSpec} from '../request/spec.js';
+import type {Spec, StoredSpec} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -19,7 +19,7 @@ const OF_WRITER = "id = ? AND host ->> 'socket' = ? AND host ->> 'serial' IS ?";
 const json = JSON.stringify;
 
 /** Whose facts are written. With a `spec`, the first write makes the call's row. */
-export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt'> & {spec?: Spec};
+export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & {spec?: Spec};
 
 /** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
 export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
@@ -223,13 +223,13 @@ export class Store {
   }
 
   #madeRowOf(writer: Writer): OwnRow {
-    const {id, host, createdAt, spec} = writer;
+    const {id, host, createdAt, fingerprint, spec} = writer;
     const known = this.#rowOf(writer);
     if (known) return known;
     if (!spec) throw invalid(`The call ${id} has been pruned.`);
     const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading)
                  VALUES (?, ?, ?, 'starting', ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
-    const values = [id, spec.name ?? null, fingerprintOf(spec), createdAt, json(host), json(headingOf(spec))];
+    const values = [id, spec.name ?? null, fingerprint, createdAt, json(host), json(headingOf(spec))];
     const [row] = this.#sql.all(sql, ...values) as [OwnRow];
     this.#sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
     return row;

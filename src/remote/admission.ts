@@ -1,7 +1,7 @@
 // Whether a call may begin beside the calls of all other hosts: its id, its name, and room for it.
 import type {Entry} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
-import {fingerprintOf, mayWrite, type Spec} from '../request/spec.js';
+import {mayWrite, type Spec} from '../request/spec.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
 import {recoverAll} from './recovery.js';
@@ -36,7 +36,7 @@ export async function claim(
     // Each round after the first follows another process's claim, or a holder that has just been settled.
     for (;;) {
       const rival = await store.rivalOf({id: spec.id, name: spec.name});
-      if (rival?.id === spec.id) return sameRequest(spec, rival);
+      if (rival?.id === spec.id) return sameRequest(writer, rival);
       if (rival) {
         await freeName(spec, rival, calls, stop);
         continue;
@@ -71,9 +71,9 @@ export async function requireRoom(
   if (message) throw new CallFailure('NO_CAPACITY', message);
 }
 
-function sameRequest(spec: Spec, entry: Entry): Entry {
-  if (entry.fingerprint === fingerprintOf(spec)) return entry;
-  const message = `The id "${spec.id}" belongs to another request. Use a new id, or repeat that request exactly.`;
+function sameRequest({id, fingerprint}: Writer, entry: Entry): Entry {
+  if (entry.fingerprint === fingerprint) return entry;
+  const message = `The id "${id}" belongs to another request. Use a new id, or repeat that request exactly.`;
   throw new CallFailure('ID_CONFLICT', message);
 }
 

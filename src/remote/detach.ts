@@ -5,7 +5,7 @@ import {hostOf} from '../process/host.js';
 import type {Detached} from '../process/platform.js';
 import type {Task} from '../request/check.js';
 import type {CallRequest} from '../request/request.js';
-import {frozen} from '../request/spec.js';
+import {fingerprintOf, frozen} from '../request/spec.js';
 import {BridgeError, CallFailure, invalid, messageOf} from '../settlement/errors.js';
 import {within} from '../time/clock.js';
 import {type Capacity, claim} from './admission.js';
@@ -56,7 +56,7 @@ export async function detach(
 
   // The record names the worker from the first, so that a worker that dies is never shown as running.
   const host = {...(await hostOf(worker.pid, system, IDENTITY_MS)), socket, isWorker: true};
-  const writer = {id, spec, host, createdAt: system.clock.date()};
+  const writer = {id, spec, host, createdAt: system.clock.date(), fingerprint: fingerprintOf(spec)};
   const obstacle = await claim(writer, calls, capacity).catch((failure: CallFailure) => failure);
   if (obstacle) {
     worker.drop();

@@ -13,7 +13,7 @@ const ANSWER_MS = 10_000;
 const GRACE_MS = 3000;
 
 /** Where requests go: to a `JournalProcess` or, in a process that keeps no deadline, straight to a `StateDir`. */
-export type Link = {ask(method: string, args: unknown[]): unknown; close(): Promise<void> | void};
+export type Link = {ask(method: string, args: unknown[]): unknown; close(isLeaving?: boolean): Promise<void> | void};
 
 export type Wait = {
   /** For a lock. The first try is made whatever it says. */

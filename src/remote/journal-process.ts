@@ -36,13 +36,13 @@ export class JournalProcess {
   }
 
   /** It stores what it has been sent, and exits. One that is stuck on the disk is not waited for. */
-  async close(): Promise<void> {
+  async close(isLeaving = false): Promise<void> {
     if (!this.#running) return;
     const {input, output, peer} = this.#running;
     this.#running = undefined;
     this.#stopLingering?.();
     const sent = new Promise(resolve => input.end(resolve));
-    await within(this.#system.clock, CLOSE_MS, peer.isBusy ? sent : peer.ended);
+    await within(this.#system.clock, CLOSE_MS, peer.isBusy || isLeaving ? sent : peer.ended);
     input.destroy();
     output.destroy();
   }

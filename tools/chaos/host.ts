@@ -149,6 +149,8 @@ const orders: Orders = {
   },
   recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
   async measure() {
+    // The bridge loads these once, at the first `ps` and the first schema. That is no growth.
+    await Promise.all([import('execa'), import('ajv/dist/2020.js')]);
     // An outcome that is large, or has met a lock, may be stored after its call has ended.
     const isStoring = async (): Promise<boolean> =>
       (await bridge.list({limit: 1})).some(({state}) => state !== 'settled');

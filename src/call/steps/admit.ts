@@ -3,7 +3,7 @@ import {claim, requireRoom} from '../../remote/admission.js';
 import type {HostedCalls} from '../../remote/hosted-calls.js';
 import {RemoteCall} from '../../remote/remote-call.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
-import {mayWrite} from '../../request/spec.js';
+import {fingerprintOf, mayWrite} from '../../request/spec.js';
 import {CallFailure, messageOf} from '../../settlement/errors.js';
 import {shareOf} from '../../time/budget.js';
 import type {Scope, Step} from '../scope.js';
@@ -24,7 +24,7 @@ export const admit =
     else await requireListening(scope, hosted);
 
     const host = call.admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
-    const writer = {id: spec.id, spec, host, createdAt};
+    const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec)};
     if (!spec.needsRecord) await confirmRoom(scope);
     const refuse = (failure: CallFailure): never => {
       // A verdict that came first would hide why the call never began.

@@ -16,8 +16,8 @@ export const RUNTIME = IS_DENO
 /** After `RUNTIME`, for a module on standard input. */
 export const FROM_INPUT = IS_DENO ? '-' : '--input-type=module -';
 
-/** The host's Node options could preload anything, or wait for a debugger. */
-const PLAIN = {NODE_OPTIONS: undefined};
+/** The host's Node options could preload anything, or wait for a debugger. Extra certificates can triple its start. */
+const PLAIN = {NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined};
 
 type Start = {script: string; args: string[]; env?: Environment; cwd?: string};
 
