@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     globalSetup: 'test/rig/state-home.ts',
     include: ['test/**/*.test.ts'],
+    // Node reads extra certificates at each start, which can triple the cost of a stand-in. No test here uses TLS.
+    env: {NODE_EXTRA_CA_CERTS: ''},
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 3,

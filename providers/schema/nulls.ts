@@ -14,7 +14,9 @@ export function withoutAddedNulls(answer: unknown, root: Frame): unknown {
 
   function clean(value: unknown, nodes: unknown[]): unknown {
     if (typeof value !== 'object' || value === null) return value;
-    const forms = asObjects(nodes).flatMap(node => formsOf(node));
+    // Each once, or the alternatives of a schema that refers to itself would double with each level of the answer.
+    const seen = new Set<Frame>();
+    const forms = asObjects(nodes).flatMap(node => formsOf(node, seen));
     if (Array.isArray(value)) {
       const items = forms.map(form => form.items);
       return value.map(item => clean(item, items));

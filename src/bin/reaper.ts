@@ -36,5 +36,5 @@ for (const {token: socket, stateDir} of guarded.filter(each => 'stateDir' in eac
   } catch {
     // The next process to look settles them.
   }
-  await calls.link.close();
+  await calls.close();
 }

@@ -104,7 +104,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     for (const stop of waits.keys()) stop.abort();
     await Promise.allSettled(waits.values());
     system.platform.guardian.dismiss();
-    await calls?.link.close(isLeaving);
+    await calls?.close(isLeaving);
   }
 
   const start = <Structured>(request: CallRequest<Structured>): Call<Structured> =>

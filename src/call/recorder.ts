@@ -4,8 +4,9 @@ import {Batch} from '../journal/batch.js';
 import type {CallState, Progress} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import type {CallLog} from '../log/call-log.js';
+import {type Journal, tryLater, unanswered} from '../remote/journal-client.js';
 import type {StoredCalls} from '../remote/stored-calls.js';
-import {CallFailure} from '../settlement/errors.js';
+import {CallFailure, errnoOf} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {leftOf, shareOf, withinTicks} from '../time/budget.js';
@@ -38,6 +39,7 @@ export class Recorder {
   #writer: Required<Writer> | undefined;
   /** `sent`: the journal may have the call's row, and so another process may have settled it. */
   #row: 'none' | 'sent' | 'stored' | 'taken-over' = 'none';
+  /** A date, since that also moves while the machine is suspended. */
   #confirmedAt = 0;
   #unanswered = 0;
   #isSettling = false;
@@ -53,6 +55,7 @@ export class Recorder {
   /** A call that can do without its record gets its row with the first write. */
   begin(writer: Required<Writer>): void {
     this.#writer = writer;
+    this.#confirmedAt = writer.createdAt;
     if (writer.spec.needsRecord) this.#row = 'stored';
     // A launcher waits for its worker's first word.
     if (writer.host.isWorker) void this.#flush();
@@ -63,7 +66,7 @@ export class Recorder {
     if (this.#row === 'none') this.#append(0).catch(() => {});
   }
 
-  /** So that recovery knows of a range before it exists, and a call that was taken over starts none. */
+  /** So that the range is on its way to the journal before it exists, and a call that was taken over starts none. */
   async beforeSpawn(): Promise<void> {
     if (this.#row !== 'none') return this.#confirm();
     // Nobody can have taken it over, so the agent starts while the journal process does.
@@ -74,7 +77,7 @@ export class Recorder {
 
   /** The host may have slept since the spawn. */
   async beforePrompt(): Promise<void> {
-    if (this.#log.elapsedMs - this.#confirmedAt > WAIT_MS) await this.#confirm();
+    if (this.#calls.system.clock.date() - this.#confirmedAt > WAIT_MS) await this.#confirm();
   }
 
   /** Resolves once the verdict is stored, or cannot be in time. */
@@ -91,22 +94,35 @@ export class Recorder {
     if (!writer) return undefined;
     this.#isSettling = true;
     this.#nextFlush?.callOff();
-    const write = async (lockMs: number): Promise<{other?: Outcome}> => {
+    const send = async (lockMs: number): Promise<{reply: Promise<string>}> => {
       await this.#storeLargeRows(lockMs);
       if (outcome.text.length > SMALL_BYTES) await timeSlice.record();
       const closing = {...this.#backlog.head, ...sendable(outcome), open};
-      const result = await this.#calls.waiting({lockMs, isBounded: true}).settle(writer, closing);
-      return typeof result === 'string' ? {} : {other: result};
+      return {reply: this.#write(lockMs, (store, as) => store.settle(as, closing))};
     };
+    const sending = send(Math.min(WAIT_MS, leftOf(budget)));
+    this.#calls.stayFor(sending);
+    const writing = sending.then(({reply}) => reply);
     // A row that is left open would show as running for as long as this host lives.
-    const tryAgain = (left: number): void => {
-      if (left > 0) clock.after(RETRY_MS, () => write(0).catch(() => tryAgain(left - 1)), {unref: true});
-    };
-    const writing = write(Math.min(WAIT_MS, leftOf(budget)));
-    writing.catch(() => this.#row !== 'none' && this.#row !== 'sent' && tryAgain(LATE_TRIES));
-    const written = await withinTicks({...budget, ms: budget.ms + OVERTIME_MS}, writing);
+    writing.catch(() => this.#row === 'stored' && tryLater(clock, LATE_TRIES, async () => (await send(0)).reply));
+    const counting = writing.then(async result => ({
+      other: result === 'second' ? await this.#calls.outcome(writer.id, {isBounded: true}) : undefined,
+    }));
+    const written = await withinTicks({...budget, ms: budget.ms + OVERTIME_MS}, counting);
     if (written) return written.other;
-    throw new Error(`The disk of ${this.#calls.folder} has not answered yet. It is stored as soon as that does.`);
+    throw new Error(`${unanswered(this.#calls.folder)} It stores the outcome as soon as it can.`);
+  }
+
+  /** The request, whose prompt may be long, goes along only while the journal may have no row. */
+  async #write<Result>(lockMs: number, write: (store: Journal, as: Writer) => Promise<Result>): Promise<Result> {
+    const store = this.#calls.waiting({lockMs, isBounded: true});
+    const writer = this.#writer as Writer;
+    if (this.#row !== 'stored') return write(store, writer);
+    return write(store, {...writer, spec: undefined}).catch(error => {
+      // The state directory has been deleted.
+      if (errnoOf(error) === 'INVALID_REQUEST') return write(store, writer);
+      throw error;
+    });
   }
 
   async #confirm(): Promise<void> {
@@ -153,10 +169,10 @@ export class Recorder {
     if (!this.#writer) return;
     if (this.#row === 'none') this.#row = 'sent';
     const {head} = this.#backlog;
-    const sentAt = this.#log.elapsedMs;
+    const sentAt = this.#calls.system.clock.date();
     this.#unanswered++;
-    const store = this.#calls.waiting({lockMs, isBounded: true});
-    const isOurs = await store.append(this.#writer, head, this.#progress).finally(() => this.#unanswered--);
+    const appending = this.#write(lockMs, (store, as) => store.append(as, head, this.#progress));
+    const isOurs = await appending.finally(() => this.#unanswered--);
     this.#backlog.confirm(head);
     this.#confirmedAt = sentAt;
     if (this.#row === 'taken-over') return;

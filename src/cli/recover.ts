@@ -22,11 +22,11 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
     if (force && id === undefined)
       throw invalid('--force needs the id of a call. "subagent-bridge list" shows the ids.');
     const entries = id === undefined ? await calls.store.unsettled() : [await calls.entry(id)];
-    const stored = id === undefined ? undefined : await calls.store.outcome(id);
+    const stored = id === undefined ? undefined : await calls.outcome(id);
     const outcomes = stored ? [stored] : await recoverAll(entries, calls, {force});
     if (force && outcomes.length === 0)
       throw invalid(`The host of ${id} is alive. End the call with "subagent-bridge cancel".`);
-    if (force) await calls.survivors(id);
+    if (force) await calls.survivors({forced: id});
     if (flags.json) out.json(outcomes);
     else if (outcomes.length === 0) out.error('There is nothing to recover: no unsettled call has a dead host.');
     else for (const outcome of outcomes) out.text(`${outcome.id}  ${summaryOf(outcome)}\n`);

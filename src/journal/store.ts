@@ -24,7 +24,8 @@ export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & 
 /** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
 export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
 
-export type FactsPage = {facts: Fact[]; batch: number; hasMore: boolean};
+/** Each row is a JSON array of facts. */
+export type FactsPage = {rows: string[]; batch: number; hasMore: boolean};
 
 type OwnRow = {seq: number; state: string; bytes: number};
 
@@ -65,16 +66,18 @@ export class Store {
   }
 
   spec(id: string): (StoredSpec & Pick<Spec, 'timeoutMs' | 'teardownMs'>) | undefined {
-    return this.#look(undefined, () => this.#json(`SELECT json FROM requests WHERE ${OF_ID}`, id));
+    const spec = this.#look(undefined, () => this.#json(`SELECT json FROM requests WHERE ${OF_ID}`, id));
+    return spec && JSON.parse(spec);
   }
 
-  outcome(id: string): Outcome | undefined {
+  /** As JSON, like the facts: an agent's values can be nested too deeply to be sent in any other form. */
+  outcome(id: string): string | undefined {
     return this.#look(undefined, () => this.#json(`SELECT json FROM outcomes WHERE ${OF_ID}`, id));
   }
 
   /** Empty once they have been pruned. Pass the `batch` of one page to get the next. */
   facts(id: string, batch = 0, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
-    return this.#look({facts: [], batch, hasMore: false}, () => this.#factsAfter(id, batch, pageBytes));
+    return this.#look({rows: [], batch, hasMore: false}, () => this.#factsAfter(id, batch, pageBytes));
   }
 
   /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
@@ -87,7 +90,8 @@ export class Store {
   }
 
   /** Takes back a claim, if it was made. */
-  withdraw({id, host}: Writer): void {
+  withdraw({id, host}: Pick<Writer, 'id' | 'host'>): void {
+    if (!this.#look(undefined, () => this.#rowOf({id, host}))) return;
     this.#sql.write(() => this.#sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
   }
 
@@ -106,19 +110,18 @@ export class Store {
     }
   }
 
-  /** The first stored outcome wins. Gives that one if it is not this. */
+  /** The first stored outcome wins. */
   settle(
     writer: Writer,
     {outcome, structured, open, seenUpTo, ...rows}: Closing,
-  ): Outcome | 'stored' | 'launched-since' {
+  ): 'stored' | 'second' | 'launched-since' {
     let isPruningDue = false;
     const result = this.#sql.write(() => {
-      const unseen = seenUpTo === undefined ? [] : this.#factsAfter(writer.id, seenUpTo).facts;
-      if (unseen.some(({type}) => type === 'launch')) return 'launched-since';
+      const unseen = seenUpTo === undefined ? [] : this.#factsAfter(writer.id, seenUpTo).rows;
+      if (unseen.flatMap((row): Fact[] => JSON.parse(row)).some(({type}) => type === 'launch')) return 'launched-since';
       const row = this.#madeRowOf(writer);
       const {seq} = row;
-      if (!this.#append(row, rows, {state: 'settled'}))
-        return this.#json<Outcome>('SELECT json FROM outcomes WHERE call = ?', seq) ?? 'stored';
+      if (!this.#append(row, rows, {state: 'settled'})) return 'second';
       this.#sql.all('UPDATE calls SET ending = ? WHERE seq = ?', json(briefEndingOf(outcome)), seq);
       this.#sql.all(
         'INSERT INTO outcomes VALUES (?, ?)',
@@ -217,7 +220,7 @@ export class Store {
   }
 
   /** Looked up each time, since the journal may have been made anew. */
-  #rowOf({id, host}: Writer): OwnRow | undefined {
+  #rowOf({id, host}: Pick<Writer, 'id' | 'host'>): OwnRow | undefined {
     const sql = `SELECT seq, state, fact_bytes AS bytes FROM calls WHERE ${OF_WRITER}`;
     return this.#sql.all<OwnRow>(sql, id, host.socket, host.serial ?? null)[0];
   }
@@ -235,15 +238,17 @@ export class Store {
     return row;
   }
 
-  #append({seq, state: before, bytes}: OwnRow, {rows, from = bytes}: Rows, {state, agentPid}: Progress): boolean {
+  #append({seq, state: before, bytes}: OwnRow, {rows, from}: Rows, {state, agentPid}: Progress): boolean {
     if (before === 'settled') return false;
-    let end = from;
+    let end = from ?? bytes;
     for (const row of rows) {
       end += row.length;
       if (end > bytes) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
     }
     const sql = 'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), fact_bytes = ? WHERE seq = ?';
-    this.#sql.all(sql, state, agentPid ?? null, Math.max(bytes, end), seq);
+    // Until the end, it counts the rows of the call's own host alone, which may have more on their way.
+    const counted = from === undefined && state !== 'settled' ? bytes : Math.max(bytes, end);
+    this.#sql.all(sql, state, agentPid ?? null, counted, seq);
     return true;
   }
 
@@ -266,11 +271,11 @@ export class Store {
 
   #factsAfter(id: string, after: number, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
     const sql = `SELECT batch, json FROM facts WHERE ${OF_ID} AND batch > ? ORDER BY batch LIMIT 1`;
-    const page: FactsPage = {facts: [], batch: after, hasMore: true};
+    const page: FactsPage = {rows: [], batch: after, hasMore: true};
     for (let bytes = 0; bytes < pageBytes; ) {
       const [row] = this.#sql.all<{batch: number; json: string}>(sql, id, page.batch);
       if (!row) return {...page, hasMore: false};
-      for (const fact of JSON.parse(row.json)) page.facts.push(fact);
+      page.rows.push(row.json);
       page.batch = row.batch;
       bytes += row.json.length;
     }
@@ -281,8 +286,7 @@ export class Store {
     return this.#sql.all('SELECT command, state, call_id AS callId, folder FROM workspaces WHERE path = ?', path);
   }
 
-  #json<T>(sql: string, key: string | number): T | undefined {
-    const [row] = this.#sql.all<{json: string}>(sql, key);
-    return row && JSON.parse(row.json);
+  #json(sql: string, id: string): string | undefined {
+    return this.#sql.all<{json: string}>(sql, id)[0]?.json;
   }
 }

@@ -53,7 +53,7 @@ async function checkText(text: string, validator: Validator, system: System, end
     if ('standard' in validator) return await validator.standard(value);
     // Bun cannot break off a regular expression.
     const mayHang = 'bun' in process.versions && JSON.stringify(validator.json).includes('"pattern');
-    const check = mayHang || validator.isSlow ? undefined : validator.within(HERE_MS, value);
+    const check = mayHang ? undefined : validator.within(validator.isSlow ? HERE_MS / 4 : HERE_MS, value);
     if (check) return check;
     validator.isSlow = true;
     const result = await checkElsewhere(validator.json, json, system, end - system.clock.now());

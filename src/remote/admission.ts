@@ -4,9 +4,12 @@ import type {Writer} from '../journal/store.js';
 import {mayWrite, type Spec} from '../request/spec.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
+import {tryLater} from './journal-client.js';
 import {recoverAll} from './recovery.js';
 import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
+
+const WITHDRAWALS = 60;
 
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
 export type Capacity = {hold(ids: string[]): string | undefined};
@@ -26,10 +29,8 @@ export async function claim(
   const {spec, host} = writer;
   const withdraw = (error: unknown): never => {
     // A claim that got no reply may yet be made, and would then be a row without a call.
-    calls
-      .waiting({lockMs: 0, isBounded: true})
-      .withdraw({...writer, spec: undefined})
-      .catch(() => {});
+    const write = (): Promise<void> => calls.waiting({lockMs: 0, isBounded: true}).withdraw({id: spec.id, host});
+    write().catch(() => tryLater(calls.system.clock, WITHDRAWALS, write));
     throw error;
   };
   try {
@@ -41,7 +42,7 @@ export async function claim(
         await freeName(spec, rival, calls, stop);
         continue;
       }
-      await stop.unless(requireRoom(spec, host.socket, calls, capacity));
+      await stop.unless(requireRoom(spec, host.socket, calls, capacity, until));
       if (!(await store.claim(writer).catch(withdraw))) return undefined;
     }
   } catch (error) {
@@ -55,14 +56,15 @@ export async function requireRoom(
   ownSocket: string,
   calls: StoredCalls,
   capacity: Capacity | undefined,
+  until: Latch<unknown> | undefined,
 ): Promise<void> {
   const {setup} = spec;
   const writes = mayWrite(spec);
   if (!capacity && !writes) return;
   // The range of a dead host is unconfirmed too, until it has been ended.
-  const others = await calls.store.underWayBeside(ownSocket);
+  const others = await calls.waiting({until}).underWayBeside(ownSocket);
   await recoverAll(capacity ? others : others.filter(({heading}) => heading.cwd === setup.cwd), calls);
-  const survivors = await calls.survivors();
+  const survivors = await calls.survivors({until});
   const occupant = writes ? survivors.find(({cwd}) => cwd === setup.cwd) : undefined;
   const message =
     capacity?.hold(survivors.map(({id}) => id)) ??

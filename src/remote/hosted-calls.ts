@@ -10,7 +10,7 @@ import {JournalProcess, type Served} from './journal-process.js';
 import {StoredCalls} from './stored-calls.js';
 
 const JOURNAL_DIED =
-  "The journal's process died, and another took over. That happens when it is killed, or when its files are changed while it runs.";
+  "The journal's process died, and is started again. That happens when it is killed, or when its files are changed while it runs.";
 const AMBIGUOUS = 'Its host runs several calls, and a newer subagent-bridge. Upgrade this one.';
 
 export type Hosted = CallControl & {warn(message: string): void};

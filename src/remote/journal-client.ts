@@ -3,12 +3,15 @@ import {join} from 'node:path';
 import type {System} from '../process/system.js';
 import {BridgeError, messageOf, PassingFailure} from '../settlement/errors.js';
 import {type Budget, shareOf} from '../time/budget.js';
-import {type Latch, sleep, within} from '../time/clock.js';
+import {type Clock, type Latch, sleep, within} from '../time/clock.js';
 import type {StateDir} from './state-dir.js';
 
 const LOCK_MS = 3000;
 const MAX_BACKOFF_MS = 40;
 const ANSWER_MS = 10_000;
+/** For the rest of a large answer to leave a host whose call has ended. */
+export const SENDING_MS = 10_000;
+const RETRY_MS = 500;
 /** After a stop that brings no budget of its own. */
 const GRACE_MS = 3000;
 
@@ -39,7 +42,11 @@ export function journalClient(stateDir: string, link: Link, {clock, random}: Sys
     // A timer, since nothing else may be keeping this process alive.
     const early = until && !until.isOpen ? await within(clock, 2 ** 31 - 1, until.unless(reply)) : undefined;
     const answered = early ?? (await within(clock, until ? graceAfter(until) : ANSWER_MS, reply));
-    if (!answered) throw new Error('its disk does not answer');
+    if (!answered)
+      throw new BridgeError(
+        'JOURNAL_UNAVAILABLE',
+        `${unanswered(stateDir)} Its disk may be frozen, or the limit too short.`,
+      );
     return answered.value;
   }
 
@@ -65,12 +72,21 @@ export function journalClient(stateDir: string, link: Link, {clock, random}: Sys
   });
 }
 
+export function unanswered(stateDir: string): string {
+  return `The journal in ${stateDir} has not answered in time.`;
+}
+
+/** For a write that has failed, and that nobody waits for. It does not keep this process alive. */
+export function tryLater(clock: Clock, tries: number, write: () => Promise<unknown>): void {
+  if (tries > 0) clock.after(RETRY_MS, () => write().catch(() => tryLater(clock, tries - 1, write)), {unref: true});
+}
+
 function graceAfter({value}: Latch<unknown>): number {
   const budget = value as Budget | undefined;
   return budget ? budget.from + shareOf(budget, 'journal') - budget.clock.now() : GRACE_MS;
 }
 
-export function explained(error: unknown, stateDir: string): BridgeError {
+function explained(error: unknown, stateDir: string): BridgeError {
   if (error instanceof BridgeError && error.code === 'UNSUPPORTED')
     return new BridgeError('JOURNAL_UNAVAILABLE', `${error.message}.`);
   if (error instanceof BridgeError) return error;

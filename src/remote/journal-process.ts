@@ -4,6 +4,7 @@ import type {System} from '../process/system.js';
 import {within} from '../time/clock.js';
 import {gatherWrites} from '../time/gather.js';
 import {Peer} from '../wire/peer.js';
+import {SENDING_MS} from './journal-client.js';
 import type {Obey} from './socket.js';
 
 /** Calls that follow each other share one process. */
@@ -13,12 +14,14 @@ const CLOSE_MS = 1000;
 /** The host's calls, as its journal process sees them. */
 export type Served = {obey: Obey; isEmpty(): boolean; journalDied(): void};
 
+type Running = Pipes & {peer: Peer; isClosed?: boolean};
+
 /** A bridge's `bin/journal.ts`. It is started by the first request, and again by the first after its death. */
 export class JournalProcess {
   readonly #stateDir: string;
   readonly #system: System;
   readonly #served: Served;
-  #running: (Pipes & {peer: Peer}) | undefined;
+  #running: Running | undefined;
   #wasAsked = false;
   #stopLingering: (() => void) | undefined;
 
@@ -32,22 +35,28 @@ export class JournalProcess {
     this.#wasAsked = true;
     this.#running ??= this.#start();
     gatherWrites(this.#running.input);
-    return this.#running.peer.ask(method, ...args);
+    const running = this.#running;
+    return running.peer.ask(method, ...args).catch(error => {
+      // Asking again would start another process.
+      throw running.isClosed ? new Error('the bridge was closed') : error;
+    });
   }
 
-  /** It stores what it has been sent, and exits. One that is stuck on the disk is not waited for. */
+  /** It stores what it has been sent, and exits. A host that is leaving waits only until all is sent. */
   async close(isLeaving = false): Promise<void> {
     if (!this.#running) return;
+    const {clock} = this.#system;
     const {input, output, peer} = this.#running;
+    this.#running.isClosed = true;
     this.#running = undefined;
     this.#stopLingering?.();
-    const sent = new Promise(resolve => input.end(resolve));
-    await within(this.#system.clock, CLOSE_MS, peer.isBusy || isLeaving ? sent : peer.ended);
+    await within(clock, SENDING_MS, Promise.race([new Promise(resolve => input.end(resolve)), peer.ended]));
+    if (!isLeaving) await within(clock, CLOSE_MS, peer.ended);
     input.destroy();
     output.destroy();
   }
 
-  #start(): Pipes & {peer: Peer} {
+  #start(): Running {
     const pipes = this.#system.platform.startHelper(ownProgram('journal'), [this.#stateDir]);
     const peer = new Peer(pipes.output, pipes.input, {obey: this.#served.obey});
     void peer.ended.then(() => {

@@ -94,7 +94,7 @@ export async function takeOver(entry: Entry, verdict: Untimed, calls: StoredCall
 async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verdict?: Untimed): Promise<Outcome> {
   const {store, system} = calls;
   const {id, createdAt, host} = entry;
-  const [stored, {facts, batch}, spec] = await Promise.all([store.outcome(id), calls.facts(id), store.spec(id)]);
+  const [stored, {facts, batch}, spec] = await Promise.all([calls.outcome(id), calls.facts(id), store.spec(id)]);
   if (stored) return stored;
   if (!spec) throw invalid(`The call ${id} has been pruned.`);
   const elapsedMs = Math.max(system.clock.date() - createdAt, facts.at(-1)?.at ?? 0);
@@ -124,7 +124,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};
       const result = await store.settle(entry, {...closing, seenUpTo: batch});
       hasWoken = result === 'launched-since';
-      return typeof result === 'string' ? own : result;
+      return (result === 'second' && (await calls.outcome(id))) || own;
     },
   });
   // The host has meanwhile launched a range that we have not ended.

@@ -77,7 +77,7 @@ export class RemoteCall implements CallControl {
         for (const fact of fresh.facts) onFact(fact);
       }
       if (recovered) return recovered;
-      if (entry.state === 'settled') return store.outcome(id);
+      if (entry.state === 'settled') return this.#calls.outcome(id, {until: stop});
       if (stop.isOpen) return undefined;
       // One more round then hands over the facts of the recovery.
       if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));

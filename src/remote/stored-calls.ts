@@ -13,7 +13,7 @@ import {invalid} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {within} from '../time/clock.js';
-import {type Journal, journalClient, type Link, type Wait} from './journal-client.js';
+import {type Journal, journalClient, type Link, SENDING_MS, type Wait} from './journal-client.js';
 import {isLongOverdue, recover, recoverAll} from './recovery.js';
 import {StateDir} from './state-dir.js';
 
@@ -39,20 +39,21 @@ export type CallSummary = Heading &
 export class StoredCalls {
   readonly folder: string;
   readonly system: System;
-  readonly link: Link;
   /** With the usual waits. */
   readonly store: Journal;
+  readonly #link: Link;
+  readonly #stays = new Set<Promise<unknown>>();
 
   /** Without a `link`, this process works in the state directory itself. */
   constructor(stateDir: string, system: System, link = directLink(stateDir, system)) {
     this.folder = stateDir;
     this.system = system;
-    this.link = link;
+    this.#link = link;
     this.store = this.waiting({});
   }
 
   waiting(wait: Wait): Journal {
-    return journalClient(this.folder, this.link, this.system, wait);
+    return journalClient(this.folder, this.#link, this.system, wait);
   }
 
   /** Refuses an unknown id. */
@@ -65,9 +66,32 @@ export class StoredCalls {
   /** Empty once they have been pruned. Pass the `batch` of one result to get what has come since. */
   async facts(id: string, after = 0, wait: Wait = {}): Promise<{facts: Fact[]; batch: number}> {
     const pages = [await this.waiting(wait).facts(id, after, PAGE_BYTES)];
-    for (const {hasMore, batch} of pages)
+    const facts: Fact[][] = [];
+    for (const {rows, hasMore, batch} of pages) {
+      for (const row of rows.splice(0)) facts.push(JSON.parse(row));
       if (hasMore) pages.push(await this.waiting(wait).facts(id, batch, PAGE_BYTES));
-    return {facts: pages.flatMap(({facts}) => facts), batch: pages.at(-1)?.batch ?? after};
+    }
+    return {facts: facts.flat(), batch: pages.at(-1)?.batch ?? after};
+  }
+
+  async outcome(id: string, wait: Wait = {}): Promise<Outcome | undefined> {
+    const json = await this.waiting(wait).outcome(id);
+    return json === undefined ? undefined : JSON.parse(json);
+  }
+
+  /** Keeps this process alive, and `close` waiting, until `sending` is done, or has plainly got stuck. */
+  stayFor(sending: Promise<unknown>): void {
+    const staying: Promise<unknown> = within(
+      this.system.clock,
+      SENDING_MS,
+      sending.catch(() => {}),
+    ).then(() => this.#stays.delete(staying));
+    this.#stays.add(staying);
+  }
+
+  async close(isLeaving?: boolean): Promise<void> {
+    await Promise.all(this.#stays);
+    await this.#link.close(isLeaving);
   }
 
   async get(id: string): Promise<Outcome | UnsettledCall | undefined> {
@@ -77,7 +101,7 @@ export class StoredCalls {
 
   async stateOf(entry: Entry): Promise<Outcome | UnsettledCall> {
     const {id, state, host, agentPid} = entry;
-    const outcome = await (state === 'settled' ? this.store.outcome(id) : recover(entry, this));
+    const outcome = await (state === 'settled' ? this.outcome(id) : recover(entry, this));
     if (outcome) return outcome;
     if (state === 'settled') throw invalid(`The call ${id} has been pruned.`);
     return {id, state, hostPid: host.pid, agentPid, ...this.#whereabouts(entry)};
@@ -100,7 +124,7 @@ export class StoredCalls {
    * Looks again, with no signal, at each range that was not confirmed empty. Gives those that still count. One that cannot
    * be seen from here stops counting once its call is long overdue, or is the `forced` one.
    */
-  async survivors(forced?: string): Promise<Survivors[]> {
+  async survivors({forced, until}: {forced?: string} & Wait = {}): Promise<Survivors[]> {
     const {clock, platform, scanner} = this.system;
     const isOver = async (survivors: Survivors): Promise<boolean> => {
       const reach = reachOf(survivors.host, platform);
@@ -116,7 +140,7 @@ export class StoredCalls {
       await (forced ? forgotten : forgotten.catch(() => {}));
       return [];
     };
-    return (await Promise.all((await this.waiting({lockMs: LOOK_MS}).survivors()).map(lookAt))).flat();
+    return (await Promise.all((await this.waiting({lockMs: LOOK_MS, until}).survivors()).map(lookAt))).flat();
   }
 
   /** Gives how many calls went. */

@@ -28,7 +28,7 @@ export type Validator =
   | {
       /** With its `$schema`. */
       json: Frame;
-      /** Its latest check ran out of time, so the next is not tried where it would hold others up. */
+      /** Its latest check ran out of time, so the next gets less where it holds others up. */
       isSlow?: boolean;
       /** Gives `undefined` if the time has run out. It blocks until then. */
       within(ms: number, value: unknown): Check | undefined;

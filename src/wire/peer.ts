@@ -3,11 +3,12 @@ import type {Readable, Writable} from 'node:stream';
 import {deserialize, serialize} from 'node:v8';
 import {BridgeError, messageOf, PassingFailure, type RefusalCode} from '../settlement/errors.js';
 
-const LENGTH_BYTES = 4;
+/** The length of the body, and the request's id: positive in the request, and negative in its reply. */
+const HEAD_BYTES = 8;
 
 type Failure = {message: string; code?: RefusalCode; isPassing: boolean};
-type Reply = {id: number; value?: unknown; failure?: Failure};
-type Message = Reply | {id: number; method: string; args: unknown[]};
+type Reply = {value?: unknown; failure?: Failure};
+type Request = {method: string; args: unknown[]};
 
 /** Asks the other process, and answers it with `methods`. Requests are begun in the order in which they were sent. */
 export class Peer {
@@ -15,11 +16,11 @@ export class Peer {
   readonly ended: Promise<void>;
   readonly #output: Writable;
   readonly #methods: object;
-  readonly #awaited = new Map<number, (reply: Omit<Reply, 'id'>) => void>();
+  readonly #awaited = new Map<number, (reply: Reply) => void>();
   #lastId = 0;
   #chunks: Buffer[] = [];
   #heldBytes = 0;
-  #neededBytes = LENGTH_BYTES;
+  #neededBytes = HEAD_BYTES;
 
   constructor(input: Readable, output: Writable, methods: object = {}) {
     this.#output = output.on('error', () => {});
@@ -40,7 +41,7 @@ export class Peer {
   ask(method: string, ...args: unknown[]): Promise<unknown> {
     const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
-      this.#send({id, method, args});
+      this.#send(id, {method, args});
       this.#awaited.set(id, ({value, failure}) => {
         this.#awaited.delete(id);
         if (failure) reject(errorOf(failure));
@@ -49,12 +50,12 @@ export class Peer {
     });
   }
 
-  #send(message: Message): void {
+  #send(id: number, message: Request | Reply): void {
     const body = serialize(message);
-    const length = Buffer.allocUnsafe(LENGTH_BYTES);
-    length.writeUInt32BE(body.length);
+    const head = Buffer.allocUnsafe(HEAD_BYTES);
+    head.writeInt32BE(id, head.writeUInt32BE(body.length));
     this.#output.cork();
-    this.#output.write(length);
+    this.#output.write(head);
     this.#output.write(body);
     this.#output.uncork();
   }
@@ -65,27 +66,41 @@ export class Peer {
     if (this.#heldBytes < this.#neededBytes) return;
     let bytes = Buffer.concat(this.#chunks);
     for (;;) {
-      this.#neededBytes = LENGTH_BYTES + (bytes.length < LENGTH_BYTES ? 0 : bytes.readUInt32BE());
+      this.#neededBytes = HEAD_BYTES + (bytes.length < HEAD_BYTES ? 0 : bytes.readUInt32BE());
       if (bytes.length < this.#neededBytes) break;
-      void this.#handle(deserialize(bytes.subarray(LENGTH_BYTES, this.#neededBytes)));
+      const [id, body] = [bytes.readInt32BE(4), bytes.subarray(HEAD_BYTES, this.#neededBytes)];
+      if (id < 0) this.#hear(-id, body);
+      else void this.#answer(id, body);
       bytes = bytes.subarray(this.#neededBytes);
     }
     this.#chunks = bytes.length > 0 ? [bytes] : [];
     this.#heldBytes = bytes.length;
   }
 
-  async #handle(message: Message): Promise<void> {
-    const {id} = message;
-    if (!('method' in message)) return this.#awaited.get(id)?.(message);
+  /** A value can be nested too deeply to be read. That fails its request alone. */
+  #hear(id: number, body: Buffer): void {
     try {
-      const result = Reflect.get(this.#methods, message.method).apply(this.#methods, message.args);
-      // A reply that is ready must not wait for the requests that came with its own.
-      this.#send({id, value: result instanceof Promise ? await result : result});
+      this.#awaited.get(id)?.(deserialize(body));
     } catch (error) {
-      const code = error instanceof BridgeError ? error.code : undefined;
-      this.#send({id, failure: {message: messageOf(error), code, isPassing: error instanceof PassingFailure}});
+      this.#awaited.get(id)?.({failure: failureOf(error)});
     }
   }
+
+  async #answer(id: number, body: Buffer): Promise<void> {
+    try {
+      const {method, args}: Request = deserialize(body);
+      const result = Reflect.get(this.#methods, method).apply(this.#methods, args);
+      // A reply that is ready must not wait for the requests that came with its own.
+      this.#send(-id, {value: result instanceof Promise ? await result : result});
+    } catch (error) {
+      this.#send(-id, {failure: failureOf(error)});
+    }
+  }
+}
+
+function failureOf(error: unknown): Failure {
+  const code = error instanceof BridgeError ? error.code : undefined;
+  return {message: messageOf(error), code, isPassing: error instanceof PassingFailure};
 }
 
 function errorOf({message, code, isPassing}: Failure): Error {

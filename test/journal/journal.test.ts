@@ -11,6 +11,7 @@ import * as files from '../../src/process/posix/private-files.js';
 import {fold} from '../../src/settlement/arbiter.js';
 import {systemClock} from '../../src/time/clock.js';
 import {agentFlags, CLI, scratchFolder} from '../rig/command.js';
+import {PATIENCE} from '../rig/processes.js';
 import {fixture, nextEvent, standIn} from '../rig/stand-in.js';
 
 const ask = (prompt, options = {}) => ({provider: 'codex', prompt, ...options});
@@ -19,22 +20,29 @@ function setUp(name = 'turn/obeys', options = {}) {
   const stateDir = scratchFolder();
   const journal = new Store(stateDir, files, systemClock);
   onTestFinished(() => journal.close());
-  return {stateDir, journal, path: join(stateDir, 'journal.sqlite'), bridge: standIn(name, {stateDir, ...options})};
+  const factsOf = id => journal.facts(id).rows.flatMap(row => JSON.parse(row));
+  return {
+    stateDir,
+    journal,
+    factsOf,
+    path: join(stateDir, 'journal.sqlite'),
+    bridge: standIn(name, {stateDir, ...options}),
+  };
 }
 
 test('text with NUL, lone surrogates and 10 MiB comes back identical', async () => {
-  const {bridge, journal} = setUp('journal/says-odd-text');
+  const {bridge, factsOf} = setUp('journal/says-odd-text');
   const {id, text} = await bridge.run(ask('a\0b'));
   expect(text === `a\0b\ud800c\udfff${'é'.repeat(5 * 1024 * 1024)}\0`).toBe(true);
   expect((await bridge.get(id)).text === text).toBe(true);
-  expect(fold((await journal.facts(id)).facts).outcome.text === text).toBe(true);
+  expect(fold(factsOf(id)).outcome.text === text).toBe(true);
   expect((await bridge.list())[0].prompt).toBe('a\0b');
 });
 
 test('adjacent deltas are merged, and the stored facts fold to the outcome', async () => {
-  const {bridge, journal} = setUp();
+  const {bridge, factsOf} = setUp();
   const outcome = await bridge.run(ask(`${'stream ab\n'.repeat(2000)}fail`));
-  const {facts} = await journal.facts(outcome.id);
+  const facts = factsOf(outcome.id);
   expect(facts.length).toBeLessThan(200);
   expect(facts.map(fact => fact.frame?.params?.delta ?? '').join('')).toBe('ab'.repeat(2000));
   expect(fold(facts).outcome).toEqual(outcome);
@@ -104,12 +112,27 @@ test('facts are pruned by size and by age, oldest first, and outcomes stay', asy
   const ids = [(await bridge.run(ask(`say ${'x'.repeat(100_000)}`))).id, (await bridge.run(ask('say hi'))).id];
   const keptAfter = async limits => {
     await journal.pruneFacts(limits);
-    return Promise.all(ids.map(async id => (await journal.facts(id)).facts.length > 0));
+    return Promise.all(ids.map(async id => journal.facts(id).rows.length > 0));
   };
   expect(await keptAfter(undefined)).toEqual([true, true]);
   expect(await keptAfter({ms: 3_600_000, bytes: 100_000})).toEqual([false, true]);
   expect(await keptAfter({ms: 0, bytes: 100_000})).toEqual([false, false]);
   expect((await bridge.get(ids[1])).text).toBe('hi');
+});
+
+test('an answer that is nested 2,500 deep is stored and read', async () => {
+  const {bridge} = setUp();
+  const text = `${'{"a":'.repeat(2500)}1${'}'.repeat(2500)}`;
+  const {id} = await bridge.run(ask(`say ${text}`, {schema: {type: 'object'}}));
+  expect(JSON.stringify((await bridge.wait(id, {onEvent() {}})).structured)).toBe(text);
+});
+
+test('a large answer is stored although its teardown has no time for that, and the bridge is closed at once', async () => {
+  const {bridge, journal} = setUp('limits/agent');
+  const {id, turn} = await bridge.run(ask('frame 10000000', {teardownMs: 100}));
+  await bridge.close();
+  const stored = await vi.waitUntil(() => journal.outcome(id), PATIENCE);
+  expect([turn, JSON.parse(stored).turn]).toEqual(['completed', 'completed']);
 });
 
 test('a long string is written in pieces, and is read as it was', () => {
@@ -123,7 +146,7 @@ test('a long string is written in pieces, and is read as it was', () => {
 });
 
 test('rows that are sent again are stored once', async () => {
-  const {bridge, journal} = setUp();
+  const {bridge, journal, factsOf} = setUp();
   const {id} = await bridge.run(ask('say hi'));
   const writer = {...journal.entry(id), id: 'two', spec: journal.spec(id)};
   const rows = ['a', 'b', 'c'].map(text => Buffer.from(JSON.stringify([{type: 'text', at: 0, text}])));
@@ -133,7 +156,7 @@ test('rows that are sent again are stored once', async () => {
     {rows: rows.slice(1), from: rows[0].length},
   ])
     journal.append(writer, sent, {state: 'running'});
-  expect(journal.facts('two').facts.map(({text}) => text)).toEqual(['a', 'b', 'c']);
+  expect(factsOf('two').map(({text}) => text)).toEqual(['a', 'b', 'c']);
 });
 
 test('looking creates nothing', async () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import {expect, test} from 'vitest';
 import {z} from 'zod';
 import {asStrictOutput, asToolInput} from '../../providers/schema/index.js';
-import {compileSchema} from '../../src/request/schema.js';
+import {Schemas} from '../../src/request/schema.js';
 import {cases} from '../fuzz/seed.js';
 
 const string = {type: 'string'};
@@ -58,7 +58,7 @@ test.each([
   ],
   [
     "zod's union, where null means two things",
-    compileSchema(z.array(shape)).json,
+    new Schemas().compile(z.array(shape)).json,
     {
       value: [
         {kind: 'dot', note: null},
@@ -112,6 +112,13 @@ test("a tool's input needs only an object at its root", () => {
     expect([passes(adapted.schema, {value}), passes(adapted.schema, {value: 1})]).toEqual([true, false]);
     expect(JSON.parse(adapted.restore(JSON.stringify({value})))).toEqual(value);
   }
+});
+
+test('a deep answer to a schema that refers to itself in two ways is restored', () => {
+  const link = () => object({next: {$ref: '#/$defs/link'}}, []);
+  const adapted = asStrictOutput({...link(), $defs: {link: {anyOf: [link(), link()]}}});
+  const nested = end => `${'{"next":'.repeat(60)}${end}${'}'.repeat(60)}`;
+  expect(adapted.restore(nested('{"next":null}'))).toBe(nested('{}'));
 });
 
 test('whatever a model may answer to the strict form fits the original', () => {

@@ -74,7 +74,7 @@ test('a pattern that never ends is OUTPUT_INVALID, and its check ends too', asyn
     error: {code: 'OUTPUT_INVALID', message: expect.stringContaining('not finish')},
   });
   await vi.waitFor(() => expect(checkers()).toEqual([]), PATIENCE);
-  // That schema now goes straight to a process, which gives the same verdicts.
-  expect((await run('"!"', 40_000)).error.message).toContain('must match pattern');
+  // A check that is merely slow gets its verdict from that process.
+  expect((await run(`"${'a'.repeat(24)}!"`, 40_000)).error.message).toContain('must match pattern');
   expect(await run('"Fine"', 40_000)).toMatchObject({ok: true, structured: 'Fine'});
 });

@@ -1,6 +1,6 @@
 // Each mount here is the test's own: a file system in a scratch file, or a /proc in a namespace that it has made.
 import {execFileSync, spawnSync} from 'node:child_process';
-import {chmodSync, mkdirSync, statSync, truncateSync, writeFileSync} from 'node:fs';
+import {chmodSync, existsSync, mkdirSync, statSync, truncateSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {setTimeout as pause} from 'node:timers/promises';
 import {execa} from 'execa';
@@ -14,7 +14,8 @@ import {completed} from '../rig/stand-in.js';
 
 const CONTAINER = ['unshare', '--pid', '--fork', '--kill-child', '--mount-proc'];
 const hasNamespaces = spawnSync(CONTAINER[0], [...CONTAINER.slice(1), 'true']).status === 0;
-const hasLoops = hasNamespaces && spawnSync('losetup', ['--find']).status === 0;
+const freeLoop = hasNamespaces ? spawnSync('losetup', ['--find'], {encoding: 'utf8'}).stdout?.trim() : undefined;
+const hasLoops = existsSync(freeLoop ?? '');
 
 /** A site whose state directory is on a file system of its own. */
 function siteOnOwnDisk() {
@@ -54,17 +55,25 @@ describe.skipIf(!hasLoops)('while the disk of the state directory is frozen', ()
   test.for([
     ['a plain call', ['say Done'], {...completed('Done'), warnings: NOT_YET.warnings}],
     [
+      'one that may write, and cannot learn if its folder is free',
+      ['say Done', '--permissions', 'full'],
+      {...NOT_YET, text: ''},
+    ],
+    [
       'one with an id, which cannot begin',
       ['say Done', '--id', 'one'],
-      {kind: 'timeout', text: '', warnings: [expect.stringContaining('does not answer')]},
+      {kind: 'timeout', text: '', warnings: [expect.stringContaining('has not answered')]},
     ],
   ])('the command ends %s', async ([, words, expected]) => {
     const {json, freeze, thaw, home, sql} = siteOnOwnDisk();
     await json(['run', 'codex', 'say First', ...AGENT]);
     freeze();
+    const began = performance.now();
     const outcome = await json(['run', 'codex', ...words, ...AGENT, '--timeout', '2s', '--teardown', '1s']);
     expect(outcome).toMatchObject(expected);
     expect(outcome.timings.totalMs).toBeLessThan(3250);
+    // The whole command, with the start of Node.
+    expect(performance.now() - began).toBeLessThan(5000);
     thaw();
     await vi.waitFor(() => expect(processesWith(`HOME=${home}`)).toEqual([]), PATIENCE);
     expect(sql(`SELECT id FROM calls WHERE state != 'settled'`)).toEqual([]);
@@ -105,7 +114,12 @@ describe.skipIf(!hasNamespaces)('in a container', () => {
     expect(await json(claim)).toMatchObject(completed('New'));
   });
 
-  test.for([
+  // Another user must be able to run this checkout.
+  const isShared =
+    spawnSync(process.execPath, [CLI, '--version'], hasNamespaces ? {uid: 65534, gid: 65534, cwd: '/'} : {}).status ===
+    0;
+
+  test.skipIf(!isShared).for([
     ['a user from whom it hides processes', ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'], 1],
     ['root', [], 0],
   ])('hidepid is a warning, of a call and of doctor, only for %s', async ([, user, count]) => {

@@ -46,7 +46,7 @@ export async function confirmRoom(scope: Scope): Promise<void> {
   const {hosted, slots} = scope.call.shared;
   try {
     if (hosted && (slots || mayWrite(scope.spec)))
-      await scope.until(requireRoom(scope.spec, hosted.socket, hosted.stored, slots));
+      await scope.until(requireRoom(scope.spec, hosted.socket, hosted.stored, slots, scope.decided));
   } catch (error) {
     if (error instanceof CallFailure) throw error;
   }
@@ -62,7 +62,10 @@ async function warnIfDeaf({call}: Scope, {stored, socket}: HostedCalls): Promise
 }
 
 async function requireListening(scope: Scope, {stored, socket}: HostedCalls): Promise<void> {
-  const deafness = await stored.waiting({until: scope.decided}).listen(socket).catch(messageOf);
+  const refuse = (error: unknown): never => {
+    throw new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error));
+  };
+  const deafness = await stored.waiting({until: scope.decided}).listen(socket).catch(refuse);
   if (deafness) throw new CallFailure('JOURNAL_UNAVAILABLE', `A named call must be reachable, but ${deafness}.`);
 }
 

@@ -70,6 +70,12 @@ export class ShellGuardian implements Guardian {
     this.#pipe?.write(`${this.#guarded.size} ${PREFIX}${token} ${guarded ? JSON.stringify(guarded) : ''}\n`);
   }
 
+  #replace(): void {
+    this.#replacing(() => {
+      if (!this.#pipe && this.#guarded.size > 0 && this.#start() !== undefined) this.#replace();
+    });
+  }
+
   #start(): string | undefined {
     try {
       const args = ['subagent-bridge-guardian', ownProgram('reaper'), ...RUNTIME];
@@ -78,7 +84,7 @@ export class ShellGuardian implements Guardian {
       pipe.resume().on('close', () => {
         if (this.#pipe !== pipe) return;
         this.#pipe = undefined;
-        this.#replacing(() => this.#pipe || this.#guarded.size === 0 || this.#start());
+        this.#replace();
       });
       this.#pipe = pipe;
       for (const token of this.#guarded.keys()) this.#tell(token);
