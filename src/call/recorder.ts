@@ -68,7 +68,8 @@ export class Recorder {
 
   /** So that the range is on its way to the journal before it exists, and a call that was taken over starts none. */
   async beforeSpawn(): Promise<void> {
-    if (this.#row !== 'none') return this.#confirm();
+    // A long request would not fit into the pipe, and so be lost if this host were killed.
+    if (this.#row !== 'none' || JSON.stringify(this.#writer?.spec ?? '').length > SMALL_BYTES) return this.#confirm();
     // Nobody can have taken it over, so the agent starts while the journal process does.
     this.#backlog.add(this.#batch.take());
     this.#backlog.cut();

@@ -50,6 +50,18 @@ describe.each([true, false])('a killed host, guardian: %s', withGuardian => {
   });
 });
 
+test.for([10, 1_000_000])(
+  'a first call with %i characters is recorded if its host dies at the spawn',
+  async (length, context) => {
+    const {node, sql} = site(context);
+    expect(await node([fixture('journal/host-dies-at-the-spawn'), String(length)])).toMatchObject({signal: 'SIGKILL'});
+    await vi.waitFor(
+      () => expect(sql(`SELECT ending ->> 'code' AS code FROM calls`)).toEqual([{code: 'HOST_LOST'}]),
+      PATIENCE,
+    );
+  },
+);
+
 test('recovery checks a recorded answer against its schema', async () => {
   const {kill, json} = await frozenHost('before the check', '{"n": 1}', {
     type: 'object',
