@@ -1,5 +1,4 @@
-import {agentsOf, type Config, type ConfiguredAgent} from '../config/config.js';
-import {unknownProvider} from '../request/check.js';
+import {agentNamed, type Config, type ConfiguredAgent} from '../config/config.js';
 import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
@@ -13,12 +12,9 @@ export const AGENT_FLAGS: Flag[] = [
   },
 ];
 
-/** The named agent, with the flags beating the config file. */
-export function chooseAgent(name: string, config: Config, flags: Given['flags']): ConfiguredAgent {
-  const agents = agentsOf(config);
-  if (!agents.has('acp')) agents.set('acp', {type: 'acp'});
-  const agent = agents.get(name);
-  if (!agent) throw unknownProvider(name, [...agents.keys()]);
+/** As `agentNamed`, with the flags beating the config file. */
+export function chooseAgent(given: string, config: Config, flags: Given['flags']): [string, ConfiguredAgent] {
+  const [name, agent] = agentNamed(given, config);
   const {bin = agent.bin, arg: args = agent.args} = flags as {bin?: string; arg?: string[]};
-  return {...agent, bin, args};
+  return [name, {...agent, bin, args}];
 }

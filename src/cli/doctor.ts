@@ -1,4 +1,6 @@
-import {agentsOf, configPath, loadConfig, providerOf} from '../config/config.js';
+import {KNOWN_NAMES} from '../config/by-name.js';
+import {agentsOf, type Config, configPath, loadConfig, providerOf} from '../config/config.js';
+import {findProgram} from '../process/program.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {type AgentCheck, checkAgent, checkRanges} from './doctor-checks.js';
@@ -13,14 +15,17 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
 
   async run({words: [name], flags}, out) {
     const config = await loadConfig(out.warning);
-    const chosen = name === undefined ? [...agentsOf(config)] : [[name, chooseAgent(name, config, flags)] as const];
+    const chosen = name === undefined ? [...agentsOf(config)] : [chooseAgent(name, config, flags)];
     const checks = chosen.map(([each, agent]) => checkAgent(providerOf(each, agent)));
     const [ranges, ...agents] = await Promise.all([checkRanges(), ...checks]);
     const ok = ranges.ok && agents.some(agent => agent.ok) && agents.every(agent => agent.ok || !agent.path);
+    const installed = name === undefined ? installedBesides(config) : [];
     if (flags.json) {
-      out.json({ok, config: configPath(), agents, ranges});
+      out.json({ok, config: configPath(), agents, installed, ranges});
     } else {
       for (const agent of agents) out.text(lineOf(agent, agent.name, factsOf(agent)));
+      for (const each of installed)
+        out.text(`· ${each.name}: installed; "doctor ${each.name}" checks it\n    ${each.path}\n`);
       const warned = (ranges.warnings ?? []).map(each => `\n    warning: ${each}`).join('');
       out.text(lineOf(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}${warned}`));
       out.text(`  config file: ${configPath()}\n`);
@@ -28,6 +33,14 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
     return ok ? EXIT.ok : EXIT.failed;
   },
 };
+
+/** They are not started: a program called goose or kilo may well be no agent. */
+function installedBesides({agents}: Config): {name: string; path: string}[] {
+  return KNOWN_NAMES.filter(name => !agents.has(name)).flatMap(name => {
+    const {path} = findProgram(name, process.env.PATH);
+    return path === undefined ? [] : {name, path};
+  });
+}
 
 function factsOf({path, version, isSupported, answers, loggedIn, sandbox, warnings = []}: AgentCheck): string {
   if (!path) return 'not found';

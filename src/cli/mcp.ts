@@ -1,5 +1,5 @@
 import {createBridge} from '../bridge/bridge.js';
-import {agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
+import {agentNamed, agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
 import type {Permissions} from '../contract.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
@@ -28,6 +28,7 @@ const FLAGS: Flag[] = [
     repeats: true,
     help: 'calls may work in and below it; repeatable (default: the current one)',
   },
+  {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini; repeatable'},
   {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
   {flag: 'standby', kind: count(0), help: 'started agents of each provider to keep ready'},
 ];
@@ -41,7 +42,7 @@ The flags are a ceiling: a request above it is refused.`,
 
   async run({flags}, out) {
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
-    const offers = offersOf(await loadConfig(out.warning), standby);
+    const offers = offersOf(await loadConfig(out.warning), (flags.agent ?? []) as string[], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
     const ceiling: Ceiling = {permissions, timeoutMs, folders: [allowedFolder(first), ...others.map(allowedFolder)]};
     checkToolNames(offers);
@@ -62,8 +63,9 @@ The flags are a ceiling: a request above it is refused.`,
   },
 };
 
-function offersOf(config: Config, standby?: number): Offer[] {
-  return [...agentsOf(config)].map(([name, agent]) => ({
+function offersOf(config: Config, further: string[], standby: number): Offer[] {
+  const agents = new Map([...agentsOf(config), ...further.map(name => agentNamed(name, config))]);
+  return [...agents].map(([name, agent]) => ({
     provider: providerOf(name, {...agent, standby}),
     defaults: nested({...config.defaults, model: agent.model}),
   }));

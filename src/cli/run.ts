@@ -30,13 +30,13 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
   words: [1, 3],
   flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...DETACH_FLAGS, ...AGENT_FLAGS, STATE_DIR_FLAG, JSON_FLAG, EVENTS_FLAG],
 
-  async run({words: [provider = '', ...words], flags}, out) {
+  async run({words: [given = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);
     if (flags.detach && flags.events)
       throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
     if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
     const config = await loadConfig(out.warning);
-    const agent = chooseAgent(provider, config, flags);
+    const [provider, agent] = chooseAgent(given, config, flags);
     const bridge = createBridge({
       providers: [providerOf(provider, agent)],
       stateDir: flags['state-dir'],

@@ -1,6 +1,7 @@
 import {dirname, join} from 'node:path';
 import {acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
+import {unknownProvider} from '../request/check.js';
 import {pathOf, xdgFolder} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, text, type ValueType, word} from '../request/value-types.js';
@@ -8,9 +9,11 @@ import {invalid, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
+import {ALIASES, KNOWN_NAMES, knownAgent} from './by-name.js';
 import {readJsonFile} from './json-file.js';
 
-export type ConfiguredAgent = AgentOptions & {type: string; model?: string};
+/** `leadingArgs` and `install` are those of an agent that is known by its name. */
+export type ConfiguredAgent = AgentOptions & {type: string; model?: string; leadingArgs?: string[]; install?: string};
 
 /** What the user has set outside a request. Hosts read it; the library does not. */
 export type Config = {
@@ -74,12 +77,22 @@ export function agentsOf(config: Config): Map<string, ConfiguredAgent> {
   return new Map([...Object.keys(BUILT_IN).map((type): [string, ConfiguredAgent] => [type, {type}]), ...config.agents]);
 }
 
-export function providerOf(name: string, {type, model: _model, ...options}: ConfiguredAgent): Provider {
+/** The agent that a person means by this name, under its proper name. The config file wins. */
+export function agentNamed(given: string, config: Config): [name: string, agent: ConfiguredAgent] {
+  const agents = agentsOf(config);
+  const name = agents.has(given) ? given : (ALIASES.get(given) ?? given);
+  const agent = agents.get(name) ?? knownAgent(name) ?? (name === 'acp' ? {type: 'acp'} : undefined);
+  if (!agent) throw unknownProvider(given, [...new Set([...agents.keys(), 'acp', ...KNOWN_NAMES])]);
+  return [name, agent];
+}
+
+export function providerOf(name: string, agent: ConfiguredAgent): Provider {
+  const {type, model: _model, leadingArgs = [], install, ...options} = agent;
   const create = BUILT_IN[type];
   if (create) return {...create(options), name};
   if (options.bin === undefined)
     throw invalid('An ACP agent needs its program. Pass --bin, or name it in the config file.');
-  return acp({...options, bin: options.bin, name});
+  return {...acp({...options, bin: options.bin, args: [...leadingArgs, ...(options.args ?? [])], name}), install};
 }
 
 function section(name: string, value: unknown, known?: string[]): Frame {
@@ -113,7 +126,9 @@ function readAgent(name: string, value: unknown, folder: string): ConfiguredAgen
   for (const [key, kind] of Object.entries(AGENT_KEYS)) {
     if (key in given && !kind.accepts(given[key])) throw invalid(`agents.${name}.${key} must be ${kind.expects}.`);
   }
-  const agent = {type: TYPES.includes(name) ? name : 'acp', ...given} as ConfiguredAgent;
+  // An entry that names its own program says all of how to start it.
+  const known = given.bin === undefined && (given.type ?? 'acp') === 'acp' && knownAgent(name);
+  const agent = {type: TYPES.includes(name) ? name : 'acp', ...known, ...given} as ConfiguredAgent;
   if (agent.type === 'acp' && agent.bin === undefined)
     throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
   // Never against the working folder, which must not be able to supply the program.

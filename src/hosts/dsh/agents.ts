@@ -1,6 +1,5 @@
-import {agentsOf, type Config, providerOf} from '../../config/config.js';
+import {agentNamed, agentsOf, type Config, providerOf} from '../../config/config.js';
 import type {Provider} from '../../contract.js';
-import {unknownProvider} from '../../request/check.js';
 import type {Settings} from './settings.js';
 
 export type OfferedAgent = {provider: Provider; model?: string};
@@ -10,15 +9,11 @@ const DSH_VARIABLE = /^(?:DEEPSEEK_|DSH_|(?:EXA|PERPLEXITY)_API_KEY$)/i;
 
 /** The one place where the plugin builds its providers. */
 export function offeredAgents(config: Config, {agents, inheritEnv, standby, hideEnv = []}: Settings): OfferedAgent[] {
-  const known = agentsOf(config);
-  return [...new Set(agents ?? known.keys())].map(name => {
-    const agent = known.get(name);
-    if (!agent) throw unknownProvider(name, [...known.keys()]);
-    return {
-      provider: withoutCredentials(providerOf(name, {...agent, inheritEnv, standby}), hideEnv),
-      model: agent.model,
-    };
-  });
+  const offered = agents ? new Map(agents.map(name => agentNamed(name, config))) : agentsOf(config);
+  return [...offered].map(([name, agent]) => ({
+    provider: withoutCredentials(providerOf(name, {...agent, inheritEnv, standby}), hideEnv),
+    model: agent.model,
+  }));
 }
 
 /** Looks at each start, since dsh may have loaded a key by then. The agent's configured `env` still wins. */

@@ -18,7 +18,7 @@ export type CallDefaults = Pick<CallRequest, 'permissions' | 'watchdog'> &
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */
 export type Settings = Partial<CallDefaults> & {
-  /** The agents to offer. Default: the built-in ones and those of the config file. */
+  /** The agents to offer, which may be known by their name alone. Default: the built-in ones and those of the config file. */
   agents?: string[];
   maxConcurrent?: number;
   /** Started agents of each provider to keep ready. */
