@@ -100,13 +100,16 @@ export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validat
   return json && {json, within};
 }
 
-/** The value of `work`, or `undefined` if it had to be broken off. */
-function limited<T>(ms: number, work: () => T): T | undefined {
+/** The value of `work`, or `undefined` if it had to be broken off. A process that hardly ran in that time tries again. */
+function limited<T>(ms: number, work: () => T, triesLeft = 3): T | undefined {
+  const before = process.cpuUsage();
   try {
     return new Script('work()').runInNewContext({work}, {timeout: Math.max(1, Math.ceil(ms))});
   } catch (error) {
-    if (errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined;
-    throw error;
+    if (errnoOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
+    const {user, system} = process.cpuUsage(before);
+    const wasStarved = ms <= COMPILE_MS && (user + system) / 1000 < ms / 3;
+    return wasStarved && triesLeft > 1 ? limited(ms, work, triesLeft - 1) : undefined;
   }
 }
 

@@ -30,12 +30,14 @@ test('the range of a killed host is ended although the package has been removed'
 });
 
 test('a guardian that is killed is replaced, each time', async () => {
-  const {host, pids, guardians, stored} = await holdingHost();
+  const {host, pids, guardians, stored, cli} = await holdingHost();
   for (let kills = 0; kills < 2; kills++) {
     const [guardian] = guardians();
     process.kill(guardian, 'SIGKILL');
     await untilGone(guardian);
     await vi.waitFor(() => expect(guardians()).toHaveLength(1), PATIENCE);
+    // A host that answers has finished telling the new one.
+    expect(await cli(['steer', 'one', 'Go on'])).toMatchObject({exitCode: 0});
   }
   host.kill('SIGKILL');
   expect(await stored()).toMatchObject(LOST);

@@ -148,6 +148,7 @@ const orders: Orders = {
     return {...seen, pauses: pauses.filter(({to}) => to > seen.acceptedAt)};
   },
   recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
+  async ping() {},
   async measure() {
     // The bridge loads these once, at the first `ps` and the first schema. That is no growth.
     await Promise.all([import('execa'), import('ajv/dist/2020.js')]);

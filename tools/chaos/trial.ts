@@ -63,6 +63,8 @@ async function killGuardian(host: Host): Promise<void> {
   const guardians = (): number[] => host.helpers('subagent-bridge-guardian');
   const killed = guardians().filter(pid => handleOn(pid)('SIGKILL'));
   await until(() => guardians().some(pid => !killed.includes(pid)), Date.now() + 2000, 40);
+  // A host that answers has finished telling the new one.
+  await host.ask('ping');
 }
 
 export async function runTrial(plan: Plan, root: string, steadyHost: Host): Promise<Trial> {

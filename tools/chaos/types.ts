@@ -100,6 +100,7 @@ export type Sample = {bytes: number; rss: number; descriptors: number};
 export type Orders = {
   call(details: {number: number; request: Plan['request'] & {cwd: string}; habits: Plan['host']}): Promise<Seen>;
   recover(details: {folder: string}): Promise<unknown>;
+  ping(): Promise<void>;
   measure(): Promise<Sample>;
 };
 
