@@ -127,3 +127,7 @@ test('of six detached calls with two workers killed, each settles and no process
   const {stdout} = await promisify(execFile)(process.execPath, [script, '6']);
   expect(JSON.parse(stdout)).toMatchObject({completed: 4, lost: 2, unsettled: 0, processesLeft: 0});
 });
+
+test('a host whose own folder has been deleted can still detach a call', async context => {
+  expect(await site(context).node([fixture('background/detaches-from-nowhere')])).toMatchObject({stdout: 'Done'});
+});

@@ -43,7 +43,7 @@ export function startHelper(program: string, args: string[], marker: Marker): Pi
 /** A worker has its launcher's folder and environment. The shell opens its log, since that may block. */
 export async function startDetached(program: string, log: string, marker: Marker): Promise<Detached> {
   const script = 'exec >>"$1" 2>&1; shift; "$@" <&3 3<&- 4>&- & echo $! >&4';
-  const start = {script, args: ['sh', log, ...RUNTIME, program], env: {}, cwd: process.cwd()};
+  const start = {script, args: ['sh', log, ...RUNTIME, program], env: {}, cwd: '.'};
   const [input, output] = startOutside(start, marker);
   const pid = Number(await readAll(output.ref()));
   if (!(pid > 1)) {
