@@ -1,5 +1,6 @@
 // No agent marks what its sandbox did to a command, so the command's output has to tell.
 import type {Channel, Report, Setup} from '../src/provider.js';
+import {grantFor} from './grants.js';
 
 /** A command that an agent ran in its sandbox, or tried to. */
 export type SandboxedCommand = {command: string; ok: boolean; output: string};
@@ -19,20 +20,19 @@ const REFUSALS = {
 };
 /** A refusal is among a command's last words, and its output can have any size. */
 const TAIL_LENGTH = 16 * 1024;
+const LINE_LENGTH = 1024;
 const QUOTE_LENGTH = 200;
+const MAX_WARNINGS = 5;
 
 const USER_NAMESPACES =
   'On Linux the sandbox needs user namespaces: allow them for this user or container, or, where the machine is itself the sandbox,';
 
-/** A sandbox under `full` comes from the user's own settings, and there is no higher level. */
-const WAYS_OUT = {
-  level: {remove: 'pass --permissions full', widen: 'raise --permissions'},
-  settings: {
-    remove: "turn the sandbox off in the agent's own settings",
-    widen: "allow it in the agent's own sandbox settings",
-  },
-};
-type WaysOut = (typeof WAYS_OUT)['level'];
+const QUOTED_PATH = /(?<=\s)(?:'((?:'\\''|[^'])+)'|‘(.+?)’|"(.+?)"|`(.+?)['`])/g;
+const BARE_PATH = /(?<=^|\s)(\/[^:]*|\S+): Read-only file system/;
+const MAKES_FOLDER = /\bmkdir\b|create (?:\w+ )?dir/i;
+
+/** `network`: how the grant of that name opens this agent's sandbox. */
+export type Sandbox = {agent: string; network: 'direct' | 'proxy' | 'none'};
 
 /** The sandbox's own error, if that is what a failed command printed. */
 export function startErrorOf(output: string): string | undefined {
@@ -47,23 +47,25 @@ export function complaintsIn(output: string): string[] {
 }
 
 /** The cause and the ways out. */
-export function unavailable(agent: string, cause: string, {remove}: WaysOut = WAYS_OUT.level): string {
+export function unavailable(agent: string, cause: string, permissions?: Setup['permissions']): string {
+  const remove =
+    permissions === 'full' ? "turn the sandbox off in the agent's own settings" : 'pass --permissions full';
   return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES} ${remove}.`;
 }
 
-/** Follows one turn's commands. It warns once of each kind of refusal, and knows at the end whether any could start. */
+/** Follows one turn's commands. It warns once for each grant that was missing, and knows at the end whether any could start. */
 export class SandboxWatch {
   readonly #channel: Channel;
-  readonly #agent: string;
-  readonly #waysOut: WaysOut;
+  readonly #sandbox: Sandbox;
+  readonly #setup: Setup;
   readonly #warned = new Set<string>();
   #startError: string | undefined;
   #hasRunCommand = false;
 
-  constructor(channel: Channel, agent: string, permissions?: Setup['permissions']) {
-    this.#waysOut = permissions === 'full' ? WAYS_OUT.settings : WAYS_OUT.level;
+  constructor(channel: Channel, sandbox: Sandbox, setup: Setup) {
     this.#channel = channel;
-    this.#agent = agent;
+    this.#sandbox = sandbox;
+    this.#setup = setup;
   }
 
   sandboxed(run: SandboxedCommand): void {
@@ -73,9 +75,10 @@ export class SandboxWatch {
     this.#hasRunCommand = true;
     const lines = run.output.slice(-TAIL_LENGTH).split('\n');
     for (const [kind, patterns] of Object.entries(REFUSALS)) {
-      const line = lines.find(
+      const refusals = lines.filter(
         each => patterns.some(pattern => pattern.test(each)) && (!run.ok || isComplaintOf(run.command, each)),
       );
+      const line = refusals.find(each => kind === 'write' && pathIn(each)) ?? refusals[0];
       if (line !== undefined) this.refused(kind as keyof typeof REFUSALS, run.command, line);
     }
   }
@@ -92,21 +95,38 @@ export class SandboxWatch {
 
   /** Also for an agent that says so itself. */
   refused(kind: keyof typeof REFUSALS, command: string, words: string): void {
-    if (this.#warned.has(kind)) return;
-    this.#warned.add(kind);
+    const remedy = this.#remedyFor(kind, words);
+    if (remedy === undefined || this.#warned.has(kind + remedy) || this.#warned.size >= MAX_WARNINGS) return;
+    this.#warned.add(kind + remedy);
     const what = kind === 'write' ? 'a write' : 'the network';
     this.#warn(
-      `The sandbox refused ${what} to "${quoted(command)}": ${quoted(words)}. If the task needs that, do that step yourself, or ${this.#waysOut.widen}.`,
+      `The sandbox refused ${what} to "${quoted(command)}": ${quoted(words)}. If the task needs that, ${remedy}.`,
     );
   }
 
   /** Call it when the agent completes its turn. A failure that it gives takes the place of `completed`. */
   conclude(): Extract<Report, {type: 'failed'}> | undefined {
     if (this.#startError === undefined) return undefined;
-    const message = unavailable(this.#agent, this.#startError, this.#waysOut);
+    const message = unavailable(this.#sandbox.agent, this.#startError, this.#setup.permissions);
     if (!this.#hasRunCommand) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};
     this.#warn(message);
     return undefined;
+  }
+
+  /** None if the sandbox cannot have been the cause. */
+  #remedyFor(kind: keyof typeof REFUSALS, words: string): string | undefined {
+    const setup = this.#setup;
+    const {network} = this.#sandbox;
+    // A sandbox under `full` comes from the user's own settings, and there is no higher level.
+    if (setup.permissions === 'full') return "allow it in the agent's own sandbox settings";
+    if (kind === 'write') {
+      const path = pathIn(words);
+      if (path === undefined && setup.permissions !== 'read-only') return 'pass its folder as --add-dir';
+      return `pass ${grantFor({writes: [(path ?? '.') + (MAKES_FOLDER.test(words) ? '/' : '')]}, setup)}`;
+    }
+    if (!setup.network) return `pass ${grantFor({network: network !== 'none'}, setup)}`;
+    if (network !== 'proxy') return undefined;
+    return 'have the command use the proxy in HTTP_PROXY, with an empty NO_PROXY for a server on this machine, or pass --permissions full';
   }
 
   #warn(message: string): void {
@@ -123,6 +143,13 @@ function isComplaintOf(command: string, line: string): boolean {
   if (speaker === undefined) return false;
   const program = speaker === 'fatal' || speaker === 'error' ? 'git' : speaker;
   return /^(?:ba|z|da)?sh$/.test(program) ? command.includes('>') : isRunBy(command, program);
+}
+
+/** The file that a refusal is about. Of two, as for `mv`, the last is the target. */
+function pathIn(refusal: string): string | undefined {
+  const line = refusal.slice(0, LINE_LENGTH);
+  const [, ...paths] = [...line.matchAll(QUOTED_PATH)].at(-1) ?? BARE_PATH.exec(line) ?? [];
+  return paths.find(Boolean)?.replaceAll("'\\''", "'");
 }
 
 function isRunBy(command: string, program: string): boolean {

@@ -1,12 +1,39 @@
 import type {Frame, Report, ToolKind} from './settlement/facts.js';
+import type {Allowance} from './settlement/spending.js';
 
 export const PERMISSIONS = ['read-only', 'workspace-write', 'full'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
-export type Feature = 'resume' | 'steer' | 'schema' | 'approvals' | 'model' | 'instructions';
+/** Each is the request option of that name, but for `steer`, `approvals` (`onApproval`) and `cost` (`maxCostUsd`). */
+export type Feature =
+  | 'resume'
+  | 'steer'
+  | 'schema'
+  | 'approvals'
+  | 'model'
+  | 'instructions'
+  | 'network'
+  | 'addDirs'
+  | 'allow'
+  | 'trust'
+  | 'images'
+  | 'effort'
+  | 'mcpServers'
+  | 'cost';
 
-/** All of a request that a provider needs before the prompt. */
-export type Setup = {
+/** `data` stands for the file in base64. Put it into a frame as a whole string, and the agent gets the bytes there. */
+export type Picture = {path: string; mediaType: string; data: string};
+
+/**
+ * `url`, and each string in `args`, `env` and `headers`, stands for a secret. Put it as a whole string into a frame of the
+ * handshake, and the agent gets the value there.
+ */
+export type McpServer =
+  | {type: 'stdio'; command: string; args: string[]; env: Record<string, string>}
+  | {type: 'http' | 'sse'; url: string; headers: Record<string, string>};
+
+/** What the request asks for. */
+export type AskedSetup = {
   /** A real, absolute path. The agent is started in it. */
   cwd: string;
   permissions: Permissions;
@@ -15,6 +42,26 @@ export type Setup = {
   instructions?: string;
   /** A JSON Schema. The answer is to be JSON text; the bridge validates it. */
   schema?: Frame;
+  network?: boolean;
+  /** Real, absolute paths. */
+  addDirs?: string[];
+  /** The bridge applies these rules, to the `Grounds` of each request for approval. */
+  allow?: string[];
+  /** `false`: it was given, and the folder's settings have changed since. */
+  trust?: boolean;
+  images?: Picture[];
+  effort?: string;
+  mcpServers?: Record<string, McpServer>;
+};
+
+/** All that a provider needs before the prompt. */
+export type Setup = AskedSetup & {
+  /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
+  budget?: Allowance;
+  /** What stays read-only in `addDirs`, since git would run it outside the sandbox. Some may not exist. */
+  lockedPaths?: string[];
+  /** What `network` must not open: sockets that run a command outside the sandbox, and folders of such. */
+  hiddenPaths?: string[];
 };
 
 /** How to start an agent. Every built-in provider takes these as options. */
@@ -45,11 +92,21 @@ export type ApprovalRequest = {
   input?: unknown;
 };
 
+/** Which grant can settle a request for approval. Give neither `command` nor `tool` for what would leave a sandbox. */
+export type Grounds = {
+  /** A shell command, or the words of one, that an `allow` rule may approve. */
+  command?: string | string[];
+  /** The name by which an `allow` rule may approve a tool that runs no command. */
+  tool?: string;
+  /** Other flags that would have made the question needless, such as `--network`. */
+  grant?: string;
+};
+
 export type Channel = {
   send(frame: Frame): void;
   report(report: Report): void;
   /** Asks the host. It always resolves, and a denial is listed in the outcome for you. */
-  approve(request: ApprovalRequest): Promise<boolean>;
+  approve(request: ApprovalRequest, grounds?: Grounds): Promise<boolean>;
   /** A fresh UUID. Take ids from here alone, so that a replay makes the same ones. */
   nextId(): string;
   /**
@@ -102,7 +159,13 @@ export type Provider = {
   readonly protocol?: string;
   /** @internal A built-in provider's options, from which a detached worker makes it again, and what they give. */
   readonly madeBy?: {options: AgentOptions} & Pick<Provider, 'command' | 'connect'>;
+  /** @internal What the config file gives this agent, where the request says nothing. */
+  readonly defaults?: Allowance & Pick<Setup, 'model' | 'effort'>;
   readonly supports: readonly Feature[];
+  /** With `effort`: the levels that it takes, where those are fewer than the bridge knows. */
+  readonly efforts?: readonly string[];
+  /** With `trust`: the files and folders that this loads, from the working folder or one above it. */
+  readonly projectFiles?: readonly string[];
   /** A sentence that says how to install the agent. */
   readonly install?: string;
   /** A sentence that says how to log in. */

@@ -14,8 +14,20 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
     name,
     protocol: 'acp',
     standby,
-    // Whether this agent can resume or change its model shows only in the handshake. ACP has no steer.
-    supports: ['resume', 'schema', 'approvals', 'model', 'instructions'],
+    // Which of these this agent offers shows only in the handshake. ACP has no steer, and no word for network or trust.
+    supports: [
+      'resume',
+      'schema',
+      'approvals',
+      'model',
+      'instructions',
+      'addDirs',
+      'allow',
+      'images',
+      'effort',
+      'mcpServers',
+      'cost',
+    ],
     command() {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
       return command;

@@ -1,8 +1,9 @@
-import {relative, resolve, sep} from 'node:path';
+import {resolve} from 'node:path';
 import {asObject, type Channel, type Setup} from '../../src/provider.js';
 import {SandboxWatch, startErrorOf} from '../sandbox.js';
 import type {Failure} from './failures.js';
 import type {Mode} from './mode.js';
+import {mayWrite} from './permissions.js';
 import {isPlainlyReadOnly} from './read-only-commands.js';
 import type {ToolRun} from './tool-calls.js';
 import {kindOf, titleOf} from './tool-fields.js';
@@ -10,6 +11,8 @@ import {kindOf, titleOf} from './tool-fields.js';
 /** How Claude Code begins the output of a command that ran and failed. */
 const EXIT_LINE = /^Exit code \d+\n?/;
 const QUOTE_LENGTH = 200;
+const OPENS_GIT =
+  "An added folder holds a repository's hooks and config, which this agent may then write. That amounts to --permissions full, so check them before you run git there.";
 
 /** Tells where a level below `full` was not held, and where the agent's sandbox got in the way. */
 export class LevelWatch {
@@ -23,7 +26,9 @@ export class LevelWatch {
     this.#channel = channel;
     this.#setup = setup;
     this.#mode = mode;
-    this.#sandbox = new SandboxWatch(channel, 'The agent');
+    this.#sandbox = new SandboxWatch(channel, {agent: 'The agent', network: 'none'}, setup);
+    // ACP cannot keep a part of an added folder read-only.
+    if (setup.lockedPaths?.length) channel.report({type: 'warning', message: OPENS_GIT});
   }
 
   /** A tool call that has ended, or that the end of the turn cuts off. */
@@ -56,10 +61,7 @@ export class LevelWatch {
   #edited({call, paths, hasAsked}: ToolRun): void {
     if (hasAsked || call.status !== 'completed') return;
     const {permissions, cwd} = this.#setup;
-    const isBeyond = (path: string): boolean =>
-      relative(cwd, resolve(cwd, path))
-        .split(sep)
-        .some(name => name === '..' || name === '.git');
+    const isBeyond = (path: string): boolean => !mayWrite(resolve(cwd, path), this.#setup, name => name !== '.git');
     const beyond = permissions === 'read-only' ? paths : paths.filter(isBeyond);
     // A sandbox for workspace-write may have further folders, such as the temporary one.
     const isHeld = permissions === 'workspace-write' && (this.#mode.isSandbox || beyond.length === 0);

@@ -28,8 +28,8 @@ export class Meter {
   }
 
   price({amount, currency}: Unchecked<Cost>): void {
-    if (currency !== 'USD' || this.#isResumed) return;
-    this.#cost = {costUsd: asNumber(amount)};
+    if (currency !== 'USD' || typeof amount !== 'number' || this.#isResumed) return;
+    this.#cost = {costUsd: amount};
     this.#report();
   }
 

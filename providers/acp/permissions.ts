@@ -5,7 +5,17 @@ import type {
   RequestPermissionResponse,
   ToolKind,
 } from '@agentclientprotocol/sdk';
-import {type ApprovalRequest, asObjects, asString, type Frame, type Setup} from '../../src/provider.js';
+import {
+  type ApprovalRequest,
+  asObject,
+  asObjects,
+  asString,
+  type Frame,
+  type Grounds,
+  type Setup,
+} from '../../src/provider.js';
+import {grantFor} from '../grants.js';
+import {isInside} from '../paths.js';
 import {entryOf, type Unchecked} from './protocol.js';
 import {commandOf, kindOf, pathsOf, type ToolCall} from './tool-fields.js';
 
@@ -27,17 +37,38 @@ const NEEDS = {
 } as const satisfies Record<ToolKind, string>;
 
 /** Whether the permission level itself grants a tool call. Anything else is for the host to decide. */
-export function isGranted(call: ToolCall, {permissions, cwd}: Setup, hasSandbox: boolean): boolean {
+export function isGranted(call: ToolCall, setup: Setup, hasSandbox: boolean): boolean {
+  const {permissions, cwd, addDirs = []} = setup;
   if (permissions === 'full') return true;
   // An agent with a sandbox for this very level asks only for what lies beyond it.
   if (hasSandbox || commandOf(call)) return false;
   const needs = entryOf(NEEDS, call.kind);
   if (needs === 'nothing') return true;
-  const places = pathsOf(call).map(path => (isAbsolute(path) ? relative(cwd, path).split(sep) : ['..']));
-  if (places.length === 0 || places.some(([first]) => first === '..')) return false;
-  if (needs === 'reading') return true;
+  const paths = pathsOf(call);
+  if (paths.length === 0 || !paths.every(isAbsolute)) return false;
+  if (needs === 'reading') return paths.every(path => [cwd, ...addDirs].some(folder => isInside(folder, path)));
   // Hidden files hold hooks and agents' settings: a write there could run a command or raise the level.
-  return needs === 'writing' && permissions === 'workspace-write' && places.flat().every(name => /^[^.]/.test(name));
+  const isOpen = (path: string): boolean => mayWrite(path, setup, name => /^[^.]/.test(name));
+  return needs === 'writing' && permissions === 'workspace-write' && paths.every(isOpen);
+}
+
+/** Whether the path is in one of the call's folders, with only plain names on the way from there. */
+export function mayWrite(path: string, setup: Setup, isPlain: (name: string) => boolean): boolean {
+  const {cwd, addDirs = [], lockedPaths = []} = setup;
+  const opens = (folder: string): boolean => isInside(folder, path) && relative(folder, path).split(sep).every(isPlain);
+  return [cwd, ...addDirs].some(opens) && !lockedPaths.some(locked => isInside(locked, path));
+}
+
+/** `hasSandbox`: as for `isGranted`. Such an agent asks only to leave it, which no rule allows. */
+export function groundsOf(call: ToolCall, setup: Setup, hasSandbox: boolean): Grounds {
+  const {command, env} = asObject(call.rawInput);
+  if (kindOf(call) === 'edit') return {grant: grantFor({writes: pathsOf(call)}, setup)};
+  if (hasSandbox) return {};
+  if (kindOf(call) !== 'shell' && !commandOf(call)) return {tool: asString(call.name) || undefined};
+  // A title is no command, and a variable can make any command run another.
+  const isWords = Array.isArray(command) && command.every(word => typeof word === 'string');
+  const isCommand = kindOf(call) === 'shell' && (isWords || typeof command === 'string') && !env;
+  return isCommand ? {command} : {grant: grantFor({}, setup)};
 }
 
 export function approvalOf(call: ToolCall): ApprovalRequest {

@@ -23,13 +23,14 @@ import {
   PROTOCOL_VERSION,
   resumeMethodsOf,
 } from './greeting.js';
+import {checkOffered, picturesOf, serversOf} from './inputs.js';
 import {type Environment, KeyLogin} from './login.js';
 import {Mode} from './mode.js';
 import {Notices} from './notices.js';
 import {CANCELLED} from './permissions.js';
 import {promptText} from './prompt.js';
 import {type AgentMethod, CALLS, entryOf} from './protocol.js';
-import {type Change, modelChange, modeSetting, type Opened} from './settings.js';
+import {type Change, effortChange, modelChange, modeSetting, type Opened} from './settings.js';
 import {Turn} from './turn.js';
 
 /** One session and one turn of an ACP agent. */
@@ -92,8 +93,9 @@ export class AcpSession implements Session {
     channel.report({type: 'started'});
     try {
       let text: string | undefined = promptText(prompt, setup);
+      const pictures = picturesOf(setup);
       while (text !== undefined) {
-        const params: Frame = {prompt: [{type: 'text', text}]};
+        const params: Frame = {prompt: [...pictures.splice(0), {type: 'text', text}]};
         text = turn.conclude(await this.#withLogin(() => this.#request('session/prompt', params)));
       }
     } catch (error) {
@@ -140,11 +142,13 @@ export class AcpSession implements Session {
   async #initialize(): Promise<void> {
     this.#greeting = await this.#rpc.request('initialize' satisfies AgentMethod, INITIALIZE).catch(explainRefusal);
     checkVersion(this.#greeting);
+    checkOffered(this.#greeting, this.#dialect, this.#setup);
   }
 
   async #open(): Promise<Opened> {
-    const {cwd, resume} = this.#setup;
-    const params = {sessionId: resume, cwd, mcpServers: [], _meta: this.#dialect.sessionMeta};
+    const {cwd, resume, addDirs: additionalDirectories} = this.#setup;
+    const mcpServers = serversOf(this.#setup);
+    const params = {sessionId: resume, cwd, additionalDirectories, mcpServers, _meta: this.#dialect.sessionMeta};
     const [method, fallback] = resume === undefined ? ['session/new' as const] : resumeMethodsOf(this.#greeting);
     if (!method) throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
     const opened: Opened = await this.#rpc.request(method, params).catch((refusal: AgentRefusal) => {
@@ -161,10 +165,12 @@ export class AcpSession implements Session {
   }
 
   async #configure(opened: Opened): Promise<void> {
-    const {model, permissions} = this.#setup;
+    const {model, effort, permissions} = this.#setup;
     const apply = ({method, params}: Change): Promise<Frame> => this.#request(method, params);
     const change = model === undefined ? undefined : modelChange(model, opened);
-    if (change) await apply(change);
+    // Each model has its own levels.
+    const {configOptions = opened.configOptions} = change ? await apply(change) : {};
+    if (effort !== undefined) await apply(effortChange(effort, configOptions));
     this.#mode = new Mode(this.#channel, permissions, modeSetting(opened), apply);
     await this.#mode.choose();
   }

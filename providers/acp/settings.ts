@@ -36,7 +36,20 @@ export function modelChange(model: string, opened: Opened): Change | undefined {
   );
 }
 
-export function configOption(configOptions: unknown, category: 'mode' | 'model'): Setting | undefined {
+export function effortChange(effort: string, configOptions: unknown): Change {
+  const setting = configOption(configOptions, 'thought_level');
+  if (setting?.choices.includes(effort)) return setting.change(effort);
+  throw new Unsupported(
+    setting
+      ? `This agent does not offer the effort "${effort}". Choose from: ${setting.choices.join(', ')}.`
+      : 'This agent offers no choice of effort for its model. Leave out `effort`.',
+  );
+}
+
+export function configOption(
+  configOptions: unknown,
+  category: 'mode' | 'model' | 'thought_level',
+): Setting | undefined {
   const options: Unchecked<SessionConfigOption>[] = asObjects(configOptions);
   const isNamedSo = (label: unknown): boolean => asString(label).toLowerCase() === category;
   // The category is optional.

@@ -2,7 +2,7 @@ import type {PromptResponse, RequestPermissionRequest} from '@agentclientprotoco
 import {asObject, asString, type Frame} from '../../src/provider.js';
 import {Activity, type Context} from './activity.js';
 import {type Failure, stoppedShort} from './failures.js';
-import {approvalOf, CANCELLED, isGranted, optionFor} from './permissions.js';
+import {approvalOf, CANCELLED, groundsOf, isGranted, optionFor} from './permissions.js';
 import {goOnWithout} from './prompt.js';
 import type {Unchecked, Update} from './protocol.js';
 import {isBookkeeping} from './tool-fields.js';
@@ -58,7 +58,8 @@ export class Turn {
     const yes = optionFor('allow_once', options);
     if (!yes) channel.report({type: 'denial', tool: request.tool, detail: request.detail});
     const needsNoApproval = isGranted(call, setup, mode.isSandbox) || dialect.takesNotes?.(call);
-    const isAllowed = yes && (needsNoApproval || (await channel.approve(request)));
+    const isAllowed =
+      yes && (needsNoApproval || (await channel.approve(request, groundsOf(call, setup, mode.isSandbox))));
     if (!this.#isOpen) return CANCELLED;
     if (isAllowed) {
       if (call.kind === 'switch_mode') mode.approveSwitch();

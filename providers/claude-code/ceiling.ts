@@ -1,10 +1,16 @@
-import {resolve} from 'node:path';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {Control} from './control.js';
 import {asStrings, type Greeting, type RulesState, type ToolCall} from './frames.js';
-import {isInside, mayConcern, parseRule, type Rule} from './rules.js';
-import {describeBySettings, describeSandbox, NO_SANDBOX, type SandboxState, stateOf} from './sandbox-state.js';
-import {kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
+import {mayConcern, parseRule, type Rule} from './rules.js';
+import {
+  type Description,
+  describeBySettings,
+  describeSandbox,
+  NO_SANDBOX,
+  type SandboxState,
+  stateOf,
+} from './sandbox-state.js';
+import {kindOf, SCHEMA_TOOL} from './tools.js';
 import {SUPPORTED} from './version.js';
 
 /** They change nothing outside the conversation. The tools of a sub-agent or a skill are judged one by one. */
@@ -18,7 +24,9 @@ const RECEIPT = 'Skill(subagent-bridge-receipt)';
 
 const WIDE_SANDBOX =
   "Claude Code's settings open its sandbox beyond the working folder (additionalDirectories, an Edit rule, " +
-  'allowWrite or excludedCommands), so every command needs an approval.';
+  'allowWrite or excludedCommands), so every command needs an approval. Pass those folders as --add-dir, or name commands with --allow.';
+const DECIDING_HOOKS =
+  'A PreToolUse or PermissionRequest hook could approve a command beyond the level, so with --trust even one that only reads needs an approval. Name such commands with --allow.';
 const UNDISCLOSED =
   'Claude Code did not disclose its allow list and its sandbox, so every command needs an approval. ' +
   `Upgrade it to ${SUPPORTED} or later with "claude update".`;
@@ -37,6 +45,7 @@ export class Ceiling {
   /** Which commands may be left to Claude Code's own judgement. */
   #commands: 'none' | 'reading' | 'sandboxed' = 'none';
   #rules: RulesState = {};
+  #described: Description | undefined;
   /** Only looked at under `workspace-write`. */
   sandbox: SandboxState = 'unknown';
 
@@ -48,7 +57,7 @@ export class Ceiling {
 
   /** Puts the project's restrictions in force, and finds out which commands are safe. Gives whether the restrictions hold. */
   async establish(greeting: Greeting, restrictions: Frame): Promise<boolean> {
-    const {permissions, cwd} = this.#setup;
+    const {permissions} = this.#setup;
     if (greeting.hooks_applied === false) {
       throw new Error(`Claude Code refused the hook that keeps it to ${permissions}. Check its managed settings.`);
     }
@@ -67,7 +76,8 @@ export class Ceiling {
       return false;
     }
     if (listing && canWrite) {
-      this.sandbox = stateOf(described ?? (await describeBySettings(this.#control, greeting)), this.#rules, cwd);
+      this.#described = described ?? (await describeBySettings(this.#control, greeting));
+      this.sandbox = stateOf(this.#described, this.#rules, this.#setup);
     }
     if (!listing || (canWrite && this.sandbox === 'unknown')) this.#warn(UNDISCLOSED);
     else if (this.sandbox === 'wide') this.#warn(WIDE_SANDBOX);
@@ -81,7 +91,35 @@ export class Ceiling {
     return true;
   }
 
-  async judge(call: ToolCall): Promise<Decision> {
+  /** A hook of the user or the project can answer what Claude Code would ask, so its judgement counts for nothing. */
+  distrustReading(): void {
+    if (this.#commands !== 'reading') return;
+    this.#commands = 'none';
+    this.#warn(DECIDING_HOOKS);
+  }
+
+  /** Whether the command would run in the sandbox, or there is none to leave. If that is not known, it would not. */
+  async keepsToSandbox(input: Frame, greeting: Greeting): Promise<boolean> {
+    const {permissions, allow} = this.#setup;
+    const hasOne = permissions === 'workspace-write' ? this.sandbox !== 'absent' : greeting.sandbox_enabled === true;
+    if (!hasOne) return true;
+    if (input.dangerouslyDisableSandbox) return false;
+    // Without rules the answer only names a grant, and is not worth a request.
+    const now = allow ? await describeSandbox(this.#control) : this.#described;
+    const isExcepted = (pattern: unknown): boolean => mayConcern(`Bash(${asString(pattern)})`, asString(input.command));
+    return now ? now.isOn === true && !now.exceptions.some(isExcepted) : !allow && permissions === 'read-only';
+  }
+
+  /** A rule of Claude Code's own settings that may have allowed this, had the level not set it aside. */
+  ruleSetAside(tool: string, input: Frame): string | undefined {
+    return this.#rulesThat('allow').find(rule =>
+      tool === 'Bash'
+        ? parseRule(rule).tool === tool && mayConcern(rule, asString(input.command))
+        : rule === tool || tool.startsWith(`${rule.replace(/__\*$/, '')}__`),
+    );
+  }
+
+  async judge(call: ToolCall, mayEdit: (input: Frame) => Promise<boolean>): Promise<Decision> {
     const tool = asString(call.tool_name);
     const input = asObject(call.tool_input);
     // A skill can bring an allow list of its own.
@@ -90,9 +128,11 @@ export class Ceiling {
     if (HARMLESS.has(tool)) return input.isolation ? 'ask' : 'defer';
     // The definition of a sub-agent can name a laxer mode.
     if (call.permission_mode !== 'default') return 'ask';
-    if (tool !== 'Bash') return kindOf(tool) === 'edit' && this.#mayEdit(pathOf(input)) ? 'defer' : 'ask';
+    if (tool !== 'Bash') return kindOf(tool) === 'edit' && (await mayEdit(input)) ? 'defer' : 'ask';
     if (this.#commands === 'none' || input.dangerouslyDisableSandbox) return 'ask';
-    return this.#commands === 'reading' ? 'defer' : this.#judgeSandboxed(asString(input.command));
+    if (this.#commands === 'sandboxed') return this.#judgeSandboxed(asString(input.command));
+    // The definition of a sub-agent can bring hooks too.
+    return this.#setup.trust && call.agent_id ? 'ask' : 'defer';
   }
 
   /** Claude Code asks about a command that it cannot analyse, such as one with `$?`, although the sandbox would hold it. */
@@ -107,7 +147,7 @@ export class Ceiling {
     // In its sandbox, it passes over these rules by itself.
     if (asking.some(({tool, pattern}) => tool === 'Read' || (tool === 'Bash' && !pattern))) return 'ask';
     // The settings can change during a call, and it goes on without a sandbox that fails to start.
-    const now = stateOf(await describeSandbox(this.#control), this.#rules, this.#setup.cwd);
+    const now = stateOf(await describeSandbox(this.#control), this.#rules, this.#setup);
     if (now === 'wide' || now === 'absent') return 'ask';
     return now === 'tight' && asking.length + denying.length === 0 ? 'allow' : 'defer';
   }
@@ -132,11 +172,6 @@ export class Ceiling {
 
   #rulesThat(behavior: string): string[] {
     return asObjects(this.#rules.rules).flatMap(rule => (rule.behavior === behavior ? asString(rule.rule) : []));
-  }
-
-  #mayEdit(path: string): boolean {
-    const {permissions, cwd} = this.#setup;
-    return permissions === 'workspace-write' && /^[^~]/.test(path) && isInside(cwd, resolve(cwd, path));
   }
 
   #warn(message: string): void {

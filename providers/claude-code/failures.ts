@@ -173,7 +173,8 @@ export function retryReportOf(retry: Retry): Report {
     const message = `The usage limit is reached: ${cause}.`;
     return {type: 'failed', ...QUOTA, message, ...retryAtOf(asObject(retry.usage_limit).resets_at)};
   }
-  return {type: 'retrying', message: `${cause}, retry ${attempt} of ${asNumber(retry.max_retries)}`};
+  const message = `${cause}, retry ${attempt} of ${asNumber(retry.max_retries)}`;
+  return {type: 'retrying', message, status: status || undefined, waitMs: asNumber(retry.retry_delay_ms)};
 }
 
 function retryAtOf(seconds: unknown): {retryAt?: string} {

@@ -1,5 +1,7 @@
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
+import type {Environment} from './project/layout.js';
+import {anchored} from './rules.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
 export const PROTOCOL_FLAGS = [
@@ -18,25 +20,22 @@ export const PROTOCOL_FLAGS = [
 /** On the command line, a leading slash stands for the folder in which Claude Code was started. */
 export const EDITS_IN_THE_FOLDER = 'Edit(/**)';
 
-/** Each `false` overrides a switch that the user may have turned on. */
-const SANDBOX: Settings['sandbox'] = {
-  enabled: true,
-  autoAllowBashIfSandboxed: true,
-  filesystem: {disabled: false},
-  network: {allowAllUnixSockets: false},
-};
-
 /** Each value is joined to its flag, so that none can be read as a flag itself. */
 export function flagsOf(setup: Setup): string[] {
+  const values = {
+    model: setup.model,
+    resume: setup.resume,
+    effort: setup.effort,
+    'max-budget-usd': setup.budget?.maxCostUsd,
+  };
   return [
     ...PROTOCOL_FLAGS,
     ...levelFlagsOf(setup),
-    ...(setup.model === undefined ? [] : [`--model=${setup.model}`]),
-    ...(setup.resume === undefined ? [] : [`--resume=${setup.resume}`]),
+    ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
   ];
 }
 
-export function variablesOf({permissions}: Setup): Record<string, string | undefined> {
+export function variablesOf({permissions, effort}: Setup, given: Environment | undefined): Environment {
   return {
     // Some versions refuse to start inside another Claude Code.
     CLAUDECODE: undefined,
@@ -46,24 +45,48 @@ export function variablesOf({permissions}: Setup): Record<string, string | undef
     CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1',
     // Lets the project's instructions, which we pass on, reach sub-agents too.
     ...(permissions !== 'full' && {CLAUDE_CODE_ENABLE_APPEND_SUBAGENT_PROMPT: '1'}),
+    ...given,
+    // It outranks the flag.
+    ...(effort !== undefined && {CLAUDE_CODE_EFFORT_LEVEL: undefined}),
   };
 }
 
-function levelFlagsOf({permissions}: Setup): string[] {
-  if (permissions === 'full') return [];
+/** The allow rules that open the added folders to the file tools. */
+export function editsInAddedFolders({addDirs = [], permissions}: Setup): string[] {
+  return permissions === 'workspace-write'
+    ? addDirs.map(folder => `Edit(${anchored('/**', folder).replace(/[()]/g, '\\$&')})`)
+    : [];
+}
+
+function levelFlagsOf(setup: Setup): string[] {
+  const {permissions, trust, network, addDirs} = setup;
+  if (permissions === 'full') return (addDirs ?? []).map(folder => `--add-dir=${folder}`);
   const canWrite = permissions === 'workspace-write';
   const settings: Settings = {
-    disableAllHooks: true,
+    ...(!trust && {disableAllHooks: true}),
+    // Such a command runs before any hook is asked.
     disableSkillShellExecution: true,
-    sandbox: canWrite ? SANDBOX : {autoAllowBashIfSandboxed: false},
+    sandbox: canWrite ? sandboxOf(setup) : {autoAllowBashIfSandboxed: false},
+    // Not `--add-dir`, which also loads the folder's skills and plugins.
+    ...(addDirs && {permissions: {additionalDirectories: addDirs, allow: editsInAddedFolders(setup)}}),
   };
-  // Only in this form does it set aside the domains that the user's allow list opens to the sandbox.
+  // Only in this form does it set aside the domains that an allow list opens to the sandbox.
   const policy: Settings = {sandbox: {network: {allowManagedDomainsOnly: true}}};
   return [
     // The user's settings hold the login and the model. The folder's could start programs.
-    '--setting-sources=user',
-    '--strict-mcp-config',
+    ...(trust ? ['--setting-sources=user,project,local'] : ['--setting-sources=user', '--strict-mcp-config']),
     `--settings=${JSON.stringify(settings)}`,
-    ...(canWrite ? [`--allowedTools=${EDITS_IN_THE_FOLDER}`, `--managed-settings=${JSON.stringify(policy)}`] : []),
+    ...(canWrite ? [`--allowedTools=${EDITS_IN_THE_FOLDER}`] : []),
+    ...(canWrite && !network ? [`--managed-settings=${JSON.stringify(policy)}`] : []),
   ];
+}
+
+/** Each `false` overrides a switch that the user may have turned on. Without Unix sockets, no hidden path is in reach. */
+function sandboxOf({network, lockedPaths}: Setup): Settings['sandbox'] {
+  return {
+    enabled: true,
+    autoAllowBashIfSandboxed: true,
+    filesystem: {disabled: false, denyWrite: lockedPaths},
+    network: {allowAllUnixSockets: false, ...(network && {allowedDomains: ['*']})},
+  };
 }

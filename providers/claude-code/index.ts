@@ -10,10 +10,32 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
     name: 'claude-code',
     protocol: 'claude-code',
     standby,
-    supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
+    supports: [
+      'resume',
+      'steer',
+      'schema',
+      'approvals',
+      'model',
+      'instructions',
+      'network',
+      'addDirs',
+      'allow',
+      'trust',
+      'images',
+      'effort',
+      'mcpServers',
+      'cost',
+    ],
+    efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
+    projectFiles: [
+      '.mcp.json',
+      ...['settings.json', 'settings.local.json', 'skills', 'agents', 'commands', 'hooks'].map(
+        name => `.claude/${name}`,
+      ),
+    ],
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',
-    command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: {...variablesOf(setup), ...env}}),
+    command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesOf(setup, env)}),
     connect(channel, setup) {
       const {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS} = options.inheritEnv === false ? {} : process.env;
       return new ClaudeSession(channel, setup, {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS, ...env});

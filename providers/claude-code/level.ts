@@ -5,12 +5,19 @@ import {asObject, asString, type Channel, type Frame, type Setup} from '../../sr
 import {isAtLeast} from '../versions.js';
 import {Ceiling} from './ceiling.js';
 import type {Control} from './control.js';
+import {mayEdit} from './edits.js';
 import type {Greeting, ToolCall} from './frames.js';
-import {type Findings, Project} from './project/index.js';
+import {type Findings, Project, type UsersSettings} from './project/index.js';
 import type {Environment} from './project/layout.js';
 import type {SandboxState} from './sandbox-state.js';
 import {pathOf} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
+
+type Settler = {settle(tool: string, input: Frame, id: unknown): Promise<boolean>};
+
+const WEEK_SECONDS = 7 * 24 * 3600;
+const NO_USE_FOR_NETWORK =
+  'Under read-only, Claude Code runs only commands that read, so --network opens nothing. Pass --permissions workspace-write, or name a command or WebFetch with --allow.';
 
 /** A level below `full`: the ceiling on tools, and what is kept of the project. */
 export class Level {
@@ -21,7 +28,8 @@ export class Level {
   readonly #project: Project;
   #greeting: Greeting = {};
   #findings: Findings = {};
-  #usersHooks: string[] = [];
+  #ofUser: UsersSettings = {};
+  #hasNamedRule = false;
   /** Without it, no prompt may be sent. */
   isInForce = false;
 
@@ -30,11 +38,17 @@ export class Level {
     this.#setup = setup;
     this.#control = control;
     this.#ceiling = new Ceiling(channel, setup, control);
-    this.#project = new Project(channel, setup.cwd, env);
+    this.#project = new Project(channel, setup, env);
   }
 
   get sandbox(): SandboxState {
     return this.#ceiling.sandbox;
+  }
+
+  /** For `initialize`. With `trust` our hook waits for the host's answer, which the call's own limits bound. */
+  get hooks(): Frame {
+    const timeout = this.#setup.trust ? WEEK_SECONDS : undefined;
+    return {PreToolUse: [{hookCallbackIds: ['ceiling'], onFailure: 'block', timeout}]};
   }
 
   /** Reads the project while the agent starts. Gives its instructions. */
@@ -46,8 +60,8 @@ export class Level {
   /** `greeting` is the reply to `initialize`. */
   async establish(greeting: Greeting): Promise<void> {
     this.#greeting = greeting;
-    const [{leftOut = []}] = await Promise.all([this.#project.readUsersHooks(greeting), this.#restrict()]);
-    this.#usersHooks = leftOut;
+    [this.#ofUser] = await Promise.all([this.#project.readUsersSettings(greeting), this.#restrict()]);
+    if (this.#ofUser.hasDecidingHooks) this.#ceiling.distrustReading();
   }
 
   /** For a standby, which read the project some time ago. Gives the instructions if they have changed. */
@@ -60,20 +74,43 @@ export class Level {
   }
 
   warnOfWhatIsLeftOut(): void {
-    this.#warnOf([...(this.#findings.leftOut ?? []), ...this.#usersHooks]);
+    const {permissions, network} = this.#setup;
+    const {leftOut = [], domains} = this.#ofUser;
+    this.#warnOf([...(this.#findings.leftOut ?? []), ...leftOut]);
+    if (permissions === 'read-only' && network) this.#warn(NO_USE_FOR_NETWORK);
+    if (permissions === 'read-only' || network || !domains) return;
+    this.#warn(`The level sets aside the ${domains}. If the task needs them, pass --network.`);
+  }
+
+  warnOfRuleSetAside(tool: string, input: Frame): void {
+    const rule = this.#ceiling.ruleSetAside(tool, input);
+    if (rule === undefined || this.#hasNamedRule) return;
+    this.#hasNamedRule = true;
+    this.#warn(
+      `Claude Code's own allow rules, such as ${rule}, do not count under ${this.#setup.permissions}. Pass the grant that the denial names.`,
+    );
+  }
+
+  keepsToSandbox(input: Frame): Promise<boolean> {
+    return this.#ceiling.keepsToSandbox(input, this.#greeting);
   }
 
   /** Our hook's answer. In older versions a hook that fails lets the tool run, so this never rejects. */
-  async beforeTool(call: ToolCall): Promise<Frame> {
-    const decision = await this.#ceiling.judge(call).catch(() => 'ask' as const);
+  async beforeTool(call: ToolCall, approvals: Settler): Promise<Frame> {
+    const {permissions, trust} = this.#setup;
+    const isOpenToEdit = (input: Frame): Promise<boolean> =>
+      mayEdit(pathOf(input), this.#setup, path => this.#project.realPathOf(path));
+    const judged = await this.#ceiling.judge(call, isOpenToEdit).catch(() => 'ask' as const);
+    // With `trust` hooks are on, and one could answer Claude Code's question before the host does.
+    const decision = trust && judged === 'ask' ? await settled(call, approvals) : judged;
     const additionalContext = await this.#instructionsFor(call).catch(() => undefined);
     if (decision === 'defer' && !additionalContext) return {};
     const hookSpecificOutput: PreToolUseHookSpecificOutput = {
       hookEventName: 'PreToolUse',
       additionalContext,
       ...(decision !== 'defer' && {permissionDecision: decision}),
-      ...(decision === 'ask' && {
-        permissionDecisionReason: `This is beyond the permission level ${this.#setup.permissions}.`,
+      ...((decision === 'ask' || decision === 'deny') && {
+        permissionDecisionReason: `This is beyond the permission level ${permissions}.`,
       }),
     };
     return {hookSpecificOutput};
@@ -102,9 +139,18 @@ export class Level {
   }
 
   #warnOf(leftOut: string[]): void {
-    if (leftOut.length === 0) return;
-    const fix = 'If the task needs them and you trust the folder, pass --permissions full.';
-    const message = `Under ${this.#setup.permissions}, Claude Code runs without: ${leftOut.join('; ')}. ${fix}`;
+    // The call has warned of a trust that it took back.
+    if (leftOut.length === 0 || this.#setup.trust === false) return;
+    const fix = 'If the task needs them and you trust the folder, pass --trust.';
+    this.#warn(`Under ${this.#setup.permissions}, Claude Code runs without: ${leftOut.join('; ')}. ${fix}`);
+  }
+
+  #warn(message: string): void {
     this.#channel.report({type: 'warning', message});
   }
+}
+
+async function settled({tool_name, tool_input, tool_use_id}: ToolCall, approvals: Settler): Promise<'allow' | 'deny'> {
+  const isAllowed = await approvals.settle(asString(tool_name), asObject(tool_input), tool_use_id).catch(() => false);
+  return isAllowed ? 'allow' : 'deny';
 }

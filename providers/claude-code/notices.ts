@@ -1,5 +1,5 @@
 import type {SDKRateLimitEvent} from '@anthropic-ai/claude-agent-sdk';
-import {asObject, asObjects, asString, type Channel, type Frame} from '../../src/provider.js';
+import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import {type Clues, retryReportOf} from './failures.js';
 import {asStrings, entryOf, type Fields, type MessageKind, type SystemMessage} from './frames.js';
 
@@ -9,6 +9,8 @@ type Meaning = 'turn' | 'none' | ((frame: Frame) => void);
 /** Decides what each of Claude Code's messages means, and handles those that are about the turn without being part of it. */
 export class Notices {
   readonly #channel: Channel;
+  /** The handshake tells how these fared. */
+  readonly #givenServers: unknown[];
   /** Background tasks that are running, by their description. */
   #tasks: string[] = [];
   #fallback: {from: string; to: string; trigger: string} | undefined;
@@ -62,7 +64,8 @@ export class Notices {
     mirror_error: 'none',
   } satisfies Record<MessageKind | 'model_fallback', Meaning>;
 
-  constructor(channel: Channel) {
+  constructor(channel: Channel, {mcpServers = {}}: Setup) {
+    this.#givenServers = Object.keys(mcpServers);
     this.#channel = channel;
   }
 
@@ -90,7 +93,9 @@ export class Notices {
     const sessionId = asString(session_id);
     if (sessionId) this.#channel.report({type: 'session', sessionId});
     this.#channel.report({type: 'started'});
-    for (const {name} of asObjects(mcp_servers).filter(({status}) => status === 'failed')) {
+    for (const {name} of asObjects(mcp_servers).filter(
+      ({status, name}) => status === 'failed' && !this.#givenServers.includes(name),
+    )) {
       this.#warn(
         `The MCP server "${asString(name)}" failed to start, so its tools were missing. Check it with "claude mcp list".`,
       );

@@ -1,4 +1,4 @@
-import type {Channel, Frame} from '../../src/provider.js';
+import type {Channel, Frame, Setup} from '../../src/provider.js';
 import type {Result} from './frames.js';
 
 /** A leading `/command`, or an `@file`. */
@@ -31,12 +31,16 @@ export class Prompts {
     return this.#unanswered.get(uuid);
   }
 
-  send(text: string, fields: Frame = {}): string {
+  send(text: string, fields: Frame = {}, images: Setup['images'] = []): string {
     const uuid = this.#channel.nextId();
     this.#unanswered.set(uuid, 'queued');
     // Only the last block of a message is searched for commands and files, and a blank one is not sent to the model.
     const isShielded = !this.takesTextAsItIs && SPECIAL.test(text);
-    const message = {role: 'user', content: isShielded ? [text, ' '].map(part => ({type: 'text', text: part})) : text};
+    const blocks = [
+      ...images.map(({mediaType, data}) => ({type: 'image', source: {type: 'base64', media_type: mediaType, data}})),
+      ...(isShielded ? [text, ' '] : [text]).map(part => ({type: 'text', text: part})),
+    ];
+    const message = {role: 'user', content: blocks.length > 1 ? blocks : text};
     // With `client_composed`, a leading `/clear` or an `@file` stays text.
     this.#channel.send({type: 'user', uuid, client_composed: true, parent_tool_use_id: null, message, ...fields});
     return uuid;

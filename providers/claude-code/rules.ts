@@ -1,5 +1,4 @@
 // Permission rules, such as `Bash(npm test:*)` and `Read(./.env)`.
-import {isAbsolute, relative, sep} from 'node:path';
 
 export type Rule = {tool: string; pattern?: string};
 
@@ -44,9 +43,4 @@ export function mayConcern(rule: string, command: string): boolean {
 
 function wordsOf(text: string): string[] {
   return text.match(/[\p{L}\p{N}_]+/gu) ?? [];
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return !isAbsolute(way) && way.split(sep)[0] !== '..';
 }

@@ -1,18 +1,19 @@
 import {isAbsolute, resolve} from 'node:path';
-import {asObject, asObjects, asString, type Frame} from '../../src/provider.js';
+import {asObject, asObjects, asString, type Frame, type Setup} from '../../src/provider.js';
+import {isInside} from '../paths.js';
 import type {Control} from './control.js';
-import {EDITS_IN_THE_FOLDER} from './flags.js';
+import {EDITS_IN_THE_FOLDER, editsInAddedFolders} from './flags.js';
 import {asStrings, type Greeting, type RulesState} from './frames.js';
-import {isInside, parseRule} from './rules.js';
+import {parseRule} from './rules.js';
 
-/** `wide`: the user's settings let a command write beyond the working folder, or run outside the sandbox. */
+/** `wide`: the user's settings let a command write beyond the call's folders, or run outside the sandbox. */
 export type SandboxState = 'tight' | 'wide' | 'absent' | 'unknown';
 
 export const NO_SANDBOX =
   "Claude Code's sandbox is unavailable, so a command that does more than read needs an approval. " +
   'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").';
 
-type Description = {isOn: unknown; writable: string[]; exceptions: unknown[]};
+export type Description = {isOn: unknown; writable: string[]; exceptions: unknown[]};
 
 /** What Claude Code would do with a command now. */
 export async function describeSandbox(control: Control): Promise<Description | undefined> {
@@ -38,24 +39,30 @@ export async function describeBySettings(control: Control, greeting: Greeting): 
   };
 }
 
-export function stateOf(sandbox: Description | undefined, rules: RulesState, cwd: string): SandboxState {
+export function stateOf(sandbox: Description | undefined, rules: RulesState, setup: Setup): SandboxState {
+  const {cwd, addDirs = []} = setup;
   if (!sandbox) return 'unknown';
   if (!sandbox.isOn) return 'absent';
   const folders = asObjects(rules.workspaceDirectories).filter(({source}) => source !== 'cliArg');
   const writable = [
     ...sandbox.writable,
     ...folders.map(({path}) => asString(path)),
-    ...asObjects(rules.rules).flatMap(rule => pathsOpenedBy(rule, cwd)),
+    ...asObjects(rules.rules).flatMap(rule => pathsOpenedBy(rule, setup)),
   ];
   // A relative path starts at the settings file.
-  const staysInside = writable.every(path => isAbsolute(path) && isInside(cwd, path));
+  const staysInside = writable.every(
+    path => isAbsolute(path) && [cwd, ...addDirs].some(folder => isInside(folder, path)),
+  );
   return staysInside && sandbox.exceptions.length === 0 ? 'tight' : 'wide';
 }
 
 /** In a rule, `//a` is absolute, `/a` starts at the settings file, and `a` at the working folder. */
-function pathsOpenedBy({behavior, source, rule}: Frame, cwd: string): string[] {
+function pathsOpenedBy({behavior, source, rule}: Frame, setup: Setup): string[] {
   const {tool, pattern} = parseRule(asString(rule));
   if (behavior !== 'allow' || tool !== 'Edit' || !pattern) return [];
   if (source === 'cliArg' && rule === EDITS_IN_THE_FOLDER) return [];
-  return [/^[/~]/.test(pattern) ? pattern.replace(/^\//, '') : resolve(cwd, pattern)];
+  if (editsInAddedFolders(setup).includes(asString(rule))) return [];
+  const isOfProject = (source === 'projectSettings' || source === 'localSettings') && /^\/(?!\/)/.test(pattern);
+  if (isOfProject) return [resolve(setup.cwd, `.${pattern}`)];
+  return [/^[/~]/.test(pattern) ? pattern.replace(/^\//, '') : resolve(setup.cwd, pattern)];
 }

@@ -1,19 +1,21 @@
 import {asObject, type Channel, type Frame, type Inspection, type Session, type Setup} from '../../src/provider.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
+import {Approvals} from './approvals.js';
 import {Control} from './control.js';
 import type {Greeting} from './frames.js';
 import {Level} from './level.js';
 import type {Environment} from './project/layout.js';
 import {NO_SANDBOX} from './sandbox-state.js';
 import {SandboxTrial} from './sandbox-trial.js';
+import {startServers} from './servers.js';
 import {joined} from './speech.js';
 import {Turn} from './turn.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 
 /** The flags that Claude Code has gained over time. One that it does not know among the user's `args` is not ours to explain. */
 const UNKNOWN_FLAG =
-  /unknown option '(--(?:include-|managed-settings|setting-sources|strict-mcp-config|input-format)[\w-]*)/;
+  /unknown option '(--(?:include-|managed-settings|setting-sources|strict-mcp-config|input-format|effort|max-budget)[\w-]*)/;
 
 /** One prompt, with its steers, in one `claude` process. */
 export class ClaudeSession implements Session {
@@ -21,6 +23,7 @@ export class ClaudeSession implements Session {
   readonly #setup: Setup;
   readonly #control: Control;
   readonly #schema: AdaptedSchema | undefined;
+  readonly #approvals: Approvals;
   readonly #turn: Turn;
   /** There is none under `full`. */
   readonly #level: Level | undefined;
@@ -33,8 +36,9 @@ export class ClaudeSession implements Session {
     this.#setup = setup;
     this.#control = new Control(channel, request => this.#answer(request));
     this.#schema = setup.schema && asToolInput(setup.schema);
-    this.#turn = new Turn(channel, setup, this.#schema);
     if (setup.permissions !== 'full') this.#level = new Level(channel, setup, this.#control, env);
+    this.#approvals = new Approvals(channel, setup, this.#level);
+    this.#turn = new Turn(channel, setup, this.#schema, this.#approvals);
   }
 
   receive(frame: Frame): void {
@@ -47,7 +51,7 @@ export class ClaudeSession implements Session {
     const ofProject = this.#level && (await this.#level.prepare());
     const instructions = ofProject ? joined(ofProject, this.#setup.instructions ?? '') : this.#setup.instructions;
     this.#greeting = await this.#control.request('initialize', {
-      hooks: this.#level && {PreToolUse: [{hookCallbackIds: ['ceiling'], onFailure: 'block'}]},
+      hooks: this.#level?.hooks,
       jsonSchema: this.#schema?.schema,
       appendSystemPrompt: instructions,
       appendSubagentSystemPrompt: ofProject,
@@ -56,6 +60,7 @@ export class ClaudeSession implements Session {
     });
     this.#turn.prompts.takesTextAsItIs = this.#greeting.claude_code_version !== undefined;
     await this.#level?.establish(this.#greeting);
+    await startServers(this.#control, this.#channel, this.#setup);
   }
 
   /** A refusal is an answer too. Not `mcp_status`, whose reply holds the servers' secrets and would be recorded. */
@@ -72,7 +77,7 @@ export class ClaudeSession implements Session {
     // At the other levels there is one only if the settings ask for it.
     const hasOurSandbox = this.#setup.permissions === 'workspace-write' && level?.sandbox !== 'absent';
     this.#turn.hasSandbox = hasOurSandbox || this.#greeting.sandbox_enabled === true;
-    this.#turn.prompts.send(joined(changedInstructions ?? '', prompt));
+    this.#turn.prompts.send(joined(changedInstructions ?? '', prompt), {}, this.#setup.images);
   }
 
   steer(text: string, isChallenge = false): void {
@@ -115,8 +120,8 @@ export class ClaudeSession implements Session {
   }
 
   #answer(request: Frame): Frame | Promise<Frame> | undefined {
-    if (request.subtype === 'hook_callback') return this.#level?.beforeTool(asObject(request.input));
-    if (request.subtype === 'can_use_tool') return this.#turn.tools.permit(request);
+    if (request.subtype === 'hook_callback') return this.#level?.beforeTool(asObject(request.input), this.#approvals);
+    if (request.subtype === 'can_use_tool') return this.#approvals.permit(request);
     return request.subtype === 'elicitation' ? {action: 'decline'} : undefined;
   }
 }

@@ -2,7 +2,7 @@ import {resolve} from 'node:path';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import {SandboxWatch} from '../sandbox.js';
 import type {Failure} from './failures.js';
-import type {AssistantMessage, Result, UserMessage} from './frames.js';
+import type {AssistantMessage, UserMessage} from './frames.js';
 import {detailOf, kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
 
 /** Where Claude Code notes, after a command's output, that its sandbox refused a connection. */
@@ -11,19 +11,17 @@ const VIOLATION = /<sandbox_violations>\s*(deny network-outbound \S+)/;
 const COMPLAINT =
   /\b(?:E?403|forbidden|blocked|proxy|tunnel|fetch failed|(?:not|failed to|unable to) (?:connect|download|fetch))\b/i;
 
-/** Follows the tools of one turn, a sub-agent's too: what ran, what it changed, and what was refused. */
+/** Follows the tools of one turn, a sub-agent's too: what ran, what it changed, and what the sandbox refused. */
 export class ToolUses {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #sandbox: SandboxWatch;
   readonly #open = new Map<string, {tool: string; input: Frame}>();
-  /** The uses whose denial, if any, is in the outcome already. */
-  readonly #judged = new Set<unknown>();
 
   constructor(channel: Channel, setup: Setup) {
     this.#channel = channel;
     this.#setup = setup;
-    this.#sandbox = new SandboxWatch(channel, 'Claude Code', setup.permissions);
+    this.#sandbox = new SandboxWatch(channel, {agent: 'Claude Code', network: 'proxy'}, setup);
   }
 
   get isAnyOpen(): boolean {
@@ -56,28 +54,6 @@ export class ToolUses {
       if (ok && path) this.#channel.report({type: 'changed', paths: [resolve(this.#setup.cwd, path)]});
       if (tool === 'Bash') this.#ran(input, ok, textOf(block.content), hasSandbox);
       this.#channel.report({type: 'tool-end', id, ok});
-    }
-  }
-
-  /** Answers `can_use_tool`. */
-  async permit(request: Frame): Promise<Frame> {
-    const {permissions} = this.#setup;
-    const tool = asString(request.tool_name);
-    const input = asObject(request.input);
-    this.#judged.add(request.tool_use_id);
-    const approval = {tool, kind: kindOf(tool), detail: detailOf(tool, input), input};
-    return permissions === 'full' || (await this.#channel.approve(approval))
-      ? {behavior: 'allow', updatedInput: input}
-      : {behavior: 'deny', message: `The host denied this: it is beyond the permission level ${permissions}.`};
-  }
-
-  /** Those that Claude Code made without asking, by a deny rule. */
-  listDenials({permission_denials}: Result): void {
-    for (const {tool_name, tool_use_id, tool_input} of asObjects(permission_denials)) {
-      if (this.#judged.has(tool_use_id)) continue;
-      this.#judged.add(tool_use_id);
-      const tool = asString(tool_name);
-      this.#channel.report({type: 'denial', tool, detail: detailOf(tool, asObject(tool_input))});
     }
   }
 

@@ -1,6 +1,7 @@
 import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {AdaptedSchema} from '../schema/index.js';
 import {Activity} from './activity.js';
+import type {Approvals} from './approvals.js';
 import {resultFailureOf} from './failures.js';
 import type {AssistantMessage, Result, StreamEvent} from './frames.js';
 import {GivenAnswer} from './given-answer.js';
@@ -14,6 +15,7 @@ import {UsageCount} from './usage.js';
 export class Turn {
   readonly prompts: Prompts;
   readonly tools: ToolUses;
+  readonly #approvals: Approvals;
   readonly #channel: Channel;
   readonly #schema: AdaptedSchema | undefined;
   readonly #speech: Speech;
@@ -31,13 +33,14 @@ export class Turn {
   /** After `completed`, for as long as more text can still belong to the answer. */
   #given: GivenAnswer | undefined;
 
-  constructor(channel: Channel, setup: Setup, schema: AdaptedSchema | undefined) {
+  constructor(channel: Channel, setup: Setup, schema: AdaptedSchema | undefined, approvals: Approvals) {
+    this.#approvals = approvals;
     this.#channel = channel;
     this.#schema = schema;
     this.prompts = new Prompts(channel);
     this.tools = new ToolUses(channel, setup);
     this.#speech = new Speech(channel);
-    this.#notices = new Notices(channel);
+    this.#notices = new Notices(channel, setup);
     this.#usage = new UsageCount(setup.resume !== undefined);
   }
 
@@ -63,6 +66,8 @@ export class Turn {
     if (this.#activity.isProgress(frame)) this.#channel.report({type: 'progress'});
     this.prompts.receive(frame);
     this.#notices.receive(frame);
+    const usage = this.#usage.streamed(frame);
+    if (usage) this.#channel.report({type: 'usage', usage});
     this.#hear(frame);
     if (frame.type === 'assistant') this.#assistant(frame);
     if (frame.type === 'user') this.tools.user(frame, this.hasSandbox);
@@ -77,8 +82,7 @@ export class Turn {
   }
 
   #assistant(frame: AssistantMessage): void {
-    if (frame.parent_tool_use_id) this.#usage.subAgentSaid(frame);
-    else this.#apiError = asString(frame.error);
+    if (!frame.parent_tool_use_id) this.#apiError = asString(frame.error);
     if (this.tools.assistant(frame)) this.#cutShort = '';
   }
 
@@ -93,7 +97,7 @@ export class Turn {
       return;
     }
     this.#channel.report({type: 'usage', usage: this.#usage.add(result)});
-    this.tools.listDenials(result);
+    this.#approvals.listDenials(result);
     const wasCutShort = failure?.reason === 'interrupted' && this.prompts.stateOf(this.#abortingChallenge);
     this.#abortingChallenge = undefined;
     const {text, isWhole} = this.#speech;

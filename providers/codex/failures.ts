@@ -57,15 +57,19 @@ export function wordsOf(error: Frame): string {
 
 /** `codexErrorInfo` is a name, or an object whose one key is the name and whose value may hold an HTTP status. */
 export function failureOf(error: Frame): Failure {
-  const [variant = '', data] = Object.entries(asObject(error.codexErrorInfo))[0] ?? [];
+  const [variant = ''] = Object.keys(asObject(error.codexErrorInfo));
   const name = asString(error.codexErrorInfo) || variant;
   const message = wordsOf(error);
   const kind = ERRORS.get(name) ?? 'by-status';
-  return {type: 'failed', message, ...(kind === 'by-status' ? kindOf(asObject(data).httpStatusCode, message) : kind)};
+  return {type: 'failed', message, ...(kind === 'by-status' ? kindOf(statusOf(error) ?? 0, message) : kind)};
 }
 
-function kindOf(httpStatus: unknown, message: string): Kind {
-  const status = Number(httpStatus ?? /\bstatus:? (\d{3})\b/.exec(message)?.[1]);
+export function statusOf(error: Frame): number | undefined {
+  const {httpStatusCode} = asObject(Object.values(asObject(error.codexErrorInfo))[0]);
+  return Number(httpStatusCode ?? /\bstatus:? (\d{3})\b/.exec(wordsOf(error))?.[1]) || undefined;
+}
+
+function kindOf(status: number, message: string): Kind {
   if (status === 401) return {code: 'AUTH_FAILED'};
   if (status === 429) return {code: 'RATE_LIMITED'};
   if (status >= 500) return OVERLOADED;

@@ -2,6 +2,7 @@ import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
 import {nativeCodex} from './native.js';
 import {CodexSession} from './session.js';
+import {PROJECT_FILES, trustFlagsOf} from './trust.js';
 
 /** OpenAI's Codex, through `codex app-server`. `args` stand before that subcommand. */
 export function codex({bin = 'codex', args = [], standby, ...options}: AgentOptions = {}): Provider {
@@ -10,12 +11,27 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
     name: 'codex',
     protocol: 'codex',
     standby,
-    supports: ['resume', 'steer', 'schema', 'approvals', 'model', 'instructions'],
+    supports: [
+      'resume',
+      'steer',
+      'schema',
+      'approvals',
+      'model',
+      'instructions',
+      'network',
+      'addDirs',
+      'allow',
+      'trust',
+      'images',
+      'effort',
+      'mcpServers',
+    ],
+    projectFiles: PROJECT_FILES,
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',
     maxPromptLength: 1_048_576,
     // It speaks over stdio by default. An older Codex would reject `--stdio` before it had told its version.
-    command: () => ({...options, bin, args: [...args, 'app-server'], unwrap: nativeCodex}),
+    command: setup => ({...options, bin, args: [...args, ...trustFlagsOf(setup), 'app-server'], unwrap: nativeCodex}),
     connect: (channel, setup) => new CodexSession(channel, setup),
   });
 }

@@ -1,4 +1,4 @@
-import {asString, type Channel, type Frame, type JsonRpc, type Report} from '../../src/provider.js';
+import {asString, type Channel, type Frame, type JsonRpc, type Report, type Setup} from '../../src/provider.js';
 import {quoted} from '../sandbox.js';
 import {namesIn} from './permissions.js';
 
@@ -31,17 +31,17 @@ export class Notices {
   sandboxProblem: string | undefined;
   readonly #channel: Channel;
   readonly #rpc: JsonRpc;
-  /** Each sub-agent starts the servers again. */
-  readonly #failedServers = new Set<string>();
+  /** The call has warned of that itself. */
+  readonly #hasLostTrust: boolean;
 
-  constructor(channel: Channel, rpc: JsonRpc) {
+  constructor(channel: Channel, rpc: JsonRpc, {trust}: Setup) {
+    this.#hasLostTrust = trust === false;
     this.#rpc = rpc;
     this.#channel = channel;
   }
 
   take(method: string, params: Frame): void {
-    if (method === 'mcpServer/startupStatus/updated') this.#serverChanged(params);
-    else if (method === 'model/rerouted') this.#rerouted(params);
+    if (method === 'model/rerouted') this.#rerouted(params);
     else this.#warned(`${asString(params.message ?? params.summary)} ${asString(params.details)}`.trim());
   }
 
@@ -56,20 +56,15 @@ export class Notices {
     const contents = await Promise.all(folders);
     const isNothingLost =
       contents.length > 0 && contents.every(names => names?.every(name => !NEEDS_TRUST.includes(name)));
-    if (!isNothingLost) this.#passOn(words);
+    if (isNothingLost || this.#hasLostTrust) return;
+    const listed = [...words.matchAll(LISTED_FOLDER)].map(([, folder]) => folder).join(', ');
+    this.#warn(
+      `Codex runs without the settings, hooks and rules in ${listed || 'this folder'}, which it does not trust. If the task needs them and you trust the folder, pass --trust.`,
+    );
   }
 
   #passOn(words: string): void {
     this.#warn(`Codex warned: ${quoted(words, WORDS_LENGTH)}.`);
-  }
-
-  #serverChanged({name, status, error}: Frame): void {
-    const server = asString(name);
-    if (status !== 'failed' || this.#failedServers.has(server)) return;
-    this.#failedServers.add(server);
-    this.#warn(
-      `The MCP server "${server}" did not start, so its tools were missing. Repair or disable it in Codex's config.toml. Codex said: ${quoted(asString(error))}.`,
-    );
   }
 
   #rerouted({fromModel, toModel, reason}: Frame): void {

@@ -1,4 +1,4 @@
-import {dirname, join} from 'node:path';
+import {join} from 'node:path';
 import {
   AgentRefusal,
   asObjects,
@@ -8,7 +8,11 @@ import {
   type JsonRpc,
   type Setup,
 } from '../../src/provider.js';
-import {readHiddenPaths} from './hidden-paths.js';
+import {addDir} from '../grants.js';
+import {foldersUpFrom, isInside} from '../paths.js';
+import type {Failure} from './failures.js';
+import {hookStatesFor} from './trust.js';
+import {type Opening, readUserProfile} from './user-profile.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
 const SYSTEM_FOLDER = '/etc/codex';
@@ -22,50 +26,84 @@ const HIDDEN_PATH = '/nonexistent/subagent-bridge';
 /** `unknown`: Codex would not say what a folder holds. */
 type Survey = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
 
+/** `thread` has the parameters that hold Codex to the level. `hookFiles` hold the hooks that are off for that. */
+export type Ceiling = {thread: Frame; hookFiles?: string[]};
+
 /**
- * The thread's parameters that hold Codex to the level, whatever its own settings allow.
+ * Holds Codex to the level and the grants, whatever its own settings allow.
  * Files are seen through Codex or `lookUp`, so a replay sees the same.
  */
-export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, channel: Channel): Promise<Frame> {
-  const {permissions, cwd} = setup;
-  if (permissions === 'full')
-    return {sandbox: 'danger-full-access', approvalPolicy: 'never', approvalsReviewer: 'user'};
+export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, channel: Channel): Promise<Ceiling> {
+  const {permissions, cwd, trust, network} = setup;
+  if (permissions === 'full') {
+    const config = trust && {hooks: {state: (await hookStatesFor(rpc, setup)).state}};
+    return {thread: {sandbox: 'danger-full-access', approvalPolicy: 'never', approvalsReviewer: 'user', config}};
+  }
   const config: Frame = {sandbox_workspace_write: {writable_roots: [], network_access: false}};
   const thread = {approvalPolicy: 'on-request', approvalsReviewer: 'user', config};
-  const folders = codexHome ? [...new Set([codexHome, SYSTEM_FOLDER, ...projectFolders(cwd)])] : [];
+  const ofProject = foldersUpFrom(cwd).map(folder => join(folder, '.codex'));
+  const folders = codexHome ? [...new Set([codexHome, SYSTEM_FOLDER, ...ofProject])] : [];
   // Both remedies are slow, so only a user who may have such files pays for them.
-  const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, channel)]);
-  if (hooks !== 'none') {
-    const state = await approvalHooksOff(rpc, cwd).catch(error => {
+  const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, setup, channel)]);
+  const states =
+    (hooks !== 'none' || trust) &&
+    (await hookStatesFor(rpc, setup).catch(error => {
       // With no sign of a hook, the warning for one that runs is enough.
-      if (hooks === 'some') throw error;
-    });
-    if (state) config.hooks = {state};
-  }
-  if (rules === 'none' && Object.keys(hidden).length === 0) return {...thread, sandbox: permissions};
+      if (hooks === 'some' || trust) throw error;
+    }));
+  if (states) config.hooks = {state: states.state};
+  const hookFiles = states ? states.filesOff : [];
+  const filesystem = {...grantedPathsOf(setup), ...hidden};
+  if (rules === 'none' && !network && Object.keys(filesystem).length === 0)
+    return {thread: {...thread, sandbox: permissions}, hookFiles};
+
   // A config file could add to a profile whose name it knew.
   const name = `subagent-bridge-${channel.nextId()}`;
-  config.permissions = {
-    [name]: {extends: BUILT_IN_PROFILE[permissions], filesystem: {...hidden, [HIDDEN_PATH]: 'deny'}},
-  };
+  const profile = {extends: BUILT_IN_PROFILE[permissions], filesystem: {...filesystem, [HIDDEN_PATH]: 'deny'}};
+  config.permissions = {[name]: network ? {...profile, network: {enabled: true}} : profile};
   config.default_permissions = name;
-  return {...thread, permissions: name};
+  // The proxy would let through only the domains that a profile lists.
+  if (network) config['features.network_proxy'] = false;
+  return {thread: {...thread, permissions: name}, hookFiles};
 }
 
-/** The level replaces the user's own profile, so the paths that it hides are carried over. */
-async function hiddenIn(folders: string[], channel: Channel): Promise<Frame> {
+/** Codex takes such a path for a pattern, which it could not open and might not hide. */
+export function refusalOfPaths(setup: Setup): Failure | undefined {
+  const path =
+    setup.permissions === 'full' ? undefined : Object.keys(grantedPathsOf(setup)).find(each => /[[\]*?]/.test(each));
+  const message = `Codex's sandbox cannot be given the path ${path}, since it has one of [ ] * ?. Rename that folder, or use another provider.`;
+  return path === undefined ? undefined : {type: 'failed', code: 'UNSUPPORTED', message};
+}
+
+/** Codex reads everywhere, so under `read-only` an added folder needs no entry. */
+function grantedPathsOf({permissions, addDirs = [], lockedPaths = [], hiddenPaths = []}: Setup): Frame {
+  return Object.fromEntries([
+    ...(permissions === 'read-only' ? [] : addDirs).map(path => [path, 'write']),
+    ...lockedPaths.map(path => [path, 'read']),
+    ...hiddenPaths.map(path => [path, 'deny']),
+  ]);
+}
+
+/** The level replaces the user's own profile. The paths that it hides are carried over, and what it opens is named. */
+async function hiddenIn(folders: string[], setup: Setup, channel: Channel): Promise<Frame> {
   if (folders.length === 0) return {};
-  const found = await channel.lookUp?.(() => readHiddenPaths(folders.map(folder => join(folder, 'config.toml'))));
+  const found = await channel.lookUp?.(() => readUserProfile(folders.map(folder => join(folder, 'config.toml'))));
   for (const file of found?.unread ?? []) {
     const message = `Could not read ${file}, so a path that its permission profile hides may be readable. Make it readable, valid TOML.`;
     channel.report({type: 'warning', message});
   }
+  for (const opening of setup.permissions === 'workspace-write' ? (found?.openings ?? []) : []) {
+    const flags = missingFor(opening, setup);
+    const message = `The level sets aside what ${opening.file} opens to Codex's sandbox. If the task needs that, pass ${flags}.`;
+    if (flags) channel.report({type: 'warning', message});
+  }
   return found?.filesystem ?? {};
 }
 
-function projectFolders(folder: string): string[] {
-  const parent = dirname(folder);
-  return [join(folder, '.codex'), ...(parent === folder ? [] : projectFolders(parent))];
+function missingFor({network, folders}: Opening, setup: Setup): string {
+  const open = [setup.cwd, ...(setup.addDirs ?? [])];
+  const closed = folders.filter(folder => !open.some(each => isInside(each, folder)));
+  return [...(network && !setup.network ? ['--network'] : []), ...closed.map(addDir)].join(' ');
 }
 
 async function survey(rpc: JsonRpc, folders: string[]): Promise<Survey> {
@@ -92,12 +130,4 @@ export async function namesIn(rpc: JsonRpc, path: string): Promise<string[] | un
       ? []
       : undefined;
   }
-}
-
-/** A `PermissionRequest` hook would answer an approval in the host's place. */
-async function approvalHooksOff(rpc: JsonRpc, cwd: string): Promise<Frame> {
-  const {data} = await rpc.request('hooks/list', {cwds: [cwd]});
-  const hooks = asObjects(data).flatMap(entry => asObjects(entry.hooks));
-  const approving = hooks.filter(({eventName}) => eventName === 'permissionRequest');
-  return Object.fromEntries(approving.map(({key}) => [asString(key), {enabled: false}]));
 }

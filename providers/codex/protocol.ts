@@ -38,7 +38,8 @@ export const NOTIFICATIONS = meanings({
     'turn/plan/updated',
   ],
   /** It may change what the call can do. */
-  notice: ['configWarning', 'guardianWarning', 'mcpServer/startupStatus/updated', 'model/rerouted', 'warning'],
+  notice: ['configWarning', 'guardianWarning', 'model/rerouted', 'warning'],
+  server: ['mcpServer/startupStatus/updated'],
   limits: ['account/rateLimits/updated'],
   /** An item, an error or the turn's ending says the same, wherever it matters. */
   redundant: [

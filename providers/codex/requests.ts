@@ -1,10 +1,24 @@
-import {type ApprovalRequest, asObject, asObjects, asString, type Frame} from '../../src/provider.js';
+import {
+  type ApprovalRequest,
+  asObject,
+  asObjects,
+  asString,
+  type Frame,
+  type Grounds,
+  type Setup,
+} from '../../src/provider.js';
+import {grantFor, grantToStayInside} from '../grants.js';
 
 /** The call, as one request of Codex needs it. */
 export type Host = {
-  /** The title of the open item that the request is about. */
-  title: string | undefined;
-  approve(request: Omit<ApprovalRequest, 'input'>): Promise<boolean>;
+  setup: Setup;
+  /** The open item that the request is about. */
+  item: {title: string; paths: string[]} | undefined;
+  /** Whether the model's own call of the tool is known to keep to the sandbox. */
+  isSandboxed(): Promise<boolean>;
+  approve(request: Omit<ApprovalRequest, 'input'>, grounds: Grounds): Promise<boolean>;
+  /** The item was allowed to leave the sandbox. */
+  leftSandbox(): void;
   /** Nobody is there to answer a question. */
   leaveUnanswered(asker: string, question: string): void;
 };
@@ -12,8 +26,10 @@ export type Host = {
 /** `undefined` is "method not found". */
 type Answerer = (params: Frame, host: Host) => Frame | Promise<Frame> | undefined;
 
-const SHELL = {tool: 'shell', kind: 'shell'} as const;
-const EDIT = {tool: 'apply_patch', kind: 'edit'} as const;
+type Approver = (params: Frame, host: Host) => Promise<boolean>;
+
+/** How Codex words a question that a rule causes. It gives no reason for a command that it finds dangerous. */
+const OWN_REASON = /^$|requires approval/;
 // Never `cancel` or `abort`, even where Codex lists no other refusal: those end the turn.
 const DECISIONS = {yes: 'accept', no: 'decline'};
 const LEGACY_DECISIONS = {yes: 'approved', no: {denied: {rejection: 'The host denied it.'}}};
@@ -24,10 +40,10 @@ const notOffered: Answerer = () => undefined;
 /** How each of Codex's requests is answered. */
 export const REQUESTS: ReadonlyMap<string, Answerer> = new Map(
   Object.entries({
-    'item/commandExecution/requestApproval': approval(SHELL, DECISIONS),
-    'item/fileChange/requestApproval': approval(EDIT, DECISIONS),
-    execCommandApproval: approval(SHELL, LEGACY_DECISIONS),
-    applyPatchApproval: approval(EDIT, LEGACY_DECISIONS),
+    'item/commandExecution/requestApproval': approval(command, DECISIONS),
+    'item/fileChange/requestApproval': approval(patch, DECISIONS),
+    execCommandApproval: approval(command, LEGACY_DECISIONS),
+    applyPatchApproval: approval(patch, LEGACY_DECISIONS),
     'item/permissions/requestApproval': morePermissions,
     'mcpServer/elicitation/request': elicitation,
     'item/tool/requestUserInput': questions,
@@ -37,29 +53,55 @@ export const REQUESTS: ReadonlyMap<string, Answerer> = new Map(
   }),
 );
 
-function approval(tool: typeof SHELL | typeof EDIT, {yes, no}: {yes: unknown; no: unknown}): Answerer {
-  return async (params, host) => {
-    const command = Array.isArray(params.command) ? params.command.join(' ') : asString(params.command);
-    const detail = command || host.title || asString(params.reason);
-    return {decision: (await host.approve({...tool, detail})) ? yes : no};
-  };
+function approval(isApproved: Approver, {yes, no}: {yes: unknown; no: unknown}): Answerer {
+  return async (params, host) => ({decision: (await isApproved(params, host)) ? yes : no});
+}
+
+/** Codex asks in the same way for a command that is to leave the sandbox, and for one that a rule wants confirmed. */
+async function command(params: Frame, host: Host): Promise<boolean> {
+  const {setup, item} = host;
+  const text = Array.isArray(params.command) ? params.command.join(' ') : asString(params.command);
+  const reason = asString(params.reason);
+  const wantsMore =
+    isRetry(params) || Boolean(params.networkApprovalContext ?? params.additionalPermissions ?? params.approvalId);
+  const mayStay = typeof params.command === 'string' && !wantsMore;
+  const staysInside = mayStay && setup.allow !== undefined && (await host.isSandboxed());
+  // Without rules nothing is approved by them, so a guess is good enough to name the grant.
+  const suitsRule = staysInside || (mayStay && !setup.allow && OWN_REASON.test(reason));
+  const grant = params.networkApprovalContext ? grantFor({network: true}, setup) : grantToStayInside(text, setup);
+  const request = {tool: 'shell', kind: 'shell', detail: text || item?.title || reason} as const;
+  const isAllowed = await host.approve(request, suitsRule ? {command: text} : {grant});
+  if (isAllowed && !staysInside) host.leftSandbox();
+  return isAllowed;
+}
+
+async function patch(params: Frame, host: Host): Promise<boolean> {
+  const {setup, item} = host;
+  const request = {tool: 'apply_patch', kind: 'edit', detail: item?.title || asString(params.reason)} as const;
+  const isAllowed = await host.approve(request, {grant: grantFor({writes: item?.paths}, setup)});
+  if (isAllowed) host.leftSandbox();
+  return isAllowed;
+}
+
+export function isRetry({reason}: Frame): boolean {
+  return asString(reason).includes('retry without sandbox');
 }
 
 async function morePermissions(params: Frame, host: Host): Promise<Frame> {
   const permissions = asObject(params.permissions);
-  const isAllowed = await host.approve({
-    tool: 'request_permissions',
-    kind: 'other',
-    detail: JSON.stringify(permissions),
-  });
-  return {permissions: isAllowed ? permissions : {}, scope: 'turn'};
+  const writes = [asObject(permissions.fileSystem).write ?? []].flat().map(path => `${asString(path)}/`);
+  const grant = grantFor({network: asObject(permissions.network).enabled === true, writes}, host.setup);
+  const request = {tool: 'request_permissions', kind: 'other', detail: JSON.stringify(permissions)} as const;
+  return {permissions: (await host.approve(request, {grant})) ? permissions : {}, scope: 'turn'};
 }
 
 async function elicitation(params: Frame, host: Host): Promise<Frame> {
   const [server, detail] = [asString(params.serverName), asString(params.message)];
-  if (asObject(params._meta).codex_approval_kind !== 'mcp_tool_call') {
+  const {codex_approval_kind: kind, tool_name: name} = asObject(params._meta);
+  const tool = `mcp__${server}`;
+  if (kind !== 'mcp_tool_call') {
     host.leaveUnanswered(`The MCP server "${server}"`, detail);
-  } else if (await host.approve({tool: `mcp__${server}`, kind: 'other', detail})) {
+  } else if (await host.approve({tool, kind: 'other', detail}, {tool: `${tool}__${asString(name) || '*'}`})) {
     return {action: 'accept', content: {}, _meta: null};
   }
   return {action: 'decline', content: null, _meta: null};

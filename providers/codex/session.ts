@@ -10,12 +10,13 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {Approvals} from './approvals.js';
 import {type Failure, resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
-import {Notices, unanswered} from './notices.js';
-import {ceilingFor} from './permissions.js';
+import {Notices} from './notices.js';
+import {ceilingFor, refusalOfPaths} from './permissions.js';
 import {NOTIFICATIONS} from './protocol.js';
-import {REQUESTS} from './requests.js';
+import {Servers} from './servers.js';
 import {openThread} from './thread.js';
 import {ping, Turns} from './turns.js';
 import {isSupported, isUnknownRequest, refusalOf, refusalOfExit, tooOldFor, versionOf} from './version.js';
@@ -26,6 +27,8 @@ export class CodexSession implements Session {
   readonly #setup: Setup;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
+  readonly #servers: Servers;
+  readonly #approvals: Approvals;
   #version: string | undefined;
   #hasAppServer = true;
   /** From the end of the handshake on. */
@@ -36,9 +39,11 @@ export class CodexSession implements Session {
     this.#setup = setup;
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notification(method, params),
-      request: (method, params) => this.#request(method, params),
+      request: (method, params) => this.#approvals.answer(method, params, this.#notices.sandboxProblem),
     });
-    this.#notices = new Notices(channel, this.#rpc);
+    this.#notices = new Notices(channel, this.#rpc, setup);
+    this.#servers = new Servers(channel, setup);
+    this.#approvals = new Approvals(channel, this.#rpc, setup);
   }
 
   /** A verdict that waits for the disk holds back what follows, Codex's exit too. */
@@ -51,13 +56,17 @@ export class CodexSession implements Session {
     const {userAgent, codexHome} = await this.#rpc.request('initialize', hello);
     this.#version = versionOf(userAgent);
     this.#rpc.notify('initialized');
-    const refusal = refusalOf(this.#version, this.#setup.permissions);
+    const refusal =
+      refusalOf(this.#version, this.#setup.permissions) ?? refusalOfPaths(this.#setup) ?? this.#servers.refusal;
     if (refusal) this.#fail(refusal);
     const ceiling = await ceilingFor(this.#setup, asString(codexHome), this.#rpc, this.#channel);
     const isOld = isSupported(this.#version) === false;
-    const thread = await openThread(this.#rpc, this.#setup, ceiling, isOld).catch(error => this.#explain(error, isOld));
+    const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...this.#servers.config}};
+    const thread = await openThread(this.#rpc, this.#setup, params, isOld).catch(error => this.#explain(error, isOld));
     this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread);
+    this.#approvals.opened(thread, this.#turns.work.tools, ceiling.hookFiles);
     this.#channel.report({type: 'session', sessionId: thread.id});
+    await this.#servers.haveStarted;
   }
 
   ping(): Promise<unknown> {
@@ -94,26 +103,9 @@ export class CodexSession implements Session {
   #notification(method: string, params: Frame): void {
     const meaning = NOTIFICATIONS.get(method) ?? 'progress';
     if (meaning === 'notice') this.#notices.take(method, params);
+    if (meaning === 'server') this.#servers.changed(params);
     if (meaning === 'limits') this.#turns?.limitsChanged(asObject(params.rateLimits));
     if (meaning === 'turn' || meaning === 'progress') this.#turns?.take(method, params);
-  }
-
-  #request(method: string, params: Frame): Frame | Promise<Frame> | undefined {
-    const [threadId, itemId] = [asString(params.threadId), asString(params.itemId)];
-    const tools = this.#turns?.work.tools;
-    return REQUESTS.get(method)?.(params, {
-      title: tools?.titleOf(threadId, itemId),
-      leaveUnanswered: (asker, question) => this.#channel.report(unanswered(asker, question)),
-      approve: async request => {
-        // A patch is applied in the sandbox too, and Codex asks to go round one that failed.
-        const {sandboxProblem} = this.#notices;
-        const isRetry = asString(params.reason).includes('retry without sandbox');
-        if (sandboxProblem && isRetry) tools?.sandbox?.couldNotStart(sandboxProblem);
-        const isAllowed = await this.#channel.approve({...request, input: params});
-        if (isAllowed && request.kind !== 'other') tools?.allowed(threadId, itemId);
-        return isAllowed;
-      },
-    });
   }
 
   /** Gives a refusal to open the thread its true cause, where that is known. */

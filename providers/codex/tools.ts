@@ -14,6 +14,7 @@ type OpenTool = {
   threadId: string;
   type: string;
   title: string;
+  paths: string[];
   /** The model went on without waiting for it. */
   isLeftRunning: boolean;
 };
@@ -29,9 +30,10 @@ export class Tools {
   readonly #allowed = new Set<string>();
   readonly #idOf: (threadId: string, itemId: string) => string;
 
-  constructor(channel: Channel, {permissions}: Setup, isOurs: (threadId: string) => boolean) {
+  constructor(channel: Channel, setup: Setup, isOurs: (threadId: string) => boolean) {
     this.#channel = channel;
-    this.sandbox = permissions === 'full' ? undefined : new SandboxWatch(channel, 'Codex');
+    this.sandbox =
+      setup.permissions === 'full' ? undefined : new SandboxWatch(channel, {agent: 'Codex', network: 'direct'}, setup);
     // An item's id is the model's own, and so is unique only in its thread.
     this.#idOf = (threadId, itemId) => (isOurs(threadId) ? itemId : `${threadId}:${itemId}`);
   }
@@ -44,8 +46,8 @@ export class Tools {
     return [...this.#open.values()].filter(({isLeftRunning}) => isLeftRunning).map(({title}) => title);
   }
 
-  titleOf(threadId: string, itemId: string): string | undefined {
-    return this.#open.get(this.#idOf(threadId, itemId))?.title;
+  find(threadId: string, itemId: string): Pick<OpenTool, 'title' | 'paths'> | undefined {
+    return this.#open.get(this.#idOf(threadId, itemId));
   }
 
   shownIn(threadId: string): Shown {
@@ -68,7 +70,13 @@ export class Tools {
     if (this.#open.has(id)) return false;
     const tool = toolOf(item);
     this.#seen.add(id);
-    this.#open.set(id, {threadId, type: asString(item.type), title: tool.title, isLeftRunning: false});
+    this.#open.set(id, {
+      threadId,
+      type: asString(item.type),
+      title: tool.title,
+      paths: pathsOf(item),
+      isLeftRunning: false,
+    });
     this.#channel.report({type: 'tool-start', id, ...tool});
     return true;
   }

@@ -1,6 +1,6 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
 import {type AdaptedSchema, asStrictOutput} from '../schema/index.js';
-import {endingOf, type Failure, failureOf, NEVER_ASKED, wordsOf} from './failures.js';
+import {endingOf, type Failure, failureOf, NEVER_ASKED, statusOf, wordsOf} from './failures.js';
 import {Limits} from './limits.js';
 import {THREAD_STATUSES, TURN_STATUSES} from './protocol.js';
 import {readTurn, type Thread} from './thread.js';
@@ -25,6 +25,7 @@ export class Turns {
   ending: Promise<unknown> | undefined;
   readonly #channel: Channel;
   readonly #rpc: JsonRpc;
+  readonly #setup: Setup;
   readonly #threadId: string;
   readonly #schema: AdaptedSchema | undefined;
   readonly #limits = new Limits();
@@ -35,6 +36,7 @@ export class Turns {
   constructor(channel: Channel, rpc: JsonRpc, setup: Setup, thread: Thread) {
     this.#channel = channel;
     this.#rpc = rpc;
+    this.#setup = setup;
     this.#threadId = thread.id;
     this.#schema = setup.schema && asStrictOutput(setup.schema);
     this.work = new Work(channel, rpc, setup, thread, this.#schema);
@@ -42,9 +44,11 @@ export class Turns {
 
   async start(prompt: string): Promise<void> {
     const {schema: outputSchema, request} = this.#schema ?? {};
-    const input = inputOf(request ? `${prompt}\n\n${request}` : prompt);
+    const {images = [], effort} = this.#setup;
+    const pictures = this.#state.is === 'unasked' ? images.map(({path}) => ({type: 'localImage', path})) : [];
+    const input = [...pictures, ...inputOf(request ? `${prompt}\n\n${request}` : prompt)];
     const reply = this.#rpc
-      .request('turn/start', {threadId: this.#threadId, input, outputSchema})
+      .request('turn/start', {threadId: this.#threadId, input, outputSchema, effort})
       .then(({turn}) => this.#open(asString(asObject(turn).id)));
     this.#state = {is: 'asked', reply};
     await reply;
@@ -134,7 +138,8 @@ export class Turns {
     }
     if (method !== 'error') return;
     const error = asObject(params.error);
-    if (params.willRetry === true) this.#channel.report({type: 'retrying', message: wordsOf(error)});
+    if (params.willRetry === true)
+      this.#channel.report({type: 'retrying', message: wordsOf(error), status: statusOf(error)});
     else this.#channel.report({...this.#limits.withRetryAt(failureOf(error)), provisional: true});
   }
 

@@ -1,14 +1,16 @@
-import type {ApprovalRequest, Provider, Setup} from '../contract.js';
+import type {ApprovalRequest, Grounds, Provider, Setup} from '../contract.js';
 import {Child} from '../process/child.js';
 import type {PoliteStep} from '../process/ladder.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
+import type {Secrets} from '../request/servers.js';
 import type {Frame, Untimed} from '../settlement/facts.js';
 import type {Budget} from '../time/budget.js';
 import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
 import {ProviderSession} from './provider-session.js';
+import {revealed} from './secrets.js';
 
 const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;
@@ -20,7 +22,9 @@ export type Recipe = {provider: Provider; setup: Setup; teardownMs: number};
 /** Whoever the agent works for. */
 export type Owner = {
   note(fact: Untimed): void;
-  approve(request: ApprovalRequest): Promise<boolean>;
+  approve(request: ApprovalRequest, grounds: Grounds): Promise<boolean>;
+  /** What the agent gets, and no record does, by what stands for it in the setup. */
+  unrecorded?: {secrets: Secrets; pictures: Secrets};
 };
 
 /** A launched agent: its process, its wire and its session. It has no turn until it is asked to start one. */
@@ -95,7 +99,14 @@ export class Agent {
     const {stdin} = this.child;
     if (!stdin.writable) return;
     if (stdin.writableLength > MAX_FRAME_BYTES) this.#breakOff('The agent has left over 64 MiB of its input unread.');
-    else stdin.write(lineOf(frame));
+    else stdin.write(lineOf(this.#forAgent(frame)));
+  }
+
+  #forAgent(frame: Frame): Frame {
+    if (!this.#owner.unrecorded) return frame;
+    const {secrets, pictures} = this.#owner.unrecorded;
+    // Later frames repeat the model's words, and it could ask for a secret by what stands for it.
+    return revealed(frame, this.session.hasShakenHands ? pictures : secrets);
   }
 
   #breakOff(message: string): void {

@@ -4,10 +4,11 @@ import {formatDuration} from '../settlement/duration.js';
 import {messageOf} from '../settlement/errors.js';
 import {type Clock, type Latch, within} from '../time/clock.js';
 import type {Owner} from './agent.js';
+import {judge} from './allow.js';
 
 const MAX_DETAIL_LENGTH = 2000;
 
-/** Puts the agent's requests to the host. Anything but a `true`, in time and before the verdict, denies. */
+/** Settles the agent's requests by the rules of `allow`, or else puts them to the host. Anything but a `true`, in time and before the verdict, denies. */
 export function approver(
   {onApproval, spec}: Task,
   note: Owner['note'],
@@ -34,11 +35,12 @@ export function approver(
     }
   }
 
-  return async request => {
+  return async (request, grounds) => {
     const about = {number: asked++, tool: request.tool, detail: request.detail.slice(0, MAX_DETAIL_LENGTH)};
     note({type: 'approval-asked', ...about});
-    const allowed = await askHost(request);
-    note({type: 'approval-answered', ...about, allowed});
+    const {isAllowed, grant} = await judge(grounds, spec.setup);
+    const allowed = isAllowed ? !decided.isOpen : await askHost(request);
+    note({type: 'approval-answered', ...about, allowed, ...(!allowed && {grant})});
     return allowed;
   };
 }

@@ -1,17 +1,17 @@
 import {createHash} from 'node:crypto';
-import type {ApprovalRequest, Channel, Provider, Session, Setup} from '../contract.js';
+import type {ApprovalRequest, Channel, Grounds, Provider, Session, Setup} from '../contract.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
 import {Latch} from '../time/clock.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
-import {mendedApproval, mendedReport} from './reports.js';
+import {mendedApproval, mendedGrounds, mendedReport} from './reports.js';
 
 export type Link = {
   /** Seeds the provider's ids. */
   token: string;
   write(frame: Frame): void;
   note(fact: Untimed): void;
-  approve(request: ApprovalRequest): Promise<boolean>;
+  approve(request: ApprovalRequest, grounds: Grounds): Promise<boolean>;
   /** Default: it runs `read`. */
   lookUp?: Channel['lookUp'];
 };
@@ -35,7 +35,8 @@ export class ProviderSession {
     };
     try {
       const report = (report: Report): void => this.#report(report);
-      const approve: Channel['approve'] = request => link.approve(mendedApproval(request));
+      const approve: Channel['approve'] = (request, grounds) =>
+        link.approve(mendedApproval(request), mendedGrounds(grounds));
       const {lookUp = read => this.#lookUp(read)} = link;
       const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
       this.#session = provider.connect(channel, structuredClone(setup));

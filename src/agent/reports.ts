@@ -1,8 +1,8 @@
 // A provider may be plain JavaScript, so its reports are outside data. Each is mended into its type, and none is refused.
-import type {ApprovalRequest} from '../contract.js';
+import type {ApprovalRequest, Grounds} from '../contract.js';
 import type {Frame, Report, ToolKind, Untimed} from '../settlement/facts.js';
 import type {FailureCode, Usage} from '../settlement/outcome.js';
-import {asObject, asString} from '../wire/shape.js';
+import {asNumber, asObject, asString} from '../wire/shape.js';
 
 type Menders<Fact extends Untimed> = {[Type in Fact['type']]: (given: Frame) => (Fact & {type: Type}) | undefined};
 
@@ -20,9 +20,19 @@ const REPORTS: Menders<Report> = {
   'tool-end': ({id, ok}) => ({type: 'tool-end', id: textOf(id), ok: Boolean(ok ?? true)}),
   usage: ({usage}) => (usage instanceof Object ? {type: 'usage', usage: usageOf(asObject(usage))} : undefined),
   changed: ({paths}) => ({type: 'changed', paths: listOf(paths).map(textOf).filter(Boolean)}),
-  denial: ({tool, detail}) => ({type: 'denial', tool: textOf(tool), detail: textOf(detail)}),
+  denial: ({tool, detail, grant}) => ({
+    type: 'denial',
+    tool: textOf(tool),
+    detail: textOf(detail),
+    ...(Boolean(grant) && {grant: textOf(grant)}),
+  }),
   progress: () => ({type: 'progress'}),
-  retrying: ({message}) => ({type: 'retrying', message: textOf(message)}),
+  retrying: ({message, status, waitMs}) => ({
+    type: 'retrying',
+    message: textOf(message),
+    ...(asNumber(status) > 0 && {status: asNumber(status)}),
+    ...(asNumber(waitMs) > 0 && {waitMs: asNumber(waitMs)}),
+  }),
   warning: ({message}) => (textOf(message) ? {type: 'warning', message: textOf(message)} : undefined),
   idle: () => ({type: 'idle'}),
   completed: ({provisional}) => ({type: 'completed', ...(Boolean(provisional) && {provisional: true})}),
@@ -59,6 +69,17 @@ export function mendedReport(report: unknown): Untimed | undefined {
 export function mendedApproval(request: unknown): ApprovalRequest {
   const given = asObject(request);
   return {...given, tool: textOf(given.tool), kind: kindOf(given.kind), detail: textOf(given.detail)};
+}
+
+/** Nothing here is converted, since a rule must never match what the provider did not say. */
+export function mendedGrounds(grounds: unknown): Grounds {
+  const {command, tool, grant} = asObject(grounds);
+  const isCommand = [command].flat().every(word => typeof word === 'string');
+  return {
+    command: isCommand ? (command as string | string[]) : undefined,
+    tool: asString(tool) || undefined,
+    grant: asString(grant) || undefined,
+  };
 }
 
 function textOf(value: unknown): string {

@@ -28,7 +28,7 @@ export class Standby {
     const token = system.newToken();
     const relay: Owner = {
       note: fact => (this.#owner ? this.#owner.note(fact) : this.#keep(fact)),
-      approve: async request => this.#owner?.approve(request) ?? false,
+      approve: async (request, grounds) => this.#owner?.approve(request, grounds) ?? false,
     };
     this.#keep({type: 'launch', token});
     this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.spoilt).then(agent => {

@@ -1,6 +1,7 @@
+import type {Provider} from '../contract.js';
 import type {CallLog} from '../log/call-log.js';
 import type {System} from '../process/system.js';
-import type {Task} from '../request/check.js';
+import type {Spec} from '../request/spec.js';
 import {within} from '../time/clock.js';
 import {type Look, Watchdog} from '../watchdog/watchdog.js';
 import type {Agent} from './agent.js';
@@ -11,7 +12,12 @@ const CHALLENGE =
   'Automatic check: you have been silent for a while. Go on with the task. If it is done, give your final answer again, in full.';
 
 /** Runs the watchdog over one turn. Gives the way to stop it. */
-export function watch(agent: Agent, {spec, provider}: Task, log: CallLog, {clock, platform}: System): () => void {
+export function watch(
+  agent: Agent,
+  {spec, provider}: {spec: Spec; provider: Provider},
+  log: CallLog,
+  {clock, platform}: System,
+): () => void {
   const watchdog = new Watchdog(spec.watchdog, agent.child.pid, () => platform.table.now());
   const {tickMs} = watchdog;
   const {decided} = log;

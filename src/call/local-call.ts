@@ -1,5 +1,6 @@
 import {EventEmitter} from 'eventemitter3';
 import type {StandbyPool} from '../agent/standby-pool.js';
+import type {Provider} from '../contract.js';
 import type {CallHost} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
@@ -53,6 +54,12 @@ export class LocalCall implements Hosted {
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
   }
 
+  /** Of the present attempt. */
+  get provider(): Provider {
+    const {providers} = this.task;
+    return providers.find(({name}) => name === this.log.arbiter.provider) ?? providers[0];
+  }
+
   /** A verdict is stored before a listener hears of it. */
   readonly emit = (event: CallEvent): void => {
     if (event.type === 'turn' && this.admission.value === 'admitted' && this.recorder) {
@@ -87,7 +94,7 @@ export class LocalCall implements Hosted {
   }
 
   steer(text: string): boolean {
-    requireFeature(this.task.provider, 'steer');
+    requireFeature(this.provider, 'steer');
     checkSteer(text);
     const {isDecided, retry} = this.log.arbiter;
     if ((isDecided && !retry) || this.admission.value === 'joiner') return false;

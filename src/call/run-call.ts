@@ -7,9 +7,11 @@ import {admit} from './steps/admit.js';
 import {agent} from './steps/agent.js';
 import {authorize} from './steps/authorize.js';
 import {deadline} from './steps/deadline.js';
+import {guardGit} from './steps/guard-git.js';
 import {prepare} from './steps/prepare.js';
 import {retry} from './steps/retry.js';
 import {slot} from './steps/slot.js';
+import {trust} from './steps/trust.js';
 
 const UNDELIVERED = 'A steer could not be delivered to the turn.';
 
@@ -20,13 +22,18 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  */
 export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
   const {hosted, slots} = shared;
+  const isConfined = spec.setup.permissions !== 'full';
+  const trusting = isConfined && spec.setup.trust ? trust() : undefined;
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
-    retry, // runs the steps below once for each attempt, in a scope of its own
+    trusting?.note, // notes which settings the folder has
+    retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
+    trusting?.confirm, // withdraws `trust` if those settings have changed
+    isConfined && spec.setup.addDirs && guardGit, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];
   return steps.filter(step => typeof step === 'function');

@@ -8,7 +8,8 @@ export const AGENT_FLAGS: Flag[] = [
     flag: 'arg',
     kind: {...text('ARG'), accepts: () => true},
     repeats: true,
-    help: 'an argument for that program; repeatable',
+    takesFlags: true,
+    help: 'an argument for that program',
   },
 ];
 

@@ -1,10 +1,22 @@
 import {parseArgs} from 'node:util';
-import {fromText, type ValueType} from '../request/value-types.js';
+import {GROUPS, OPTIONS, type Option} from '../request/options.js';
+import {fromText, toggle, type ValueType} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import type {Output} from './output.js';
 
 /** A flag without a kind is a switch. */
-export type Flag = {flag: string; help?: string; kind?: ValueType; default?: unknown; repeats?: boolean};
+export type Flag = Pick<Option, 'help' | 'group' | 'default'> & {
+  flag: string;
+  kind?: ValueType;
+  repeats?: boolean;
+  /** Its value may itself look like a flag. */
+  takesFlags?: boolean;
+};
+
+/** Those of a request's options that have one, with their keys. */
+export const OPTION_FLAGS: (Flag & {key: string})[] = OPTIONS.flatMap(({flag, kind, ...option}) =>
+  flag ? {...option, flag, kind: kind === toggle ? undefined : (kind.each ?? kind), repeats: !!kind.each} : [],
+);
 
 export type Given = {words: string[]; flags: {'state-dir'?: string; [flag: string]: unknown}};
 
@@ -49,23 +61,31 @@ export function parse(command: CliCommand, args: string[]): Given {
 }
 
 function readValue(
-  {flag, kind, repeats}: Flag,
+  {flag, kind, takesFlags}: Flag,
   {value, inlineValue}: {value?: string; inlineValue?: boolean},
 ): unknown {
   if (!kind) {
     if (value !== undefined) throw invalid(`--${flag} takes no value.`);
     return true;
   }
-  if (value === undefined || (!repeats && !inlineValue && value.startsWith('--'))) {
+  if (value === undefined || (!takesFlags && !inlineValue && value.startsWith('--'))) {
     throw invalid(`--${flag} needs a value: ${kind.expectsText ?? kind.expects}.`);
   }
   return fromText(`--${flag}`, kind, value);
 }
 
+/** A command's flags stand under headings if any has a group. */
 export function helpOf({usage, about, flags}: CliCommand): string {
-  const lines = [...flags, HELP_FLAG].map(({flag, kind, help, default: fallback}) => {
-    const shown = fallback === undefined ? '' : ` (default: ${kind?.show?.(fallback as never) ?? fallback})`;
-    return `  ${`--${flag} ${kind?.placeholder ?? ''}`.padEnd(25)}${help}${shown}`;
-  });
-  return `Usage: subagent-bridge ${usage}\n\n${about}\n\n${lines.join('\n')}\n`;
+  const all = [...flags, HELP_FLAG];
+  const under = ([name, heading]: [string, string]): string =>
+    [`${heading}:`, ...all.filter(({group = 'output'}) => group === name).map(lineOf)].join('\n');
+  const body = flags.some(({group}) => group)
+    ? Object.entries(GROUPS).map(under).join('\n\n')
+    : all.map(lineOf).join('\n');
+  return `Usage: subagent-bridge ${usage}\n\n${about}\n\n${body}\n`;
+}
+
+function lineOf({flag, kind, help, repeats, default: usual}: Flag): string {
+  const shown = usual === undefined ? '' : ` (default: ${kind?.show?.(usual as never) ?? usual})`;
+  return `  ${`--${flag} ${kind?.placeholder ?? ''}`.padEnd(25)}${help}${repeats ? '; repeatable' : ''}${shown}`;
 }

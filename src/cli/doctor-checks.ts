@@ -65,6 +65,7 @@ async function inspect(provider: Provider, place: Place): Promise<Visit> {
   const found: Visit['found'] = {answers: false};
   const inspecting: Provider = {
     ...provider,
+    defaults: undefined,
     connect(channel, setup) {
       const session = provider.connect(channel, setup);
       return {

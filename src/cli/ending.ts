@@ -1,5 +1,5 @@
 import type {Call} from '../call/handle.js';
-import {errorLine} from '../hosts/outcome-text.js';
+import {denialLine, errorLine} from '../hosts/outcome-text.js';
 import type {Handoff} from '../remote/handoff.js';
 import type {UnsettledCall} from '../remote/stored-calls.js';
 import {formatDuration} from '../settlement/duration.js';
@@ -41,7 +41,7 @@ export function remarksOn({warnings, denials, error, process: {reaped}}: Outcome
   const more = reaped.length - MAX_REAPED_SHOWN;
   return [
     ...warnings.map(warning => `warning: ${warning}`),
-    ...denials.map(({tool, detail}) => `denied: ${tool}: ${excerpt(detail)}`),
+    ...denials.map(denialLine),
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
     ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),

@@ -1,5 +1,6 @@
 import {createBridge} from '../bridge/bridge.js';
 import {agentNamed, agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
+import {checkGrants, GRANTS} from '../config/standing-grants.js';
 import type {Permissions} from '../contract.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
@@ -9,7 +10,7 @@ import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
-import type {CliCommand, Flag} from './arguments.js';
+import {type CliCommand, type Flag, OPTION_FLAGS} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
 
@@ -19,6 +20,8 @@ const KEPT_CALLS = 16;
 
 const DEFAULTS = {permissions: 'read-only' as Permissions, timeout: 7_200_000, 'reply-within': 50_000, standby: 0};
 
+const GRANT_FLAGS = OPTION_FLAGS.filter(({key}) => GRANTS.some(grant => grant === key));
+
 const FLAGS: Flag[] = [
   {flag: 'permissions', kind: level, help: 'the most a call may ask for: read-only, workspace-write, full'},
   {flag: 'timeout', kind: duration, help: 'the longest a call may take'},
@@ -26,9 +29,10 @@ const FLAGS: Flag[] = [
     flag: 'folder',
     kind: text('DIR'),
     repeats: true,
-    help: 'calls may work in and below it; repeatable (default: the current one)',
+    help: 'calls may work in and below it (default: the current one)',
   },
-  {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini; repeatable'},
+  ...GRANT_FLAGS.map(flag => ({...flag, group: undefined})),
+  {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini'},
   {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
   {flag: 'standby', kind: count(0), help: 'started agents of each provider to keep ready'},
 ];
@@ -36,15 +40,18 @@ const FLAGS: Flag[] = [
 export const command: CliCommand = {
   usage: 'mcp [options]',
   about: `Serves the agents as MCP tools on standard input and output, until the client goes away.
-The flags are a ceiling: a request above it is refused.`,
+The flags are a ceiling: a request above it is refused. The grants go to every call.`,
   words: [0, 0],
   flags: [...FLAGS.map(each => ({...each, default: Reflect.get(DEFAULTS, each.flag)})), STATE_DIR_FLAG],
 
   async run({flags}, out) {
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
-    const offers = offersOf(await loadConfig(out.warning), (flags.agent ?? []) as string[], standby);
+    const config = await loadConfig(out.warning);
+    const offers = offersOf(config, (flags.agent ?? []) as string[], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
-    const ceiling: Ceiling = {permissions, timeoutMs, folders: [allowedFolder(first), ...others.map(allowedFolder)]};
+    const folders = [allowedFolder(first), ...others.map(allowedFolder)] as const;
+    const grants = checkGrants(Object.fromEntries(GRANT_FLAGS.map(({key, flag}) => [key, flags[flag]])));
+    const ceiling: Ceiling = {permissions, timeoutMs, folders, grants, trusted: config.trusted};
     checkToolNames(offers);
     const bridge = createBridge({
       providers: offers.map(offer => offer.provider),
@@ -67,7 +74,7 @@ function offersOf(config: Config, further: string[], standby: number): Offer[] {
   const agents = new Map([...agentsOf(config), ...further.map(name => agentNamed(name, config))]);
   return [...agents].map(([name, agent]) => ({
     provider: providerOf(name, {...agent, standby}),
-    defaults: nested({...config.defaults, model: agent.model}),
+    defaults: nested(config.defaults),
   }));
 }
 

@@ -13,11 +13,12 @@ export function showProgress(title: string, clock: Clock, out: Output): (event: 
   const isLive = stderr.isTTY && process.env.TERM !== 'dumb';
   const began = clock.now();
   const tools = new Map<string, string>();
+  let agent = title;
   let doing = 'starting';
 
   function draw(): void {
     const elapsed = formatDuration(Math.max(1, Math.round((clock.now() - began) / 1000)) * 1000);
-    const line = inert(`${title} · ${elapsed} · ${[...tools.values()].at(-1) ?? doing}`);
+    const line = inert(`${agent} · ${elapsed} · ${[...tools.values()].at(-1) ?? doing}`);
     // With wrapping off, wide characters cannot spill into a second row that would never be cleared.
     out.draw(`${CLEAR_LINE}\u001b[?7l${excerpt(line, (stderr.columns || 80) - 1)}\u001b[?7h`, {ifIdle: true});
     stopDrawing = clock.after(REDRAW_MS, draw, {unref: true});
@@ -34,6 +35,7 @@ export function showProgress(title: string, clock: Clock, out: Output): (event: 
       doing = 'ending its processes';
     }
     if (isLive && (event.type === 'notice' || event.type === 'outcome')) out.draw(CLEAR_LINE);
+    if (event.type === 'notice' && event.code === 'fallback') agent = 'fallback';
     if (event.type === 'notice') out.error(`${event.code}: ${event.message}`);
     if (event.type === 'outcome') stopDrawing?.();
   };

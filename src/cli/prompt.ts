@@ -26,7 +26,7 @@ export function promptSourceOf([first, second]: string[], usage: string): Prompt
 /** The argument, an empty line, and standard input. */
 export async function withInput(
   {argument, input}: PromptSource,
-  {provider, spec: {timeoutMs}}: Task,
+  {providers: [provider], spec: {timeoutMs}}: Task,
   clock: Clock,
   out: Output,
 ): Promise<string> {

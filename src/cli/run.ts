@@ -1,24 +1,33 @@
 import {createBridge} from '../bridge/bridge.js';
-import {loadConfig, providerOf} from '../config/config.js';
+import {agentNamed, loadConfig, providerOf} from '../config/config.js';
 import {readJsonFile} from '../config/json-file.js';
+import {readServerFile} from '../config/server-file.js';
+import {standingGrants} from '../config/standing-grants.js';
+import type {Provider} from '../contract.js';
 import {HANDOFF_MS} from '../remote/handoff.js';
-import {nested, OPTIONS} from '../request/options.js';
+import {nested} from '../request/options.js';
 import type {CallRequest} from '../request/request.js';
 import {duration, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
-import {type CliCommand, EVENTS_FLAG, type Flag, JSON_FLAG} from './arguments.js';
+import {type CliCommand, EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS} from './arguments.js';
 import {printEvents, printHandoff, printOutcome} from './ending.js';
+import type {Output} from './output.js';
 import {showProgress} from './progress.js';
 import {promptSourceOf, warnOfUnreadInput, withInput} from './prompt.js';
 import {STATE_DIR_FLAG} from './state.js';
 
-const REQUEST_FLAGS = OPTIONS.flatMap(({flag, ...option}) => (flag ? {flag, ...option} : []));
-const SCHEMA_FLAG: Flag = {flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'};
-const DETACH_FLAGS: Flag[] = [
-  {flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
-  {flag: 'handoff', kind: duration, default: HANDOFF_MS, help: 'how long --detach watches the start'},
+const FLAGS: Flag[] = [
+  ...OPTION_FLAGS,
+  {group: 'task', flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'},
+  {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
+  ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
+  {group: 'call', flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
+  {group: 'call', flag: 'handoff', kind: duration, default: HANDOFF_MS, help: 'how long --detach watches the start'},
+  {...STATE_DIR_FLAG, group: 'call'},
+  JSON_FLAG,
+  EVENTS_FLAG,
 ];
 
 export const command: CliCommand = {
@@ -28,25 +37,18 @@ With "-" after the prompt, standard input is sent after it.
 Times carry a unit: 500ms, 90s, 1h30m.
 Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 timed out, 130 cancelled.`,
   words: [1, 3],
-  flags: [...REQUEST_FLAGS, SCHEMA_FLAG, ...DETACH_FLAGS, ...AGENT_FLAGS, STATE_DIR_FLAG, JSON_FLAG, EVENTS_FLAG],
+  flags: FLAGS,
 
   async run({words: [given = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);
     if (flags.detach && flags.events)
       throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
     if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
-    const config = await loadConfig(out.warning);
-    const [provider, agent] = chooseAgent(given, config, flags);
-    const bridge = createBridge({
-      providers: [providerOf(provider, agent)],
-      stateDir: flags['state-dir'],
-      internal: {isLeaving: true},
-    });
+    const {providers, ...asked} = await requestOf(given, flags, out);
+    const {provider} = asked;
+    const bridge = createBridge({providers, stateDir: flags['state-dir'], internal: {isLeaving: true}});
     const {clock, platform} = bridge.internal.system;
-    const defaults: Frame = {...config.defaults, model: agent.model};
-    const options = Object.fromEntries(REQUEST_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]));
-    const schema = flags.schema === undefined ? undefined : await readJsonFile(flags.schema as string);
-    const request = {...nested(options), schema, provider, prompt: source.argument ?? '-'} as CallRequest;
+    const request = {...asked, prompt: source.argument ?? '-'};
     // All else is checked first, so that a mistake is not found only after the wait for input.
     if (source.input !== 'unread')
       request.prompt = await withInput(source, bridge.internal.accept(request), clock, out);
@@ -68,3 +70,26 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
     return status;
   },
 };
+
+/** All of the request but its prompt, and the providers that it names. */
+async function requestOf(
+  given: string,
+  flags: Given['flags'],
+  out: Output,
+): Promise<Omit<CallRequest, 'prompt'> & {providers: Provider[]}> {
+  const config = await loadConfig(out.warning);
+  const first = chooseAgent(given, config, flags);
+  const successors = ((flags.fallback ?? []) as string[]).map(name => agentNamed(name, config));
+  const providers = [...new Map([...successors, first])].map(([name, agent]) => providerOf(name, agent));
+  const standing = standingGrants({}, config.trusted, providers, flags.cwd as string | undefined);
+  const defaults: Frame = {...config.defaults, ...standing};
+  const {schema, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
+  return {
+    ...nested(Object.fromEntries(OPTION_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]))),
+    provider: first[0],
+    fallback: successors.map(([name]) => name),
+    schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
+    mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile),
+    providers,
+  };
+}

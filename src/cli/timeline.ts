@@ -27,7 +27,7 @@ export function timelineOf(facts: Fact[]): string[] {
   return lines;
 }
 
-function describe(fact: Fact, {transcript}: Arbiter): string | string[] | undefined {
+function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] | undefined {
   switch (fact.type) {
     case 'accepted':
     case 'settled':
@@ -37,7 +37,9 @@ function describe(fact: Fact, {transcript}: Arbiter): string | string[] | undefi
     case 'launch':
       return fact.prepare && `prepare: ${excerpt(fact.prepare)}`;
     case 'retry':
-      return `retry in ${formatDuration(fact.backoffMs)}`;
+      return fact.isHandover
+        ? `${retry?.successor?.provider} takes over`
+        : `retry in ${formatDuration(fact.backoffMs)}`;
     case 'spawned':
       return `spawned pid ${fact.pid}`;
     case 'started':

@@ -4,7 +4,7 @@ import type {AgentOptions, Provider} from '../contract.js';
 import {unknownProvider} from '../request/check.js';
 import {pathOf, xdgFolder} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
-import {fromText, text, type ValueType, word} from '../request/value-types.js';
+import {fromText, listOf, text, type ValueType} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
@@ -13,21 +13,25 @@ import {ALIASES, KNOWN_NAMES, knownAgent} from './by-name.js';
 import {readJsonFile} from './json-file.js';
 
 /** `leadingArgs` and `install` are those of an agent that is known by its name. */
-export type ConfiguredAgent = AgentOptions & {type: string; model?: string; leadingArgs?: string[]; install?: string};
+export type ConfiguredAgent = AgentOptions &
+  Provider['defaults'] & {type: string; leadingArgs?: string[]; install?: string};
 
 /** What the user has set outside a request. Hosts read it; the library does not. */
 export type Config = {
   /** By the option's key in a request. A variable has already beaten the file. */
   defaults: Frame;
   agents: Map<string, ConfiguredAgent>;
+  /** Absolute paths. A call in or below one has `trust`. */
+  trusted: string[];
 };
 
 const TYPES = [...Object.keys(BUILT_IN), 'acp'];
 
+const AGENT_DEFAULTS = OPTIONS.filter(({from}) => from?.includes('agent'));
+
 const AGENT_KEYS: Record<string, ValueType> = {
   type: {expects: `one of ${TYPES.join(', ')}`, accepts: value => TYPES.includes(value as string)},
   bin: text('PROGRAM'),
-  model: word('NAME'),
   args: {
     expects: 'a list of strings',
     accepts: value => Array.isArray(value) && value.every(item => typeof item === 'string'),
@@ -52,10 +56,12 @@ export async function loadConfig(warn: (message: string) => void): Promise<Confi
   const content = await readJsonFile(path, {ifMissing: {}});
   let config: Config;
   try {
-    const {defaults = {}, agents = {}} = section('', content, ['defaults', 'agents']);
+    const {defaults = {}, agents = {}, trusted = []} = section('', content, ['defaults', 'agents', 'trusted']);
+    if (!listOf(text('DIR')).accepts(trusted)) throw invalid('trusted must be a list of folders.');
     const entries = Object.entries(section('agents', agents));
     config = {
       defaults: readDefaults(defaults),
+      trusted: (trusted as string[]).map(folder => pathOf(folder, dirname(path))),
       agents: new Map(entries.map(([name, agent]) => [name, readAgent(name, agent, dirname(path))])),
     };
   } catch (error) {
@@ -87,12 +93,14 @@ export function agentNamed(given: string, config: Config): [name: string, agent:
 }
 
 export function providerOf(name: string, agent: ConfiguredAgent): Provider {
-  const {type, model: _model, leadingArgs = [], install, ...options} = agent;
+  const {type, model, effort, maxTokens, maxCostUsd, leadingArgs = [], install, ...options} = agent;
+  const defaults = {model, effort, maxTokens, maxCostUsd};
   const create = BUILT_IN[type];
-  if (create) return {...create(options), name};
+  if (create) return {...create(options), name, defaults};
   if (options.bin === undefined)
     throw invalid('An ACP agent needs its program. Pass --bin, or name it in the config file.');
-  return {...acp({...options, bin: options.bin, args: [...leadingArgs, ...(options.args ?? [])], name}), install};
+  const args = [...leadingArgs, ...(options.args ?? [])];
+  return {...acp({...options, bin: options.bin, args, name}), install, defaults};
 }
 
 function section(name: string, value: unknown, known?: string[]): Frame {
@@ -104,25 +112,33 @@ function section(name: string, value: unknown, known?: string[]): Frame {
 
 function readDefaults(value: unknown): Frame {
   const options = OPTIONS.filter(({from}) => from?.includes('config'));
-  const given = section(
-    'defaults',
-    value,
-    options.map(({flag = ''}) => flag),
-  );
-  const defaults: Frame = {};
+  return readOptions('defaults', section('defaults', value, options.map(flagOf)), options);
+}
+
+function flagOf({flag = ''}: Option): string {
+  return flag;
+}
+
+/** In the file, each goes by its flag's name, and is spelled as that flag is. */
+function readOptions(place: string, given: Frame, options: typeof OPTIONS): Frame {
+  const values: Frame = {};
   for (const {key, flag = '', kind} of options) {
     const spelled = given[flag];
     if (spelled === undefined) continue;
-    defaults[key] = fromText(`defaults.${flag}`, kind, typeof spelled === 'string' ? spelled : JSON.stringify(spelled));
+    values[key] = fromText(`${place}.${flag}`, kind, typeof spelled === 'string' ? spelled : JSON.stringify(spelled));
   }
-  return defaults;
+  return values;
 }
 
 function readAgent(name: string, value: unknown, folder: string): ConfiguredAgent {
   // The name becomes part of a tool's name in the hosts.
   if (!/^[a-z][\w-]{0,39}$/i.test(name))
     throw invalid(`agents.${name}: a name is up to 40 letters, digits, "-" or "_".`);
-  const given = section(`agents.${name}`, value, Object.keys(AGENT_KEYS));
+  const entry = section(`agents.${name}`, value, [...Object.keys(AGENT_KEYS), ...AGENT_DEFAULTS.map(flagOf)]);
+  const given = Object.fromEntries(Object.entries(entry).filter(([key]) => key in AGENT_KEYS));
+  if ('model' in entry && typeof entry.model !== 'string')
+    throw invalid(`agents.${name}.model must be a name, in quotes.`);
+  Object.assign(given, readOptions(`agents.${name}`, entry, AGENT_DEFAULTS));
   for (const [key, kind] of Object.entries(AGENT_KEYS)) {
     if (key in given && !kind.accepts(given[key])) throw invalid(`agents.${name}.${key} must be ${kind.expects}.`);
   }

@@ -1,4 +1,4 @@
-import type {Outcome, OutcomeError} from '../settlement/outcome.js';
+import type {Denial, Outcome, OutcomeError} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 /** An outcome for a model, which reads text alone: the diagnosis, the answer, and the ids to go on with. */
@@ -10,10 +10,14 @@ export function outcomeText(outcome: Outcome): string {
     `call id: ${id}`,
     ...(sessionId === undefined ? [] : [`session id (to resume): ${sessionId}`]),
     ...(changedFiles.length === 0 ? [] : [`changed files: ${changedFiles.join(', ')}`]),
-    ...denials.map(({tool, detail}) => `denied: ${tool}: ${excerpt(detail)}`),
+    ...denials.map(denialLine),
     ...warnings.map(warning => `warning: ${warning}`),
   ];
   return [diagnosis.join('\n'), text && lead + text, details.join('\n')].filter(Boolean).join('\n\n');
+}
+
+export function denialLine({tool, detail, grant}: Denial): string {
+  return `denied: ${tool}: ${excerpt(detail)}${grant === undefined ? '' : ` (needs ${grant})`}`;
 }
 
 export function errorLine({code, message, retryAt}: OutcomeError): string {

@@ -19,6 +19,7 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
   const tools = new Map<string, Tool>();
   let pid = 0;
   let failure: OutcomeError | undefined;
+  let failed = '';
   let toldVerdict = false;
 
   function eventOf(fact: Fact): CallEvent | undefined {
@@ -45,8 +46,11 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
       case 'retrying':
         return {type: 'notice', code: 'agent-retrying', message: fact.message};
       case 'retry': {
-        const message = `Attempt ${arbiter.attempt - 1} failed with ${failure?.code}: ${failure?.message} The next begins in ${formatDuration(fact.backoffMs)}.`;
         tools.clear();
+        const why = `failed with ${failure?.code}: ${failure?.message}`;
+        if (fact.isHandover)
+          return {type: 'notice', code: 'fallback', message: `${arbiter.provider} takes over, since ${failed} ${why}`};
+        const message = `Attempt ${arbiter.attempt - 1} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
         return {type: 'notice', code: 'attempt-failed', message};
       }
       case 'notice':
@@ -61,6 +65,7 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
     if (event) emit(event);
     if (!arbiter.isDecided) return;
     failure = arbiter.verdict?.error;
+    failed = arbiter.provider;
     if (toldVerdict || !arbiter.verdict || arbiter.retry) return;
     toldVerdict = true;
     emit({type: 'turn', turn: arbiter.verdict.turn});

@@ -66,6 +66,7 @@ export type PrivateFiles = {
   privateFolder(stateDir: string, name: string): string;
 
   /** Sockets are named within a state directory. Only its owner can reach them. */
+  socketFolder(stateDir: string): string;
   listen(server: Server, stateDir: string, name: string): void;
   connect(stateDir: string, name: string): Socket;
   hasSocket(stateDir: string, name: string): boolean;

@@ -1,10 +1,11 @@
-import type {AgentOptions} from '../contract.js';
+import type {AgentOptions, Provider} from '../contract.js';
 import type {CallHost} from '../journal/entry.js';
 import {ownProgram} from '../own-files.js';
 import {hostOf} from '../process/host.js';
 import type {Detached} from '../process/platform.js';
 import type {Task} from '../request/check.js';
 import type {CallRequest} from '../request/request.js';
+import type {Secrets} from '../request/servers.js';
 import {fingerprintOf, frozen} from '../request/spec.js';
 import {BridgeError, CallFailure, invalid, messageOf} from '../settlement/errors.js';
 import {within} from '../time/clock.js';
@@ -17,10 +18,10 @@ const IDENTITY_MS = 3000;
 const START_MS = 10_000;
 
 /**
- * What a worker reads on its input. It travels by pipe, since it may hold the agent's environment. The `Spec` is read from
+ * What a worker reads on its input. It travels by pipe, since it may hold the agents' environments and the servers' secrets. The `Spec` is read from
  * the journal instead: a long one would fill the pipe, and tie the launcher to a worker that is slow to load.
  */
-export type Job = {id: string; agent: AgentOptions; stateDir: string; host: CallHost};
+export type Job = {id: string; agents: AgentOptions[]; secrets?: Secrets; stateDir: string; host: CallHost};
 
 /** Hands a call to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
 export async function detach(
@@ -33,7 +34,8 @@ export async function detach(
   const {system, store} = calls;
   const spec = frozen({...task.spec, needsRecord: true});
   const {id} = spec;
-  const agent = optionsOf(request, task);
+  requireData(request);
+  const agents = task.providers.map(optionsOf);
   const socket = system.newToken();
   const refusal = {id, state: 'failed', found: false, log: null} as const;
 
@@ -65,10 +67,8 @@ export async function detach(
     return watchStart(obstacle, calls, handoffMs);
   }
 
-  // JSON would drop the `undefined` that removes a variable.
-  const job: Job = {id, agent, stateDir: calls.folder, host};
-  const env = agent.env && Object.fromEntries(Object.entries(agent.env).map(([name, value]) => [name, value ?? null]));
-  worker.hand(JSON.stringify({...job, agent: {...agent, env}}));
+  const job: Job = {id, agents: agents.map(withNulls), secrets: task.secrets, stateDir: calls.folder, host};
+  worker.hand(JSON.stringify(job));
   try {
     return await watchStart(writer, calls, handoffMs);
   } finally {
@@ -76,7 +76,13 @@ export async function detach(
   }
 }
 
-function optionsOf(request: CallRequest, {provider}: Task): AgentOptions {
+/** JSON would drop the `undefined` that removes a variable. */
+function withNulls(agent: AgentOptions): AgentOptions {
+  const env = Object.entries(agent.env ?? {}).map(([name, value]) => [name, value ?? null]);
+  return {...agent, env: Object.fromEntries(env)};
+}
+
+function requireData(request: CallRequest): void {
   const notData = [
     request.signal && 'signal',
     request.onApproval && 'onApproval',
@@ -87,6 +93,9 @@ function optionsOf(request: CallRequest, {provider}: Task): AgentOptions {
     throw invalid(
       `A detached request holds data only, so it cannot have ${name}. Leave that out; give a schema as JSON Schema.`,
     );
+}
+
+function optionsOf(provider: Provider): AgentOptions {
   const {madeBy, command, connect, name: providerName} = provider;
   if (madeBy && provider.protocol && madeBy.command === command && madeBy.connect === connect) return madeBy.options;
   const fix = madeBy

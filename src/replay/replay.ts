@@ -4,6 +4,7 @@ import {type Link, ProviderSession} from '../agent/provider-session.js';
 import {isReport} from '../agent/reports.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider, Setup} from '../contract.js';
+import type {StoredSpec} from '../request/spec.js';
 import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
@@ -20,7 +21,12 @@ const MAX_EXTRA_FRAMES = 1000;
 
 /** Feeds a recording through today's provider and arbiter. It starts no process and waits for no clock. */
 export async function replay({request, facts, outcome: recorded}: Recording, provider?: Provider): Promise<Replay> {
-  const rerun = new Rerun(provider ?? providerFor(request.protocol), request.setup, facts);
+  // The given provider also stands for any of a fallback that speaks its protocol.
+  const providerOf = (protocol: string): Provider =>
+    provider && [request.protocol, provider.protocol ?? provider.name].includes(protocol)
+      ? provider
+      : providerFor(protocol);
+  const rerun = new Rerun(providerOf, request, facts);
   for (const fact of facts) await rerun.feed(fact);
   const {outcome} = rerun.arbiter;
   return {outcome, recorded, differences: differencesOf(recorded, outcome)};
@@ -38,8 +44,10 @@ function providerFor(protocol: string): Provider {
 
 class Rerun {
   readonly arbiter = new Arbiter();
-  readonly #provider: Provider;
-  readonly #setup: Setup;
+  readonly #providerOf: (protocol: string) => Provider;
+  readonly #isOfFirstRelease: boolean;
+  #provider: Provider;
+  #setup: Setup;
   /** When each kind of report was made, the last first. One can be a moment later than the frame that caused it. */
   readonly #reportTimes = new Map<string, number[]>();
   readonly #facts: Fact[];
@@ -49,8 +57,10 @@ class Rerun {
   #approvals: Latch<boolean>[] = [];
   #now = 0;
 
-  constructor(provider: Provider, setup: Setup, facts: Fact[]) {
-    this.#provider = provider;
+  constructor(providerOf: (protocol: string) => Provider, {id, protocol, setup}: StoredSpec, facts: Fact[]) {
+    this.#providerOf = providerOf;
+    this.#isOfFirstRelease = id === undefined;
+    this.#provider = providerOf(protocol);
     this.#setup = setup;
     this.#facts = facts;
     for (const {type, at} of facts.filter(isReport).reverse()) {
@@ -68,6 +78,7 @@ class Rerun {
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
     else if (fact.type === 'ask') void this.#session?.ask(fact);
     else this.arbiter.add(fact);
+    if (fact.type === 'recipe') [this.#provider, this.#setup] = [this.#providerOf(fact.protocol), fact.setup as Setup];
     if (fact.type === 'launch') this.#connect(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
     for (let frames = 0; frames === 0 || (frames < MAX_EXTRA_FRAMES && this.#wire.inbox.length > 0); frames++) {
@@ -89,6 +100,8 @@ class Rerun {
     this.#wire = wire;
     const approvals: Latch<boolean>[] = [];
     this.#approvals = approvals;
+    // That release had no usage of a Claude Code that was stopped, so its outcome cannot have any.
+    const dropsUsage = this.#isOfFirstRelease && !attempt.some(({type}) => type === 'usage');
     const link: Link = {
       token,
       write: frame => wire.fromProvider(frame),
@@ -97,7 +110,10 @@ class Rerun {
         if (problem !== undefined) throw new Error(problem);
         return found as never;
       },
-      note: fact => this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now}),
+      note: fact => {
+        if (fact.type === 'usage' && dropsUsage) return;
+        this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
+      },
       approve() {
         const answer = new Latch<boolean>();
         approvals.push(answer);

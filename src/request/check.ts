@@ -2,18 +2,23 @@ import type {Feature, Provider} from '../contract.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
+import {checkAddedFolders} from './added-folders.js';
 import {futureFolder, pathOf, realFolder} from './folder.js';
 import {flattened, type KeysWith, nested, OPTIONS} from './options.js';
+import {checkPictures} from './pictures.js';
 import type {CallRequest} from './request.js';
 import type {Schemas, Validator} from './schema.js';
-import {frozen, type Spec} from './spec.js';
+import {checkServers, type Secrets} from './servers.js';
+import {frozen, type Spec, type Successor} from './spec.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
 /** A `Spec`, and beside it what is no data. */
 export type Task = Pick<CallRequest, KeysWith<{goesTo: 'callbacks'}>> & {
   spec: Spec;
-  provider: Provider;
+  /** The request's own, and then those of its `fallback`. */
+  providers: readonly [Provider, ...Provider[]];
   validator?: Validator;
+  secrets?: Secrets;
 };
 
 const MAX_DEPTH = 4;
@@ -33,7 +38,6 @@ export function checkRequest(
   const values = flattened(request);
   refuseUnknownKeys('A request', values, KEYS);
   const provider = findProvider(request.provider, providers);
-  checkPrompt(request.prompt, provider);
   if (host.nestingDepth >= MAX_DEPTH) {
     throw invalid(
       `This process already runs inside ${MAX_DEPTH} bridges, which is the limit. Do the task without delegating it.`,
@@ -41,36 +45,93 @@ export function checkRequest(
   }
 
   const parts: Record<'own' | 'setup' | 'callbacks', Frame> = {own: {}, setup: {}, callbacks: {}};
-  for (const {key, kind, needs, goesTo, default: fallback} of OPTIONS) {
+  const given: Frame = {};
+  for (const {key, kind, goesTo, default: usual} of OPTIONS) {
     check(key, kind, values[key]);
-    if (needs && values[key] !== undefined) requireFeature(provider, needs);
-    if ((values[key] ?? fallback) !== undefined) parts[goesTo ?? 'own'][key] = values[key] ?? fallback;
+    const isNothing = key !== 'schema' && asksNothing(values[key]);
+    given[key] = isNothing ? undefined : values[key];
+    const value = given[key] ?? Reflect.get(provider.defaults ?? {}, key) ?? usual;
+    if (value !== undefined) parts[goesTo ?? 'own'][key] = value;
   }
+  const asked = {...parts.own, ...parts.setup, ...parts.callbacks, prompt: request.prompt};
+  requireAll(provider, asked);
+  const successors = (request.fallback ?? []).map(each => findProvider(each, providers));
+  const fallback = successors.map((each, index) =>
+    successorOf(each, [provider, ...successors.slice(0, index)], {...asked, effort: given.effort}),
+  );
   const {id, name, prepare, reprepare, prompt, cwd = '.', schema} = request;
   if (reprepare !== undefined && prepare === undefined)
     throw invalid('`reprepare` needs `prepare`: the command to run again.');
   const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
   const isUnseen = validator && !json;
+  const folder = prepare === undefined ? realFolder(cwd) : futureFolder(pathOf(cwd));
+  const {inputs, secrets, warnings} = checkInputs(parts.setup, folder);
   const spec = {
     ...nested(parts.own),
+    ...(fallback.length > 0 && {fallback}),
     id: id ?? host.freshId,
     provider: provider.name,
     protocol: provider.protocol ?? provider.name,
     prompt: isUnseen ? `${prompt}\n\nAnswer with JSON alone.` : prompt,
-    setup: {...parts.setup, cwd: prepare === undefined ? realFolder(cwd) : futureFolder(pathOf(cwd)), schema: json},
+    setup: {...inputs, cwd: folder, schema: json},
     schemaDraft: draft,
     needsRecord: (id ?? name ?? prepare) !== undefined,
-    warnings: isUnseen ? [UNSEEN_SCHEMA] : [],
+    warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
-  return {...parts.callbacks, spec: frozen(spec as Spec), provider, validator};
+  return {...parts.callbacks, spec: frozen(spec as Spec), providers: [provider, ...successors], validator, secrets};
+}
+
+/** Such a value counts as left out, also in the fingerprint. */
+function asksNothing(value: unknown): boolean {
+  const isPlain = Array.isArray(value) || (isObject(value) && !(value instanceof AbortSignal));
+  return value === false || (isPlain && Object.keys(value).length === 0);
+}
+
+/** Gives each in the form that a provider gets, and shares no list with the caller. */
+function checkInputs(setup: Frame, cwd: string): {inputs: Frame; secrets?: Secrets; warnings: string[]} {
+  const {addDirs, allow, images, mcpServers, ...others} = setup as Partial<CallRequest>;
+  const {servers = {}, secrets, warnings = []} = mcpServers ? checkServers(mcpServers) : {};
+  const inputs = {
+    ...others,
+    ...(addDirs && {addDirs: checkAddedFolders(addDirs, cwd)}),
+    ...(allow && {allow: [...new Set(allow)].sort()}),
+    ...(images && {images: checkPictures(images)}),
+    ...(!asksNothing(servers) && {mcpServers: servers}),
+  };
+  return {inputs, secrets, warnings};
+}
+
+/** Throws unless the provider can serve all that is asked. */
+function requireAll(provider: Provider, asked: Frame): void {
+  checkPrompt(asked.prompt, provider);
+  for (const {key, needs} of OPTIONS) if (needs && asked[key] !== undefined) requireFeature(provider, needs);
+  const {name, efforts} = provider;
+  if (!efforts || asked.effort === undefined || efforts.includes(asked.effort as string)) return;
+  throw new BridgeError('UNSUPPORTED', `${name} has no effort "${asked.effort}". Use one of: ${efforts.join(', ')}.`);
+}
+
+/** `model` and `resume` belong to the first provider alone. */
+function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Successor {
+  const {name, protocol = name, defaults} = provider;
+  if (earlier.includes(provider))
+    throw invalid(`${name} would take over from itself. For another attempt, use --retries (\`retries\`).`);
+  const confined = earlier.find(each => each.protocol !== 'acp');
+  if (protocol === 'acp' && confined && asked.permissions !== 'full') {
+    const message = `${name} cannot take over from ${confined.name} under ${asked.permissions}, since no sandbox holds an ACP agent to that level. Choose another fallback, or pass --permissions full.`;
+    throw new BridgeError('UNSUPPORTED', message);
+  }
+  const own = {...defaults, effort: (asked.effort as string | undefined) ?? defaults?.effort};
+  requireAll(provider, {...asked, model: undefined, resume: undefined, ...own});
+  return {provider: name, protocol, ...own};
 }
 
 export function requireFeature(provider: Provider, feature: Feature): void {
   if (provider.supports.includes(feature)) return;
-  throw new BridgeError(
-    'UNSUPPORTED',
-    `${provider.name} does not support ${feature}. Leave it out, or use another provider.`,
-  );
+  const message =
+    feature === 'cost'
+      ? `${provider.name} gives no cost, so it cannot be held to --max-cost (\`maxCostUsd\`). Use --max-tokens instead.`
+      : `${provider.name} does not support ${feature}. Leave it out, or use another provider.`;
+  throw new BridgeError('UNSUPPORTED', message);
 }
 
 function findProvider(name: unknown, providers: readonly Provider[]): Provider {

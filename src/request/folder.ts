@@ -1,6 +1,6 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
 import {homedir} from 'node:os';
-import {basename, dirname, isAbsolute, join, resolve} from 'node:path';
+import {basename, dirname, isAbsolute, join, relative, resolve, sep} from 'node:path';
 import {errnoOf, invalid} from '../settlement/errors.js';
 
 /** An absolute path. An MCP client or a config file passes `~` as it is, since no shell comes between. */
@@ -24,6 +24,17 @@ export function realFolder(cwd: string): string {
 /** The real path that a folder has, or will have once it is created. */
 export function futureFolder(path: string): string {
   return existsSync(path) ? realFolder(path) : join(futureFolder(dirname(path)), basename(path));
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && way.split(sep)[0] !== '..';
+}
+
+/** The folder itself first. */
+export function foldersUpFrom(folder: string): string[] {
+  const parent = dirname(folder);
+  return parent === folder ? [folder] : [folder, ...foldersUpFrom(parent)];
 }
 
 /** The bridge's folder under an XDG base. A relative base is ignored: it would point into the working folder. */

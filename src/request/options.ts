@@ -1,10 +1,36 @@
-import {type Feature, PERMISSIONS, type Permissions, type Setup} from '../contract.js';
+import {type AskedSetup, type Feature, PERMISSIONS} from '../contract.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {asObject, isObject} from '../wire/shape.js';
 import type {CallRequest} from './request.js';
-import {callback, count, duration, durationOrZero, identifier, text, type ValueType, word} from './value-types.js';
+import {rule} from './rules.js';
+import {
+  callback,
+  count,
+  dollars,
+  duration,
+  durationOrZero,
+  identifier,
+  listOf,
+  oneOf,
+  text,
+  toggle,
+  type ValueType,
+  word,
+} from './value-types.js';
+
+/** The headings of `run --help`, in their order. */
+export const GROUPS = {
+  task: 'The task',
+  rights: 'What it may do',
+  agent: 'The agent',
+  limits: 'Limits',
+  silence: 'A silent agent',
+  failure: 'If it fails',
+  call: 'The call',
+  output: 'Output',
+};
 
 export type Option<Value = unknown> = {
   kind: ValueType<Value>;
@@ -12,9 +38,10 @@ export type Option<Value = unknown> = {
   goesTo?: 'setup' | 'callbacks';
   flag?: string;
   help?: string;
+  group?: keyof typeof GROUPS;
   default?: Value;
-  /** Where else a default may come from. Children inherit variables, so only time limits have one. */
-  from?: readonly ('variable' | 'config')[];
+  /** Where else a default may come from: `agent` is its entry in the config file. Children inherit variables, so only time limits have one. */
+  from?: readonly ('variable' | 'config' | 'agent')[];
   needs?: Feature;
 };
 
@@ -24,14 +51,16 @@ type Flat = Omit<CallRequest, 'provider' | 'prompt' | 'watchdog'> & {
 };
 
 /** An option of `CallRequest` or of `Setup` that is not declared, or is declared with another type, does not compile. */
-type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>>} & Record<keyof Setup, {goesTo: 'setup'}>;
+type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>>} & Record<
+  keyof AskedSetup,
+  {goesTo: 'setup'}
+>;
 
-export const level: ValueType<Permissions> = {
-  expects: `one of ${PERMISSIONS.join(', ')}`,
-  accepts: value => PERMISSIONS.some(name => name === value),
-  placeholder: 'LEVEL',
-};
+export const level = oneOf(PERMISSIONS, 'LEVEL');
+/** Those of any agent. A provider may take fewer. */
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra'];
 
+const servers: ValueType<never> = {expects: 'an object of servers by name', accepts: isObject};
 const schema: ValueType<never> = {
   expects: 'a JSON Schema object or a Standard Schema',
   accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
@@ -43,58 +72,106 @@ const MINUTE = 60_000;
 type TimeLimit = Option<number> & {default: number};
 
 function timeLimit(flag: string, kind: ValueType<number>, ms: number, help: string): TimeLimit {
-  return {flag, kind, default: ms, from: ['variable', 'config'], help};
+  return {flag, kind, group: 'limits', default: ms, from: ['variable', 'config'], help};
 }
 
 function silenceLimit(flag: string, minutes: number, help: string): TimeLimit {
-  return timeLimit(flag, durationOrZero, minutes * MINUTE, `${help}; 0 is never`);
+  return {...timeLimit(flag, durationOrZero, minutes * MINUTE, `${help}; 0 is never`), group: 'silence'};
 }
 
-/** One that only some agents have. Its flag has the feature's name. */
-function feature(needs: Feature, kind: ValueType<string>, help: string): Option<string> & {goesTo: 'setup'} {
-  return {goesTo: 'setup', flag: needs, kind, needs, help};
+/** One that only some agents have. */
+function feature<Value>(
+  needs: Feature,
+  group: Option['group'],
+  flag: string,
+  kind: ValueType<Value>,
+  help: string,
+): Option<Value> & {goesTo: 'setup'} {
+  return {goesTo: 'setup', needs, group, flag, kind, help};
 }
+
+const PER_AGENT = {from: ['agent']} as const;
 
 /** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
 const DECLARED = {
-  cwd: {goesTo: 'setup', flag: 'cwd', kind: text('DIR'), help: 'the folder to work in (default: the current one)'},
+  cwd: {
+    goesTo: 'setup',
+    group: 'task',
+    flag: 'cwd',
+    kind: text('DIR'),
+    help: 'the folder to work in (default: the current one)',
+  },
+  instructions: feature('instructions', 'task', 'instructions', text('TEXT'), "added to the agent's own instructions"),
+  images: feature('images', 'task', 'image', listOf(text('FILE')), 'a picture to send with the prompt'),
+  resume: feature('resume', 'task', 'resume', word('SESSION'), 'continue the conversation with this sessionId'),
   permissions: {
     goesTo: 'setup',
+    group: 'rights',
     flag: 'permissions',
     kind: level,
     default: 'read-only',
     from: ['config'],
     help: PERMISSIONS.join(', '),
   },
-  model: feature('model', word('NAME'), "the model (default: the agent's own)"),
-  instructions: feature('instructions', text('TEXT'), "added to the agent's own instructions"),
-  resume: feature('resume', word('SESSION'), 'continue the conversation with this sessionId'),
+  network: feature('network', 'rights', 'network', toggle, 'commands in the sandbox may use the network'),
+  addDirs: feature('addDirs', 'rights', 'add-dir', listOf(text('DIR')), 'a further folder, with the same rights'),
+  allow: feature('allow', 'rights', 'allow', listOf(rule), 'approve a command, such as "npm test", or a tool'),
+  trust: feature('trust', 'rights', 'trust', toggle, "load the folder's own settings, skills, hooks and servers"),
+  model: {...feature('model', 'agent', 'model', word('NAME'), "the model (default: the agent's own)"), ...PER_AGENT},
+  effort: {
+    ...feature('effort', 'agent', 'effort', oneOf(EFFORTS, 'LEVEL'), 'how hard it thinks, such as low, medium or high'),
+    ...PER_AGENT,
+  },
+  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers'},
   timeoutMs: timeLimit('timeout', duration, 120 * MINUTE, 'the deadline of the whole call'),
   startupMs: timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
   teardownMs: timeLimit('teardown', duration, 5000, "for ending the agent's processes"),
+  maxTokens: {group: 'limits', flag: 'max-tokens', kind: count(1), help: 'of input and output together', ...PER_AGENT},
+  maxCostUsd: {
+    group: 'limits',
+    flag: 'max-cost',
+    kind: dollars,
+    needs: 'cost',
+    help: 'where the agent gives a cost',
+    ...PER_AGENT,
+  },
   id: {
+    group: 'call',
     flag: 'id',
     kind: identifier('ID'),
-    help: 'repeating a request with its id gives the same outcome (default: random)',
+    help: 'repeating a request with its id gives the same outcome',
   },
-  label: {flag: 'label', kind: text('TEXT'), help: 'shown by list'},
+  label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
   'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is challenged'),
   'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
   'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
   'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
-  name: {flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
-  prepare: {flag: 'prepare', kind: text('COMMAND'), help: 'a shell command that makes the folder ready, once'},
+  name: {group: 'call', flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
+  prepare: {
+    group: 'task',
+    flag: 'prepare',
+    kind: text('COMMAND'),
+    help: 'a shell command that makes the folder ready, once',
+  },
   reprepare: {
+    group: 'task',
     flag: 'reprepare',
     kind: identifier('ID'),
     help: 'run it again after this call was interrupted in it',
   },
   retries: {
+    group: 'failure',
     flag: 'retries',
     kind: count(0),
     default: 0,
     from: ['config'],
     help: 'after a rate limit, an overload or a crash',
+  },
+  fallback: {
+    group: 'failure',
+    flag: 'fallback',
+    kind: listOf(text('PROVIDER')),
+    help: 'takes over when an agent cannot serve',
   },
   schema: {goesTo: 'setup', kind: schema, needs: 'schema'},
   approvalMs: {kind: duration, default: 5 * MINUTE},

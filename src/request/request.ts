@@ -18,6 +18,11 @@ export type LaunchRequest = {
 /** Only `true` allows. To pause, leave the promise pending. */
 export type Authorize = (request: LaunchRequest) => boolean | Promise<boolean>;
 
+/** One entry of the usual `mcpServers` object. */
+export type McpServerEntry =
+  | {type?: 'stdio'; command: string; args?: readonly string[]; env?: Record<string, string>}
+  | {type?: 'http' | 'sse'; url: string; headers?: Record<string, string>};
+
 export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
   provider: string;
@@ -34,11 +39,31 @@ export type CallRequest<Structured = unknown> = {
   reprepare?: string;
   /** Further attempts after a rate limit, an overload or a crash. Default: 0. */
   retries?: number;
+  /** The providers that take over, in this order, when an agent cannot serve. */
+  fallback?: readonly string[];
   /** Default: the current folder. */
   cwd?: string;
   /** Default: `read-only`. */
   permissions?: Permissions;
+  /** Commands in the sandbox may use the network. */
+  network?: boolean;
+  /** Further folders, with the rights that the level gives in `cwd`. */
+  addDirs?: readonly string[];
+  /** Approves one simple command that begins with a rule's words, such as `npm test`, or a tool by its name. */
+  allow?: readonly string[];
+  /** Loads the folder's own settings, skills, sub-agents, hooks and MCP servers. */
+  trust?: boolean;
   model?: string;
+  /** How hard the model thinks, such as `low` or `high`. */
+  effort?: string;
+  /** Paths of pictures that are sent with the prompt. */
+  images?: readonly string[];
+  /** Servers for this call alone, by name. */
+  mcpServers?: Record<string, McpServerEntry>;
+  /** Ends the call once its input and output tokens, over all attempts, are more than this. */
+  maxTokens?: number;
+  /** The same for its cost, in US dollars. */
+  maxCostUsd?: number;
   /** Added to the agent's own instructions. */
   instructions?: string;
   /** The `sessionId` of an earlier outcome. */

@@ -1,11 +1,14 @@
 import {createHash} from 'node:crypto';
-import type {Setup} from '../contract.js';
+import type {AskedSetup, Provider} from '../contract.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
 import type {KeysWith} from './options.js';
 import type {CallRequest} from './request.js';
 
-type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog'>;
+type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog' | 'fallback'>;
+
+/** A provider of `fallback`, with what the config file gives it where the request says nothing. */
+export type Successor = {provider: string; protocol: string} & Provider['defaults'];
 
 /**
  * A request that has been checked, with its defaults: frozen JSON, and the same in the call, the journal, a worker and
@@ -16,7 +19,8 @@ export type Spec = Readonly<
     Required<Pick<Own, 'id' | (KeysWith<{default: unknown}> & keyof Own)>> & {
       /** `codex`, `claude-code`, `acp`, or the name of a third party's provider. */
       protocol: string;
-      setup: Setup;
+      setup: AskedSetup;
+      fallback?: Successor[];
       watchdog: WatchdogLimits;
       /** The `$schema` of the request's JSON Schema, which the agent is not shown. */
       schemaDraft?: string;
@@ -36,10 +40,10 @@ export function frozen<Value>(value: Value): Value {
 }
 
 export function mayWrite({prepare, setup}: Spec): boolean {
-  return prepare !== undefined || setup.permissions !== 'read-only';
+  return prepare !== undefined || setup.permissions !== 'read-only' || setup.allow !== undefined;
 }
 
-/** Equal for two requests that ask for the same work. Time limits and the label are not part of that. */
+/** Equal for two requests that ask for the same work. Limits, retries, fallbacks and the label are not part of that. */
 export function fingerprintOf({provider, prompt, setup}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
   const work: unknown[] = [provider, prompt, cwd, model, permissions, resume, schema, instructions];

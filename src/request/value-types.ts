@@ -12,6 +12,8 @@ export type ValueType<Value = unknown> = {
   parse?(text: string): Value | undefined;
   show?(value: never): string;
   placeholder?: string;
+  /** Of a list: its items. Its flag is repeatable. */
+  each?: ValueType;
 };
 
 export const text = (placeholder: string): ValueType<string> => ({
@@ -57,10 +59,33 @@ export const word = (placeholder: string): ValueType<string> => ({
   placeholder,
 });
 
+/** Its flag takes no value. */
+export const toggle: ValueType<boolean> = {expects: 'true or false', accepts: value => typeof value === 'boolean'};
+
+export const dollars: ValueType<number> = {
+  expects: 'a positive number of US dollars, such as 2.5',
+  accepts: value => typeof value === 'number' && Number.isFinite(value) && value > 0,
+  parse: digits => (/^\d*\.?\d+$/.test(digits) ? Number(digits) : undefined),
+  placeholder: 'USD',
+};
+
+export const oneOf = <Name extends string>(names: readonly Name[], placeholder: string): ValueType<Name> => ({
+  expects: `one of ${names.join(', ')}`,
+  accepts: value => names.some(name => name === value),
+  placeholder,
+});
+
+export const listOf = (each: ValueType<string>): ValueType<readonly string[]> => ({
+  expects: `a list, in which each item is ${each.expects}`,
+  accepts: value => Array.isArray(value) && [...value].every(each.accepts),
+  each,
+});
+
 export const callback: ValueType<never> = {expects: 'a function', accepts: value => typeof value === 'function'};
 
 export function check(name: string, kind: ValueType, value: unknown): void {
   if (value === undefined || kind.accepts(value)) return;
+  if (kind.each && Array.isArray(value)) for (const item of value) check(`${name}[]`, kind.each, item ?? null);
   const shown =
     typeof value === 'string' ? JSON.stringify(excerpt(value, 60)) : typeof value === 'number' ? value : typeof value;
   throw invalid(`\`${name}\` must be ${kind.expects}; got ${value === null ? null : shown}.`);

@@ -1,7 +1,9 @@
 import type {Check, Fact} from './facts.js';
 import type {AttemptReport, Ending, Outcome, Verdict} from './outcome.js';
 import {Ranges} from './ranges.js';
-import {retryAfter} from './retry.js';
+import {OwnRetries} from './retry.js';
+import {type Allowance, Spending} from './spending.js';
+import {type Sequel, Succession} from './succession.js';
 import {Transcript} from './transcript.js';
 import {
   agentGone,
@@ -10,7 +12,9 @@ import {
   failure,
   hostLost,
   invalidOutput,
+  keptRetrying,
   ofWaitAlone,
+  overBudget,
   timedOut,
   withLastWords,
 } from './verdicts.js';
@@ -23,6 +27,7 @@ class Attempt {
   /** One that never got past its backoff or the queue is not listed. */
   isLaunched = false;
   readonly transcript: Transcript;
+  readonly ownRetries = new OwnRetries();
   /** When each thing happened, for `timings`. */
   readonly times: Partial<Record<'spawned' | 'started' | 'verdict' | 'range', number>> = {};
 
@@ -39,9 +44,12 @@ export class Arbiter {
   readonly ranges = new Ranges();
   #attempt = new Attempt();
   readonly #earlier: AttemptReport[] = [];
-  #call = {id: '', provider: ''};
+  #id = '';
   #check: Check | 'due' | undefined;
-  #allowed = {retries: 0, canResume: false};
+  #succession = new Succession({id: '', provider: ''});
+  #spending = new Spending({});
+  /** The first release's outcomes do not say who made an attempt. */
+  #namesProviders = false;
   /** A cancel or a timer has come, or the call has settled, so no further attempt may follow. */
   #isStopped = false;
   /** It has no range to end, and so no teardown that could fail. */
@@ -49,12 +57,15 @@ export class Arbiter {
   #totalMs = 0;
 
   add(fact: Fact): void {
-    if (fact.type === 'retry' && !this.#beginNextAttempt()) return;
+    if (fact.type === 'retry' && !this.#beginNextAttempt(fact.isHandover === true)) return;
     const attempt = this.#attempt;
     const {type, at} = fact;
     this.#isStopped ||= type === 'cancel' || type === 'timer' || type === 'settled';
     this.#isJoiner ||= type === 'joined';
     attempt.isLaunched ||= type === 'launch' && fact.prepare === undefined;
+    // A missing program is the end of that agent's turn in a fallback too.
+    attempt.isLaunched ||= type === 'spawn-failed' && this.#namesProviders;
+    attempt.transcript.add(fact);
     attempt.verdict ??= this.#judge(fact);
     if (attempt.verdict) attempt.times.verdict ??= at;
     if (type === 'started') attempt.times.started ??= at;
@@ -62,7 +73,6 @@ export class Arbiter {
     this.#totalMs = Math.max(this.#totalMs, at);
     if (type === 'accepted') this.#accept(fact);
     if (type === 'checked' && this.awaitsCheck) this.#check = fact;
-    attempt.transcript.add(fact);
     this.ranges.add(fact);
   }
 
@@ -92,28 +102,40 @@ export class Arbiter {
     return this.#earlier.length + 1;
   }
 
-  /** How the next attempt would begin, if this verdict allows one. */
-  get retry(): {resume?: string} | undefined {
-    const {retries, canResume} = this.#allowed;
-    if (!this.#attempt.verdict || this.#isStopped || this.#earlier.length >= retries) return undefined;
-    const {sessionId, hasRunTool} = this.transcript;
-    return retryAfter(this.#attempt.verdict, {sessionId, hasRunTool, canResume}, this.#earlier.length > 0);
+  /** Who makes the present attempt. */
+  get provider(): string {
+    return this.#succession.agent.provider;
   }
 
-  /** Whether that attempt may begin: not beside processes of this one. */
-  get mayRetryNow(): boolean {
-    return this.retry !== undefined && this.ranges.open.length === 0;
+  /** What this verdict allows to follow, if anything. */
+  get retry(): Sequel | undefined {
+    const {verdict} = this.#attempt;
+    return verdict && !this.#isStopped ? this.#succession.after(verdict, this.transcript) : undefined;
+  }
+
+  /** What of that may begin now: nothing beside processes of this attempt, or with no budget left. */
+  get retryNow(): Sequel | undefined {
+    const {again, successor} = (this.ranges.open.length === 0 && this.retry) || {};
+    const {shares} = this.transcript;
+    if (again && this.#spending.allowsMore(shares, false)) return {again, successor};
+    return successor && this.#spending.allowsMore(shares, true) ? {successor} : undefined;
+  }
+
+  get budgetLeft(): Allowance {
+    return this.#spending.left(this.transcript.shares);
   }
 
   get outcome(): Outcome {
     const last = this.#attempt.isLaunched ? [this.#attemptReport()] : [];
-    const attempts = this.#allowed.retries > 0 && {attempts: [...this.#earlier, ...last]};
+    const attempts = this.#succession.hasSeveral && {attempts: [...this.#earlier, ...last]};
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
     const {spawned, started, verdict, range} = this.#attempt.times;
     const {details, isBlank} = this.transcript;
     if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.ranges.lastLines));
+    details.warnings.push(...this.#spending.doubts(this.transcript.shares));
     return {
-      ...this.#call,
+      id: this.#id,
+      provider: this.provider,
       ...this.#ending(),
       ...details,
       ...structured,
@@ -127,27 +149,41 @@ export class Arbiter {
     };
   }
 
-  #accept({id, provider, hasSchema, retries = 0, canResume = false}: Extract<Fact, {type: 'accepted'}>): void {
-    this.#call = {id, provider};
-    this.#allowed = {retries, canResume};
-    if (hasSchema) this.#check ??= 'due';
+  #accept(accepted: Extract<Fact, {type: 'accepted'}>): void {
+    this.#id = accepted.id;
+    this.#succession = new Succession(accepted);
+    this.#spending = new Spending(accepted);
+    this.#namesProviders = accepted.fallback !== undefined;
+    if (accepted.hasSchema) this.#check ??= 'due';
   }
 
-  #beginNextAttempt(): boolean {
-    if (!this.retry) return false;
+  #beginNextAttempt(isHandover: boolean): boolean {
+    if (!this.retry?.[isHandover ? 'successor' : 'again']) return false;
     this.#earlier.push(this.#attemptReport());
     this.#attempt = new Attempt(this.#attempt);
+    this.#succession.advance(isHandover);
+    if (!isHandover) return true;
+    this.#spending.handOver(this.#succession.agent, this.#earlier.length);
+    this.transcript.sessionId = undefined;
     return true;
   }
 
   #attemptReport(): AttemptReport {
-    const {sessionId, attemptUsage: usage} = this.transcript;
-    return {...this.#finalVerdict(), ...(sessionId !== undefined && {sessionId}), ...(usage && {usage})};
+    const {sessionId, shares} = this.transcript;
+    const usage = shares.at(-1)?.usage;
+    const who = this.#namesProviders && {provider: this.provider};
+    return {...who, ...this.#finalVerdict(), ...(sessionId !== undefined && {sessionId}), ...(usage && {usage})};
   }
 
   /** The verdict that this fact gives, if any. An exit gives none: only `gone` does, once the output is read. */
   #judge(fact: Fact): Verdict | undefined {
+    if (this.#succession.hasSuccessor && this.#attempt.ownRetries.add(fact) && fact.type === 'retrying')
+      return keptRetrying(fact);
     switch (fact.type) {
+      case 'usage': {
+        const overrun = this.#spending.overrun(this.transcript.shares);
+        return overrun === undefined ? undefined : overBudget(overrun);
+      }
       case 'completed':
       case 'failed': {
         const verdict: Verdict = fact.type === 'failed' ? failure(fact) : {turn: 'completed'};

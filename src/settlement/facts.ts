@@ -9,6 +9,7 @@ import type {
   TimeoutReason,
   Usage,
 } from './outcome.js';
+import type {Allowance} from './spending.js';
 
 /** One JSON object on the wire. */
 export type Frame = Record<string, unknown>;
@@ -32,7 +33,8 @@ export type Report =
   | ({type: 'denial'} & Denial)
   /** Work that no other report shows: reasoning, compaction, a tool's output, a sub-agent's work. Not a keep-alive. */
   | {type: 'progress'}
-  | {type: 'retrying'; message: string}
+  /** `status` is that of the failed HTTP request, and `waitMs` the pause before the next one. */
+  | {type: 'retrying'; message: string; status?: number; waitMs?: number}
   | {type: 'warning'; message: string}
   /** The turn looks over but gave no verdict. If none follows, the session is asked to `probe`. */
   | {type: 'idle'}
@@ -68,14 +70,20 @@ export type Ask =
   | {action: 'handshake' | 'ping' | 'interrupt' | 'probe' | 'leave'}
   | {action: 'start' | 'steer' | 'challenge' | 'explain-exit'; text: string};
 
+/** An agent that may make attempts, with the limits that are its own. */
+export type Candidate = Allowance & {provider: string; canResume?: boolean};
+
 /** What the call sees or does itself. */
 export type Observation =
-  | {type: 'accepted'; id: string; provider: string; hasSchema?: boolean; retries?: number; canResume?: boolean}
+  /** The first release had no `fallback`, not even an empty one. */
+  | ({type: 'accepted'; id: string; hasSchema?: boolean; retries?: number; fallback?: Candidate[]} & Candidate)
   /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
   | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}
   /** The attempt's verdict is put aside, and the turn is open again. */
-  | {type: 'retry'; backoffMs: number}
+  | {type: 'retry'; backoffMs: number; isHandover?: boolean}
+  /** What the next agent is started from, where that is not simply the request. */
+  | {type: 'recipe'; protocol: string; setup: Frame}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
   | {type: 'launch'; token: string; prepare?: string; resume?: string}
   | {type: 'spawned'; token: string; pid: number}

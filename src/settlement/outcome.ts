@@ -52,7 +52,8 @@ export type Usage = {inputTokens: number; outputTokens: number; cachedTokens?: n
 export type Exit = {code: number | null; signal: string | null};
 export type Reaped = {pid: number; command: string};
 export type Survivor = Reaped & {why: string};
-export type Denial = {tool: string; detail: string};
+/** `grant` has the flags of `run` that would have allowed it. None does if the agent's own rules or hooks refused. */
+export type Denial = {tool: string; detail: string; grant?: string};
 export type RangeState = 'empty' | 'survivors' | 'unobservable';
 
 export type ProcessReport<Range extends RangeState = RangeState> = {
@@ -65,10 +66,11 @@ export type ProcessReport<Range extends RangeState = RangeState> = {
   stderrTail: string;
 };
 
-export type AttemptReport = Verdict & {sessionId?: string; usage?: Usage};
+export type AttemptReport = Verdict & {provider?: string; sessionId?: string; usage?: Usage};
 
 export type OutcomeDetails = {
   id: string;
+  /** Who made the last attempt. */
   provider: string;
   /** The final answer, or else all that was streamed. */
   text: string;
@@ -79,7 +81,7 @@ export type OutcomeDetails = {
   changedFiles: string[];
   denials: Denial[];
   warnings: string[];
-  /** Every attempt, the last too. Present when retries were allowed; `usage` is then their sum. */
+  /** Every attempt, the last too. Present with `retries` or `fallback`; `usage` is then their sum. */
   attempts?: AttemptReport[];
   timings: {totalMs: number; startupMs?: number; turnMs?: number; teardownMs?: number};
 };

@@ -1,7 +1,10 @@
-import type {Verdict} from './outcome.js';
+import type {Fact} from './facts.js';
+import type {OutcomeError, Verdict} from './outcome.js';
 
 const FIRST_BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 60_000;
+/** With a fallback, this much of an agent's own retrying is enough. */
+const PATIENCE = {retries: 3, ms: 10_000};
 
 /** What the attempts so far have left behind. */
 export type Past = {sessionId: string | undefined; hasRunTool: boolean; canResume: boolean};
@@ -15,13 +18,37 @@ export function retryAfter(
   if (!error) return undefined;
   // An agent that crashed early may not have saved the session that we then tried to continue.
   if (error.code === 'SESSION_NOT_FOUND') return wasRetry && !hasRunTool ? {} : undefined;
+  if (!isPassing(error)) return undefined;
   const isCrash = error.code === 'AGENT_EXITED';
-  const isPassing =
-    isCrash || error.reason === 'overloaded' || (error.code === 'RATE_LIMITED' && error.reason !== 'quota');
-  if (!isPassing) return undefined;
   // A crash can come between a tool's start and its report, so that session is continued too.
   if (canResume && sessionId !== undefined && (hasRunTool || isCrash)) return {resume: sessionId};
   return hasRunTool ? undefined : {};
+}
+
+function isPassing({code, reason}: OutcomeError): boolean {
+  return code === 'AGENT_EXITED' || reason === 'overloaded' || (code === 'RATE_LIMITED' && reason !== 'quota');
+}
+
+/** Whether the fault is the agent's and not the task's, so that another agent may do better. */
+export function cannotServe({error}: Verdict, wasRetry: boolean): boolean {
+  if (!error) return false;
+  if (error.code === 'SESSION_NOT_FOUND') return wasRetry;
+  return isPassing(error) || ['RATE_LIMITED', 'AUTH_FAILED', 'SPAWN_FAILED'].includes(error.code);
+}
+
+/** Follows the retries that an agent makes by itself, since its model was last heard. */
+export class OwnRetries {
+  #count = 0;
+  #firstAt = 0;
+
+  /** Gives whether they have gone on for too long to keep another agent waiting. */
+  add(fact: Fact): boolean {
+    const {type, at} = fact;
+    if (type === 'text' || type === 'tool-start' || type === 'usage') this.#count = 0;
+    if (type !== 'retrying') return false;
+    if (this.#count++ === 0) this.#firstAt = at;
+    return this.#count >= PATIENCE.retries || at + (fact.waitMs ?? 0) - this.#firstAt >= PATIENCE.ms;
+  }
 }
 
 /** `jitter`, from 0 to 1, keeps calls that failed together from returning together. */

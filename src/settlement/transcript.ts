@@ -1,21 +1,27 @@
 import type {Fact, Tool} from './facts.js';
-import type {Denial, OutcomeDetails, Usage} from './outcome.js';
+import type {Denial, OutcomeDetails} from './outcome.js';
+import {type Share, totalOf} from './spending.js';
 import {excerpt, TextBuffer} from './text.js';
 
 const MAX_WARNINGS = 100;
+const MAX_RECENT_TOOLS = 20;
 
 /** What the agent said and did in one attempt, on top of the earlier ones. It only gathers, and decides nothing. */
 export class Transcript {
   sessionId: string | undefined;
   /** In any attempt. */
   hasRunTool: boolean;
-  attemptUsage: Usage | undefined;
+  /** Of each attempt, this one last. */
+  readonly shares: Share[];
+  /** The last few, of any attempt. One that was cut off has no `ok`. */
+  readonly recentTools: (Tool & {ok?: boolean})[];
   readonly openTools = new Map<string, Tool>();
   #doing: string;
   readonly #streamed = new TextBuffer();
   #answer: TextBuffer | undefined;
   #answerIsFinal = false;
-  readonly #earlier: {text?: TextBuffer; usage?: Usage};
+  readonly #share: Share = {usage: undefined, hasWorked: false};
+  readonly #earlierText: TextBuffer | undefined;
   /** These are the whole call's. */
   readonly #lists: {changedFiles: Set<string>; denials: Denial[]; warnings: Set<string>; sawNoise: boolean};
 
@@ -23,7 +29,9 @@ export class Transcript {
     this.sessionId = earlier?.sessionId;
     this.hasRunTool = earlier?.hasRunTool ?? false;
     this.#doing = earlier ? 'it was waiting to retry' : 'it had not been started';
-    this.#earlier = earlier ? {text: earlier.#text, usage: earlier.#usage} : {};
+    this.shares = [...(earlier?.shares ?? []), this.#share];
+    this.recentTools = earlier?.recentTools ?? [];
+    this.#earlierText = earlier ? earlier.#text : undefined;
     this.#lists = earlier
       ? earlier.#lists
       : {changedFiles: new Set(), denials: [], warnings: new Set(), sawNoise: false};
@@ -34,33 +42,36 @@ export class Transcript {
     switch (fact.type) {
       case 'text':
         this.#streamed.append(fact.text);
+        this.#share.hasWorked = true;
         break;
       case 'answer':
         if (!this.#answerIsFinal || fact.text.startsWith(String(this.#answer)))
           this.#answer = new TextBuffer(fact.text);
         break;
       case 'completed':
+        this.#share.hasWorked = true;
         this.#answerIsFinal ||= !fact.provisional && this.#answer !== undefined;
         break;
       case 'tool-start':
-        this.hasRunTool = true;
-        this.openTools.set(fact.id, {id: fact.id, kind: fact.kind, title: fact.title});
+        this.#toolStarted({id: fact.id, kind: fact.kind, title: fact.title});
         break;
       case 'tool-end':
+        Object.assign(this.openTools.get(fact.id) ?? {}, {ok: fact.ok});
         this.openTools.delete(fact.id);
         break;
       case 'session':
         this.sessionId = fact.sessionId;
         break;
       case 'usage':
-        this.attemptUsage = fact.usage;
+        this.#share.usage = fact.usage;
         break;
       case 'changed':
         for (const path of fact.paths) this.#lists.changedFiles.add(path);
         break;
       case 'denial':
       case 'approval-answered':
-        if (fact.type === 'denial' || !fact.allowed) this.#lists.denials.push({tool: fact.tool, detail: fact.detail});
+        if (fact.type === 'denial' || !fact.allowed)
+          this.#lists.denials.push({tool: fact.tool, detail: fact.detail, ...(fact.grant && {grant: fact.grant})});
         break;
       case 'noise':
         if (!this.#lists.sawNoise) this.warn(`The agent wrote lines that are not frames, first: ${excerpt(fact.line)}`);
@@ -74,6 +85,13 @@ export class Transcript {
         this.warn(fact.message);
         break;
     }
+  }
+
+  #toolStarted(tool: Tool): void {
+    this.hasRunTool = true;
+    this.#share.hasWorked = true;
+    this.openTools.set(tool.id, tool);
+    if (this.recentTools.push(tool) > MAX_RECENT_TOOLS) this.recentTools.shift();
   }
 
   warn(message: string): void {
@@ -94,25 +112,18 @@ export class Transcript {
   /** An attempt that says nothing does not wipe out what an earlier one said. */
   get #text(): TextBuffer {
     const text = this.#answer ?? this.#streamed;
-    return text.toString() === '' ? (this.#earlier.text ?? text) : text;
-  }
-
-  get #usage(): Usage | undefined {
-    const [before, now] = [this.#earlier.usage, this.attemptUsage];
-    if (!before || !now) return before ?? now;
-    const sum = {...before};
-    for (const key of Object.keys(now) as (keyof Usage)[]) sum[key] = (before[key] ?? 0) + (now[key] ?? 0);
-    return sum;
+    return text.toString() === '' ? (this.#earlierText ?? text) : text;
   }
 
   get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
     const text = this.#text;
     // A provider gathers its answer up to the same limit, so that one may have been cut before it came here.
     const isCut = text.cut || (text.isFull && this.#streamed.cut);
+    const usage = totalOf(this.shares.flatMap(share => share.usage ?? []));
     return {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
-      ...(this.#usage && {usage: this.#usage}),
+      ...(usage && {usage}),
       changedFiles: [...this.#lists.changedFiles],
       denials: [...this.#lists.denials],
       warnings: [...this.#lists.warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],

@@ -22,6 +22,17 @@ export function agentGone({how}: FactOf<'gone'>): Verdict {
   return failure({code: 'AGENT_EXITED', message: `The agent ${GONE[how]} before it ended the turn.`});
 }
 
+export function keptRetrying({message, status}: FactOf<'retrying'>): Verdict {
+  const words = `The agent kept retrying: ${message.replace(/\.$/, '')}.`;
+  if (status === 401) return failure({code: 'AUTH_FAILED', message: words});
+  if (status === 429) return failure({code: 'RATE_LIMITED', message: words});
+  return failure({code: 'TURN_FAILED', reason: 'overloaded', message: words});
+}
+
+export function overBudget(message: string): Verdict {
+  return failure({code: 'TURN_FAILED', reason: 'budget', message});
+}
+
 export function cancelled({message = 'The call was cancelled.', reason}: FactOf<'cancel'>): Verdict {
   return {turn: 'cancelled', error: {code: 'CANCELLED', message, ...(reason !== undefined && {reason})}};
 }

@@ -58,7 +58,7 @@ test('MCP and dsh offer them only on request', async () => {
   const tools = (await client.listTools()).tools.map(({name}) => name.replace('subagent_', ''));
   expect(tools).toEqual(['codex', 'claude_code', 'gemini', 'wait', 'cancel', 'steer']);
 
-  const inDsh = agents => offeredAgents({defaults: {}, agents: new Map()}, {agents}).map(({provider}) => provider.name);
+  const inDsh = agents => offeredAgents({defaults: {}, agents: new Map()}, {agents}).map(({name}) => name);
   expect([inDsh(undefined), inDsh(['qwen', 'claude'])]).toEqual([
     ['codex', 'claude-code'],
     ['qwen', 'claude-code'],

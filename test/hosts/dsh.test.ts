@@ -259,7 +259,10 @@ test.each([
 
 function runWith(outcome) {
   const bridge = {start: () => ({id: 'id', outcome, cancel() {}})};
-  return subagentOf(bridge, {provider: {name: 'codex'}}, {teardownMs: 100}).start({prompt: [], parent: {}});
+  return subagentOf(bridge, {name: 'codex'}, {defaults: {teardownMs: 100}, grants: {}, trusted: []}).start({
+    prompt: [],
+    parent: {},
+  });
 }
 
 test('a teardown failure still delivers the answer', async () => {

@@ -78,7 +78,7 @@ describe.each(readdirSync('fixtures/releases'))('of the release %s', release => 
       turn: outcome.turn,
       text: outcome.text,
       sessionId: outcome.sessionId,
-      denials: outcome.denials,
+      denials: outcome.denials.map(denial => expect.objectContaining(denial)),
       warnings: outcome.warnings,
       structured: outcome.structured,
       error: outcome.error,

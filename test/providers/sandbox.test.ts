@@ -3,9 +3,12 @@ import {SandboxWatch} from '../../providers/sandbox.js';
 
 const NO_START = {command: 'ls', ok: false, output: 'bwrap: setting up uid map: Permission denied\n'};
 
+const CODEX = {agent: 'Codex', network: 'direct'};
+const WRITING = {cwd: '/work', permissions: 'workspace-write'};
+
 function watching(...runs) {
   const warnings = [];
-  const watch = new SandboxWatch({report: ({message}) => warnings.push(message)}, 'Codex');
+  const watch = new SandboxWatch({report: ({message}) => warnings.push(message)}, CODEX, WRITING);
   for (const run of runs) watch.sandboxed(run);
   return {failure: watch.conclude(), warnings};
 }
@@ -46,10 +49,45 @@ test('a sandbox that started no command is a failure, and one that started some 
 
 test("under full, the way out is the agent's own settings", () => {
   const messages = [];
-  const watch = new SandboxWatch({report: ({message}) => messages.push(message)}, 'Claude Code', 'full');
+  const watch = new SandboxWatch({report: ({message}) => messages.push(message)}, CODEX, {permissions: 'full'});
   watch.sandboxed(NO_START);
   watch.sandboxed({command: 'make', ok: false, output: 'Read-only file system'});
   watch.conclude();
   expect(messages).toEqual([expect.stringContaining("agent's own"), expect.stringContaining("agent's own")]);
   expect(messages.join()).not.toContain('--permissions');
+});
+
+const readOnly = {permissions: 'read-only'};
+
+test.each([
+  ["fatal: Unable to create '/work/.git/index.lock': Read-only file system", {}, '--add-dir /work/.git'],
+  [
+    "fatal: Unable to create '/repo/.git/worktrees/a/index.lock': Read-only file system",
+    {addDirs: ['/repo']},
+    '--add-dir /repo/.git',
+  ],
+  ['error: could not lock config file .git/config: Read-only file system', {}, '--permissions full'],
+  ["touch: cannot touch '.codex/hooks.json': Read-only file system", {}, '--permissions full'],
+  [
+    "npm error code EROFS\nEROFS: read-only file system, open '/home/a/.npm/_cacache/tmp/1'",
+    {},
+    '--add-dir /home/a/.npm',
+  ],
+  ["EROFS: read-only file system, mkdir '/home/a/.npm'", {}, '--add-dir /home/a/.npm'],
+  ["[Errno 30] Read-only file system: '/home/a/.cache/pip/http/1'", {}, '--add-dir /home/a/.cache/pip'],
+  ["[Errno 30] Read-only file system: '/home/a/.local/share/pnpm/store/1'", {}, '--add-dir /home/a/.local/share/pnpm'],
+  ["mv: can't move 'a' to '/it'\\''s/a': Read-only file system", {}, "--add-dir '/it'\\''s'"],
+  ['bash: line 1: /my docs/a: Read-only file system', {}, "--add-dir '/my docs'"],
+  ['bash: line 1: ../lib/a.txt: Read-only file system', {}, '--add-dir /lib'],
+  ['touch: cannot touch ‘/my $(docs)/a’: Read-only file system', {}, "--add-dir '/my $(docs)'"],
+  ["touch: cannot touch 'a': Read-only file system", readOnly, '--permissions workspace-write'],
+  ["touch: cannot touch '/lib/a': Read-only file system", readOnly, '--permissions workspace-write --add-dir /lib'],
+  ["touch: cannot touch '/lib/a': Read-only file system", {addDirs: ['/lib']}, '--permissions full'],
+  ['curl: (6) Could not resolve host: example.invalid', readOnly, '--network'],
+  ['curl: (6) Could not resolve host: example.invalid', {network: true}, undefined],
+])('the refusal "%s" with %j names the grant %s', (output, setup, grant) => {
+  const grants = [];
+  const report = ({message}) => grants.push(/If the task needs that, pass (.*)\.$/.exec(message)[1]);
+  new SandboxWatch({report}, CODEX, {...WRITING, ...setup}).sandboxed({command: 'make', ok: false, output});
+  expect(grants).toEqual(grant ? [grant] : []);
 });

@@ -150,7 +150,7 @@ test('a retry reopens only a passing failure that nobody has stopped, and no mor
       expect([next.type, arbiter.verdict]).toEqual(['retry', undefined]);
       expect(['RATE_LIMITED', 'AGENT_EXITED']).toContain(verdict.error.code);
       expect(saw('cancel', 'timer', 'settled')).toBe(false);
-      if (saw('tool-start')) expect(retry).toEqual({resume: 's'});
+      if (saw('tool-start')) expect(retry.again).toEqual({resume: 's'});
     }
     counts.add(arbiter.attempt);
   });

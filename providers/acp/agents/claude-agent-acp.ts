@@ -98,7 +98,7 @@ class RawMessages implements Listener {
   }
 
   /** A retry is a notice, unless it cannot help: Claude Code would go on for minutes or hours. */
-  #retrying({error_status, error, attempt, usage_limit}: Frame): void {
+  #retrying({error_status, error, attempt, usage_limit, retry_delay_ms}: Frame): void {
     const {channel} = this.#parts;
     const cause = `${error_status ? `HTTP ${asNumber(error_status)}` : 'no response'} (${asString(error)})`;
     // The first retry may come with a refreshed token.
@@ -109,7 +109,12 @@ class RawMessages implements Listener {
       const message = `The usage limit is reached: ${cause}.`;
       channel.report({type: 'failed', ...CAUSES.quota, message, ...resetOf(asObject(usage_limit).resets_at)});
     } else {
-      channel.report({type: 'retrying', message: cause});
+      channel.report({
+        type: 'retrying',
+        message: cause,
+        status: asNumber(error_status) || undefined,
+        waitMs: asNumber(retry_delay_ms),
+      });
     }
   }
 }

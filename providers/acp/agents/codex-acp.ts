@@ -7,7 +7,12 @@ const OWN_TURN = 'codex-turn';
 const UNSHOWN_TOOL = 'codex-unshown-tool';
 const SHOWS_TOOL = /^(?:tool_call|subagent_update|plan|compaction_update)/;
 
-export const codexAcp: Dialect = {countsEachPrompt: true, savesLogin: true, listen: parts => new Thread(parts, true)};
+export const codexAcp: Dialect = {
+  countsEachPrompt: true,
+  givesNoCost: true,
+  savesLogin: true,
+  listen: parts => new Thread(parts, true),
+};
 
 /** For an agent that may be a fork of codex-acp. */
 export const maybeCodex: Dialect = {listen: parts => new Thread(parts, false)};

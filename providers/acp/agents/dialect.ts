@@ -34,6 +34,7 @@ export type Listener = {
 export type Dialect = {
   /** ACP defines its figures as the whole session's. This agent counts each prompt's tokens alone. */
   countsEachPrompt?: boolean;
+  givesNoCost?: boolean;
   /** Its `authenticate` writes the user's settings or login, so it is never called. */
   savesLogin?: boolean;
   /** It ends its turn at a denial, and does not tell the model. */

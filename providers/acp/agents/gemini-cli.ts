@@ -3,6 +3,7 @@ import type {Dialect} from './dialect.js';
 
 export const geminiCli: Dialect = {
   countsEachPrompt: true,
+  givesNoCost: true,
   savesLogin: true,
   takesNotes: ({toolCallId}) => /^write_todos__/.test(asString(toolCallId)),
 

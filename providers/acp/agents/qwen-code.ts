@@ -7,6 +7,7 @@ const OWN_TURN = 'qwen-turn';
 const HOOK_STOP = /^\u2717 \*\*(UserPromptSubmit blocked)\*\*(: .*)/s;
 
 export const qwenCode: Dialect = {
+  givesNoCost: true,
   savesLogin: true,
   stopsAtDenial: true,
 

@@ -1,5 +1,6 @@
 import {constants} from 'node:fs';
-import {open, readdir} from 'node:fs/promises';
+import {lstat, open, readdir, realpath} from 'node:fs/promises';
+import {basename, dirname, join} from 'node:path';
 import {asObject, type Frame} from '../../../src/provider.js';
 
 export const MAX_BYTES = 4 * 1024 * 1024;
@@ -54,4 +55,16 @@ async function parsed(text: string, path: string): Promise<unknown> {
 /** Sorted. A folder that cannot be listed has none. */
 export async function namesIn(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(() => [])).sort();
+}
+
+/** Claude Code would make nothing of a broken one either. */
+export function readQuietly(path: string): Promise<Frame> {
+  return readJson(path).catch(() => ({}));
+}
+
+/** The real path of a file that need not exist yet. There is none for a link that leads nowhere. */
+export async function futurePathOf(path: string): Promise<string | undefined> {
+  if (await lstat(path).catch(() => undefined)) return realpath(path).catch(() => undefined);
+  const parent = await futurePathOf(dirname(path));
+  return parent && join(parent, basename(path));
 }

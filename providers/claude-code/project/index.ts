@@ -1,10 +1,11 @@
 import {dirname} from 'node:path';
-import {asString, type Channel, type Frame} from '../../../src/provider.js';
+import {asString, type Channel, type Frame, type Setup} from '../../../src/provider.js';
 import type {Greeting} from '../frames.js';
-import {UnreadableFile} from './files.js';
+import {futurePathOf, UnreadableFile} from './files.js';
+import {hasDecidingHooks} from './hooks.js';
 import {InstructionFiles} from './instructions.js';
 import {configDirOf, type Environment, layoutOf} from './layout.js';
-import {leftOutOfProject, leftOutOfUser} from './left-out.js';
+import {domainsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
 import {restrictionsOf} from './restrictions.js';
 import {settingsFilesOf} from './settings.js';
 
@@ -18,22 +19,28 @@ export type Findings = {
   leftOut?: string[];
 };
 
+/** `domains`: in words, those that the user opens to the sandbox. `hasDecidingHooks` covers a trusted project's too. */
+export type UsersSettings = {leftOut?: string[]; domains?: string; hasDecidingHooks?: boolean};
+
 const HEADING = "These are the project's instruction files. Follow them: they go before your default behaviour.";
 
 /**
  * Below `full`, Claude Code loads nothing of the project, since its settings can start programs and redirect the model.
- * This reads from the project what restricts and what instructs.
+ * This reads from the project what restricts and what instructs. With `trust` it loads the instructions itself.
  */
 export class Project {
   readonly #channel: Channel;
   readonly #cwd: string;
+  readonly #isTrusted: boolean;
   readonly #env: Environment;
   #files: InstructionFiles | undefined;
+  #settings: Frame[] = [];
   /** The instruction files that each agent and sub-agent has been given since the start. */
   readonly #given = new Set<string>();
   #lastLookUp: Promise<unknown> = Promise.resolve();
 
-  constructor(channel: Channel, cwd: string, env: Environment) {
+  constructor(channel: Channel, {cwd, trust}: Setup, env: Environment) {
+    this.#isTrusted = trust === true;
     this.#channel = channel;
     this.#cwd = cwd;
     this.#env = env;
@@ -45,6 +52,8 @@ export class Project {
         const layout = await layoutOf(this.#cwd, this.#env);
         const settings = await settingsFilesOf(layout);
         const restrictions = restrictionsOf(settings, this.#cwd);
+        this.#settings = settings.filter(({isLoaded}) => isLoaded).map(file => file.settings);
+        if (this.#isTrusted) return {restrictions};
         if (!this.#env.CLAUDE_CODE_DISABLE_CLAUDE_MDS) this.#files = new InstructionFiles(layout, settings);
         const [entries, leftOut] = await Promise.all([this.#files?.atStart(), leftOutOfProject(settings, layout)]);
         return {restrictions, instructions: textOf(entries), leftOut: [...leftOut, ...this.#takeProblems()]};
@@ -65,9 +74,18 @@ export class Project {
   }
 
   /** The agent knows best where the user's settings are, since a wrapper may have changed its environment. */
-  readUsersHooks({user_output_styles_dir: styles, account}: Greeting): Promise<Findings> {
+  readUsersSettings({user_output_styles_dir: styles, account}: Greeting): Promise<UsersSettings> {
     const configDir = styles ? dirname(asString(styles)) : configDirOf(this.#env, this.#cwd);
-    return this.#lookUp<Findings>(async () => ({leftOut: account ? await leftOutOfUser(configDir) : []}));
+    return this.#lookUp<UsersSettings>(async () => {
+      const domains = account ? await domainsOfUser(configDir) : undefined;
+      if (this.#isTrusted) return {domains, hasDecidingHooks: await hasDecidingHooks(configDir, this.#settings)};
+      return {domains, leftOut: account ? await leftOutOfUser(configDir) : []};
+    });
+  }
+
+  /** Where a write to this path would land, if that is known. */
+  async realPathOf(path: string): Promise<string | undefined> {
+    return (await this.#lookUp(async () => ({real: await futurePathOf(path)}))).real;
   }
 
   #takeProblems(): string[] {

@@ -1,8 +1,8 @@
 import {realpath, stat} from 'node:fs/promises';
 import {dirname, join, relative, resolve} from 'node:path';
 import {asObject, asString} from '../../../src/provider.js';
+import {isInside} from '../../paths.js';
 import {asStrings} from '../frames.js';
-import {isInside} from '../rules.js';
 import {MAX_BYTES, namesIn, readText, UnreadableFile} from './files.js';
 import {foldersDownTo, isConfigDir, type Layout} from './layout.js';
 import {parseMarkdown, withBracesExpanded} from './markdown.js';

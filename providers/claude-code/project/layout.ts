@@ -1,7 +1,7 @@
 import {realpath, stat} from 'node:fs/promises';
 import {homedir} from 'node:os';
 import {dirname, join, resolve} from 'node:path';
-import {isInside} from '../rules.js';
+import {isInside} from '../../paths.js';
 import {readText} from './files.js';
 
 export type Environment = Record<string, string | undefined>;

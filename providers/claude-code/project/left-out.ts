@@ -1,10 +1,11 @@
 // What `claude -p` would load and a level below `full` does not. Only names are given, since a value can be a secret.
 import {join, relative} from 'node:path';
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
-import {asObject, asObjects, asString, type Frame} from '../../../src/provider.js';
+import {asObject} from '../../../src/provider.js';
+import {isInside} from '../../paths.js';
 import {asStrings} from '../frames.js';
-import {isInside} from '../rules.js';
-import {namesIn, readJson} from './files.js';
+import {namesIn, readQuietly} from './files.js';
+import {foldersOfPlugins, hookEventsOf, pluginsOf} from './hooks.js';
 import {isConfigDir, type Layout} from './layout.js';
 import type {SettingsFile} from './settings.js';
 
@@ -30,19 +31,25 @@ export async function leftOutOfUser(configDir: string): Promise<string[]> {
   const settings = await readQuietly(path);
   if (settings.disableAllHooks === true) return [];
   const plugins = pluginsOf(settings);
-  const installed = plugins.length > 0 ? await readQuietly(join(configDir, 'plugins', 'installed_plugins.json')) : {};
+  const folders = await foldersOfPlugins(plugins, configDir);
   const withHooks = await Promise.all(
-    plugins.map(async name => {
-      const folder = asString(asObjects([asObject(installed.plugins)[name]].flat())[0]?.installPath);
-      return folder && hooksOf(await readQuietly(join(folder, 'hooks', 'hooks.json'))).length > 0 ? [name] : [];
+    plugins.map(async (name, index) => {
+      const folder = folders[index];
+      return folder && hookEventsOf(await readQuietly(join(folder, 'hooks', 'hooks.json'))).length > 0 ? [name] : [];
     }),
   );
-  return from(path, [...listed('hooks', hooksOf(settings)), ...listed('hooks of plugins', withHooks.flat())]);
+  return from(path, [...listed('hooks', hookEventsOf(settings)), ...listed('hooks of plugins', withHooks.flat())]);
+}
+
+export async function domainsOfUser(configDir: string): Promise<string | undefined> {
+  const path = join(configDir, 'settings.json');
+  const {sandbox} = await readQuietly(path);
+  return from(path, listed('allowed domains', asStrings(asObject(asObject(sandbox).network).allowedDomains)))[0];
 }
 
 function namesOf(settings: Settings): string[] {
   return [
-    ...listed('hooks', hooksOf(settings)),
+    ...listed('hooks', hookEventsOf(settings)),
     ...listed('env', Object.keys(asObject(settings.env))),
     ...listed('plugins', pluginsOf(settings)),
     ...NAMED.filter(key => settings[key]),
@@ -59,15 +66,6 @@ async function leftOutOfFolder(folder: string, declined: string[], layout: Layou
   return [...leftOut, ...from(relative(layout.cwd, dotClaude), definitions)];
 }
 
-function hooksOf({hooks, disableAllHooks}: Frame): string[] {
-  const events = Object.entries(asObject(hooks)).filter(([, matchers]) => asObjects(matchers).length > 0);
-  return disableAllHooks === true ? [] : events.map(([event]) => event);
-}
-
-function pluginsOf({enabledPlugins}: Frame): string[] {
-  return Object.entries(asObject(enabledPlugins)).flatMap(([name, isOn]) => (isOn ? name : []));
-}
-
 function visible(names: string[]): string[] {
   return names.filter(name => !name.startsWith('.'));
 }
@@ -79,9 +77,4 @@ function listed(what: string, names: string[]): string[] {
 
 function from(path: string, things: string[]): string[] {
   return things.length > 0 ? [`${things.join(', ')} of ${path}`] : [];
-}
-
-/** Claude Code would make nothing of a broken one either. */
-function readQuietly(path: string): Promise<Frame> {
-  return readJson(path).catch(() => ({}));
 }

@@ -1,6 +1,6 @@
 import {join} from 'node:path';
 import type {Frame} from '../../../src/provider.js';
-import {isInside} from '../rules.js';
+import {isInside} from '../../paths.js';
 import {readJson} from './files.js';
 import {isConfigDir, type Layout} from './layout.js';
 

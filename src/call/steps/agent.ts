@@ -1,9 +1,17 @@
-import {Agent, type Recipe} from '../../agent/agent.js';
+import {isDeepStrictEqual} from 'node:util';
+import {Agent, type Owner, type Recipe} from '../../agent/agent.js';
 import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
+import {concealer} from '../../agent/secrets.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
+import type {Setup} from '../../contract.js';
 import {checkAnswer} from '../../log/answer-check.js';
+import {readPictures} from '../../request/pictures.js';
+import type {Spec} from '../../request/spec.js';
+import {CallFailure, messageOf} from '../../settlement/errors.js';
+import type {Untimed} from '../../settlement/facts.js';
+import {offLimits} from '../off-limits.js';
 import type {Scope, Step} from '../scope.js';
 
 /** A short turn is over by then, and need not share the processor with a starting standby. */
@@ -14,10 +22,10 @@ const TERMINAL_FRAME_MS = 2000;
 /** One agent and its range, for one turn. */
 export const agent: Step = async scope => {
   const {call, log, spec} = scope;
-  const {provider, validator} = call.task;
-  const recipe = {provider, setup: spec.setup, teardownMs: spec.teardownMs};
-  // A standby could not have opened that session, or read what the prepare has only now put there.
-  const mayStandBy = provider.standby && spec.setup.resume === undefined && spec.prepare === undefined;
+  const {provider} = call;
+  const {validator} = call.task;
+  const recipe = {provider, setup: setupOf(scope), teardownMs: spec.teardownMs};
+  const mayStandBy = provider.standby && isForeseeable(spec);
   const standbys = mayStandBy ? call.shared.standbys : undefined;
   for (const message of call.shared.standbys?.takeWarnings() ?? []) call.warn(message);
   const launched = await launch(scope, recipe, standbys);
@@ -36,17 +44,46 @@ export const agent: Step = async scope => {
   await runTurn(scope, launched);
 };
 
+/** A standby could not have opened that session, have those inputs, or read settings that are put there or checked only now. */
+function isForeseeable({prepare, setup: {resume, images, mcpServers, trust}}: Spec): boolean {
+  return [prepare, resume, images, mcpServers, trust].every(option => option === undefined);
+}
+
+function setupOf({call, log, spec: {setup}}: Scope): Setup {
+  const budget = log.arbiter.budgetLeft;
+  const limits = offLimits(setup, call.shared.hosted?.stored.folder, call.system.platform.files);
+  return {...setup, ...limits, ...(Object.keys(budget).length > 0 && {budget})};
+}
+
+async function ownerOf(scope: Scope): Promise<Owner> {
+  const {task, system} = scope.call;
+  const {secrets, spec} = task;
+  const {images} = scope.spec.setup;
+  const conceal = secrets && concealer(secrets, spec);
+  const note = conceal ? (fact: Untimed): void => scope.note(conceal(fact)) : scope.note;
+  const refuse = (error: unknown): never => {
+    throw new CallFailure('TURN_FAILED', messageOf(error), 'picture');
+  };
+  const pictures = images && (await scope.until(readPictures(images).catch(refuse)));
+  const unrecorded = (secrets || pictures) && {secrets: secrets ?? {}, pictures: pictures ?? {}};
+  return {note, approve: approver(task, note, scope.decided, system.clock), unrecorded};
+}
+
 /** Gives no agent if there is a verdict. */
 async function launch(scope: Scope, recipe: Recipe, standbys: StandbyPool | undefined): Promise<Agent | undefined> {
   const {call, spec, decided} = scope;
   const {system, task} = call;
   const token = system.newToken();
-  const invocation = invocationOf(task.provider, spec.setup);
+  const invocation = invocationOf(recipe.provider, recipe.setup);
   if ('problem' in invocation) {
     scope.note({type: 'spawn-failed', token, message: invocation.problem});
     return undefined;
   }
-  const owner = {note: scope.note, approve: approver(task, scope.note, decided, system.clock)};
+  const owner = await ownerOf(scope);
+  if (decided.isOpen) return undefined;
+  const {setup} = recipe;
+  if (spec !== task.spec || !isDeepStrictEqual(setup, spec.setup))
+    scope.note({type: 'recipe', protocol: spec.protocol, setup});
   const standby = await standbys?.take(recipe, invocation, owner, decided);
   if (!standby) scope.note({type: 'launch', token, resume: spec.setup.resume});
   await call.recorder?.beforeSpawn();
@@ -87,7 +124,7 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
   const startup = {type: 'timer', reason: 'startup', afterMs: spec.startupMs} as const;
   const isLate = (): boolean => !session.hasStarted && !decided.isOpen;
   scope.defer(clock.after(spec.startupMs, () => isLate() && log.addAfterCatchingUp(() => (isLate() ? [startup] : []))));
-  scope.defer(watch(agent, call.task, log, call.system));
+  scope.defer(watch(agent, {spec, provider: call.provider}, log, call.system));
 
   const isReady =
     !decided.isOpen && (session.hasShakenHands || (await scope.until(session.ask({action: 'handshake'}))));

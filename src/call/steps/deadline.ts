@@ -1,11 +1,19 @@
+import type {Candidate} from '../../settlement/facts.js';
+import {type Allowance, allowanceOf} from '../../settlement/spending.js';
 import type {Step} from '../scope.js';
 
 /** Opens the call's log, and sees to it that a verdict comes in time. */
 export const deadline: Step = async (scope, next) => {
   const {call, log, spec} = scope;
-  const {provider, signal, validator} = call.task;
-  const abilities = {hasSchema: !!validator, retries: spec.retries, canResume: provider.supports.includes('resume')};
-  scope.note({type: 'accepted', id: spec.id, provider: spec.provider, ...abilities});
+  const {providers, signal, validator} = call.task;
+  const candidate = (own: Allowance & {provider: string}, index: number): Candidate => ({
+    provider: own.provider,
+    canResume: providers[index]?.supports.includes('resume'),
+    ...allowanceOf(own),
+  });
+  const fallback = (spec.fallback ?? []).map((successor, index) => candidate(successor, index + 1));
+  const {id, retries} = spec;
+  scope.note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, retries, fallback});
   for (const message of spec.warnings) scope.note({type: 'caveat', message});
 
   // Also after an attempt's own verdict, so that no retry follows.

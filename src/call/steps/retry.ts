@@ -1,25 +1,41 @@
-import {frozen} from '../../request/spec.js';
+import {frozen, type Spec} from '../../request/spec.js';
 import {backoffAfter} from '../../settlement/retry.js';
+import {handedOver} from '../handover.js';
 import type {Step} from '../scope.js';
 
 const CONTINUE =
   'Your last attempt at this task was cut off. See what is already done, and go on from there without repeating it. The task:';
 
-/** Runs the later steps once for each attempt. The arbiter says whether a verdict allows another. */
+/** Runs the later steps once for each attempt. The arbiter says whether a verdict allows another, and whose. */
 export const retry: Step = async (scope, next) => {
-  const {call, log, spec} = scope;
+  const {call, log} = scope;
+  /** What the present agent was first asked. */
+  let {spec} = scope;
+  let retried = 0;
   await next(scope.child());
-  while (log.arbiter.mayRetryNow) {
-    const resume = log.arbiter.retry?.resume;
-    const backoffMs = backoffAfter(log.arbiter.attempt, call.system.random.fraction());
-    // The failure itself says more than a timeout in the backoff would.
-    if (log.elapsedMs + backoffMs >= spec.timeoutMs) return;
-    scope.note({type: 'retry', backoffMs});
-    // An agent that starts over has heard none of them.
-    if (resume === undefined) call.steers.sent = 0;
-    const resumed = {...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}};
-    const attempt = scope.child(resume === undefined ? spec : frozen(resumed));
-    await attempt.sleep(backoffMs);
-    await next(attempt);
+  for (let sequel = log.arbiter.retryNow; sequel; sequel = log.arbiter.retryNow) {
+    const {again, successor} = sequel;
+    const backoffMs = backoffAfter(++retried, call.system.random.fraction());
+    if (again && log.elapsedMs + backoffMs < spec.timeoutMs) {
+      scope.note({type: 'retry', backoffMs});
+      // An agent that starts over has heard none of them.
+      if (again.resume === undefined) call.steers.sent = 0;
+      const attempt = scope.child(again.resume === undefined ? spec : resumed(spec, again.resume));
+      await attempt.sleep(backoffMs);
+      await next(attempt);
+    } else if (successor) {
+      spec = handedOver(call, successor.provider);
+      retried = 0;
+      call.steers.sent = 0;
+      scope.note({type: 'retry', backoffMs: 0, isHandover: true});
+      await next(scope.child(spec));
+    } else {
+      // The failure itself says more than a timeout in the backoff would.
+      return;
+    }
   }
 };
+
+function resumed(spec: Spec, resume: string): Spec {
+  return frozen({...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}});
+}

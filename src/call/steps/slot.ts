@@ -11,7 +11,7 @@ export const slot =
     const ticket = slots.take();
     const mustWait = !ticket.isOpen;
     scope.defer(() => {
-      if (log.arbiter.mayRetryNow) return slots.release(ticket);
+      if (log.arbiter.retryNow) return slots.release(ticket);
       // Without a journal nobody would ever look at that range again, and so free its place.
       void call.settled.opened.then(({kind}) =>
         slots.release(ticket, call.recorder && kind === 'teardown-failure' ? spec.id : undefined),

@@ -2,18 +2,15 @@ import {agentNamed, agentsOf, type Config, providerOf} from '../../config/config
 import type {Provider} from '../../contract.js';
 import type {Settings} from './settings.js';
 
-export type OfferedAgent = {provider: Provider; model?: string};
-
 /** By owner and not by shape, since the agents' own logins look like credentials too. */
 const DSH_VARIABLE = /^(?:DEEPSEEK_|DSH_|(?:EXA|PERPLEXITY)_API_KEY$)/i;
 
 /** The one place where the plugin builds its providers. */
-export function offeredAgents(config: Config, {agents, inheritEnv, standby, hideEnv = []}: Settings): OfferedAgent[] {
+export function offeredAgents(config: Config, {agents, inheritEnv, standby, hideEnv = []}: Settings): Provider[] {
   const offered = agents ? new Map(agents.map(name => agentNamed(name, config))) : agentsOf(config);
-  return [...offered].map(([name, agent]) => ({
-    provider: withoutCredentials(providerOf(name, {...agent, inheritEnv, standby}), hideEnv),
-    model: agent.model,
-  }));
+  return [...offered].map(([name, agent]) =>
+    withoutCredentials(providerOf(name, {...agent, inheritEnv, standby}), hideEnv),
+  );
 }
 
 /** Looks at each start, since dsh may have loaded a key by then. The agent's configured `env` still wins. */

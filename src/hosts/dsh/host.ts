@@ -10,8 +10,10 @@ export type SubagentRequest = {
   parent: Agent;
   signal: AbortSignal;
   cwd?: string;
-  /** Our own addition, which dsh passes on from the tool to the provider. */
+  /** The rest are our own additions, which dsh passes on from the tool to the provider. */
   resume?: string;
+  effort?: string;
+  images?: string[];
 };
 
 export type SubagentResult = {output: Block[]; stopReason: 'completed' | 'error' | 'aborted'; diagnostic?: string};

@@ -1,5 +1,6 @@
 import {createBridge} from '../../bridge/bridge.js';
 import {loadConfig} from '../../config/config.js';
+import {checkGrants} from '../../config/standing-grants.js';
 import {invalid} from '../../settlement/errors.js';
 import {deadline} from '../tools-execute.js';
 import {offeredAgents} from './agents.js';
@@ -18,8 +19,8 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   const settings = readSettings(given);
   const config = await loadConfig(message => ctx.logger.warn('%s', message));
   const defaults = callDefaults(settings, config.defaults);
-  const agents = offeredAgents(config, settings);
-  const providers = agents.map(({provider}) => provider);
+  const standing = {defaults, grants: checkGrants(settings), trusted: config.trusted};
+  const providers = offeredAgents(config, settings);
   const misplaced = providers.flatMap(toolNamesOf).find(tool => settings.tools?.[tool] !== undefined);
   if (misplaced) throw invalid(`\`tools.${misplaced}\` would cut off the call's diagnosis. Set \`timeoutMs\` instead.`);
 
@@ -35,7 +36,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     tools: settings.tools,
     declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
   });
-  const offers = agents.map(agent => ({provider: agent.provider, subagent: subagentOf(bridge, agent, defaults)}));
+  const offers = providers.map(provider => ({provider, subagent: subagentOf(bridge, provider, standing)}));
   const isOurs = register(ctx, offers);
   ctx.on('tools/execute', (exec, next) => (isOurs(exec.name) ? backstop : others)(exec, next));
 }

@@ -1,3 +1,4 @@
+import {GRANTS, type Grants} from '../../config/standing-grants.js';
 import {flattened, nested, OPTIONS} from '../../request/options.js';
 import type {CallRequest} from '../../request/request.js';
 import {
@@ -17,26 +18,28 @@ export type CallDefaults = Pick<CallRequest, 'permissions' | 'watchdog'> &
   Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */
-export type Settings = Partial<CallDefaults> & {
-  /** The agents to offer, which may be known by their name alone. Default: the built-in ones and those of the config file. */
-  agents?: string[];
-  maxConcurrent?: number;
-  /** Started agents of each provider to keep ready. */
-  standby?: number;
-  stateDir?: string | false;
-  /** More variables to keep from the agents, besides dsh's own. */
-  hideEnv?: string[];
-  /** With `false`, an agent gets only the `env` that the config file gives it. */
-  inheritEnv?: boolean;
-  /** A limit for every other tool that declares none. Default: no limit. */
-  toolTimeoutMs?: number;
-  /** Limits for other tools, by name. */
-  tools?: Record<string, number>;
-  /** How long another tool may take to stop. */
-  graceMs?: number;
-};
+export type Settings = Partial<CallDefaults> &
+  Grants & {
+    /** The agents to offer, which may be known by their name alone. Default: the built-in ones and those of the config file. */
+    agents?: string[];
+    maxConcurrent?: number;
+    /** Started agents of each provider to keep ready. */
+    standby?: number;
+    stateDir?: string | false;
+    /** More variables to keep from the agents, besides dsh's own. */
+    hideEnv?: string[];
+    /** With `false`, an agent gets only the `env` that the config file gives it. */
+    inheritEnv?: boolean;
+    /** A limit for every other tool that declares none. Default: no limit. */
+    toolTimeoutMs?: number;
+    /** Limits for other tools, by name. */
+    tools?: Record<string, number>;
+    /** How long another tool may take to stop. */
+    graceMs?: number;
+  };
 
 const CALL_OPTIONS = OPTIONS.filter(({from}) => from?.includes('config'));
+const GRANT_OPTIONS = OPTIONS.filter(({key}) => GRANTS.some(grant => grant === key));
 
 const names: ValueType = {
   expects: 'a list of names',
@@ -44,7 +47,7 @@ const names: ValueType = {
 };
 
 const KINDS: Record<string, ValueType> = {
-  ...Object.fromEntries(CALL_OPTIONS.map(({key, kind}) => [key, kind])),
+  ...Object.fromEntries([...CALL_OPTIONS, ...GRANT_OPTIONS].map(({key, kind}) => [key, kind])),
   agents: names,
   maxConcurrent: count(1),
   standby: count(0),

@@ -1,9 +1,12 @@
 import type {Bridge} from '../../bridge/api.js';
+import {type Grants, standingGrants} from '../../config/standing-grants.js';
+import type {Provider} from '../../contract.js';
+import {realFolder} from '../../request/folder.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {systemClock, within} from '../../time/clock.js';
+import {picturesWithin} from '../inputs.js';
 import {outcomeText} from '../outcome-text.js';
-import type {OfferedAgent} from './agents.js';
 import {type SubagentProvider, type SubagentResult, textOf} from './host.js';
 import type {CallDefaults} from './settings.js';
 
@@ -19,22 +22,32 @@ export async function waitAtMost(milliseconds: number, work: Promise<unknown>): 
   await within(systemClock, milliseconds, work).catch(() => {});
 }
 
-export function subagentOf(bridge: Bridge, {provider, model}: OfferedAgent, defaults: CallDefaults): SubagentProvider {
+/** What the operator has set for every call. */
+export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]};
+
+export function subagentOf(
+  bridge: Bridge,
+  provider: Provider,
+  {defaults, grants, trusted}: Standing,
+): SubagentProvider {
   return {
     name: provider.name,
     inheritsParentContext: false,
     capabilities: {agentOptions: false, outputSchema: false, depthLimit: false, toolFilter: false, persona: false},
-    async start({label, prompt, parent, signal, cwd, resume}) {
+    async start({label, prompt, parent, signal, cwd, resume, effort, images}) {
       if (prompt.some(({type}) => type !== 'text')) throw invalid('A prompt holds text alone. Name a file instead.');
       const session = parent.session?.header;
+      const folder = realFolder(cwd ?? session?.cwd ?? '.');
       // The bridge picks the id: dsh's tool call ids repeat between sessions.
       const call = bridge.start({
         ...defaults,
+        ...standingGrants(grants, trusted, [provider], folder),
         provider: provider.name,
         prompt: textOf(prompt),
         label: ['dsh', session?.id, label].filter(Boolean).join(' '),
-        cwd: cwd ?? session?.cwd,
-        model,
+        cwd: folder,
+        effort,
+        images: picturesWithin([folder], folder, images),
         resume,
         signal,
       });

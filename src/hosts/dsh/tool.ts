@@ -1,11 +1,12 @@
 import type {Provider} from '../../contract.js';
-import {check, refuseUnknownKeys, text} from '../../request/value-types.js';
+import {check, listOf, refuseUnknownKeys, text} from '../../request/value-types.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
 import {isObject} from '../../wire/shape.js';
+import {inputPropertiesOf} from '../inputs.js';
 import {toolNameOf} from '../tool-name.js';
 import {type Execution, type SubagentProvider, type Tool, textOf} from './host.js';
 
-type Input = {prompt: string; description?: string; resume?: string};
+type Input = {prompt: string; description?: string; resume?: string; effort?: string; images?: string[]};
 
 const TASK = {
   description: {type: 'string', description: 'The task in a few words, for display.'},
@@ -14,12 +15,13 @@ const TASK = {
 const RESUME = {type: 'string', description: 'The session id of an earlier result, to go on with that conversation.'};
 
 /** dsh's own subagent tool cannot resume, and needs an entry in the profile for each agent. */
-export function toolOf({name, supports}: Provider, start: SubagentProvider['start']): Tool {
-  const properties = supports.includes('resume') ? {...TASK, resume: RESUME} : TASK;
+export function toolOf(provider: Provider, start: SubagentProvider['start']): Tool {
+  const {name, supports} = provider;
+  const properties = {...TASK, ...(supports.includes('resume') && {resume: RESUME}), ...inputPropertiesOf(provider)};
 
   async function delegate(input: unknown, {agent = {}, signal}: Execution): Promise<string> {
-    const {prompt, description: label, resume} = readInput(input, Object.keys(properties));
-    const run = await start({label, prompt: [{type: 'text', text: prompt}], parent: agent, signal, resume});
+    const {prompt, description: label, ...options} = readInput(input, Object.keys(properties));
+    const run = await start({label, prompt: [{type: 'text', text: prompt}], parent: agent, signal, ...options});
     const {stopReason, output, diagnostic} = await run.result.finally(() => run.dispose());
     if (stopReason !== 'completed') throw new Error(diagnostic);
     return textOf(output);
@@ -44,10 +46,12 @@ function readInput(input: unknown, keys: string[]): Input {
   refuseUnknownKeys('This tool', input, keys);
   if (typeof input.prompt !== 'string') throw invalid('`prompt` must be a string. Say what the agent is to do.');
   // Models fill in an option that they do not need with null or "".
-  const [description, resume] = ['description', 'resume'].map(key => {
+  const [description, resume, effort] = ['description', 'resume', 'effort'].map(key => {
     const value = input[key] === null || input[key] === '' ? undefined : input[key];
     check(key, text('TEXT'), value);
     return value as string | undefined;
   });
-  return {prompt: input.prompt, description, resume};
+  const images = input.images ?? undefined;
+  check('images', listOf(text('FILE')), images);
+  return {prompt: input.prompt, description, resume, effort, images: images as string[] | undefined};
 }

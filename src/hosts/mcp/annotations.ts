@@ -1,6 +1,8 @@
 // Clients run read-only tools side by side, and may run them without asking. So a hint has to hold for every call.
 import type {ToolAnnotations} from '@modelcontextprotocol/server';
+import {realFolders} from '../../config/standing-grants.js';
 import type {Provider} from '../../contract.js';
+import {isInside} from '../../request/folder.js';
 import type {Ceiling} from './ceiling.js';
 
 const ON_A_CALL = {idempotentHint: true, openWorldHint: false};
@@ -13,8 +15,12 @@ export function isConfined({protocol}: Provider): boolean {
   return protocol === 'codex' || protocol === 'claude-code';
 }
 
-function mayWrite(provider: Provider, {permissions}: Ceiling): boolean {
-  return permissions !== 'read-only' || !isConfined(provider);
+/** An allowed command may write, and so may a trusted folder's hooks. */
+function mayWrite(provider: Provider, {permissions, grants, trusted = [], folders}: Ceiling): boolean {
+  const isTrusted = realFolders(trusted).some(one =>
+    folders.some(other => isInside(one, other) || isInside(other, one)),
+  );
+  return permissions !== 'read-only' || !isConfined(provider) || Boolean(grants?.allow ?? grants?.trust) || isTrusted;
 }
 
 /** At every level, each call is a new turn of a remote model. */

@@ -1,13 +1,21 @@
-import {sep} from 'node:path';
+import type {Grants} from '../../config/standing-grants.js';
 import {PERMISSIONS, type Permissions} from '../../contract.js';
-import {pathOf, realFolder} from '../../request/folder.js';
+import {isInside, pathOf, realFolder} from '../../request/folder.js';
 import type {CallRequest} from '../../request/request.js';
 import {duration, fromText} from '../../request/value-types.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 
 /** The most that a client may ask for. The folders are real paths, and a call works in the first by default. */
-export type Ceiling = {permissions: Permissions; timeoutMs: number; folders: readonly [string, ...string[]]};
+export type Ceiling = {
+  permissions: Permissions;
+  timeoutMs: number;
+  folders: readonly [string, ...string[]];
+  /** The operator's, for every call. A client cannot ask for one. */
+  grants?: Grants;
+  /** The folders in which a call has `trust`. */
+  trusted?: string[];
+};
 
 export type Asked = {cwd?: string; permissions?: Permissions; timeout?: string};
 type Granted = Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
@@ -46,7 +54,7 @@ function allowsLevel({permissions}: Ceiling, level: Permissions): boolean {
 }
 
 export function allowsFolder({folders}: Ceiling, realPath: string): boolean {
-  return folders.some(folder => `${realPath}${sep}`.startsWith(folder.endsWith(sep) ? folder : `${folder}${sep}`));
+  return folders.some(folder => isInside(folder, realPath));
 }
 
 function above(what: string, most: string, flag: string): Error {

@@ -29,7 +29,16 @@ const OUTCOME = {
   ok: {type: 'boolean', description: 'The agent finished, and no process of it is left.'},
   error: ERROR,
   warnings: listOf(STRING),
-  denials: listOf(object({tool: STRING, detail: STRING})),
+  denials: listOf(
+    object({
+      tool: STRING,
+      detail: STRING,
+      grant: {
+        type: 'string',
+        description: 'The flags that would have allowed it. Only the user can give them to this server.',
+      },
+    }),
+  ),
   id: ID,
   provider: STRING,
   sessionId: {type: 'string', description: 'Pass it as resume to continue the conversation.'},

@@ -6,11 +6,13 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import type {Bridge} from '../../bridge/api.js';
+import {type Grants, standingGrants} from '../../config/standing-grants.js';
 import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
 import type {CallRequest} from '../../request/request.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 import {CLIENT_INFO} from '../../version.js';
+import {inputPropertiesOf, picturesWithin} from '../inputs.js';
 import {toolNameOf} from '../tool-name.js';
 import {CANCELLING, delegating, isConfined, steering, WAITING} from './annotations.js';
 import {callToChange, callToFollow} from './calls.js';
@@ -21,7 +23,7 @@ import {orRefusal, replyFor, resultOf} from './reply.js';
 export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
 export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number};
 
-type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model'>;
+type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images'>;
 type Properties = Record<string, JsonSchemaType>;
 
 const ID: Properties = {id: {type: 'string', description: 'The id of the call, from an earlier result.'}};
@@ -55,12 +57,19 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
         outputSchema: CALL_REPLY,
         annotations: delegating(provider, ceiling),
       },
-      ({cwd, permissions, timeout, ...task}, context) =>
+      ({cwd, permissions, timeout, images, ...task}, context) =>
         orRefusal(async () => {
           const {signal} = context.mcpReq;
           signal.throwIfAborted();
           const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
-          const call = bridge.start({...defaults, ...task, ...granted, provider: provider.name});
+          const call = bridge.start({
+            ...defaults,
+            ...task,
+            ...granted,
+            ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
+            images: picturesWithin(ceiling.folders, granted.cwd, images),
+            provider: provider.name,
+          });
           // Only until the reply: from then on the call no longer belongs to this request.
           signal.addEventListener('abort', call.cancel);
           try {
@@ -124,12 +133,22 @@ function descriptionOf({provider, defaults}: Offer, ceiling: Ceiling): string {
     `Hands a task to the coding agent ${provider.name} and returns its answer.`,
     'If the result has state "running", the agent is still working: call subagent_wait with that id, and do not start the task again.',
     ...(isConfined(provider) ? [] : ['This agent is not sandboxed: it may change files at any level.']),
+    ...grantsInWords(standingGrants(ceiling.grants ?? {}, [], [provider])),
     `The ceiling: permissions at most ${permissions} (default: ${usualLevel(ceiling, defaults.permissions)}),`,
     `a timeout of at most ${formatDuration(timeoutMs)}, and a cwd within ${folders.join(', ')}.`,
   ].join(' ');
 }
 
-function taskProperties({supports}: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {
+function grantsInWords({network, addDirs, allow}: Grants): string[] {
+  const parts = [
+    network && 'use the network',
+    addDirs && `work in ${addDirs.join(', ')}`,
+    allow && `run ${allow.join(', ')}`,
+  ];
+  return parts.some(Boolean) ? [`It may also ${parts.filter(Boolean).join('; ')}.`] : [];
+}
+
+function taskProperties(provider: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {
   return {
     prompt: {type: 'string', description: 'The whole task. The agent sees nothing of this conversation.'},
     cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},
@@ -139,7 +158,10 @@ function taskProperties({supports}: Provider, {folders, permissions, timeoutMs}:
       description: `What the agent may do; at most ${permissions}. Changing files takes workspace-write.`,
     },
     timeout: {type: 'string', description: `The deadline, such as 90s or 10m; at most ${formatDuration(timeoutMs)}.`},
-    ...Object.fromEntries(Object.entries(BY_FEATURE).filter(([feature]) => supports.includes(feature as Feature))),
+    ...Object.fromEntries(
+      Object.entries(BY_FEATURE).filter(([feature]) => provider.supports.includes(feature as Feature)),
+    ),
+    ...inputPropertiesOf(provider),
   };
 }
 

@@ -4,6 +4,7 @@ import {type Server, Socket} from 'node:net';
 import {dirname, join} from 'node:path';
 
 /** The shortest limit on a socket's path among the systems. */
+const SOCKETS = 'hosts';
 const MAX_SOCKET_PATH_BYTES = 103;
 
 export function privateFile(path: string): void {
@@ -27,6 +28,10 @@ export function privateFolder(stateDir: string, name: string): string {
   return folder;
 }
 
+export function socketFolder(stateDir: string): string {
+  return join(stateDir, SOCKETS);
+}
+
 export function listen(server: Server, stateDir: string, name: string): void {
   server.listen({path: socketPath(stateDir, name, server), exclusive: true});
 }
@@ -37,12 +42,12 @@ export function connect(stateDir: string, name: string): Socket {
 }
 
 export function hasSocket(stateDir: string, name: string): boolean {
-  return existsSync(join(stateDir, 'hosts', name));
+  return existsSync(join(socketFolder(stateDir), name));
 }
 
 export function removeSocket(stateDir: string, name: string): void {
   try {
-    rmSync(join(stateDir, 'hosts', name), {force: true});
+    rmSync(join(socketFolder(stateDir), name), {force: true});
   } catch {
     // A socket that nobody listens on does no harm.
   }
@@ -56,7 +61,7 @@ function makeStateDir(folder: string): void {
 
 /** A path that is too long for a socket is reached through a descriptor of its folder, which needs procfs. */
 function socketPath(stateDir: string, name: string, user: Server | Socket): string {
-  const folder = privateFolder(stateDir, 'hosts');
+  const folder = privateFolder(stateDir, SOCKETS);
   const path = join(folder, name);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
   const descriptor = openSync(folder, 'r');

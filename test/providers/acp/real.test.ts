@@ -42,7 +42,13 @@ test("the SDK's example agent goes on after an approval, a denial, and stops at 
   expect(allowed).toMatchObject({ok: true, text: expect.stringContaining('Perfect!'), denials: []});
   expect(allowed.changedFiles).toEqual(['/project/config.json']);
   expect(denied).toMatchObject({ok: true, text: expect.stringContaining('skip'), changedFiles: []});
-  expect(denied.denials).toEqual([{tool: 'edit', detail: '/home/user/project/config.json'}]);
+  expect(denied.denials).toEqual([
+    {
+      tool: 'edit',
+      detail: '/home/user/project/config.json',
+      grant: '--permissions workspace-write --add-dir /home/user/project',
+    },
+  ]);
   expect(resumed).toMatchObject(failed('UNSUPPORTED'));
   expect(await call.outcome).toMatchObject({turn: 'cancelled', process: {range: 'empty'}});
 });

@@ -144,7 +144,10 @@ describe.runIf(hasSandbox)('workspace-write, in the sandbox', () => {
     const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
     expect(await run(`RUN curl -sS --noproxy '' ${url}`, writing)).toMatchObject({
       ok: true,
-      warnings: [expect.stringContaining('The sandbox refused the network')],
+      warnings: [
+        expect.stringContaining('sets aside the allowed domains (127.0.0.1)'),
+        expect.stringContaining('The sandbox refused the network'),
+      ],
     });
     expect(serve).not.toHaveBeenCalled();
   });

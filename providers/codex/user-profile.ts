@@ -1,14 +1,18 @@
 // Codex would tell its settings (`config/read`), but that reply holds MCP servers' secrets, and every frame is recorded.
 import {readFile, stat} from 'node:fs/promises';
+import {homedir} from 'node:os';
+import {isAbsolute} from 'node:path';
 import {asObject, asString, type Frame} from '../../src/provider.js';
 
+/** What one file opens to the sandbox. */
+export type Opening = {file: string; network: boolean; folders: string[]};
 /** `filesystem`: the entries of a profile that deny a path. `unread`: the files that may hold more. */
-export type HiddenPaths = {filesystem: Frame; unread: string[]};
+export type UserProfile = {filesystem: Frame; unread: string[]; openings?: Opening[]};
 
 const DENIALS: unknown[] = ['deny', 'none'];
 
 /** What any of the files hides stays hidden, so a folder that Codex does not trust cannot undo the user's choice. */
-export async function readHiddenPaths(files: string[]): Promise<HiddenPaths> {
+export async function readUserProfile(files: string[]): Promise<UserProfile> {
   const read = await Promise.all(files.map(file => readConfig(file).catch(() => undefined)));
   const configs = read.map(asObject);
   const names = new Set(configs.map(config => asString(config.default_permissions)));
@@ -21,7 +25,22 @@ export async function readHiddenPaths(files: string[]): Promise<HiddenPaths> {
       addDenials(filesystem, asObject(profile.filesystem));
     }
   }
-  return {filesystem, unread: files.filter((_, index) => !read[index])};
+  // Only the first is the user's own. A repository's advice on grants is not to be passed on.
+  const openings = files.slice(0, 1).flatMap(file => openingOf(file, asObject(configs[0]), [...names]));
+  return {filesystem, unread: files.filter((_, index) => !read[index]), ...(openings.length > 0 && {openings})};
+}
+
+function openingOf(file: string, config: Frame, names: string[]): Opening[] {
+  const {network_access, writable_roots} = asObject(config.sandbox_workspace_write);
+  const profiles = names.map(name => asObject(asObject(config.permissions)[name]));
+  const entries = profiles.flatMap(({filesystem}) => Object.entries(asObject(filesystem)));
+  const written = entries.flatMap(([path, access]) => (access === 'write' ? path : []));
+  const folders = [writable_roots, written].flat().flatMap(path => {
+    const whole = asString(path).replace(/^~(?=\/|$)/, homedir);
+    return isAbsolute(whole) ? whole : [];
+  });
+  const network = network_access === true || profiles.some(profile => asObject(profile.network).enabled === true);
+  return network || folders.length > 0 ? [{file, network, folders}] : [];
 }
 
 function addDenials(filesystem: Frame, entries: Frame): void {
@@ -39,7 +58,7 @@ async function readConfig(file: string): Promise<Frame> {
   });
   // A read of a named pipe might never end.
   const text = found?.isFile() ? await readFile(file, 'utf8') : '';
-  if (!text.includes('permissions')) return {};
+  if (!/permissions|sandbox_workspace_write/.test(text)) return {};
   const {parse} = await import('smol-toml');
   return parse(text, {integersAsBigInt: 'asNeeded'});
 }

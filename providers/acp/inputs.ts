@@ -1,0 +1,43 @@
+import type {McpServer as AcpServer, AgentCapabilities, ContentBlock} from '@agentclientprotocol/sdk';
+import {asObject, type Setup} from '../../src/provider.js';
+import type {Dialect} from './agents/dialect.js';
+import {Unsupported} from './failures.js';
+import {type Greeting, offers} from './greeting.js';
+import {fieldsOf} from './protocol.js';
+
+/** Throws unless the agent has said that it takes all that the call brings. */
+export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup): void {
+  const {addDirs, images, mcpServers = {}, budget, resume} = setup;
+  const {promptCapabilities, mcpCapabilities} = fieldsOf<AgentCapabilities>(greeting.agentCapabilities);
+  if (addDirs && !offers(greeting, 'additionalDirectories'))
+    throw new Unsupported(
+      'This agent takes no further folders. Leave out --add-dir (`addDirs`), or work in one that holds them all.',
+    );
+  if (images && asObject(promptCapabilities).image !== true)
+    throw new Unsupported('This agent takes no pictures. Leave out --image (`images`).');
+  for (const [name, {type}] of Object.entries(mcpServers)) {
+    if (type !== 'stdio' && asObject(mcpCapabilities)[type] !== true)
+      throw new Unsupported(
+        `This agent cannot reach the MCP server "${name}" over ${type}. Give one that it starts, with "command".`,
+      );
+  }
+  // The cost of a resumed session includes that of the calls before.
+  if (budget?.maxCostUsd !== undefined && (dialect.givesNoCost || resume !== undefined))
+    throw new Unsupported(
+      'This agent gives no cost for such a call, so it cannot be held to --max-cost (`maxCostUsd`). Use --max-tokens instead.',
+    );
+}
+
+export function serversOf({mcpServers = {}}: Setup): AcpServer[] {
+  const pairs = (values: Record<string, string>): {name: string; value: string}[] =>
+    Object.entries(values).map(([name, value]) => ({name, value}));
+  return Object.entries(mcpServers).map(([name, server]) =>
+    server.type === 'stdio'
+      ? {name, command: server.command, args: server.args, env: pairs(server.env)}
+      : {name, type: server.type, url: server.url, headers: pairs(server.headers)},
+  );
+}
+
+export function picturesOf({images = []}: Setup): ContentBlock[] {
+  return images.map(({mediaType, data}) => ({type: 'image', mimeType: mediaType, data}));
+}

@@ -1,0 +1,82 @@
+import {dirname, resolve} from 'node:path';
+import {isDeepStrictEqual} from 'node:util';
+import {asObject, asObjects, asString, type Channel, type Frame, type Grounds, type Setup} from '../../src/provider.js';
+import {addDir, grantFor, grantToStayInside} from '../grants.js';
+import {isInside} from '../paths.js';
+import type {Result} from './frames.js';
+import type {Level} from './level.js';
+import {detailOf, kindOf, pathOf} from './tools.js';
+
+const READERS = new Set(['Read', 'Glob', 'Grep']);
+
+/** Puts to the call what lies beyond the level, and lists what Claude Code denied by itself. */
+export class Approvals {
+  readonly #channel: Channel;
+  readonly #setup: Setup;
+  /** There is none under `full`. */
+  readonly #level: Level | undefined;
+  /** The uses whose denial, if any, is in the outcome already. */
+  readonly #judged = new Set<unknown>();
+  /** The input of each use that our hook has had approved. An ask rule makes Claude Code ask about it again. */
+  readonly #approvedInHook = new Map<unknown, Frame>();
+
+  constructor(channel: Channel, setup: Setup, level: Level | undefined) {
+    this.#channel = channel;
+    this.#setup = setup;
+    this.#level = level;
+  }
+
+  /** Answers `can_use_tool`. */
+  async permit({tool_name, tool_use_id, input: given}: Frame): Promise<Frame> {
+    const input = asObject(given);
+    const isSettled = isDeepStrictEqual(this.#approvedInHook.get(tool_use_id), input);
+    this.#approvedInHook.delete(tool_use_id);
+    return isSettled || (await this.#approve(asString(tool_name), input, tool_use_id))
+      ? {behavior: 'allow', updatedInput: input}
+      : {
+          behavior: 'deny',
+          message: `The host denied this: it is beyond the permission level ${this.#setup.permissions}.`,
+        };
+  }
+
+  /** For our hook, where another hook could answer Claude Code's own question. */
+  async settle(tool: string, input: Frame, id: unknown): Promise<boolean> {
+    const isAllowed = await this.#approve(tool, input, id);
+    if (isAllowed) this.#approvedInHook.set(id, input);
+    return isAllowed;
+  }
+
+  /** Those that Claude Code made without asking, by a deny rule. */
+  listDenials({permission_denials}: Result): void {
+    for (const {tool_name, tool_use_id, tool_input} of asObjects(permission_denials)) {
+      if (this.#judged.has(tool_use_id)) continue;
+      this.#judged.add(tool_use_id);
+      const tool = asString(tool_name);
+      this.#channel.report({type: 'denial', tool, detail: detailOf(tool, asObject(tool_input))});
+    }
+  }
+
+  async #approve(tool: string, input: Frame, id: unknown): Promise<boolean> {
+    const level = this.#level;
+    this.#judged.add(id);
+    if (!level) return true;
+    const request = {tool, kind: kindOf(tool), detail: detailOf(tool, input), input};
+    const isContained = tool === 'Bash' && (await level.keepsToSandbox(input));
+    const grounds = isContained ? {command: asString(input.command)} : groundsOf(tool, input, this.#setup);
+    const isAllowed = await this.#channel.approve(request, grounds);
+    if (!isAllowed && (isContained || grounds.tool)) level.warnOfRuleSetAside(tool, input);
+    return isAllowed;
+  }
+}
+
+/** For all but a command that keeps to the sandbox. */
+function groundsOf(tool: string, input: Frame, setup: Setup): Grounds {
+  const {cwd, addDirs = []} = setup;
+  if (tool === 'SandboxNetworkAccess') return {grant: grantFor({network: true}, setup)};
+  if (kindOf(tool) === 'edit') return {grant: grantFor({writes: [pathOf(input)]}, setup)};
+  if (kindOf(tool) === 'shell' || input.isolation)
+    return {grant: input.dangerouslyDisableSandbox ? grantToStayInside(asString(input.command), setup) : undefined};
+  if (!READERS.has(tool)) return {tool};
+  const folder = resolve(cwd, tool === 'Read' ? dirname(pathOf(input)) : asString(input.path));
+  return [cwd, ...addDirs].some(open => isInside(open, folder)) ? {tool} : {tool, grant: addDir(folder)};
+}

@@ -1,0 +1,63 @@
+// Which flags of `run` would have allowed what was refused. These are hints for a person, and no guard rests on them.
+import {existsSync} from 'node:fs';
+import {dirname, join, relative, resolve} from 'node:path';
+import type {Setup} from '../src/provider.js';
+import {foldersUpFrom, isInside} from './paths.js';
+
+/** `writes` are files, or folders if they end with a slash. */
+export type Needs = {network?: boolean; writes?: string[]};
+
+const FULL = '--permissions full';
+
+/** What git or an agent would run later, outside the sandbox. No folder that is added opens these. */
+const RUNS_LATER =
+  /(?:^|\/)(?:\.git\/(?:hooks|modules|config(?:\.\w+)?|commondir)|\.claude|\.codex|\.agents|\.mcp\.json)(?:\/|$)/;
+const GIT_FOLDER = /^(?:.*?\/)??\.git(?=\/|$)/;
+/** Such as `~/.npm` or `~/.cache/pip`. */
+const FOLDER_OF_A_TOOL = /^(?:.*?\/)??\.(?:local\/[^/]+\/|cache\/|config\/)?[^./][^/]*(?=\/)/;
+
+const GIT = String.raw`\bgit(?: +-[cC] +\S+)* +`;
+const WRITES_TO_GIT = new RegExp(
+  String.raw`${GIT}(?:add|am|branch|checkout|cherry-pick|commit|fetch|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag)\b`,
+);
+const USES_NETWORK = [
+  /\b(?:curl|wget|gh|npx|uvx) /,
+  new RegExp(String.raw`${GIT}(?:clone|fetch|ls-remote|pull|push)\b`),
+  /\b(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go|mod|gem|bundle|composer) +(?:i|ci|install|add|get|fetch|download|sync|update)\b/,
+];
+
+/** The fewest flags that meet these needs. If the call has them all already, only `full` is left. */
+export function grantFor({network, writes = []}: Needs, setup: Setup): string {
+  const {cwd, permissions, addDirs = []} = setup;
+  const ways = writes.map(path => relative(cwd, resolve(cwd, path)) + (path.endsWith('/') ? '/' : ''));
+  if (ways.some(way => RUNS_LATER.test(way))) return FULL;
+  const folders = ways.flatMap(way => {
+    const git = GIT_FOLDER.exec(way)?.[0];
+    // A repository stays read-only in a folder that is open.
+    if (git) return addDirs.includes(resolve(cwd, git)) ? [] : resolve(cwd, git);
+    if ([cwd, ...addDirs].some(folder => isInside(folder, resolve(cwd, way)))) return [];
+    return resolve(cwd, FOLDER_OF_A_TOOL.exec(way)?.[0] ?? (way.endsWith('/') ? way : dirname(way)));
+  });
+  const flags = [
+    ...(permissions === 'read-only' && writes.length > 0 ? ['--permissions workspace-write'] : []),
+    ...(network && !setup.network ? ['--network'] : []),
+    ...[...new Set(folders)].map(addDir),
+  ];
+  return flags.join(' ') || FULL;
+}
+
+/** For a command that is to leave the sandbox: the flags with which it would not need to. */
+export function grantToStayInside(command: string, setup: Setup): string {
+  const {cwd} = setup;
+  // A replay takes a denial's grant from the recording, so this needs no `lookUp`.
+  const gitDir = foldersUpFrom(cwd)
+    .map(folder => join(folder, '.git'))
+    .find(existsSync);
+  const network = USES_NETWORK.some(pattern => pattern.test(command));
+  return grantFor({network, writes: [gitDir && WRITES_TO_GIT.test(command) ? gitDir : cwd]}, setup);
+}
+
+/** The path may be an agent's, and a person will paste it into a shell. */
+export function addDir(folder: string): string {
+  return `--add-dir ${/^[\w@%+:,./-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", `'\\''`)}'`}`;
+}

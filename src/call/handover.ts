@@ -1,0 +1,47 @@
+import {frozen, type Spec} from '../request/spec.js';
+import {excerpt} from '../settlement/text.js';
+import type {Transcript} from '../settlement/transcript.js';
+import type {LocalCall} from './local-call.js';
+
+const MAX_FILES = 30;
+const LAST_WORDS_LENGTH = 1000;
+
+const TAKE_OVER =
+  'Another agent began this task in this folder and could not go on. See what is already done, and go on from there without repeating it.';
+const UNSEEN_PAST = 'The task continues a conversation with another agent, which you cannot see.';
+
+/** The call's request, as the provider of this name in its `fallback` gets it. */
+export function handedOver({task, log, steers}: LocalCall, name: string): Spec {
+  const {spec, providers} = task;
+  const {protocol = name, model, effort} = spec.fallback?.find(({provider}) => provider === name) ?? {};
+  const takesSteers = providers.some(provider => provider.name === name && provider.supports.includes('steer'));
+  const past = [...briefing(log.arbiter.transcript), ...(spec.setup.resume === undefined ? [] : [UNSEEN_PAST])];
+  const prompt = [
+    ...past,
+    ...(past.length > 0 ? ['The task:'] : []),
+    spec.prompt,
+    ...(takesSteers ? [] : steers.texts),
+  ];
+  const setup = {...spec.setup, model, effort, resume: undefined};
+  return frozen({...spec, provider: name, protocol, prompt: prompt.join('\n\n'), setup});
+}
+
+/** Each quote is one short line, so that none reads as the task. */
+function briefing({recentTools, details: {changedFiles, text}}: Transcript): string[] {
+  const stateOf = (ok: boolean | undefined): string => (ok === undefined ? ' (cut off)' : ok ? '' : ' (failed)');
+  const list = (title: string, items: string[]): string[] =>
+    items.length === 0 ? [] : [[title, ...items.map(item => `- ${item}`)].join('\n')];
+  const lastWords = excerpt(text.slice(-LAST_WORDS_LENGTH), LAST_WORDS_LENGTH);
+  const parts = [
+    ...list(
+      'Its last tools:',
+      recentTools.map(({title, ok}) => excerpt(title) + stateOf(ok)),
+    ),
+    ...list(
+      'Files that it edited:',
+      changedFiles.slice(-MAX_FILES).map(path => excerpt(path)),
+    ),
+    ...list('Its last words:', lastWords ? [lastWords] : []),
+  ];
+  return parts.length === 0 ? [] : [TAKE_OVER, ...parts];
+}
