@@ -11,6 +11,7 @@ import {expect, onTestFinished, test, vi} from 'vitest';
 import * as plugin from '../../src/hosts/dsh/index.js';
 import {subagentOf} from '../../src/hosts/dsh/subagent.js';
 import {createBridge} from '../../src/index.js';
+import {PNG} from '../providers/both/both-agents.js';
 import {codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
 import {fixture} from '../rig/stand-in.js';
 
@@ -286,4 +287,16 @@ test('dispose resolves even if the call never settles', async () => {
   const disposed = (await runWith(never())).dispose();
   await vi.advanceTimersByTimeAsync(5100);
   await expect(disposed).resolves.toBeUndefined();
+});
+
+test("a model chooses the effort and pictures in the session's folder; grants come from the settings alone", async () => {
+  const {load, call, model, cwd} = await setUp();
+  await load({network: true});
+  for (const folder of [cwd, model.home]) await writeFile(join(folder, 'a.png'), Buffer.from(PNG, 'base64'));
+  const prompt = `RUN curl -sS ${model.url}`;
+  expect((await call('subagent_codex', {prompt, effort: 'low', images: ['a.png']})).text).toContain('no such endpoint');
+  expect(model.requests[0].body.reasoning.effort).toBe('low');
+  expect(JSON.stringify(model.requests[0].body)).toContain(PNG.slice(0, 30));
+  expect((await call('subagent_codex', {prompt, images: ['../a.png']})).text).toContain('outside the allowed folders');
+  expect(await call('subagent_codex', {prompt, trust: true})).toMatchObject({isError: true});
 });

@@ -5,6 +5,8 @@ import {fromJsonSchema} from '@modelcontextprotocol/server';
 import {StdioServerTransport} from '@modelcontextprotocol/server/stdio';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
+import {readRecording} from '../../src/replay/recording.js';
+import {PNG} from '../providers/both/both-agents.js';
 import {CLI, commandLine, scratchFolder} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
 import {completed, fixture} from '../rig/stand-in.js';
@@ -203,4 +205,28 @@ test('a missing folder or a clash of tool names is refused at the start', async 
   const cli = commandLine({HOME: homeWith({agents: {wait: agent}})});
   expect(await cli(['mcp'])).toMatchObject({exitCode: 2, stderr: expect.stringContaining('subagent_wait is taken')});
   expect((await cli(['mcp', '--folder', 'none'])).stderr).toContain('--folder');
+});
+
+test('a model chooses the effort and pictures in the allowed folders; grants come from the operator alone', async () => {
+  const home = homeWith({trusted: ['~/project/inner'], agents: {codex: {...agent, effort: 'high'}}});
+  const {call, toolNamed, cwd} = await connect(['--network', '--allow', 'npm test', '--add-dir', '../project-2'], home);
+  for (const folder of [cwd, home]) writeFileSync(join(folder, 'a.png'), Buffer.from(PNG, 'base64'));
+  symlinkSync(join(home, 'a.png'), join(cwd, 'link.png'));
+  async function setupOf(input: object) {
+    const {id} = (await call('codex', {prompt: 'say hi', ...input})).data;
+    await commandLine({HOME: home})(['export', id, `${id}.sqlite`]);
+    return readRecording(join(home, `${id}.sqlite`)).request.setup;
+  }
+  const grants = {network: true, allow: ['npm test'], addDirs: [join(home, 'project-2')]};
+  expect(await setupOf({})).toEqual({...grants, cwd, permissions: 'read-only', effort: 'high'});
+  expect(await setupOf({cwd: 'inner', effort: 'low', images: ['../a.png']})).toMatchObject({
+    trust: true,
+    effort: 'low',
+    images: [{path: join(cwd, 'a.png')}],
+  });
+  for (const input of [{images: ['../a.png']}, {images: ['link.png']}])
+    expect((await call('codex', {prompt: 'say hi', ...input})).text).toContain('outside the allowed folders');
+  for (const input of [{trust: true}, {allow: ['rm']}, {addDirs: ['/']}, {mcpServers: {}}])
+    expect((await call('codex', {prompt: 'say hi', ...input})).isError).toBe(true);
+  expect(toolNamed('codex').annotations.readOnlyHint).toBe(false);
 });

@@ -221,3 +221,24 @@ describe.runIf(SANDBOXED.includes('claude-code'))('claude-code', () => {
     expect([join(cwd, 'file'), ...paths].filter(existsSync)).toEqual([join(cwd, 'plain')]);
   });
 });
+
+test.each(SANDBOXED)('%s says which of its own settings the level has set aside', async provider => {
+  const {outside, model, put, work} = await setUpBoth();
+  const config = readFileSync(join(model.home, '.codex/config.toml'), 'utf8');
+  put(
+    '~/.codex/config.toml',
+    `${config}\n[sandbox_workspace_write]\nnetwork_access = true\nwritable_roots = ["${outside}"]\n`,
+  );
+  put('~/.codex/hooks.json', {hooks: {PermissionRequest: [{hooks: [{type: 'command', command: 'true'}]}]}});
+  put('~/.claude/settings.json', {
+    permissions: {allow: ['WebSearch']},
+    sandbox: {network: {allowedDomains: ['a.invalid']}},
+  });
+  const step = provider === 'codex' ? leaving(provider, 'true') : {tool: 'WebSearch', input: {query: 'docs'}};
+  const expected =
+    provider === 'codex'
+      ? [`pass --network --add-dir ${outside}.`, 'The PermissionRequest hook in']
+      : ['allowed domains (a.invalid)', 'allow rules, such as WebSearch'];
+  expect((await work(provider, [step])).warnings).toEqual(expected.map(words => expect.stringContaining(words)));
+  expect((await work(provider, [], {network: true, addDirs: [outside]})).warnings).toEqual([]);
+});

@@ -1,12 +1,13 @@
 import {existsSync} from 'node:fs';
-import {readFile} from 'node:fs/promises';
+import {readFile, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../../providers/acp/index.js';
 import {createBridge} from '../../../src/index.js';
 import {codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
-import {completed, failed, nextEvent} from '../../rig/stand-in.js';
+import {completed, failed, fixture, nextEvent} from '../../rig/stand-in.js';
+import {PNG} from '../both/both-agents.js';
 
 const installed = (path: string) =>
   fileURLToPath(new URL(`../../../node_modules/@agentclientprotocol/${path}`, import.meta.url));
@@ -141,4 +142,13 @@ test('the call waits for a sub-agent of codex-acp, and lists its patch', async (
   const outcome = await call.outcome;
   expect(outcome).toMatchObject({...completed('Begun.'), changedFiles: [join(cwd, 'note.txt')]});
   expect(outcome.warnings).toEqual([expect.stringContaining('Model metadata')]);
+});
+
+test("codex-acp hands the picture and a server's tools to the model", async () => {
+  const {model, cwd, run} = await setUp(codexAcp);
+  await writeFile(join(cwd, 'shot.png'), Buffer.from(PNG, 'base64'));
+  const mcpServers = {docs: {command: process.execPath, args: [fixture('mcp/docs-server')], env: {DOCS_KEY: 'key'}}};
+  const request = {images: [join(cwd, 'shot.png')], mcpServers, permissions: 'full'};
+  expect((await run('TOOL mcp__docs__search {}', request)).text).toContain('search with key');
+  expect(JSON.stringify(model.requests.map(({body}) => body))).toContain(PNG.slice(0, 30));
 });
