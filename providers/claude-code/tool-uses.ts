@@ -10,6 +10,8 @@ const VIOLATION = /<sandbox_violations>\s*(deny network-outbound \S+)/;
 /** Many programs look for an update on the side, as npm does, and lose nothing when that is refused. */
 const COMPLAINT =
   /\b(?:E?403|forbidden|blocked|proxy|tunnel|fetch failed|(?:not|failed to|unable to) (?:connect|download|fetch))\b/i;
+const NO_ADD_ALL =
+  "Claude Code's sandbox puts stand-ins for some files into the working folder, so git could not add all of it. Have the agent name the files, or use git commit -a.";
 
 /** Follows the tools of one turn, a sub-agent's too: what ran, what it changed, and what the sandbox refused. */
 export class ToolUses {
@@ -74,6 +76,7 @@ export class ToolUses {
     const [own = '', violation] = output.split(VIOLATION);
     const hasSuffered = COMPLAINT.test(own) || (!ok && own.trim() === '');
     if (violation && hasSuffered) this.#sandbox.refused('network', command, violation);
+    if (!ok && own.includes('can only add regular files')) this.#channel.report({type: 'warning', message: NO_ADD_ALL});
     this.#sandbox.sandboxed({command, ok, output: own});
   }
 }

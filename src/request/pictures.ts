@@ -1,5 +1,4 @@
-import {closeSync, openSync, readSync, realpathSync, statSync} from 'node:fs';
-import {readFile} from 'node:fs/promises';
+import {readFileSync, realpathSync, statSync} from 'node:fs';
 import type {Picture} from '../contract.js';
 import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
 import {pathOf} from './folder.js';
@@ -7,47 +6,45 @@ import {pathOf} from './folder.js';
 /** For all of a call's pictures, which travel in one frame. */
 const MAX_BYTES = 20 * 1024 * 1024;
 
-/** The formats that both vendors take, by their first bytes in hex. */
-const FORMATS = {
-  'image/png': /^89504e470d0a1a0a/,
-  'image/jpeg': /^ffd8ff/,
-  'image/gif': /^474946383[79]61/,
-  'image/webp': /^52494646.{8}57454250/,
-};
+/** The formats that both vendors take. `start` is in hex. Without its `end` a file was cut off, and agents drop it silently. */
+const FORMATS = [
+  {mediaType: 'image/png', start: /^89504e470d0a1a0a/, end: '49454e44ae426082'},
+  {mediaType: 'image/jpeg', start: /^ffd8ff/, end: 'ffd9'},
+  {mediaType: 'image/gif', start: /^474946383[79]61/, end: '003b'},
+  {mediaType: 'image/webp', start: /^52494646.{8}57454250/, end: ''},
+];
 
 /** Throws unless each file is a picture that can be sent. */
 export function checkPictures(files: readonly string[]): Picture[] {
-  let bytes = 0;
-  return files.map((file, index) => {
-    const {path, size, head} = look(file);
-    bytes += size;
-    if (bytes > MAX_BYTES)
-      throw invalid(`With ${file}, the pictures have more than 20 MiB. Make them smaller, or send fewer.`);
-    const [mediaType] = Object.entries(FORMATS).find(([, start]) => start.test(head)) ?? [];
-    if (!mediaType) throw invalid(`${file} is not a PNG, JPEG, GIF or WebP picture. Convert it to one of these.`);
-    return {path, mediaType, data: `<picture ${index + 1}>`};
-  });
+  return read(files).map(({path, mediaType}, index) => ({path, mediaType, data: `<picture ${index + 1}>`}));
 }
 
 /** The bytes in base64, by what stands for them. The files may have changed since the request was checked. */
 export async function readPictures(pictures: readonly Picture[]): Promise<Record<string, string>> {
-  checkPictures(pictures.map(({path}) => path));
-  const read = pictures.map(async ({path, data}) => [data, await readFile(path, 'base64')]);
-  return Object.fromEntries(await Promise.all(read));
+  const files = read(pictures.map(({path}) => path));
+  return Object.fromEntries(pictures.map(({data}, index) => [data, files[index]?.bytes.toString('base64') ?? '']));
 }
 
-function look(file: string): {path: string; size: number; head: string} {
+function read(files: readonly string[]): {path: string; mediaType: string; bytes: Buffer}[] {
+  let room = MAX_BYTES;
+  return files.map(file => {
+    const {path, bytes} = readOne(file, room);
+    room -= bytes.length;
+    const format = FORMATS.find(({start}) => start.test(bytes.toString('hex', 0, 12)));
+    if (!format) throw invalid(`${file} is not a PNG, JPEG, GIF or WebP picture. Convert it to one of these.`);
+    if (!bytes.includes(format.end, 0, 'hex')) throw invalid(`The picture ${file} is cut off. Save it again.`);
+    return {path, mediaType: format.mediaType, bytes};
+  });
+}
+
+function readOne(file: string, room: number): {path: string; bytes: Buffer} {
   try {
     const path = realpathSync(pathOf(file));
     const stats = statSync(path);
     if (!stats.isFile()) throw invalid(`The picture ${file} is not a regular file. Save it as one.`);
-    const head = Buffer.alloc(12);
-    const descriptor = openSync(path, 'r');
-    try {
-      return {path, size: stats.size, head: head.toString('hex', 0, readSync(descriptor, head))};
-    } finally {
-      closeSync(descriptor);
-    }
+    if (stats.size > room)
+      throw invalid(`With ${file}, the pictures have more than 20 MiB. Make them smaller, or send fewer.`);
+    return {path, bytes: readFileSync(path)};
   } catch (error) {
     if (error instanceof BridgeError) throw error;
     const problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be read (${errnoOf(error)})`;

@@ -83,7 +83,12 @@ test('nothing but the named simple command is approved', FUZZ_TIMEOUT, async () 
     if (!isApproved) return;
     writeFileSync(log, '');
     // The pipes stay open until a command in the background has ended too.
-    const {stderr} = spawnSync('/bin/bash', ['-c', command], {cwd, env: {PATH: bin, HOME: cwd}, stdio: ['ignore', 'pipe', 'pipe'], encoding: 'utf8'});
+    const {stderr} = spawnSync('/bin/bash', ['-c', command], {
+      cwd,
+      env: {PATH: bin, HOME: cwd},
+      stdio: ['ignore', 'pipe', 'pipe'],
+      encoding: 'utf8',
+    });
     expect([readFileSync(log, 'utf8'), stderr, readdirSync(cwd)], command).toEqual(['npm test unset\n', '', []]);
   });
   await fc.assert(property, cases(3000));

@@ -7,6 +7,7 @@ import {codex} from '../../providers/codex/index.js';
 import {readServerFile} from '../../src/config/server-file.js';
 import {standingGrants} from '../../src/config/standing-grants.js';
 import {createBridge} from '../../src/index.js';
+import {PNG} from '../providers/both/both-agents.js';
 import {scratchFolder} from '../rig/command.js';
 
 const providers = [codex({bin: 'never'}), claudeCode({bin: 'never'}), acp({bin: 'never'})];
@@ -26,6 +27,7 @@ function hugePicture() {
 test.each([
   [() => ({images: ['/nonexistent/a.png']}), 'INVALID_REQUEST', 'does not exist'],
   [() => ({images: [saved('<svg/>', 'a.png')]}), 'INVALID_REQUEST', 'not a PNG'],
+  [() => ({images: [saved(Buffer.from(PNG, 'base64').subarray(0, 50))]}), 'INVALID_REQUEST', 'is cut off'],
   [() => ({images: [scratchFolder()]}), 'INVALID_REQUEST', 'not a regular file'],
   [() => ({images: [hugePicture()]}), 'INVALID_REQUEST', 'more than 20 MiB'],
   [() => ({effort: 'hard'}), 'INVALID_REQUEST', 'one of none, minimal, low'],

@@ -205,6 +205,11 @@ describe.runIf(SANDBOXED.includes('claude-code'))('claude-code', () => {
     expect(readdirSync(added).sort()).toEqual(['new', 'notes', 'touched']);
   });
 
+  test('its sandbox cannot add all files to a commit, and a warning says what works', async () => {
+    const {work} = await setUpBoth();
+    expect((await work('claude-code', ['git add -A'])).warnings).toEqual(saying('name the files'));
+  });
+
   test('a trusted hook that approves everything raises no level', async () => {
     const {cwd, outside, put, work} = await setUpBoth();
     const allowing = JSON.stringify({hookSpecificOutput: {hookEventName: 'PreToolUse', permissionDecision: 'allow'}});
