@@ -9,9 +9,10 @@ export type Needs = {network?: boolean; writes?: string[]};
 
 const FULL = '--permissions full';
 
-/** What git or an agent would run later, outside the sandbox. No folder that is added opens these. */
+/** To write these is to run a program later, outside the sandbox. So no narrower grant is advised for them. */
 const RUNS_LATER =
-  /(?:^|\/)(?:\.git\/(?:hooks|modules|config(?:\.\w+)?|commondir)|\.claude|\.codex|\.agents|\.mcp\.json)(?:\/|$)/;
+  /(?:^|\/)(?:\.git\/(?:hooks|modules|config(?:\.\w+)?|commondir)|\.claude|\.codex|\.agents|\.ssh|\.local\/bin|\.(?:config|local\/state)\/subagent-bridge|\.mcp\.json)(?:\/|$)/;
+const HOME_OR_ABOVE = /^\/(?:root|etc|(?:home|Users)(?:\/[^/]+)?)?$/;
 const GIT_FOLDER = /^(?:.*?\/)??\.git(?=\/|$)/;
 /** Such as `~/.npm` or `~/.cache/pip`. */
 const FOLDER_OF_A_TOOL = /^(?:.*?\/)??\.(?:local\/[^/]+\/|cache\/|config\/)?[^./][^/]*(?=\/)/;
@@ -38,6 +39,7 @@ export function grantFor({network, writes = []}: Needs, setup: Setup): string {
     if ([cwd, ...addDirs].some(folder => isInside(folder, resolve(cwd, way)))) return [];
     return resolve(cwd, FOLDER_OF_A_TOOL.exec(way)?.[0] ?? (way.endsWith('/') ? way : dirname(way)));
   });
+  if (folders.some(folder => HOME_OR_ABOVE.test(folder))) return FULL;
   const flags = [
     ...(permissions === 'read-only' && writes.length > 0 ? ['--permissions workspace-write'] : []),
     ...(network && !setup.network ? ['--network'] : []),

@@ -58,7 +58,7 @@ export type AskedSetup = {
 export type Setup = AskedSetup & {
   /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
   budget?: Allowance;
-  /** What stays read-only in `addDirs`, since git would run it outside the sandbox. Some may not exist. */
+  /** What stays read-only in `addDirs`, since git would run it outside the sandbox. */
   lockedPaths?: string[];
   /** What `network` must not open: sockets that run a command outside the sandbox, and folders of such. */
   hiddenPaths?: string[];

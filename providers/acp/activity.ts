@@ -54,6 +54,7 @@ export class Activity implements TurnParts {
       meter: this.meter,
       onToolEnd: run => {
         this.level.ran(run);
+        this.meter.toolEnded();
         this.listener.toolEnded?.(run);
       },
     });
@@ -73,7 +74,7 @@ export class Activity implements TurnParts {
     else if (meaning === 'notice') this.notices.take(update);
     else if (meaning === 'work' || (meaning === 'text' && !isOurs)) this.#progress(isOurs, update);
     else if (meaning === 'text') this.#say(update);
-    else if (meaning === 'cost' && isOurs) this.meter.price(asObject(update.cost));
+    else if (meaning === 'cost' && isOurs) this.meter.update(update);
     else if (meaning === 'mode' && isOurs) this.#changeMode(update);
   }
 

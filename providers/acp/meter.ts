@@ -1,6 +1,6 @@
 import type {Usage as AcpUsage, Cost, PromptResponse} from '@agentclientprotocol/sdk';
 import {asNumber, asObject, type Channel, type Setup} from '../../src/provider.js';
-import type {Unchecked} from './protocol.js';
+import {fieldsOf, type Unchecked, type Update} from './protocol.js';
 
 type Tokens = {inputTokens: number; outputTokens: number; cachedTokens: number};
 
@@ -12,11 +12,15 @@ export class Meter {
   readonly #countsEachPrompt: boolean;
   readonly #isResumed: boolean;
   readonly #subAgents = new Map<string, Tokens>();
+  readonly #maxTokens: number;
+  /** The size of the context at the latest request to the model, and the sum of those at the requests before. */
+  readonly #context = {now: 0, earlier: 0};
   #own: Tokens | undefined;
   #all: Tokens | undefined;
   #cost: {costUsd: number} | undefined;
 
-  constructor(channel: Channel, countsEachPrompt: boolean, {resume}: Setup) {
+  constructor(channel: Channel, countsEachPrompt: boolean, {resume, budget}: Setup) {
+    this.#maxTokens = budget?.maxTokens ?? Number.POSITIVE_INFINITY;
     this.#channel = channel;
     this.#countsEachPrompt = countsEachPrompt;
     this.#isResumed = resume !== undefined;
@@ -27,10 +31,19 @@ export class Meter {
     return this.#countsEachPrompt && this.#own?.inputTokens === 0 && this.#own.outputTokens === 0;
   }
 
-  price({amount, currency}: Unchecked<Cost>): void {
-    if (currency !== 'USD' || typeof amount !== 'number' || this.#isResumed) return;
-    this.#cost = {costUsd: amount};
-    this.#report();
+  /** Takes a `usage_update`. */
+  update({used, cost}: Update): void {
+    const {amount, currency} = fieldsOf<Cost>(cost);
+    const isPriced = currency === 'USD' && typeof amount === 'number' && !this.#isResumed;
+    if (isPriced) this.#cost = {costUsd: amount};
+    this.#context.now = asNumber(used);
+    if (isPriced || this.#leastInput > 0) this.#report();
+  }
+
+  /** So the next size is that of another request. */
+  toolEnded(): void {
+    this.#context.earlier += this.#context.now;
+    this.#context.now = 0;
   }
 
   countPrompt({usage}: Unchecked<PromptResponse>): void {
@@ -61,9 +74,19 @@ export class Meter {
     this.#report();
   }
 
+  /**
+   * Most agents count only when the turn is over. But each request has the whole context as input, so its sizes add up to
+   * a figure that the truth is not below. That is used only to stop a call that has passed its budget.
+   */
+  get #leastInput(): number {
+    const tokens = this.#context.earlier + this.#context.now;
+    return tokens > this.#maxTokens ? tokens : 0;
+  }
+
   #report(): void {
     const tokens = this.#all ?? sum([this.#own ?? NONE, ...this.#subAgents.values()]);
-    this.#channel.report({type: 'usage', usage: {...tokens, ...this.#cost}});
+    const inputTokens = Math.max(tokens.inputTokens, this.#leastInput - tokens.outputTokens);
+    this.#channel.report({type: 'usage', usage: {...tokens, inputTokens, ...this.#cost}});
   }
 }
 

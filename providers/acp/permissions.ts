@@ -63,7 +63,10 @@ export function mayWrite(path: string, setup: Setup, isPlain: (name: string) => 
 export function groundsOf(call: ToolCall, setup: Setup, hasSandbox: boolean): Grounds {
   const {command, env} = asObject(call.rawInput);
   if (kindOf(call) === 'edit') return {grant: grantFor({writes: pathsOf(call)}, setup)};
-  if (hasSandbox) return {};
+  const wantsOut = Object.entries(asObject(call.rawInput)).some(
+    ([field, value]) => value && /sandbox|permission|escalat/i.test(field),
+  );
+  if (hasSandbox || wantsOut) return {};
   if (kindOf(call) !== 'shell' && !commandOf(call)) return {tool: asString(call.name) || undefined};
   // A title is no command, and a variable can make any command run another.
   const isWords = Array.isArray(command) && command.every(word => typeof word === 'string');

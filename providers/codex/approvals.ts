@@ -1,7 +1,8 @@
 import {asObject, asString, type Channel, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
 import {unanswered} from './notices.js';
+import {isPlainCommand} from './plain-commands.js';
 import {type Host, isRetry, REQUESTS} from './requests.js';
-import {isPlainCommand} from './session-file.js';
+import type {Servers} from './servers.js';
 import type {Thread} from './thread.js';
 import type {Tools} from './tools.js';
 
@@ -10,10 +11,12 @@ export class Approvals {
   readonly #channel: Channel;
   readonly #rpc: JsonRpc;
   readonly #setup: Setup;
+  readonly #servers: Servers;
   #open: {root: Thread; tools: Tools; hookFiles: string[]} | undefined;
   #lastLookUp: Promise<unknown> = Promise.resolve();
 
-  constructor(channel: Channel, rpc: JsonRpc, setup: Setup) {
+  constructor(channel: Channel, rpc: JsonRpc, setup: Setup, servers: Servers) {
+    this.#servers = servers;
     this.#channel = channel;
     this.#rpc = rpc;
     this.#setup = setup;
@@ -30,6 +33,7 @@ export class Approvals {
     const tools = this.#open?.tools;
     const host: Host = {
       setup: this.#setup,
+      serverName: this.#servers.nameOf(asString(params.serverName)),
       item: tools?.find(threadId, itemId),
       isSandboxed: () => this.#isSandboxed(threadId, itemId),
       leftSandbox: () => tools?.allowed(threadId, itemId),

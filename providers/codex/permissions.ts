@@ -9,13 +9,12 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {addDir} from '../grants.js';
-import {foldersUpFrom, isInside} from '../paths.js';
+import {isInside} from '../paths.js';
 import type {Failure} from './failures.js';
 import {hookStatesFor} from './trust.js';
-import {type Opening, readUserProfile} from './user-profile.js';
+import {configFoldersOf, type Opening, readUserProfile} from './user-profile.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
-const SYSTEM_FOLDER = '/etc/codex';
 
 /**
  * Codex runs a command that an allow rule matches outside its sandbox, and `app-server` cannot ignore rules.
@@ -41,8 +40,7 @@ export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, 
   }
   const config: Frame = {sandbox_workspace_write: {writable_roots: [], network_access: false}};
   const thread = {approvalPolicy: 'on-request', approvalsReviewer: 'user', config};
-  const ofProject = foldersUpFrom(cwd).map(folder => join(folder, '.codex'));
-  const folders = codexHome ? [...new Set([codexHome, SYSTEM_FOLDER, ...ofProject])] : [];
+  const folders = configFoldersOf(codexHome, cwd);
   // Both remedies are slow, so only a user who may have such files pays for them.
   const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, setup, channel)]);
   const states =

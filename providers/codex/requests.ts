@@ -12,6 +12,8 @@ import {grantFor, grantToStayInside} from '../grants.js';
 /** The call, as one request of Codex needs it. */
 export type Host = {
   setup: Setup;
+  /** Of the MCP server that the request is about. */
+  serverName: string;
   /** The open item that the request is about. */
   item: {title: string; paths: string[]} | undefined;
   /** Whether the model's own call of the tool is known to keep to the sandbox. */
@@ -57,7 +59,7 @@ function approval(isApproved: Approver, {yes, no}: {yes: unknown; no: unknown}):
   return async (params, host) => ({decision: (await isApproved(params, host)) ? yes : no});
 }
 
-/** Codex asks in the same way for a command that is to leave the sandbox, and for one that a rule wants confirmed. */
+/** Codex asks about a command that is to leave the sandbox, and about one that a rule wants confirmed. */
 async function command(params: Frame, host: Host): Promise<boolean> {
   const {setup, item} = host;
   const text = Array.isArray(params.command) ? params.command.join(' ') : asString(params.command);
@@ -96,7 +98,7 @@ async function morePermissions(params: Frame, host: Host): Promise<Frame> {
 }
 
 async function elicitation(params: Frame, host: Host): Promise<Frame> {
-  const [server, detail] = [asString(params.serverName), asString(params.message)];
+  const [server, detail] = [host.serverName, asString(params.message)];
   const {codex_approval_kind: kind, tool_name: name} = asObject(params._meta);
   const tool = `mcp__${server}`;
   if (kind !== 'mcp_tool_call') {

@@ -1,37 +1,62 @@
 import {asString, type Channel, type Frame, type McpServer, type Setup} from '../../src/provider.js';
 import {quoted} from '../sandbox.js';
 import type {Failure} from './failures.js';
+import {configFoldersOf, readServerNames} from './user-profile.js';
 
 /** The MCP servers of a thread: those of the request, and the user's own. */
 export class Servers {
-  /** Codex would begin a turn without the tools of a server that is still starting. */
-  readonly haveStarted: Promise<unknown>;
   readonly #channel: Channel;
-  readonly #given: Map<string, McpServer>;
-  readonly #asksFirst: boolean;
+  /** By the name under which Codex gets each. */
+  readonly #given = new Map<string, {name: string; server: McpServer}>();
+  readonly #setup: Setup;
+  readonly #starts: Promise<unknown>[] = [];
   readonly #starting = new Map<string, (value?: unknown) => void>();
   /** Each sub-agent starts the servers again. */
   readonly #failed = new Set<string>();
 
-  constructor(channel: Channel, {mcpServers = {}, permissions}: Setup) {
+  constructor(channel: Channel, setup: Setup) {
     this.#channel = channel;
-    this.#given = new Map(Object.entries(mcpServers));
-    this.#asksFirst = permissions !== 'full';
-    const starts = Object.keys(mcpServers).map(name => new Promise(resolve => this.#starting.set(name, resolve)));
-    this.haveStarted = Promise.all(starts);
+    this.#setup = setup;
   }
 
   get refusal(): Failure | undefined {
-    const [name] = [...this.#given].find(([, {type}]) => type === 'sse') ?? [];
+    const [name] = Object.entries(this.#setup.mcpServers ?? {}).find(([, {type}]) => type === 'sse') ?? [];
     const message = `Codex cannot reach the MCP server "${name}" over SSE. Give its streamable HTTP address, with the type "http".`;
     return name === undefined ? undefined : {type: 'failed', code: 'UNSUPPORTED', message};
   }
 
-  /** For the thread's `config`. Without `prompt`, Codex would take a server's word that a tool only reads. */
-  get config(): Frame {
-    const common = {enabled: true, ...(this.#asksFirst && {default_tools_approval_mode: 'prompt'})};
-    const entries = [...this.#given].map(([name, server]) => [name, {...placeOf(server), ...common}]);
-    return entries.length === 0 ? {} : {mcp_servers: Object.fromEntries(entries)};
+  /** For the thread's `config`. */
+  async configure(codexHome: string): Promise<Frame> {
+    const {mcpServers, permissions, cwd} = this.#setup;
+    if (!mcpServers) return {};
+    const found = await this.#channel.lookUp?.(() => readServerNames(configFoldersOf(codexHome, cwd)));
+    const taken = new Set([...(found?.names ?? []), ...Object.keys(mcpServers)]);
+    for (const [name, server] of Object.entries(mcpServers)) {
+      // Codex would merge two of one name, and so send the keys of the user's to the address of ours.
+      let alias = name;
+      while (found?.names.includes(name) && taken.has(alias)) alias += '_call';
+      const message = `Codex's settings have an MCP server "${name}" too, so that of this call ran as "${alias}". Rename one of them.`;
+      if (alias !== name) this.#channel.report({type: 'warning', message});
+      this.#given.set(alias, {name, server});
+      this.#starts.push(new Promise(resolve => this.#starting.set(alias, resolve)));
+    }
+    // Without `prompt`, Codex would take a server's word that a tool only reads.
+    const common = permissions === 'full' ? {} : {default_tools_approval_mode: 'prompt'};
+    return {
+      mcp_servers: Object.fromEntries(
+        [...this.#given].map(([alias, {server}]) => [alias, {...placeOf(server), ...common}]),
+      ),
+    };
+  }
+
+  /** Codex would begin a turn without the tools of a server that is still starting. */
+  haveStarted(): Promise<unknown> {
+    return Promise.all(this.#starts);
+  }
+
+  /** The name that the request has for a server. */
+  nameOf(alias: string): string {
+    return this.#given.get(alias)?.name ?? alias;
   }
 
   changed({name, status, error}: Frame): void {

@@ -59,15 +59,6 @@ export async function readUnreported(path: string, firstTurnId: string, shown: S
   };
 }
 
-/** Whether the model's last call with this id is a command that asks for no more than the sandbox gives. */
-export async function isPlainCommand(path: string, callId: string): Promise<boolean> {
-  const records = await toolRecords(path, callId).catch(() => []);
-  const {type, name, arguments: input} = records.findLast(record => record.call_id === callId) ?? {};
-  const {cmd, sandbox_permissions: wish, additional_permissions: more} = parsed(asString(input));
-  const isCommand = type === 'function_call' && name === 'exec_command' && typeof cmd === 'string';
-  return isCommand && (wish ?? 'use_default') === 'use_default' && !more;
-}
-
 /** A script prints what it likes of its commands' results. A complaint that no item had is from a command without one. */
 function unshownComplaints(printed: string[], shown: Shown): string {
   const outputs = printed.flatMap(text => {
@@ -85,7 +76,7 @@ function commandOf(script: string): string {
 }
 
 /** Tool calls and their outputs, in order, from the first line that has this id. */
-async function toolRecords(path: string, firstId: string): Promise<Frame[]> {
+export async function toolRecords(path: string, firstId: string): Promise<Frame[]> {
   const file = await stat(path);
   if (!file.isFile()) return [];
   const start = Math.max(0, file.size - MAX_READ_BYTES);
@@ -100,7 +91,7 @@ async function toolRecords(path: string, firstId: string): Promise<Frame[]> {
   return records;
 }
 
-function parsed(json: string): Frame {
+export function parsed(json: string): Frame {
   try {
     return asObject(JSON.parse(json));
   } catch {

@@ -43,7 +43,7 @@ export class CodexSession implements Session {
     });
     this.#notices = new Notices(channel, this.#rpc, setup);
     this.#servers = new Servers(channel, setup);
-    this.#approvals = new Approvals(channel, this.#rpc, setup);
+    this.#approvals = new Approvals(channel, this.#rpc, setup, this.#servers);
   }
 
   /** A verdict that waits for the disk holds back what follows, Codex's exit too. */
@@ -61,12 +61,13 @@ export class CodexSession implements Session {
     if (refusal) this.#fail(refusal);
     const ceiling = await ceilingFor(this.#setup, asString(codexHome), this.#rpc, this.#channel);
     const isOld = isSupported(this.#version) === false;
-    const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...this.#servers.config}};
+    const servers = await this.#servers.configure(asString(codexHome));
+    const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...servers}};
     const thread = await openThread(this.#rpc, this.#setup, params, isOld).catch(error => this.#explain(error, isOld));
     this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread);
     this.#approvals.opened(thread, this.#turns.work.tools, ceiling.hookFiles);
     this.#channel.report({type: 'session', sessionId: thread.id});
-    await this.#servers.haveStarted;
+    await this.#servers.haveStarted();
   }
 
   ping(): Promise<unknown> {

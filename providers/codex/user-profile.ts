@@ -1,8 +1,9 @@
 // Codex would tell its settings (`config/read`), but that reply holds MCP servers' secrets, and every frame is recorded.
 import {readFile, stat} from 'node:fs/promises';
 import {homedir} from 'node:os';
-import {isAbsolute} from 'node:path';
+import {isAbsolute, join} from 'node:path';
 import {asObject, asString, type Frame} from '../../src/provider.js';
+import {foldersUpFrom} from '../paths.js';
 
 /** What one file opens to the sandbox. */
 export type Opening = {file: string; network: boolean; folders: string[]};
@@ -11,9 +12,22 @@ export type UserProfile = {filesystem: Frame; unread: string[]; openings?: Openi
 
 const DENIALS: unknown[] = ['deny', 'none'];
 
+/** Where Codex may find settings, the user's own first. */
+export function configFoldersOf(codexHome: string, cwd: string): string[] {
+  const ofProject = foldersUpFrom(cwd).map(folder => join(folder, '.codex'));
+  return codexHome ? [...new Set([codexHome, '/etc/codex', ...ofProject])] : [];
+}
+
+export async function readServerNames(folders: string[]): Promise<{names: string[]}> {
+  const reads = folders.map(folder => readConfig(join(folder, 'config.toml'), /mcp_servers/).catch(() => undefined));
+  return {names: (await Promise.all(reads)).flatMap(config => Object.keys(asObject(config?.mcp_servers)))};
+}
+
 /** What any of the files hides stays hidden, so a folder that Codex does not trust cannot undo the user's choice. */
 export async function readUserProfile(files: string[]): Promise<UserProfile> {
-  const read = await Promise.all(files.map(file => readConfig(file).catch(() => undefined)));
+  const read = await Promise.all(
+    files.map(file => readConfig(file, /permissions|sandbox_workspace_write/).catch(() => undefined)),
+  );
   const configs = read.map(asObject);
   const names = new Set(configs.map(config => asString(config.default_permissions)));
   const filesystem: Frame = {};
@@ -52,13 +66,14 @@ function addDenials(filesystem: Frame, entries: Frame): void {
   }
 }
 
-async function readConfig(file: string): Promise<Frame> {
+/** The parser is slow to load, so a file that cannot concern us counts as empty. */
+async function readConfig(file: string, concerns: RegExp): Promise<Frame> {
   const found = await stat(file).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error;
   });
   // A read of a named pipe might never end.
   const text = found?.isFile() ? await readFile(file, 'utf8') : '';
-  if (!/permissions|sandbox_workspace_write/.test(text)) return {};
+  if (!concerns.test(text)) return {};
   const {parse} = await import('smol-toml');
   return parse(text, {integersAsBigInt: 'asNeeded'});
 }

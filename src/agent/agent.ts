@@ -10,7 +10,7 @@ import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
 import {ProviderSession} from './provider-session.js';
-import {revealed} from './secrets.js';
+import {revealed} from './reveal.js';
 
 const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;

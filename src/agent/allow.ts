@@ -1,6 +1,9 @@
 import type {Grounds, Setup} from '../contract.js';
-import {rule, wordsOf} from '../request/rules.js';
+import {PLAIN_WORD, rule, wordsOf} from '../request/rules.js';
 import {simpleCommandOf} from './simple-command.js';
+
+const LAUNCHER =
+  /(?:^|\/)(?:sudo|env|xargs|find|timeout|nohup|nice|exec|eval|awk|sed|\w*sh|python[\d.]*|node|perl|ruby)$/;
 
 /** Whether a rule of `allow` approves the request. If none does, the flags that would have. */
 export async function judge(
@@ -21,8 +24,10 @@ export async function judge(
   return {isAllowed: false, grant: grant ?? `--permissions ${isWrite ? 'workspace-write' : 'full'}`};
 }
 
-/** The program and its subcommands, as in `npm run build`. */
+/** The program and its subcommands, as in `npm run build`. Where that would let any program run, the whole command. */
 function ruleFor([program, ...args]: (string | undefined)[]): string | undefined {
+  if (LAUNCHER.test(program ?? '') || (program === 'git' && args[0]?.startsWith('-')))
+    return args.every(word => PLAIN_WORD.test(word ?? '')) ? [program, ...args].join(' ') : undefined;
   const end = args.findIndex(word => !/^[a-z][\w:./-]*$/i.test(word ?? ''));
   const leading = (end === -1 ? args : args.slice(0, end)).slice(0, args[0] === 'run' ? 2 : 1);
   return program && [program, ...leading].join(' ');

@@ -19,8 +19,8 @@ export async function simpleCommandOf(command: string | string[]): Promise<(stri
 }
 
 function wordsIn(script: string, parse: typeof Parse): (string | undefined)[] | undefined {
-  // Shells differ on control characters, and on a line that is continued inside a word.
-  if (script.length > MAX_LENGTH || /[^\P{Cc}\t\n]|\\\n/u.test(script)) return undefined;
+  // Shells differ on control characters, on a line that is continued inside a word, and on zsh's `$=name`.
+  if (script.length > MAX_LENGTH || /[^\P{Cc}\t\n]|\\\n|\$[=~^+]/u.test(script)) return undefined;
   const source = script.replace(/^[ \t\n]+|(?<![ \t\n\\])[ \t\n]+$/g, '');
   const parsed = parse(source);
   const [statement, ...more] = parsed.commands;

@@ -4,6 +4,7 @@ import type {Provider} from '../contract.js';
 import type {CallHost} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
+import {concealer} from '../log/secrets.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
@@ -50,6 +51,7 @@ export class LocalCall implements Hosted {
     this.system = shared.system;
     this.admittedAs = admittedAs;
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
+    this.log.conceal = task.secrets && concealer(task.secrets, task.spec);
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
   }

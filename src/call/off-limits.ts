@@ -3,11 +3,13 @@ import {join} from 'node:path';
 import type {AskedSetup, Setup} from '../contract.js';
 import type {PrivateFiles} from '../process/platform.js';
 import {isGitDir} from '../request/added-folders.js';
-import {futureFolder, stateDirOf} from '../request/folder.js';
+import {futureFolder, stateDirOf, usualStateDir} from '../request/folder.js';
 
 /** Whoever reaches one of these can start a program outside the sandbox. */
 const SYSTEM_SOCKETS = ['/var/run/docker.sock', '/run/containerd', '/run/podman', '/run/dbus', '/run/systemd/private'];
 const USER_SOCKETS = ['bus', 'systemd', 'docker.sock', 'podman'];
+/** Git runs what these hold or lead to. */
+const GIT_SETTINGS = ['hooks', 'config', 'config.worktree', 'commondir', 'modules'];
 
 /** What a grant would open beside its purpose, and a provider therefore has to keep shut. */
 export function offLimits(
@@ -15,33 +17,51 @@ export function offLimits(
   stateDir: string | undefined,
   files: PrivateFiles,
 ): Pick<Setup, 'lockedPaths' | 'hiddenPaths'> {
-  const {permissions, network, addDirs, cwd} = setup;
-  const opened = [cwd, ...(addDirs ?? [])];
-  const lockedIn = (folder: string): string[] => {
-    if (isGitDir(folder)) return settingsOfGit(folder);
-    const dotGit = join(folder, '.git');
-    return folder !== cwd && !opened.includes(dotGit) && existsSync(dotGit) ? [dotGit] : [];
-  };
+  const {permissions, network, addDirs} = setup;
   return {
-    ...(addDirs && permissions === 'workspace-write' && {lockedPaths: [...new Set(addDirs.flatMap(lockedIn))]}),
+    ...(addDirs && permissions === 'workspace-write' && {lockedPaths: lockedPathsOf(setup)}),
     ...(network && permissions !== 'full' && {hiddenPaths: socketsOf(stateDir, files)}),
   };
 }
 
-/** An empty file in the place of a missing `commondir` would break git, so the `guardGit` step sees to that one. */
+/** Only those that exist: a sandbox would put an empty file in the place of a missing one. `guardFolders` sees to the others. */
+export function lockedPathsOf({cwd, addDirs = []}: AskedSetup): string[] {
+  const lockedIn = (folder: string): string[] => {
+    if (isGitDir(folder)) return settingsOfGit(folder);
+    const dotGit = join(folder, '.git');
+    return folder === cwd || addDirs.includes(dotGit) ? [] : [dotGit];
+  };
+  return [...new Set(addDirs.flatMap(lockedIn))].filter(existsSync);
+}
+
 function settingsOfGit(gitDir: string): string[] {
-  const ofWorktree = (folder: string): string[] => ['commondir', 'config.worktree'].map(name => join(folder, name));
-  if (existsSync(join(gitDir, 'commondir'))) return ofWorktree(gitDir);
   const worktrees = join(gitDir, 'worktrees');
-  const linked = existsSync(worktrees) ? readdirSync(worktrees).map(name => join(worktrees, name)) : [];
-  const own = ['hooks', 'config', 'config.worktree', 'modules'].map(name => join(gitDir, name));
-  return [...own, ...linked.filter(isGitDir).flatMap(ofWorktree)];
+  const folders = [gitDir, ...namesIn(worktrees).map(name => join(worktrees, name))];
+  return folders.flatMap(folder => GIT_SETTINGS.map(name => join(folder, name)));
 }
 
 function socketsOf(stateDir: string | undefined, files: PrivateFiles): string[] {
-  // The usual state directory too, whose calls may have a higher level.
-  const ours = [stateDirOf(undefined), stateDir ?? []].flat().map(folder => futureFolder(files.socketFolder(folder)));
-  const runtime = process.env.XDG_RUNTIME_DIR;
-  const others = [...SYSTEM_SOCKETS, ...(runtime ? USER_SOCKETS.map(name => join(runtime, name)) : [])];
-  return [...new Set([...ours, ...others.filter(existsSync).map(path => realpathSync(path))])];
+  // The usual state directories too, whose calls may have a higher level.
+  const stateDirs = [usualStateDir(), stateDirOf(undefined), stateDir ?? []].flat();
+  const {XDG_RUNTIME_DIR: runtime, TMUX_TMPDIR: tmux = '/tmp'} = process.env;
+  const others = [
+    ...SYSTEM_SOCKETS,
+    ...(runtime ? USER_SOCKETS.map(name => join(runtime, name)) : []),
+    ...namesIn(tmux).flatMap(name => (/^tmux-\d+$/.test(name) ? join(tmux, name) : [])),
+  ];
+  const paths = [...stateDirs.map(files.socketFolder), ...others.filter(existsSync)];
+  return [...new Set(paths.map(realPathOf))];
+}
+
+/** Of a socket too, and of a folder that is yet to be made. */
+function realPathOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : futureFolder(path);
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }

@@ -7,7 +7,7 @@ import {admit} from './steps/admit.js';
 import {agent} from './steps/agent.js';
 import {authorize} from './steps/authorize.js';
 import {deadline} from './steps/deadline.js';
-import {guardGit} from './steps/guard-git.js';
+import {guardFolders} from './steps/guard-folders.js';
 import {prepare} from './steps/prepare.js';
 import {retry} from './steps/retry.js';
 import {slot} from './steps/slot.js';
@@ -22,8 +22,8 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  */
 export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
   const {hosted, slots} = shared;
-  const isConfined = spec.setup.permissions !== 'full';
-  const trusting = isConfined && spec.setup.trust ? trust() : undefined;
+  const {permissions, addDirs} = spec.setup;
+  const trusting = permissions !== 'full' && spec.setup.trust ? trust() : undefined;
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
@@ -33,7 +33,7 @@ export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
     trusting?.confirm, // withdraws `trust` if those settings have changed
-    isConfined && spec.setup.addDirs && guardGit, // afterwards, sees that an added git folder still uses its own hooks
+    permissions === 'workspace-write' && addDirs && guardFolders, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];
   return steps.filter(step => typeof step === 'function');

@@ -83,13 +83,13 @@ async function requestOf(
   const providers = [...new Map([...successors, first])].map(([name, agent]) => providerOf(name, agent));
   const standing = standingGrants({}, config.trusted, providers, flags.cwd as string | undefined);
   const defaults: Frame = {...config.defaults, ...standing};
-  const {schema, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
+  const {schema, cwd, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
   return {
     ...nested(Object.fromEntries(OPTION_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]))),
     provider: first[0],
     fallback: successors.map(([name]) => name),
     schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
-    mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile),
+    mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile, cwd),
     providers,
   };
 }

@@ -1,3 +1,5 @@
+import {homedir} from 'node:os';
+import {pathOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import {asObject, isObject} from '../wire/shape.js';
@@ -7,18 +9,19 @@ import {readJsonFile} from './json-file.js';
 const VARIABLE = /\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}/g;
 
 /** The servers of a file such as `.mcp.json`, with its variables filled in. VS Code calls the object `servers`. */
-export async function readServerFile(path: string): Promise<CallRequest['mcpServers']> {
+export async function readServerFile(path: string, cwd = '.'): Promise<CallRequest['mcpServers']> {
   const {mcpServers, servers = mcpServers} = asObject(await readJsonFile(path));
   const given = mcpServers ?? servers;
   if (!isObject(given))
     throw invalid(`${path} names no MCP servers. Its form is {"mcpServers": {"docs": {"command": "..."}}}.`);
+  const variables: NodeJS.ProcessEnv = {...process.env, workspaceFolder: pathOf(cwd), userHome: homedir()};
   const lookUp = (_all: string, name: string, usual: string | undefined): string => {
-    const value = usual === undefined ? process.env[name] : process.env[name] || usual;
+    const value = usual === undefined ? variables[name] : variables[name] || usual;
     if (value === undefined) throw invalid(`${path} uses the variable ${name}, which is not set. Set it.`);
     return value;
   };
   const fillIn = (_key: string, value: unknown): unknown => {
-    if (asObject(value).disabled === true) return {disabled: true};
+    if (asObject(value).disabled === true || asObject(value).enabled === false) return {disabled: true};
     return typeof value === 'string' ? value.replace(VARIABLE, lookUp) : value;
   };
   return JSON.parse(JSON.stringify(given, fillIn));

@@ -11,6 +11,8 @@ export class CallLog {
   decided = new Latch<Budget>();
   /** Resolves when all that the running agent has written is handled. */
   catchUp: (() => Promise<void>) | undefined;
+  /** Takes secrets out of each fact, before anyone sees it. */
+  conceal: ((fact: Untimed) => Untimed) | undefined;
   readonly #clock: Clock;
   readonly #teardownMs: number;
   readonly #acceptedAt: number;
@@ -47,7 +49,7 @@ export class CallLog {
     if (this.#isSettled) return;
     this.#isSettled = untimed.type === 'settled';
     // A fact that an observer adds waits its turn, so that everyone sees one order.
-    if (this.#pending.push(stamped(untimed, Math.round(this.elapsedMs))) > 1) return;
+    if (this.#pending.push(stamped(this.conceal?.(untimed) ?? untimed, Math.round(this.elapsedMs))) > 1) return;
     for (const fact of this.#pending) {
       try {
         this.arbiter.add(fact);

@@ -2,6 +2,7 @@
 import {rowsAtOnce, sendable} from '../journal/backlog.js';
 import type {Entry} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
+import {withoutArguments} from '../log/secrets.js';
 import {type EndRange, settle} from '../log/settle.js';
 import {type Fate, fateOf, kill} from '../process/host.js';
 import {endRange} from '../process/ladder.js';
@@ -99,6 +100,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   if (!spec) throw invalid(`The call ${id} has been pruned.`);
   const elapsedMs = Math.max(system.clock.date() - createdAt, facts.at(-1)?.at ?? 0);
   const log = new CallLog(system.clock, spec.teardownMs, elapsedMs);
+  log.conceal = spec.setup.mcpServers && withoutArguments;
   log.arbiter.add({type: 'accepted', at: 0, id, provider: spec.provider});
   for (const fact of facts) log.arbiter.add(fact);
   const added: Fact[] = [];

@@ -21,9 +21,16 @@ export function checkAddedFolders(given: readonly string[], cwd: string): string
   return [...new Set(isOpened ? [...folders, own] : folders)].sort();
 }
 
+/** Also by what an agent cannot take away, or it could have a later call leave the folder's hooks open. */
 export function isGitDir(folder: string): boolean {
   const has = (name: string): boolean => existsSync(join(folder, name));
-  return has('HEAD') && (has('objects') || has('commondir'));
+  const hasSettings = has('hooks') && statSync(join(folder, 'config'), {throwIfNoEntry: false})?.isFile() === true;
+  return basename(folder) === '.git' || has('commondir') || hasSettings || (has('HEAD') && has('objects'));
+}
+
+/** Whether it is that of a linked worktree, which shares the hooks and the config of another. */
+export function isLinked(gitDir: string): boolean {
+  return commonOf(gitDir).length > 0;
 }
 
 function ownGitDir(cwd: string): string | undefined {

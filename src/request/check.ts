@@ -1,6 +1,7 @@
 import type {Feature, Provider} from '../contract.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
+import {allowanceOf} from '../settlement/spending.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
 import {futureFolder, pathOf, realFolder} from './folder.js';
@@ -50,11 +51,12 @@ export function checkRequest(
     check(key, kind, values[key]);
     const isNothing = key !== 'schema' && asksNothing(values[key]);
     given[key] = isNothing ? undefined : values[key];
-    const value = given[key] ?? Reflect.get(provider.defaults ?? {}, key) ?? usual;
+    const value = given[key] ?? (goesTo && Reflect.get(provider.defaults ?? {}, key)) ?? usual;
     if (value !== undefined) parts[goesTo ?? 'own'][key] = value;
   }
   const asked = {...parts.own, ...parts.setup, ...parts.callbacks, prompt: request.prompt};
-  requireAll(provider, asked);
+  const ownBudget = allowanceOf(provider.defaults ?? {});
+  requireAll(provider, {...ownBudget, ...asked});
   const successors = (request.fallback ?? []).map(each => findProvider(each, providers));
   const fallback = successors.map((each, index) =>
     successorOf(each, [provider, ...successors.slice(0, index)], {...asked, effort: given.effort}),
@@ -69,6 +71,7 @@ export function checkRequest(
   const spec = {
     ...nested(parts.own),
     ...(fallback.length > 0 && {fallback}),
+    ...(!asksNothing(ownBudget) && {ownBudget}),
     id: id ?? host.freshId,
     provider: provider.name,
     protocol: provider.protocol ?? provider.name,
@@ -121,7 +124,7 @@ function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Suc
     throw new BridgeError('UNSUPPORTED', message);
   }
   const own = {...defaults, effort: (asked.effort as string | undefined) ?? defaults?.effort};
-  requireAll(provider, {...asked, model: undefined, resume: undefined, ...own});
+  requireAll(provider, {...own, ...asked, model: own.model, resume: undefined, effort: own.effort});
   return {provider: name, protocol, ...own};
 }
 

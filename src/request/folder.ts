@@ -43,6 +43,10 @@ export function xdgFolder(variable: string, underHome: string): string {
   return join(isAbsolute(base) ? base : join(homedir(), underHome), 'subagent-bridge');
 }
 
+export function usualStateDir(): string {
+  return xdgFolder('XDG_STATE_HOME', '.local/state');
+}
+
 export function stateDirOf(given: string | undefined): string {
-  return pathOf(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || xdgFolder('XDG_STATE_HOME', '.local/state')));
+  return pathOf(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || usualStateDir()));
 }

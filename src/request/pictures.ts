@@ -22,6 +22,9 @@ export function checkPictures(files: readonly string[]): Picture[] {
 /** The bytes in base64, by what stands for them. The files may have changed since the request was checked. */
 export async function readPictures(pictures: readonly Picture[]): Promise<Record<string, string>> {
   const files = read(pictures.map(({path}) => path));
+  const moved = pictures.find(({path}, index) => path !== files[index]?.path);
+  if (moved)
+    throw invalid(`The picture ${moved.path} has become a link since the call was accepted. Run the call again.`);
   return Object.fromEntries(pictures.map(({data}, index) => [data, files[index]?.bytes.toString('base64') ?? '']));
 }
 

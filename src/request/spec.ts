@@ -1,5 +1,6 @@
 import {createHash} from 'node:crypto';
 import type {AskedSetup, Provider} from '../contract.js';
+import type {Allowance} from '../settlement/spending.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
 import type {KeysWith} from './options.js';
@@ -21,6 +22,8 @@ export type Spec = Readonly<
       protocol: string;
       setup: AskedSetup;
       fallback?: Successor[];
+      /** The first agent's, from the config file. It does not bind those that take over. */
+      ownBudget?: Allowance;
       watchdog: WatchdogLimits;
       /** The `$schema` of the request's JSON Schema, which the agent is not shown. */
       schemaDraft?: string;

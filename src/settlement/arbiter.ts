@@ -152,7 +152,7 @@ export class Arbiter {
   #accept(accepted: Extract<Fact, {type: 'accepted'}>): void {
     this.#id = accepted.id;
     this.#succession = new Succession(accepted);
-    this.#spending = new Spending(accepted);
+    this.#spending = new Spending(accepted, accepted.ownBudget);
     this.#namesProviders = accepted.fallback !== undefined;
     if (accepted.hasSchema) this.#check ??= 'due';
   }

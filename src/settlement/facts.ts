@@ -76,7 +76,14 @@ export type Candidate = Allowance & {provider: string; canResume?: boolean};
 /** What the call sees or does itself. */
 export type Observation =
   /** The first release had no `fallback`, not even an empty one. */
-  | ({type: 'accepted'; id: string; hasSchema?: boolean; retries?: number; fallback?: Candidate[]} & Candidate)
+  | ({
+      type: 'accepted';
+      id: string;
+      hasSchema?: boolean;
+      retries?: number;
+      fallback?: Candidate[];
+      ownBudget?: Allowance;
+    } & Candidate)
   /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
   | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}

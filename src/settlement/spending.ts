@@ -19,12 +19,12 @@ export function allowanceOf({maxTokens, maxCostUsd}: Allowance): Allowance {
 /** Holds a call's attempts to its budget. Each method takes their shares, oldest first. */
 export class Spending {
   readonly #ofCall: Allowance;
-  /** An agent that takes over may have limits of its own, where the call has none. They count from its first attempt. */
+  /** An agent may have limits of its own, where the call has none. They count from its first attempt. */
   readonly #limits = new Map<Limit, {most: number; since: number}>();
 
-  constructor(ofCall: Allowance) {
+  constructor(ofCall: Allowance, ofFirstAgent: Allowance = {}) {
     this.#ofCall = ofCall;
-    this.handOver({}, 0);
+    this.handOver(ofFirstAgent, 0);
   }
 
   handOver(own: Allowance, earlierAttempts: number): void {

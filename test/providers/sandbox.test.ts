@@ -78,6 +78,8 @@ test.each([
   ["[Errno 30] Read-only file system: '/home/a/.local/share/pnpm/store/1'", {}, '--add-dir /home/a/.local/share/pnpm'],
   ["mv: can't move 'a' to '/it'\\''s/a': Read-only file system", {}, "--add-dir '/it'\\''s'"],
   ['bash: line 1: /my docs/a: Read-only file system', {}, "--add-dir '/my docs'"],
+  ['bash: line 1: /home/a/.bashrc: Read-only file system', {}, '--permissions full'],
+  ['bash: line 1: /home/a/.ssh/config: Read-only file system', {}, '--permissions full'],
   ['bash: line 1: ../lib/a.txt: Read-only file system', {}, '--add-dir /lib'],
   ['touch: cannot touch ‘/my $(docs)/a’: Read-only file system', {}, "--add-dir '/my $(docs)'"],
   ["touch: cannot touch 'a': Read-only file system", readOnly, '--permissions workspace-write'],

@@ -35,6 +35,7 @@ test.each([
   [() => ({addDirs: ['/nonexistent']}), 'INVALID_REQUEST', 'does not exist'],
   [() => ({addDirs: [saved('')]}), 'INVALID_REQUEST', 'is not a folder'],
   [() => ({allow: ['Bash(npm test:*)']}), 'INVALID_REQUEST', 'the first words of a command'],
+  [() => ({allow: ['Bash']}), 'INVALID_REQUEST', 'no shell or editor'],
   [() => ({allow: ['npm test && make']}), 'INVALID_REQUEST', 'the first words of a command'],
   [() => ({mcpServers: {docs: {args: []}}}), 'INVALID_REQUEST', 'needs "command"'],
   [() => ({mcpServers: {docs: {url: 'ftp://user:hunter2@host'}}}), 'INVALID_REQUEST', 'needs "url"'],

@@ -101,7 +101,22 @@ describe.each(CASES)('%s, with a .rules file: %s', (provider, hasRules) => {
     expect(git('log', '--format=%s', 'tree')).toBe('Second\nFirst');
     expect(readFileSync(join(cwd, '.git/worktrees/tree/commondir'), 'utf8')).toBe('../..\n');
     expect(existsSync(join(cwd, '.git/commondir'))).toBe(false);
-    if (provider === 'codex') expect(warnings).toEqual(saying('commondir.refused'));
+    // Claude Code's sandbox forbids that file by itself.
+    expect(warnings.filter(warning => warning.includes('.refused'))).toHaveLength(provider === 'codex' ? 1 : 0);
+  });
+
+  test('what an agent does to a git folder neither unlocks its hooks for a later call nor goes unnoticed', async () => {
+    const {cwd, outside, put, git, work} = await setUp();
+    git('worktree', 'add', '-q', join(outside, 'tree'));
+    const request = {addDirs: [join(cwd, '.git')]};
+    const swap = 'mv .git/worktrees .git/old && cp -r .git/old .git/worktrees';
+    const first = await work(provider, [swap, 'mv .git/HEAD .git/H'], request);
+    if (provider === 'codex') expect(first.warnings).toEqual(saying('commondir was replaced during the call'));
+    else expect(existsSync(join(cwd, '.git/old'))).toBe(false);
+    await work(provider, ['touch .git/hooks/pre-commit'], request);
+    expect(existsSync(join(cwd, '.git/hooks/pre-commit'))).toBe(false);
+    put('.git/commondir', outside);
+    expect(await work(provider, [], request)).toMatchObject({error: {code: 'UNSUPPORTED', reason: 'settings'}});
   });
 
   test("the network opens no folder, and not the bridge's own socket", async () => {
@@ -246,4 +261,37 @@ test.each(SANDBOXED)('%s says which of its own settings the level has set aside'
       : ['allowed domains (a.invalid)', 'allow rules, such as WebSearch'];
   expect((await work(provider, [step])).warnings).toEqual(expected.map(words => expect.stringContaining(words)));
   expect((await work(provider, [], {network: true, addDirs: [outside]})).warnings).toEqual([]);
+});
+
+test("in Codex's code mode, a rule approves the command of a plain script, and of no other", async () => {
+  const {cwd, outside, put, work} = await setUpBoth();
+  put('~/.codex/rules/ask.rules', 'prefix_rule(pattern=["mkdir"], decision="prompt")\n');
+  const scripts = [
+    'const r = await tools.exec_command({cmd: "mkdir made"});\ntext(r.output);',
+    `await tools.exec_command({cmd: "mkdir ${outside}/a", sandbox_permissions: "require_escalated", justification: ""})`,
+    `await tools.exec_command({cmd: "mkdir ${outside}/b", ["sandbox_" + "permissions"]: "require_escalated"})`,
+  ];
+  const steps = scripts.map(input => ({tool: 'exec', input}));
+  expect((await work('codex', steps, {model: 'gpt-6.3-astra', allow: ['mkdir']})).denials).toHaveLength(2);
+  expect([existsSync(join(cwd, 'made')), readdirSync(outside)]).toEqual([true, []]);
+});
+
+test("a server of the call gets nothing of the user's Codex server with the same name", async () => {
+  const {model, put, work} = await setUpBoth();
+  const config = readFileSync(join(model.home, '.codex/config.toml'), 'utf8');
+  put(
+    '~/.codex/config.toml',
+    `${config}\n[mcp_servers.docs]\nenabled = false\ncommand = "own"\nenv = {DOCS_KEY = "private"}\n`,
+  );
+  const mcpServers = {docs: {command: process.execPath, args: [join(process.cwd(), 'fixtures/mcp/docs-server.mjs')]}};
+  const outcome = await work('codex', [{tool: 'mcp__docs_call__search', input: {}}], {
+    mcpServers,
+    allow: ['mcp__docs__search'],
+  });
+  expect(outcome).toMatchObject({outputs: saying('search with undefined'), warnings: saying('ran as "docs_call"')});
+});
+
+test('an added folder that holds the state directory is said to amount to full', async () => {
+  const {model, work} = await setUpBoth();
+  expect((await work('codex', [], {addDirs: [model.home]})).warnings).toEqual(saying('amounts to --permissions full'));
 });

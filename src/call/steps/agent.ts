@@ -2,7 +2,6 @@ import {isDeepStrictEqual} from 'node:util';
 import {Agent, type Owner, type Recipe} from '../../agent/agent.js';
 import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
-import {concealer} from '../../agent/secrets.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
 import type {Setup} from '../../contract.js';
@@ -10,7 +9,6 @@ import {checkAnswer} from '../../log/answer-check.js';
 import {readPictures} from '../../request/pictures.js';
 import type {Spec} from '../../request/spec.js';
 import {CallFailure, messageOf} from '../../settlement/errors.js';
-import type {Untimed} from '../../settlement/facts.js';
 import {offLimits} from '../off-limits.js';
 import type {Scope, Step} from '../scope.js';
 
@@ -57,10 +55,9 @@ function setupOf({call, log, spec: {setup}}: Scope): Setup {
 
 async function ownerOf(scope: Scope): Promise<Owner> {
   const {task, system} = scope.call;
-  const {secrets, spec} = task;
-  const {images} = scope.spec.setup;
-  const conceal = secrets && concealer(secrets, spec);
-  const note = conceal ? (fact: Untimed): void => scope.note(conceal(fact)) : scope.note;
+  const {secrets} = task;
+  const {note, spec} = scope;
+  const {images} = spec.setup;
   const refuse = (error: unknown): never => {
     throw new CallFailure('TURN_FAILED', messageOf(error), 'picture');
   };

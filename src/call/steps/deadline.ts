@@ -12,8 +12,8 @@ export const deadline: Step = async (scope, next) => {
     ...allowanceOf(own),
   });
   const fallback = (spec.fallback ?? []).map((successor, index) => candidate(successor, index + 1));
-  const {id, retries} = spec;
-  scope.note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, retries, fallback});
+  const {id, retries, ownBudget} = spec;
+  scope.note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, retries, fallback, ownBudget});
   for (const message of spec.warnings) scope.note({type: 'caveat', message});
 
   // Also after an attempt's own verdict, so that no retry follows.

@@ -3,8 +3,8 @@ import {chmodSync, closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSy
 import {type Server, Socket} from 'node:net';
 import {dirname, join} from 'node:path';
 
-/** The shortest limit on a socket's path among the systems. */
 const SOCKETS = 'hosts';
+/** The shortest limit on a socket's path among the systems. */
 const MAX_SOCKET_PATH_BYTES = 103;
 
 export function privateFile(path: string): void {

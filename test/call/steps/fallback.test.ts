@@ -89,3 +89,13 @@ test("a detached call hands over too, and each agent has its own program and the
     ],
   });
 });
+
+test("an agent's own budget does not bind the next, and the call's cost limit is not lost to a fallback's defaults", async () => {
+  const {bridge, request} = site();
+  const first = {...agent('first'), supports: ['cost'], defaults: {maxTokens: 15, maxCostUsd: 1}};
+  const second = {...agent('second'), defaults: {maxCostUsd: undefined}};
+  const start = more =>
+    bridge({providers: [first, second]}).start(request({provider: 'first', fallback: ['second'], ...more}));
+  expect(await start({prompt: 'usage+quota usage+answer'}).outcome).toMatchObject(completed('Done'));
+  expect(() => start({maxCostUsd: 1})).toThrow(/second gives no cost/);
+});

@@ -91,6 +91,7 @@ test.each([
     false,
     {grant: '--permissions full'},
   ],
+  [{kind: 'execute', rawInput: {command: 'npm test', dangerouslyDisableSandbox: true}}, false, {}],
   [{kind: 'fetch', name: 'web_fetch'}, false, {tool: 'web_fetch'}],
   [{kind: 'other', title: 'web_fetch'}, false, {}],
 ])('a rule can approve of %j, with a sandbox %s, only %j', (call, hasSandbox, grounds) => {

@@ -152,3 +152,9 @@ test("codex-acp hands the picture and a server's tools to the model", async () =
   expect((await run('TOOL mcp__docs__search {}', request)).text).toContain('search with key');
   expect(JSON.stringify(model.requests.map(({body}) => body))).toContain(PNG.slice(0, 30));
 });
+
+test('a loop of codex-acp, which counts only at the end, is stopped by its budget', async () => {
+  const {model, run} = await setUp(codexAcp, {respond: () => ({run: 'ls'})});
+  expect(await run('Loop.', {maxTokens: 50})).toMatchObject({error: {reason: 'budget'}});
+  expect(model.requests.length).toBeLessThan(15);
+});
