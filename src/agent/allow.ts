@@ -19,7 +19,7 @@ export async function judge(
 
   const fitting = words ? ruleFor(words) : name;
   if (grant === undefined && fitting !== undefined && rule.accepts(fitting))
-    return {isAllowed: false, grant: `--allow ${fitting.includes(' ') ? `"${fitting}"` : fitting}`};
+    return {isAllowed: false, grant: `--allow ${/[ *]/.test(fitting) ? `"${fitting}"` : fitting}`};
   const isWrite = permissions === 'read-only' && command !== undefined;
   return {isAllowed: false, grant: grant ?? `--permissions ${isWrite ? 'workspace-write' : 'full'}`};
 }
