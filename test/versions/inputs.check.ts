@@ -13,7 +13,7 @@ const REACHES_THE_MODEL = {
   gemini: ['picture', 'tools'],
   opencode: ['tools'],
   qwen: [],
-  'codex-acp': ['picture', 'tools'],
+  'codex-acp': ['picture'],
   'claude-agent-acp': ['picture', 'tools'],
 };
 

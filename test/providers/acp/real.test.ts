@@ -145,11 +145,19 @@ test('the call waits for a sub-agent of codex-acp, and lists its patch', async (
 });
 
 test("codex-acp hands the picture and a server's tools to the model", async () => {
-  const {model, cwd, run} = await setUp(codexAcp);
+  // It does not wait for the server, so the model passes the time until the tool is there.
+  const search = {tool: 'mcp__docs__search', input: {}};
+  const respond = ({tools, toolOutputs}) =>
+    toolOutputs.at(-1)?.includes('search with')
+      ? {say: toolOutputs.at(-1)}
+      : tools.includes(search.tool)
+        ? search
+        : {run: 'ls'};
+  const {model, cwd, run} = await setUp(codexAcp, {respond});
   await writeFile(join(cwd, 'shot.png'), Buffer.from(PNG, 'base64'));
   const mcpServers = {docs: {command: process.execPath, args: [fixture('mcp/docs-server')], env: {DOCS_KEY: 'key'}}};
   const request = {images: [join(cwd, 'shot.png')], mcpServers, permissions: 'full'};
-  expect((await run('TOOL mcp__docs__search {}', request)).text).toContain('search with key');
+  expect((await run('Search.', request)).text).toContain('search with key');
   expect(JSON.stringify(model.requests.map(({body}) => body))).toContain(PNG.slice(0, 30));
 });
 
