@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto';
-import type {AskedSetup, Provider} from '../contract.js';
+import type {AskedSetup} from '../contract.js';
 import type {Allowance} from '../settlement/spending.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
@@ -9,7 +9,7 @@ import type {CallRequest} from './request.js';
 type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog' | 'fallback'>;
 
 /** A provider of `fallback`, with what the config file gives it where the request says nothing. */
-export type Successor = {provider: string; protocol: string} & Provider['defaults'];
+export type Successor = {provider: string; protocol: string} & Allowance & Pick<AskedSetup, 'model' | 'effort'>;
 
 /**
  * A request that has been checked, with its defaults: frozen JSON, and the same in the call, the journal, a worker and
