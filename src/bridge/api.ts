@@ -10,7 +10,7 @@ import type {CallSummary, StoredCalls, UnsettledCall} from '../remote/stored-cal
 import type {Task} from '../request/check.js';
 import type {Authorize, CallRequest} from '../request/request.js';
 import type {Fact} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
+import type {Outcome, Restoration} from '../settlement/outcome.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
@@ -42,6 +42,14 @@ export type Bridge = AsyncDisposable & {
   cancel(id: string): Promise<Outcome | UnsettledCall>;
   /** Steers a call of any host. Gives whether that host took the text. */
   steer(id: string, text: string): Promise<boolean>;
+  /** A settled call's changes, as `git apply` takes them. */
+  diff(id: string): Promise<string>;
+  /** Takes them out of the caller's folder: all or none, and merged with later edits. */
+  undo(id: string, options?: {force?: boolean}): Promise<Restoration>;
+  /** Puts them into it in the same way, or into a commit on a new `branch`. */
+  apply(id: string, options?: {dryRun?: boolean; branch?: string; force?: boolean}): Promise<Restoration>;
+  /** Removes the call's worktree, if it still has one. Its patch stays. */
+  discard(id: string): Promise<void>;
   /** Cancels what runs in this process, and resolves when it has settled. */
   close(): Promise<void>;
   /** @internal */

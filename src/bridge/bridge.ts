@@ -3,9 +3,11 @@ import {type Call, handleOn} from '../call/handle.js';
 import {LocalCall} from '../call/local-call.js';
 import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
+import {whyNoGitAt} from '../changes/presence.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {CallHost} from '../journal/entry.js';
 import {createSystem} from '../process/system.js';
+import {CallFiles} from '../remote/call-files.js';
 import {detach} from '../remote/detach.js';
 import {HANDOFF_MS} from '../remote/handoff.js';
 import {HostedCalls} from '../remote/hosted-calls.js';
@@ -16,7 +18,16 @@ import {checkRequest, checkSteer, type Task} from '../request/check.js';
 import {stateDirOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
 import {Schemas} from '../request/schema.js';
-import {check, count, duration, durationOrZero, refuseUnknownKeys, text} from '../request/value-types.js';
+import {
+  check,
+  count,
+  duration,
+  durationOrZero,
+  refuseUnknownKeys,
+  text,
+  toggle,
+  type ValueType,
+} from '../request/value-types.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {withStop} from '../time/clock.js';
@@ -51,7 +62,9 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
     const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid(), schemas};
     const task = checkRequest(request, providers, host);
-    if (task.spec.needsRecord) stored('A request with `id`, `name` or `prepare`');
+    if (task.spec.needsRecord) stored('A request with `id`, `name`, `prepare` or `worktree`');
+    const lack = task.spec.worktree && whyNoGitAt(task.spec.setup.cwd);
+    if (lack) throw invalid(`There can be no worktree, since ${lack}. Leave out --worktree (\`worktree\`).`);
     return task;
   }
 
@@ -83,6 +96,18 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   async function remote(what: string, id: string, wait?: Wait): Promise<RemoteCall> {
     await whenStored(id);
     return new RemoteCall(await stored(what).entry(id, wait), stored());
+  }
+
+  async function filesOf(
+    what: string,
+    id: string,
+    options: object,
+    kinds: Record<string, ValueType> = {},
+  ): Promise<CallFiles> {
+    refuseUnknownKeys(what, options, Object.keys(kinds));
+    for (const [key, kind] of Object.entries(kinds)) check(key, kind, Reflect.get(options, key));
+    await whenStored(id);
+    return new CallFiles(stored(what), id);
   }
 
   async function wait(id: string, waiting: WaitOptions = {}): Promise<Outcome | UnsettledCall> {
@@ -135,6 +160,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       return withStop(system.clock, {forMs}, until => call.wait(until));
     },
     steer: async (id, words) => (await remote('steer', id)).steer(checkSteer(words)),
+    diff: async id => (await (await filesOf('diff', id, {})).diff()).patch,
+    undo: async (id, how = {}) => (await filesOf('undo', id, how, {force: toggle})).undo(how),
+    apply: async (id, how = {}) =>
+      (await filesOf('apply', id, how, {force: toggle, dryRun: toggle, branch: text('NAME')})).apply(how),
+    discard: async id => void (await (await filesOf('discard', id, {})).discard()),
     close,
     [Symbol.asyncDispose]: close,
     internal: {

@@ -11,8 +11,8 @@ const TAKE_OVER =
 const UNSEEN_PAST = 'The task continues a conversation with another agent, which you cannot see.';
 
 /** The call's request, as the provider of this name in its `fallback` gets it. */
-export function handedOver({task, log, steers}: LocalCall, name: string): Spec {
-  const {spec, providers} = task;
+export function handedOver({task, log, steers}: LocalCall, spec: Spec, name: string): Spec {
+  const {providers} = task;
   const {protocol = name, model, effort} = spec.fallback?.find(({provider}) => provider === name) ?? {};
   const takesSteers = providers.some(provider => provider.name === name && provider.supports.includes('steer'));
   const past = [...briefing(log.arbiter.transcript), ...(spec.setup.resume === undefined ? [] : [UNSEEN_PAST])];

@@ -39,6 +39,12 @@ export class LocalCall implements Hosted {
   readonly admission = new Latch<'admitted' | 'refused' | 'joiner'>();
   /** That other call's outcome. */
   outcomeOfSameId: Outcome | undefined;
+  /** `open`: the ledger has something of this call. `taken`: also a second snapshot, which a check has followed. */
+  account: 'none' | 'open' | 'taken' = 'none';
+  /** The prompt goes out only after this, which never rejects. */
+  snapshotTaken: Promise<void> | undefined;
+  /** Opens when the steps are over. */
+  readonly settling = new Latch();
   readonly settled = new Latch<Outcome>();
   /** Resolves when the listeners have heard of the verdict. What they throw then is still part of the outcome. */
   heard: Promise<void> = Promise.resolve();
@@ -98,8 +104,8 @@ export class LocalCall implements Hosted {
   steer(text: string): boolean {
     requireFeature(this.provider, 'steer');
     checkSteer(text);
-    const {isDecided, retry} = this.log.arbiter;
-    if ((isDecided && !retry) || this.admission.value === 'joiner') return false;
+    const {isDecided, isChecking, retry} = this.log.arbiter;
+    if (((isDecided || isChecking) && !retry) || this.admission.value === 'joiner') return false;
     this.steers.texts.push(text);
     this.events.emit('steer');
     return true;

@@ -23,6 +23,7 @@ const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   retry: 'queued',
   launch: 'starting',
   started: 'running',
+  checking: 'checking',
 };
 
 /**
@@ -117,9 +118,9 @@ export class Recorder {
   #observe(fact: Fact): void {
     const {batch, progress} = this.#outbox;
     batch.add(fact);
-    if (fact.type === 'spawned' && progress.state !== 'preparing') progress.agentPid = fact.pid;
-    const next = fact.type === 'launch' && fact.prepare ? 'preparing' : STATE_AFTER[fact.type];
-    const state = this.#log.arbiter.isDecided ? 'stopping' : (next ?? progress.state);
+    if (fact.type === 'spawned' && progress.state !== 'preparing' && progress.state !== 'checking')
+      progress.agentPid = fact.pid;
+    const state = this.#log.arbiter.isDecided ? 'stopping' : (stateAfter(fact) ?? progress.state);
     const isNews = state !== progress.state;
     progress.state = state;
     // `verdictStored` is about to flush.
@@ -143,4 +144,9 @@ export class Recorder {
     this.#nextFlush?.callOff();
     this.#nextFlush = {at, callOff: clock.after(ms, flush, {unref: true})};
   }
+}
+
+function stateAfter(fact: Fact): CallState | undefined {
+  if (fact.type === 'launch' && fact.isCheck) return undefined;
+  return fact.type === 'launch' && fact.prepare ? 'preparing' : STATE_AFTER[fact.type];
 }

@@ -1,17 +1,22 @@
 import {settle} from '../log/settle.js';
 import {endRange} from '../process/ladder.js';
+import {closeAccount} from '../remote/call-files.js';
+import {agentMayWrite} from '../request/spec.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {LocalCall} from './local-call.js';
 import {Scope, type Step} from './scope.js';
 import {admit} from './steps/admit.js';
 import {agent} from './steps/agent.js';
 import {authorize} from './steps/authorize.js';
+import {check} from './steps/check.js';
 import {deadline} from './steps/deadline.js';
 import {guardFolders} from './steps/guard-folders.js';
 import {prepare} from './steps/prepare.js';
 import {retry} from './steps/retry.js';
 import {slot} from './steps/slot.js';
+import {snapshot} from './steps/snapshot.js';
 import {trust} from './steps/trust.js';
+import {worktree} from './steps/worktree.js';
 
 const UNDELIVERED = 'A steer could not be delivered to the turn.';
 
@@ -20,19 +25,23 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  * its scope, where the verdict ends the wait, or with a short limit of its own. The attempt's releases then have
  * `teardownMs` together. A range is a started program with all its descendants.
  */
-export function stepsOf({task: {spec}, shared}: LocalCall): Step[] {
+export function stepsOf({task: {spec, onApproval}, shared}: LocalCall): Step[] {
   const {hosted, slots} = shared;
   const {permissions, addDirs} = spec.setup;
   const trusting = permissions !== 'full' && spec.setup.trust ? trust() : undefined;
+  const isAccounted = spec.worktree || (spec.changes !== false && (agentMayWrite(spec.setup) || onApproval));
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
+    hosted && spec.worktree && worktree(hosted.stored), // makes the copy in which the steps below work
     trusting?.note, // notes which settings the folder has
     retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
     trusting?.confirm, // withdraws `trust` if those settings have changed
+    hosted && isAccounted && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
+    spec.check && check(spec.check), // afterwards, runs the check, which has the last word on a completed turn
     permissions === 'workspace-write' && addDirs && guardFolders, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];
@@ -44,7 +53,9 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
   const {log, system, recorder, task} = call;
   const scope = new Scope(call);
   await scope.run(steps);
+  call.settling.open();
   await call.heard;
+  const calls = call.account === 'none' ? undefined : call.shared.hosted?.stored;
 
   // Every attempt's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
   const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasTried}) => (wasTried ? [] : identity));
@@ -57,6 +68,7 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
         abandoned,
         endRange: (range, budget) => endRange(range, budget, system),
         validator: task.validator,
+        account: calls && (() => closeAccount(task.spec.id, log, calls)),
         store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
       });
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.

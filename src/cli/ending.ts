@@ -1,5 +1,5 @@
 import type {Call} from '../call/handle.js';
-import {denialLine, errorLine} from '../hosts/outcome-text.js';
+import {changesInBrief, denialLine, errorLine} from '../hosts/outcome-text.js';
 import type {Handoff} from '../remote/handoff.js';
 import type {UnsettledCall} from '../remote/stored-calls.js';
 import {formatDuration} from '../settlement/duration.js';
@@ -37,25 +37,31 @@ export function printUnsettled(call: UnsettledCall, flags: Given['flags'], out: 
   return EXIT.notNow;
 }
 
-export function remarksOn({warnings, denials, error, process: {reaped}}: Outcome): string[] {
+export function remarksOn({id, warnings, denials, error, changes, process: {reaped}}: Outcome): string[] {
   const more = reaped.length - MAX_REAPED_SHOWN;
   return [
     ...warnings.map(warning => `warning: ${warning}`),
     ...denials.map(denialLine),
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
+    ...(changes?.worktree
+      ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
+      : []),
     ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
   ];
 }
 
-export function summaryOf({ok, kind, provider, turn, timings, usage, changedFiles, sessionId}: Outcome): string {
+export function summaryOf(outcome: Outcome): string {
+  const {id, ok, kind, provider, turn, timings, usage, changedFiles, changes, check, sessionId} = outcome;
   return [
     `${ok ? '✓' : '✗'} ${provider} ${turn.replace('-', ' ')} in ${formatDuration(timings.totalMs)}`,
     kind === 'teardown-failure' && 'teardown failed',
     usage && `${usage.inputTokens + usage.outputTokens} tokens`,
     usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
-    changedFiles.length > 0 && `${changedFiles.length} changed`,
+    check && `check ${check.ok ? 'passed' : 'failed'}`,
+    changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
     sessionId && `session ${sessionId}`,
+    changes?.files.length && `subagent-bridge diff ${id}`,
   ]
     .filter(Boolean)
     .join(' · ');

@@ -12,6 +12,10 @@ const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCo
   cancel: {summary: 'end a call of any process', load: () => import('./cancel.js')},
   list: {summary: 'list recorded calls', load: () => import('./list.js')},
   show: {summary: "draw a call's timeline and outcome", load: () => import('./show.js')},
+  diff: {summary: "print a call's changes as a patch", load: () => import('./diff.js')},
+  undo: {summary: "take a call's changes out of your folder", load: () => import('./undo.js')},
+  apply: {summary: 'put them into it, or on a new branch', load: () => import('./apply.js')},
+  discard: {summary: "remove a call's worktree", load: () => import('./discard.js')},
   recover: {summary: 'settle the calls of hosts that died', load: () => import('./recover.js')},
   prune: {summary: 'delete old calls', load: () => import('./prune.js')},
   export: {summary: 'write a call to a self-contained recording', load: () => import('./export.js')},
@@ -60,6 +64,6 @@ export async function main(words: string[]): Promise<number> {
     if (flags.includes('--json') || flags.includes('--events'))
       out.json({error: {code: error.code, message: error.message}});
     out.error(`subagent-bridge: ${error.message}`);
-    return error.code === 'JOURNAL_UNAVAILABLE' ? EXIT.failed : EXIT.refused;
+    return error.code.endsWith('_UNAVAILABLE') ? EXIT.failed : EXIT.refused;
   }
 }

@@ -32,6 +32,7 @@ const FLAGS: Flag[] = [
     help: 'calls may work in and below it (default: the current one)',
   },
   ...GRANT_FLAGS.map(flag => ({...flag, group: undefined})),
+  {flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after each call that may write'},
   {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini'},
   {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
   {flag: 'standby', kind: count(0), help: 'started agents of each provider to keep ready'},
@@ -51,7 +52,14 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
     const folders = [allowedFolder(first), ...others.map(allowedFolder)] as const;
     const grants = checkGrants(Object.fromEntries(GRANT_FLAGS.map(({key, flag}) => [key, flags[flag]])));
-    const ceiling: Ceiling = {permissions, timeoutMs, folders, grants, trusted: config.trusted};
+    const ceiling: Ceiling = {
+      permissions,
+      timeoutMs,
+      folders,
+      grants,
+      check: flags.check as string | undefined,
+      trusted: config.trusted,
+    };
     checkToolNames(offers);
     const bridge = createBridge({
       providers: offers.map(offer => offer.provider),

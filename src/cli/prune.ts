@@ -6,16 +6,25 @@ import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'prune --older-than TIME [options]',
-  about: 'Deletes settled calls with their outcomes. Their ids can then be used again, and would run again.',
+  about:
+    'Deletes settled calls with their outcomes and patches. Their ids can then be used again, and would run again.',
   words: [0, 0],
-  flags: [{flag: 'older-than', kind: durationOrZero, help: 'such as 30d; 0 deletes all'}, STATE_DIR_FLAG, JSON_FLAG],
+  flags: [
+    {flag: 'older-than', kind: durationOrZero, help: 'such as 30d; 0 deletes all'},
+    {flag: 'force', help: 'also those whose worktree holds work that was never applied'},
+    STATE_DIR_FLAG,
+    JSON_FLAG,
+  ],
 
   async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const pruned = await openStoredCalls(flags).prune(age);
-    if (flags.json) out.json({pruned});
-    else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n`);
+    const {pruned, worktrees} = await openStoredCalls(flags).prune(age, flags.force === true);
+    const kept = worktrees.map(
+      ({id, path}) => `Kept the call ${id} and its worktree ${path}. Apply or discard it once it has ended.\n`,
+    );
+    if (flags.json) out.json({pruned, ...(worktrees.length > 0 && {worktrees})});
+    else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n${kept.join('')}`);
     return EXIT.ok;
   },
 };

@@ -87,6 +87,7 @@ async function requestOf(
   return {
     ...nested(Object.fromEntries(OPTION_FLAGS.map(({key, flag}) => [key, flags[flag] ?? defaults[key]]))),
     provider: first[0],
+    changes: flags['no-changes'] ? false : undefined,
     fallback: successors.map(([name]) => name),
     schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
     mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile, cwd),

@@ -1,3 +1,4 @@
+import {changeLine, listed} from '../hosts/outcome-text.js';
 import {fold} from '../settlement/arbiter.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {remarksOn, summaryOf} from './ending.js';
@@ -25,7 +26,7 @@ export const command: CliCommand = {
     const ending =
       'state' in call
         ? [`${call.state}, in host ${call.hostPid}${call.elsewhere ? ' on another machine or in a container' : ''}`]
-        : [summaryOf(call), ...remarksOn(call)];
+        : [summaryOf(call), ...listed(call.changes?.files.map(changeLine) ?? []), ...remarksOn(call)];
     const lines = [
       [id, provider, localTime(entry.createdAt), cwd, label].filter(Boolean).join(' · '),
       `> ${prompt}`,

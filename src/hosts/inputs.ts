@@ -5,7 +5,7 @@ import {isInside, pathOf} from '../request/folder.js';
 import {EFFORTS} from '../request/options.js';
 import {invalid} from '../settlement/errors.js';
 
-type Property = {type: 'string' | 'array'; description: string; enum?: string[]; items?: {type: 'string'}};
+type Property = {type: 'string' | 'array' | 'boolean'; description: string; enum?: string[]; items?: {type: 'string'}};
 
 /** As properties of a tool's JSON Schema. */
 export function inputPropertiesOf({supports, efforts = EFFORTS}: Provider): Record<string, Property> {
@@ -19,7 +19,11 @@ export function inputPropertiesOf({supports, efforts = EFFORTS}: Provider): Reco
     items: {type: 'string'},
     description: 'Paths of pictures to send with the prompt.',
   };
-  return {...(supports.includes('effort') && {effort}), ...(supports.includes('images') && {images})};
+  const worktree: Property = {
+    type: 'boolean',
+    description: "Work in a copy of the repository, so that the user's folder stays as it is.",
+  };
+  return {worktree, ...(supports.includes('effort') && {effort}), ...(supports.includes('images') && {images})};
 }
 
 /** The real paths, so that no link leads out of the folders. A relative path starts at `cwd`. */

@@ -5,7 +5,7 @@ import type {ErrorCode, Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 /** Later releases may add states. */
-export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'stopping' | 'settled';
+export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'checking' | 'stopping' | 'settled';
 
 /** What a person needs to recognise a call. `prompt` is its first line. */
 export type Heading = {provider: string; cwd: string; label?: string; name?: string; prompt: string};

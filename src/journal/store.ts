@@ -196,12 +196,12 @@ export class Store {
     });
   }
 
-  /** Deletes settled calls whole, but for those with survivors `here`. Gives each one's worker. */
-  pruneCalls(olderThanMs: number, here: Place): {worker: string | null}[] {
-    const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ?
+  /** Deletes settled calls whole, but for the `spared` ids and those with survivors `here`. Gives each one's worker. */
+  pruneCalls(olderThanMs: number, here: Place, spared: string[] = []): {worker: string | null}[] {
+    const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ? AND id NOT IN (SELECT value FROM json_each(?))
                    AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                  RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
-    const values = [this.#clock.date() - olderThanMs, here.boot, here.pidNamespace];
+    const values = [this.#clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
     return this.#look([], () => this.#sql.write(() => this.#sql.all(sql, ...values)));
   }
 

@@ -7,6 +7,9 @@ export type Environment = Record<string, string | undefined>;
 export type Invocation = {file: string; args: string[]; env: Environment};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
+export type Command = Invocation & {cwd: string; input?: Buffer; signal: AbortSignal; maxBytes: number};
+export type Finished = {code: number; stdout: Buffer; stderr: string};
+
 export type Started = {
   pid?: number;
   stdin: Writable;
@@ -52,6 +55,8 @@ export type Platform = {
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
   startHelper(program: string, args?: string[]): Pipes;
+  /** For git, which leaves nothing behind and so needs no range. It is killed when the signal aborts. */
+  run(command: Command): Promise<Finished>;
   shell(command: string): Pick<Invocation, 'file' | 'args'>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;

@@ -27,10 +27,15 @@ export type Wait = {
   isBounded?: boolean;
 };
 
-/** Each method rejects with `JOURNAL_UNAVAILABLE`. */
-export type Journal = {
-  [Name in keyof StateDir]: (...args: Parameters<StateDir[Name]>) => Promise<Awaited<ReturnType<StateDir[Name]>>>;
+/** An object's methods, as another process calls them. */
+export type Remote<Target> = {
+  [Name in keyof Target]: Target[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Awaited<Result>>
+    : never;
 };
+
+/** Each method rejects with `JOURNAL_UNAVAILABLE`. */
+export type Journal = Remote<StateDir>;
 
 export function journalClient(stateDir: string, link: Link, {clock, random}: System, wait: Wait = {}): Journal {
   const {lockMs = LOCK_MS, until, isBounded} = wait;

@@ -1,7 +1,8 @@
 import {closeSync, openSync, readFileSync, rmSync} from 'node:fs';
 import {join} from 'node:path';
+import type {Files} from '../changes/index.js';
 import {Store} from '../journal/store.js';
-import type {PrivateFiles} from '../process/platform.js';
+import type {Platform, PrivateFiles} from '../process/platform.js';
 import {BridgeError, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import type {Clock} from '../time/clock.js';
@@ -12,17 +13,25 @@ export function logOf(stateDir: string, socket: string): string {
   return join(stateDir, 'logs', `${socket}.log`);
 }
 
-/** All that touches a state directory, and so may block on its disk: the journal, the sockets and the workers' logs. */
+/** All that touches a state directory, and so may block on its disk: the journal, the sockets, the workers' logs and calls' files. */
 export class StateDir extends Store {
   readonly #folder: string;
   readonly #files: PrivateFiles;
   readonly #clock: Clock;
   readonly #obey: Obey;
+  readonly #run: Platform['run'];
+  #ofCalls: Promise<Files> | undefined;
   #stopListening: (() => void) | undefined;
   #listening: Promise<string | undefined> = Promise.resolve(undefined);
 
-  constructor(folder: string, files: PrivateFiles, clock: Clock, obey: Obey = async () => undefined) {
+  constructor(
+    folder: string,
+    {files, run}: Pick<Platform, 'files' | 'run'>,
+    clock: Clock,
+    obey: Obey = async () => undefined,
+  ) {
     super(folder, files, clock);
+    this.#run = run;
     this.#folder = folder;
     this.#files = files;
     this.#clock = clock;
@@ -60,6 +69,21 @@ export class StateDir extends Store {
 
   removeSocket(socket: string): void {
     this.#files.removeSocket(this.#folder, socket);
+  }
+
+  /** Calls a method of `changes/`, which most processes never load. */
+  async askFiles(part: 'ledger' | 'review', method: string, args: unknown[]): Promise<unknown> {
+    const platform = {files: this.#files, run: this.#run};
+    this.#ofCalls ??= import('../changes/index.js').then(({openFiles}) =>
+      openFiles(this.#folder, platform, this.#clock, id => this.entry(id)?.state),
+    );
+    const target = (await this.#ofCalls)[part];
+    return Reflect.get(target, method).apply(target, args);
+  }
+
+  /** Ends any git, and resolves when what was thrown away is deleted. */
+  async closeFiles(): Promise<void> {
+    await (await this.#ofCalls)?.close();
   }
 
   makeLog(socket: string): void {

@@ -1,3 +1,5 @@
+import type {Ledger} from '../changes/ledger.js';
+import type {Review} from '../changes/review.js';
 import {
   type BriefEnding,
   briefEndingOf,
@@ -12,8 +14,8 @@ import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {within} from '../time/clock.js';
-import {type Journal, journalClient, type Link, SENDING_MS, type Wait} from './journal-client.js';
+import {Latch, within} from '../time/clock.js';
+import {type Journal, journalClient, type Link, type Remote, SENDING_MS, type Wait} from './journal-client.js';
 import {isLongOverdue, recover, recoverAll} from './recovery.js';
 import {StateDir} from './state-dir.js';
 
@@ -54,6 +56,16 @@ export class StoredCalls {
 
   waiting(wait: Wait): Journal {
     return journalClient(this.folder, this.#link, this.system, wait);
+  }
+
+  /** Whoever asks has a limit of their own. */
+  get ledger(): Remote<Ledger> {
+    return this.#files('ledger', {lockMs: 0, isBounded: true});
+  }
+
+  /** The work has a limit, but a long one. */
+  get review(): Remote<Review> {
+    return this.#files('review', {lockMs: 0, until: new Latch()});
   }
 
   /** Refuses an unknown id. */
@@ -143,13 +155,23 @@ export class StoredCalls {
     return (await Promise.all((await this.waiting({lockMs: LOOK_MS, until}).survivors()).map(lookAt))).flat();
   }
 
-  /** Gives how many calls went. */
-  async prune(olderThanMs: number): Promise<number> {
+  /** Gives how many calls went, and the worktrees that stay. Without `force`, a worktree keeps its call. */
+  async prune(olderThanMs: number, force = false): Promise<{pruned: number; worktrees: {id: string; path: string}[]}> {
     await this.survivors();
-    const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.place());
+    const spared = force ? [] : (await this.review.worktrees()).map(({id}) => id);
+    const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.place(), spared);
     for (const {worker} of pruned) if (worker) await this.store.removeLog(worker);
+    await this.review.prune(force);
     await this.store.freeSpace();
-    return pruned.length;
+    return {pruned: pruned.length, worktrees: await this.review.worktrees()};
+  }
+
+  #files<Part extends object>(part: 'ledger' | 'review', wait: Wait): Part {
+    const ask =
+      (method: string) =>
+      (...args: unknown[]) =>
+        this.waiting(wait).askFiles(part, method, args);
+    return new Proxy({} as Part, {get: (_, method: string) => ask(method)});
   }
 
   #whereabouts({state, host}: Entry): {elsewhere?: true} {
@@ -158,6 +180,9 @@ export class StoredCalls {
 }
 
 function directLink(folder: string, {platform, clock}: System): Link {
-  const stateDir = new StateDir(folder, platform.files, clock);
-  return {ask: (method, args) => Reflect.get(stateDir, method).apply(stateDir, args), close: () => stateDir.close()};
+  const stateDir = new StateDir(folder, platform, clock);
+  return {
+    ask: (method, args) => Reflect.get(stateDir, method).apply(stateDir, args),
+    close: () => stateDir.closeFiles().then(() => stateDir.close()),
+  };
 }

@@ -49,7 +49,7 @@ export function checkRequest(
   const given: Frame = {};
   for (const {key, kind, goesTo, default: usual} of OPTIONS) {
     check(key, kind, values[key]);
-    const isNothing = key !== 'schema' && asksNothing(values[key]);
+    const isNothing = key !== 'schema' && key !== 'changes' && asksNothing(values[key]);
     given[key] = isNothing ? undefined : values[key];
     const value = given[key] ?? (goesTo && Reflect.get(provider.defaults ?? {}, key)) ?? usual;
     if (value !== undefined) parts[goesTo ?? 'own'][key] = value;
@@ -64,9 +64,12 @@ export function checkRequest(
   const {id, name, prepare, reprepare, prompt, cwd = '.', schema} = request;
   if (reprepare !== undefined && prepare === undefined)
     throw invalid('`reprepare` needs `prepare`: the command to run again.');
+  if (request.base !== undefined && !request.worktree) throw invalid('--base (`base`) needs --worktree (`worktree`).');
+  if (request.worktree && request.changes === false)
+    throw invalid("A worktree's work could not be applied without snapshots. Leave out --no-changes (`changes`).");
   const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
   const isUnseen = validator && !json;
-  const folder = prepare === undefined ? realFolder(cwd) : futureFolder(pathOf(cwd));
+  const folder = prepare === undefined || request.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));
   const {inputs, secrets, warnings} = checkInputs(parts.setup, folder);
   const spec = {
     ...nested(parts.own),
@@ -78,7 +81,7 @@ export function checkRequest(
     prompt: isUnseen ? `${prompt}\n\nAnswer with JSON alone.` : prompt,
     setup: {...inputs, cwd: folder, schema: json},
     schemaDraft: draft,
-    needsRecord: (id ?? name ?? prepare) !== undefined,
+    needsRecord: (id ?? name ?? prepare ?? given.worktree) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
   return {...parts.callbacks, spec: frozen(spec as Spec), providers: [provider, ...successors], validator, secrets};

@@ -24,6 +24,7 @@ import {
 export const GROUPS = {
   task: 'The task',
   rights: 'What it may do',
+  files: 'Its files',
   agent: 'The agent',
   limits: 'Limits',
   silence: 'A silent agent',
@@ -117,6 +118,15 @@ const DECLARED = {
   addDirs: feature('addDirs', 'rights', 'add-dir', listOf(text('DIR')), 'a further folder, with the same rights'),
   allow: feature('allow', 'rights', 'allow', listOf(rule), 'approve a command, such as "npm test", or a tool'),
   trust: feature('trust', 'rights', 'trust', toggle, "load the folder's own settings, skills, hooks and servers"),
+  worktree: {group: 'files', flag: 'worktree', kind: toggle, help: 'work in a copy, which starts as the folder is now'},
+  base: {group: 'files', flag: 'base', kind: word('REF'), help: 'start that copy at this commit instead'},
+  check: {group: 'files', flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after the turn'},
+  changes: {
+    group: 'files',
+    flag: 'no-changes',
+    kind: toggle,
+    help: 'take no snapshots, so there is no diff and no undo',
+  },
   model: {...feature('model', 'agent', 'model', word('NAME'), "the model (default: the agent's own)"), ...PER_AGENT},
   effort: {
     ...feature('effort', 'agent', 'effort', oneOf(EFFORTS, 'LEVEL'), 'how hard it thinks, such as low, medium or high'),
@@ -165,7 +175,7 @@ const DECLARED = {
     kind: count(0),
     default: 0,
     from: ['config'],
-    help: 'after a rate limit, an overload or a crash',
+    help: 'after a rate limit, an overload, a crash or a failed check',
   },
   fallback: {
     group: 'failure',

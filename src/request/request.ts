@@ -37,7 +37,15 @@ export type CallRequest<Structured = unknown> = {
   prepare?: string;
   /** The id of the call that was interrupted while it prepared: allows `prepare` to run again. */
   reprepare?: string;
-  /** Further attempts after a rate limit, an overload or a crash. Default: 0. */
+  /** With `false`, no snapshots are taken, and so there are no `changes`. */
+  changes?: boolean;
+  /** The agent works in a copy of the repository, which starts as the folder is now. */
+  worktree?: boolean;
+  /** The commit at which the worktree starts instead. */
+  base?: string;
+  /** A shell command that runs after a completed turn, with your rights, and decides `ok`. */
+  check?: string;
+  /** Further attempts after a rate limit, an overload, a crash or a failed check. Default: 0. */
   retries?: number;
   /** The providers that take over, in this order, when an agent cannot serve. */
   fallback?: readonly string[];

@@ -42,16 +42,22 @@ export function frozen<Value>(value: Value): Value {
   return value;
 }
 
-export function mayWrite({prepare, setup}: Spec): boolean {
-  return prepare !== undefined || setup.permissions !== 'read-only' || setup.allow !== undefined;
+/** In the caller's own folder. */
+export function mayWrite({prepare, check, worktree, setup}: Spec): boolean {
+  return !worktree && ((prepare ?? check) !== undefined || agentMayWrite(setup));
+}
+
+export function agentMayWrite({permissions, allow}: AskedSetup): boolean {
+  return permissions !== 'read-only' || allow !== undefined;
 }
 
 /** Equal for two requests that ask for the same work. Limits, retries, fallbacks and the label are not part of that. */
-export function fingerprintOf({provider, prompt, setup}: Spec): string {
+export function fingerprintOf({provider, prompt, setup, worktree, base, check}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
   const work: unknown[] = [provider, prompt, cwd, model, permissions, resume, schema, instructions];
   // Only where it is used, so that the ids which the first release stored still match.
   if (Object.keys(later).length > 0) work.push(later);
+  if (worktree || check !== undefined) work.push({worktree, base, check});
   const sortKeys = (_key: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return createHash('sha256').update(JSON.stringify(work, sortKeys)).digest('hex');

@@ -1,3 +1,4 @@
+import {CheckRun} from './check-run.js';
 import type {Check, Fact} from './facts.js';
 import type {AttemptReport, Ending, Outcome, Verdict} from './outcome.js';
 import {Ranges} from './ranges.js';
@@ -16,6 +17,7 @@ import {
   ofWaitAlone,
   overBudget,
   timedOut,
+  UNCHECKED,
   withLastWords,
 } from './verdicts.js';
 
@@ -24,6 +26,7 @@ class Attempt {
   verdict: Verdict | undefined;
   /** A verdict that the provider is not sure of. It counts if the agent goes, or says no more for a while. */
   provisional: Verdict | undefined;
+  checkRun: CheckRun | undefined;
   /** One that never got past its backoff or the queue is not listed. */
   isLaunched = false;
   readonly transcript: Transcript;
@@ -46,6 +49,7 @@ export class Arbiter {
   readonly #earlier: AttemptReport[] = [];
   #id = '';
   #check: Check | 'due' | undefined;
+  #hasCheckCommand = false;
   #succession = new Succession({id: '', provider: ''});
   #spending = new Spending({});
   /** The first release's outcomes do not say who made an attempt. */
@@ -66,10 +70,15 @@ export class Arbiter {
     // A missing program is the end of that agent's turn in a fallback too.
     attempt.isLaunched ||= type === 'spawn-failed' && this.#namesProviders;
     attempt.transcript.add(fact);
-    attempt.verdict ??= this.#judge(fact);
+    // A cancel or a timer comes too late for a turn that is over, but not for a check that is still to run.
+    if (this.#owesCheckCommand && (type === 'cancel' || type === 'timer')) attempt.verdict = undefined;
+    if (type === 'checking' && this.awaitsCheckCommand)
+      [attempt.verdict, attempt.checkRun] = [undefined, new CheckRun(fact.command)];
+    const ofCheck = attempt.checkRun?.add(fact, attempt.verdict === undefined);
+    attempt.verdict ??= ofCheck ?? this.#judge(fact);
     if (attempt.verdict) attempt.times.verdict ??= at;
     if (type === 'started') attempt.times.started ??= at;
-    if (type === 'spawned' || type === 'range') attempt.times[type] = at;
+    if ((type === 'spawned' || type === 'range') && !attempt.checkRun) attempt.times[type] = at;
     this.#totalMs = Math.max(this.#totalMs, at);
     if (type === 'accepted') this.#accept(fact);
     if (type === 'checked' && this.awaitsCheck) this.#check = fact;
@@ -90,9 +99,24 @@ export class Arbiter {
     return this.#attempt.verdict?.turn === 'completed' && this.#check === 'due';
   }
 
+  /** The agent has completed with a valid answer, and the request's `check` is to run. */
+  get awaitsCheckCommand(): boolean {
+    return this.#owesCheckCommand && !this.awaitsCheck;
+  }
+
+  get isChecking(): boolean {
+    return this.#attempt.checkRun !== undefined;
+  }
+
+  get #owesCheckCommand(): boolean {
+    const {verdict, checkRun} = this.#attempt;
+    const isInvalid = typeof this.#check === 'object' && this.#check.problem !== undefined;
+    return this.#hasCheckCommand && verdict?.turn === 'completed' && !checkRun && !isInvalid;
+  }
+
   /** The turn's verdict. Once there is one, no fact of that attempt changes it. */
   get verdict(): Verdict | undefined {
-    if (this.awaitsCheck) return undefined;
+    if (this.awaitsCheck || this.#owesCheckCommand) return undefined;
     const problem = typeof this.#check === 'object' ? this.#check.problem : undefined;
     return problem === undefined ? this.#attempt.verdict : invalidOutput(problem);
   }
@@ -131,7 +155,9 @@ export class Arbiter {
     const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
     const {spawned, started, verdict, range} = this.#attempt.times;
     const {details, isBlank} = this.transcript;
-    if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.ranges.lastLines));
+    const {checkRun} = this.#attempt;
+    if (isBlank && !checkRun && this.verdict?.turn === 'completed')
+      details.warnings.push(blankTurn(this.ranges.lastLines));
     details.warnings.push(...this.#spending.doubts(this.transcript.shares));
     return {
       id: this.#id,
@@ -139,6 +165,7 @@ export class Arbiter {
       ...this.#ending(),
       ...details,
       ...structured,
+      ...(checkRun && {check: {...checkRun.report}}),
       ...attempts,
       timings: {
         totalMs: this.#totalMs,
@@ -154,6 +181,7 @@ export class Arbiter {
     this.#succession = new Succession(accepted);
     this.#spending = new Spending(accepted, accepted.ownBudget);
     this.#namesProviders = accepted.fallback !== undefined;
+    this.#hasCheckCommand = accepted.hasCheck === true;
     if (accepted.hasSchema) this.#check ??= 'due';
   }
 
@@ -162,6 +190,7 @@ export class Arbiter {
     this.#earlier.push(this.#attemptReport());
     this.#attempt = new Attempt(this.#attempt);
     this.#succession.advance(isHandover);
+    this.#check &&= 'due';
     if (!isHandover) return true;
     this.#spending.handOver(this.#succession.agent, this.#earlier.length);
     this.transcript.sessionId = undefined;
@@ -225,9 +254,11 @@ export class Arbiter {
 
   #finalVerdict(): Verdict {
     if (this.awaitsCheck) return invalidOutput('it was never checked');
+    if (this.awaitsCheckCommand && this.ranges.open.length > 0) return UNCHECKED;
     if (this.#isJoiner && this.verdict) return ofWaitAlone(this.verdict);
     // A living host always reaches a verdict, so facts without one are those of a host that died.
-    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.ranges.lastWords);
+    const {lastWords, lastLines} = this.ranges;
+    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.isChecking ? lastLines : lastWords);
   }
 }
 

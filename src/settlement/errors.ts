@@ -1,6 +1,7 @@
 import type {FailureCode} from './outcome.js';
 
-export type RefusalCode = 'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED' | 'JOURNAL_UNAVAILABLE';
+export type RefusalCode =
+  'INVALID_REQUEST' | 'UNKNOWN_PROVIDER' | 'UNSUPPORTED' | 'CLOSED' | 'JOURNAL_UNAVAILABLE' | 'FILES_UNAVAILABLE';
 
 /** A request that is wrong in itself, or a journal that cannot be read. Nothing was started; the message names the fix. */
 export class BridgeError extends Error {

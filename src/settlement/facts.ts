@@ -1,4 +1,5 @@
 import type {
+  Changes,
   Denial,
   Evidence,
   Exit,
@@ -80,6 +81,7 @@ export type Observation =
       type: 'accepted';
       id: string;
       hasSchema?: boolean;
+      hasCheck?: boolean;
       retries?: number;
       fallback?: Candidate[];
       ownBudget?: Allowance;
@@ -92,7 +94,7 @@ export type Observation =
   /** What the next agent is started from, where that is not simply the request. */
   | {type: 'recipe'; protocol: string; setup: Frame}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
-  | {type: 'launch'; token: string; prepare?: string; resume?: string}
+  | {type: 'launch'; token: string; prepare?: string; resume?: string; isCheck?: boolean}
   | {type: 'spawned'; token: string; pid: number}
   | {type: 'identified'; token: string; pid: number; startedAt: number}
   | {type: 'spawn-failed'; token: string; message: string}
@@ -113,6 +115,9 @@ export type Observation =
   /** No terminal frame followed an idle report or a provisional verdict. */
   | {type: 'patience-over'}
   | ({type: 'checked'} & Check)
+  /** The agent has completed and is gone. The call is open again, until the request's `check` has ended. */
+  | {type: 'checking'; command: string}
+  | ({type: 'changes'; root: string} & Changes)
   | ({type: 'exit'} & Exit)
   /** The agent can say no more, and all that it did say has been handled. */
   | {type: 'gone'; how: 'exited' | 'closed-output' | 'closed-input'}

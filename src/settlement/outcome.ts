@@ -18,7 +18,8 @@ export type FailureCode =
   | 'NAME_HELD'
   | 'JOURNAL_UNAVAILABLE'
   | 'NO_CAPACITY'
-  | 'SANDBOX_UNAVAILABLE';
+  | 'SANDBOX_UNAVAILABLE'
+  | 'CHECK_FAILED';
 
 export type TimeoutReason = 'deadline' | 'startup' | 'stall' | 'child-ceiling';
 
@@ -68,6 +69,15 @@ export type ProcessReport<Range extends RangeState = RangeState> = {
 
 export type AttemptReport = Verdict & {provider?: string; sessionId?: string; usage?: Usage};
 
+/** `path` starts at the repository's root. A binary file has no lines. */
+export type FileChange = {path: string; status: 'added' | 'modified' | 'deleted'; added: number; removed: number};
+/** `worktree` is the root of the call's copy of the repository, if that was kept. */
+export type Changes = {files: FileChange[]; worktree?: string};
+export type CheckReport = {command: string; ok: boolean; exit: Exit | null; outputTail: string};
+
+/** What `undo` or `apply` did. With `conflicts` it is not `ok`, and has changed nothing. */
+export type Restoration = {ok: boolean; files: string[]; conflicts: string[]; warnings: string[]};
+
 export type OutcomeDetails = {
   id: string;
   /** Who made the last attempt. */
@@ -77,8 +87,12 @@ export type OutcomeDetails = {
   /** Pass as `resume` to continue the conversation. */
   sessionId?: string;
   usage?: Usage;
-  /** Edits that the agent reported, also when it did not finish. */
+  /** Edits that the agent reported, and those in `changes`, also when it did not finish. */
   changedFiles: string[];
+  /** Present if the call could write in a git repository, and both snapshots were taken. */
+  changes?: Changes;
+  /** Present if the last attempt came as far as the request's `check`. */
+  check?: CheckReport;
   denials: Denial[];
   warnings: string[];
   /** Every attempt, the last too. Present with `retries` or `fallback`; `usage` is then their sum. */

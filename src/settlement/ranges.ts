@@ -17,12 +17,16 @@ type Ending = {prepare?: string; step?: TeardownStep; exit?: Exit; stderrTail?: 
 export class Ranges {
   /** The latest process's. How an earlier one ended must not pass for that. */
   #ending: Ending = {};
+  /** The agent's, while `#ending` is a check's. */
+  #ofAgent: Ending | undefined;
   readonly #ranges = new Map<string, RangeFinding & Pick<RangeIdentity, 'root'>>();
 
   add(fact: Fact): void {
     const known = 'token' in fact ? this.#ranges.get(fact.token) : undefined;
     switch (fact.type) {
       case 'retry':
+      case 'checking':
+        this.#ofAgent = fact.type === 'checking' ? this.#ending : undefined;
         this.#ending = {};
         break;
       case 'launch':
@@ -61,13 +65,14 @@ export class Ranges {
 
   get report(): ProcessReport {
     const findings = [...this.#ranges.values()];
+    const {exit = null, stderrTail = ''} = this.#ofAgent ?? this.#ending;
     return {
       range: findings.find(finding => finding.range !== 'empty')?.range ?? 'empty',
       evidence: [...new Set(findings.flatMap(finding => finding.evidence))],
-      exit: this.#ending.exit ?? null,
+      exit,
       reaped: findings.flatMap(finding => finding.reaped),
       survivors: findings.flatMap(finding => finding.survivors),
-      stderrTail: this.#ending.stderrTail ?? '',
+      stderrTail,
     };
   }
 
@@ -81,7 +86,7 @@ export class Ranges {
   get lastLines(): string {
     const lines = (this.#ending.stderrTail ?? '').split('\n').filter(line => line.trim() !== '');
     const quoted = lines.slice(-5).map(line => `\n  ${excerpt(line.slice(-400), 400)}`);
-    return quoted.length > 0 ? ` Its last stderr lines:${quoted.join('')}` : '';
+    return quoted.length > 0 ? ` Its last ${this.#ofAgent ? '' : 'stderr '}lines:${quoted.join('')}` : '';
   }
 
   /** Why the range is not known to be empty. */

@@ -18,6 +18,7 @@ export function retryAfter(
   if (!error) return undefined;
   // An agent that crashed early may not have saved the session that we then tried to continue.
   if (error.code === 'SESSION_NOT_FOUND') return wasRetry && !hasRunTool ? {} : undefined;
+  if (error.code === 'CHECK_FAILED') return canResume && sessionId !== undefined ? {resume: sessionId} : {};
   if (!isPassing(error)) return undefined;
   const isCrash = error.code === 'AGENT_EXITED';
   // A crash can come between a tool's start and its report, so that session is continued too.

@@ -1,5 +1,5 @@
 import type {Fact, Tool} from './facts.js';
-import type {Denial, OutcomeDetails} from './outcome.js';
+import type {Changes, Denial, OutcomeDetails} from './outcome.js';
 import {type Share, totalOf} from './spending.js';
 import {excerpt, TextBuffer} from './text.js';
 
@@ -23,7 +23,13 @@ export class Transcript {
   readonly #share: Share = {usage: undefined, hasWorked: false};
   readonly #earlierText: TextBuffer | undefined;
   /** These are the whole call's. */
-  readonly #lists: {changedFiles: Set<string>; denials: Denial[]; warnings: Set<string>; sawNoise: boolean};
+  readonly #lists: {
+    changedFiles: Set<string>;
+    denials: Denial[];
+    warnings: Set<string>;
+    sawNoise: boolean;
+    changes?: Changes;
+  };
 
   constructor(earlier?: Transcript) {
     this.sessionId = earlier?.sessionId;
@@ -67,6 +73,13 @@ export class Transcript {
         break;
       case 'changed':
         for (const path of fact.paths) this.#lists.changedFiles.add(path);
+        break;
+      case 'changes':
+        this.#lists.changes = {files: fact.files, ...(fact.worktree !== undefined && {worktree: fact.worktree})};
+        for (const {path} of fact.files) this.#lists.changedFiles.add(`${fact.root.replace(/\/$/, '')}/${path}`);
+        break;
+      case 'checking':
+        this.openTools.clear();
         break;
       case 'denial':
       case 'approval-answered':
@@ -125,6 +138,7 @@ export class Transcript {
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
       ...(usage && {usage}),
       changedFiles: [...this.#lists.changedFiles],
+      ...(this.#lists.changes && {changes: this.#lists.changes}),
       denials: [...this.#lists.denials],
       warnings: [...this.#lists.warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],
     };
@@ -138,7 +152,8 @@ function doingAfter(fact: Fact): string | undefined {
   if (fact.type === 'idle') return 'it had gone idle without ending the turn';
   if (fact.type === 'queued')
     return fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
-  if (fact.type !== 'launch') return undefined;
+  if (fact.type === 'checking') return `the agent had completed, and the check ${excerpt(fact.command)} was running`;
+  if (fact.type !== 'launch' || fact.isCheck) return undefined;
   return fact.prepare
     ? `it was preparing with ${excerpt(fact.prepare)}`
     : 'it was starting and had not accepted the turn';

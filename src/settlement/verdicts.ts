@@ -2,6 +2,7 @@
 import {formatDuration} from './duration.js';
 import type {Fact} from './facts.js';
 import type {TimeoutReason, Verdict} from './outcome.js';
+import {excerpt} from './text.js';
 
 type FactOf<Type> = Extract<Fact, {type: Type}>;
 
@@ -46,6 +47,22 @@ export function hostLost(doing: string): Verdict {
   return failure({code: 'HOST_LOST', message: `The host was lost; ${doing}.`});
 }
 
+export function checkFailed(command: string, how: string): Verdict {
+  return failure({
+    code: 'CHECK_FAILED',
+    message: `The agent completed, but the check "${excerpt(command)}" ${how.replace(/\.$/, '')}.`,
+  });
+}
+
+export const UNCHECKED = failure({
+  code: 'CHECK_FAILED',
+  message: 'The check was not run beside what is left of the agent.',
+});
+
+export function unaccounted(cause: string): string {
+  return `The call's changes are not known, since the second snapshot failed: ${cause.replace(/\.$/, '')}. "subagent-bridge diff" tries again.`;
+}
+
 export function invalidOutput(problem: string): Verdict {
   return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
 }
@@ -54,7 +71,8 @@ export function invalidOutput(problem: string): Verdict {
 export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
   if (verdict.turn !== 'failed') return verdict;
   const {code, reason, message} = verdict.error;
-  const hasExited = code === 'AGENT_EXITED' || (code === 'PREPARE_FAILED' && reason === 'exit');
+  const hasExited =
+    code === 'AGENT_EXITED' || code === 'CHECK_FAILED' || (code === 'PREPARE_FAILED' && reason === 'exit');
   return hasExited ? failure({code, reason, message: message + lastWords}) : verdict;
 }
 

@@ -19,6 +19,8 @@ const SHARES = {
   check: 0.5,
   /** For the journal to take the verdict, or an admission that the verdict overtook. That too runs beside the ladder. */
   journal: 0.5,
+  /** For the ladder and then the second snapshot. The rest is for storing the outcome. */
+  snapshot: 0.95,
 };
 
 /** Node's timers also run out while the host is frozen or starved, so a last wait is a chain of short ones. */

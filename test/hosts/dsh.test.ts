@@ -260,7 +260,11 @@ test.each([
 
 function runWith(outcome) {
   const bridge = {start: () => ({id: 'id', outcome, cancel() {}})};
-  return subagentOf(bridge, {name: 'codex'}, {defaults: {teardownMs: 100}, grants: {}, trusted: []}).start({
+  return subagentOf(
+    bridge,
+    {name: 'codex'},
+    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: {started: new Set()}},
+  ).start({
     prompt: [],
     parent: {},
   });

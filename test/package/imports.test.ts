@@ -9,7 +9,7 @@ const LAYERS = [
   ['bridge'],
   ['config', 'call'],
   ['providers', 'remote', 'agent'],
-  ['provider', 'log', 'journal'],
+  ['provider', 'log', 'journal', 'changes'],
   ['request', 'process'],
   ['contract', 'own-files', 'wire', 'watchdog', 'time'],
   ['settlement', 'version'],

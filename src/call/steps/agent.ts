@@ -43,8 +43,8 @@ export const agent: Step = async scope => {
 };
 
 /** A standby could not have opened that session, have those inputs, or read settings that are put there or checked only now. */
-function isForeseeable({prepare, setup: {resume, images, mcpServers, trust}}: Spec): boolean {
-  return [prepare, resume, images, mcpServers, trust].every(option => option === undefined);
+function isForeseeable({prepare, worktree, setup: {resume, images, mcpServers, trust}}: Spec): boolean {
+  return [prepare, worktree, resume, images, mcpServers, trust].every(option => option === undefined);
 }
 
 function setupOf({call, log, spec: {setup}}: Scope): Setup {
@@ -125,6 +125,7 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
 
   const isReady =
     !decided.isOpen && (session.hasShakenHands || (await scope.until(session.ask({action: 'handshake'}))));
+  if (isReady && call.snapshotTaken) await scope.until(call.snapshotTaken);
   if (isReady) await call.recorder?.beforePrompt();
   if (isReady && !decided.isOpen) void session.ask({action: 'start', text: spec.prompt});
   await decided.opened;

@@ -13,7 +13,16 @@ export const deadline: Step = async (scope, next) => {
   });
   const fallback = (spec.fallback ?? []).map((successor, index) => candidate(successor, index + 1));
   const {id, retries, ownBudget} = spec;
-  scope.note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, retries, fallback, ownBudget});
+  scope.note({
+    type: 'accepted',
+    id,
+    ...candidate(spec, 0),
+    hasSchema: !!validator,
+    ...(spec.check && {hasCheck: true}),
+    retries,
+    fallback,
+    ownBudget,
+  });
   for (const message of spec.warnings) scope.note({type: 'caveat', message});
 
   // Also after an attempt's own verdict, so that no retry follows.

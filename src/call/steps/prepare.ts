@@ -1,12 +1,12 @@
 import {mkdir, stat} from 'node:fs/promises';
 import type {Workspace} from '../../journal/entry.js';
-import {Child} from '../../process/child.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
 import {shareOf, withinTicks} from '../../time/budget.js';
 import {within} from '../../time/clock.js';
 import type {Scope, Step} from '../scope.js';
+import {startShellCommand} from '../shell-command.js';
 import {confirmRoom} from './admit.js';
 import {askHost} from './authorize.js';
 
@@ -76,7 +76,7 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
   const commandScope = scope.child();
   await commandScope.run([
     async () => {
-      const child = await spawn(commandScope, command);
+      const child = await startShellCommand(commandScope, command, {prepare: command});
       if (!child) return;
       await scope.until(child.exit.opened);
       if (!child.exit.isOpen) state = 'interrupted';
@@ -91,7 +91,10 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
     throw new CallFailure('PREPARE_FAILED', message, 'unconfirmed');
   }
   if (state === 'failed' && !scope.decided.isOpen) {
-    const message = `The prepare command failed in ${spec.setup.cwd}. Its files are left as they are, and the next call tries again.`;
+    const place = spec.worktree
+      ? 'the worktree, which is removed'
+      : `${spec.setup.cwd}. Its files are left as they are, and the next call tries again`;
+    const message = `The prepare command failed in ${place}.`;
     log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));
   }
   try {
@@ -104,22 +107,6 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
   } catch (error) {
     scope.note({type: 'caveat', message: `The folder will count as interrupted. ${messageOf(error)}`});
   }
-}
-
-async function spawn(scope: Scope, command: string): Promise<Child | undefined> {
-  const {system, recorder} = scope.call;
-  const {setup, teardownMs} = scope.spec;
-  const token = system.newToken();
-  scope.note({type: 'launch', token, prepare: command});
-  await recorder?.beforeSpawn();
-  // The one place where a user's text meets a shell: `prepare` is a shell command by definition.
-  const launch = {...system.platform.shell(command), env: {...process.env, PWD: setup.cwd}, cwd: setup.cwd};
-  const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
-  if (!child) return undefined;
-  scope.defer(budget => child.end(budget, []));
-  child.stdin.end();
-  child.stdout.on('data', (chunk: Buffer) => child.keep(chunk));
-  return child;
 }
 
 /** Tells this folder from a later one at the same path, which may well be given the same inode. */

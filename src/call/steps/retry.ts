@@ -1,4 +1,5 @@
 import {frozen, type Spec} from '../../request/spec.js';
+import type {CheckReport} from '../../settlement/outcome.js';
 import {backoffAfter} from '../../settlement/retry.js';
 import {handedOver} from '../handover.js';
 import type {Step} from '../scope.js';
@@ -15,16 +16,17 @@ export const retry: Step = async (scope, next) => {
   await next(scope.child());
   for (let sequel = log.arbiter.retryNow; sequel; sequel = log.arbiter.retryNow) {
     const {again, successor} = sequel;
-    const backoffMs = backoffAfter(++retried, call.system.random.fraction());
+    const {check} = log.arbiter.isChecking ? log.arbiter.outcome : {};
+    const backoffMs = check ? 0 : backoffAfter(++retried, call.system.random.fraction());
     if (again && log.elapsedMs + backoffMs < spec.timeoutMs) {
       scope.note({type: 'retry', backoffMs});
       // An agent that starts over has heard none of them.
       if (again.resume === undefined) call.steers.sent = 0;
-      const attempt = scope.child(again.resume === undefined ? spec : resumed(spec, again.resume));
+      const attempt = scope.child(check ? afterCheck(spec, check, again.resume) : resumed(spec, again.resume));
       await attempt.sleep(backoffMs);
       await next(attempt);
     } else if (successor) {
-      spec = handedOver(call, successor.provider);
+      spec = handedOver(call, scope.spec, successor.provider);
       retried = 0;
       call.steers.sent = 0;
       scope.note({type: 'retry', backoffMs: 0, isHandover: true});
@@ -36,6 +38,14 @@ export const retry: Step = async (scope, next) => {
   }
 };
 
-function resumed(spec: Spec, resume: string): Spec {
+function resumed(spec: Spec, resume: string | undefined): Spec {
+  if (resume === undefined) return spec;
   return frozen({...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}});
+}
+
+/** An agent that cannot resume starts over, and so needs the task again. */
+function afterCheck(spec: Spec, {command, outputTail}: CheckReport, resume: string | undefined): Spec {
+  const failure = `The check of the work on this task has failed. Find the cause and mend it; the check then runs again.\n\nThe check: ${command}\n\nThe end of its output:\n${outputTail}`;
+  if (resume === undefined) return frozen({...spec, prompt: `${failure}\n\nThe task:\n\n${spec.prompt}`});
+  return frozen({...spec, prompt: failure, setup: {...spec.setup, resume, images: undefined}});
 }

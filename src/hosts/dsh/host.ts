@@ -14,6 +14,7 @@ export type SubagentRequest = {
   resume?: string;
   effort?: string;
   images?: string[];
+  worktree?: boolean;
 };
 
 export type SubagentResult = {output: Block[]; stopReason: 'completed' | 'error' | 'aborted'; diagnostic?: string};

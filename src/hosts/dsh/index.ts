@@ -2,12 +2,14 @@ import {createBridge} from '../../bridge/bridge.js';
 import {loadConfig} from '../../config/config.js';
 import {checkGrants} from '../../config/standing-grants.js';
 import {invalid} from '../../settlement/errors.js';
+import {Patches} from '../patches.js';
 import {deadline} from '../tools-execute.js';
 import {offeredAgents} from './agents.js';
 import type {Context, Execution} from './host.js';
 import {register, toolNamesOf} from './register.js';
 import {callDefaults, readSettings, type Settings} from './settings.js';
 import {stopBudget, subagentOf, waitAtMost} from './subagent.js';
+import {patchToolsOf} from './tool.js';
 
 export type {Settings};
 
@@ -19,7 +21,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   const settings = readSettings(given);
   const config = await loadConfig(message => ctx.logger.warn('%s', message));
   const defaults = callDefaults(settings, config.defaults);
-  const standing = {defaults, grants: checkGrants(settings), trusted: config.trusted};
+  const grants = checkGrants(settings);
   const providers = offeredAgents(config, settings);
   const misplaced = providers.flatMap(toolNamesOf).find(tool => settings.tools?.[tool] !== undefined);
   if (misplaced) throw invalid(`\`tools.${misplaced}\` would cut off the call's diagnosis. Set \`timeoutMs\` instead.`);
@@ -36,7 +38,13 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     tools: settings.tools,
     declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
   });
+  const patches = new Patches(bridge);
+  const standing = {defaults, grants, trusted: config.trusted, check: settings.check, patches};
   const offers = providers.map(provider => ({provider, subagent: subagentOf(bridge, provider, standing)}));
-  const isOurs = register(ctx, offers);
+  const isOurs = register(
+    ctx,
+    offers,
+    settings.stateDir === false ? [] : patchToolsOf(patches, defaults.permissions !== 'read-only'),
+  );
   ctx.on('tools/execute', (exec, next) => (isOurs(exec.name) ? backstop : others)(exec, next));
 }

@@ -14,7 +14,7 @@ export function toolNamesOf({name}: Provider): Claim<Tool>['names'] {
 }
 
 /** Makes each agent a subagent provider and a tool. Gives a test for the present names of those tools. */
-export function register(ctx: Context, offers: Offer[]): (toolName: string) => boolean {
+export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolName: string) => boolean {
   const warn = (message: string): void => ctx.logger.warn('%s', message);
   const providers = new Names<SubagentProvider>(
     {
@@ -43,7 +43,10 @@ export function register(ctx: Context, offers: Offer[]): (toolName: string) => b
       has: name => ctx.tools.get(name) !== undefined,
       register: tool => ctx.tools.register(tool),
     },
-    toolClaims,
+    [
+      ...toolClaims,
+      ...further.map(entry => ({entry, names: [entry.name, entry.name.replace('_', '_bridge_')] as const})),
+    ],
     warn,
   );
 

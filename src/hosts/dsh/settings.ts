@@ -22,6 +22,8 @@ export type Settings = Partial<CallDefaults> &
   Grants & {
     /** The agents to offer, which may be known by their name alone. Default: the built-in ones and those of the config file. */
     agents?: string[];
+    /** A shell command that must pass after each call, if the agents may write. */
+    check?: string;
     maxConcurrent?: number;
     /** Started agents of each provider to keep ready. */
     standby?: number;
@@ -49,6 +51,7 @@ const names: ValueType = {
 const KINDS: Record<string, ValueType> = {
   ...Object.fromEntries([...CALL_OPTIONS, ...GRANT_OPTIONS].map(({key, kind}) => [key, kind])),
   agents: names,
+  check: text('COMMAND'),
   maxConcurrent: count(1),
   standby: count(0),
   stateDir: {expects: 'a folder, or false', accepts: value => value === false || text('DIR').accepts(value)},

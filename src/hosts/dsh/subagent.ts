@@ -7,6 +7,7 @@ import type {Outcome} from '../../settlement/outcome.js';
 import {systemClock, within} from '../../time/clock.js';
 import {picturesWithin} from '../inputs.js';
 import {outcomeText} from '../outcome-text.js';
+import type {Patches} from '../patches.js';
 import {type SubagentProvider, type SubagentResult, textOf} from './host.js';
 import type {CallDefaults} from './settings.js';
 
@@ -23,18 +24,18 @@ export async function waitAtMost(milliseconds: number, work: Promise<unknown>): 
 }
 
 /** What the operator has set for every call. */
-export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]};
+export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]; check?: string; patches: Patches};
 
 export function subagentOf(
   bridge: Bridge,
   provider: Provider,
-  {defaults, grants, trusted}: Standing,
+  {defaults, grants, trusted, check, patches}: Standing,
 ): SubagentProvider {
   return {
     name: provider.name,
     inheritsParentContext: false,
     capabilities: {agentOptions: false, outputSchema: false, depthLimit: false, toolFilter: false, persona: false},
-    async start({label, prompt, parent, signal, cwd, resume, effort, images}) {
+    async start({label, prompt, parent, signal, cwd, resume, effort, images, worktree}) {
       if (prompt.some(({type}) => type !== 'text')) throw invalid('A prompt holds text alone. Name a file instead.');
       const session = parent.session?.header;
       const folder = realFolder(cwd ?? session?.cwd ?? '.');
@@ -47,10 +48,13 @@ export function subagentOf(
         label: ['dsh', session?.id, label].filter(Boolean).join(' '),
         cwd: folder,
         effort,
+        worktree,
+        check: defaults.permissions === 'read-only' ? undefined : check,
         images: picturesWithin([folder], folder, images),
         resume,
         signal,
       });
+      patches.started.add(call.id);
       return {
         id: call.id,
         localAgent: undefined,

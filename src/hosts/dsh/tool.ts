@@ -1,12 +1,23 @@
 import type {Provider} from '../../contract.js';
-import {check, listOf, refuseUnknownKeys, text} from '../../request/value-types.js';
+import {realFolder} from '../../request/folder.js';
+import {check, count, listOf, refuseUnknownKeys, text, toggle} from '../../request/value-types.js';
 import {BridgeError, invalid} from '../../settlement/errors.js';
-import {isObject} from '../../wire/shape.js';
+import {asObject, isObject} from '../../wire/shape.js';
 import {inputPropertiesOf} from '../inputs.js';
+import {APPLY_TOOL, DIFF_TOOL, type Patches} from '../patches.js';
 import {toolNameOf} from '../tool-name.js';
 import {type Execution, type SubagentProvider, type Tool, textOf} from './host.js';
 
-type Input = {prompt: string; description?: string; resume?: string; effort?: string; images?: string[]};
+type Input = {
+  prompt: string;
+  description?: string;
+  resume?: string;
+  effort?: string;
+  images?: string[];
+  worktree?: boolean;
+};
+
+type About = {name: string; description: string; properties: object};
 
 const TASK = {
   description: {type: 'string', description: 'The task in a few words, for display.'},
@@ -27,14 +38,45 @@ export function toolOf(provider: Provider, start: SubagentProvider['start']): To
     return textOf(output);
   }
 
+  const description = `Give a task to the coding agent ${name}, which works in this session's folder, and wait for its answer.`;
+  return textTool({name: toolNameOf(name), description, properties}, 'prompt', delegate);
+}
+
+/** `subagent_diff`, and `subagent_apply` if the agents may write. Both keep to the session's folder. */
+export function patchToolsOf(patches: Patches, mayWrite: boolean): Tool[] {
+  const read = (
+    input: unknown,
+    {properties}: About,
+    {agent}: Execution,
+  ): {id: string; offset: number; folders: string[]} => {
+    const {id, offset} = asObject(input);
+    refuseUnknownKeys('This tool', asObject(input), Object.keys(properties));
+    check('id', text('ID'), id ?? null);
+    check('offset', count(0), offset ?? undefined);
+    return {id: id as string, offset: Number(offset ?? 0), folders: [realFolder(agent?.session?.header?.cwd ?? '.')]};
+  };
+  const diff = textTool(DIFF_TOOL, 'id', async (input, exec) => {
+    const {id, offset, folders} = read(input, DIFF_TOOL, exec);
+    return (await patches.diff(id, offset, folders)).text;
+  });
+  const apply = textTool(APPLY_TOOL, 'id', async (input, exec) => {
+    const {id, folders} = read(input, APPLY_TOOL, exec);
+    const {text: words, restoration} = await patches.apply(id, folders);
+    if (!restoration.ok) throw new Error(words);
+    return words;
+  });
+  return mayWrite ? [diff, {...apply, isConcurrencySafe: () => false}] : [diff];
+}
+
+function textTool({name, description, properties}: About, required: string, execute: Tool['execute']): Tool {
   return {
-    name: toolNameOf(name),
-    description: `Give a task to the coding agent ${name}, which works in this session's folder, and wait for its answer.`,
-    parameters: {type: 'object', properties, required: ['prompt'], additionalProperties: false},
+    name,
+    description,
+    parameters: {type: 'object', properties, required: [required], additionalProperties: false},
     output: {schema: {type: 'string'}, render: (_input, value) => [{type: 'text', text: value}]},
     isConcurrencySafe: () => true,
     execute: (input, exec) =>
-      delegate(input, exec).catch(error => {
+      execute(input, exec).catch(error => {
         // The model is shown only the message.
         throw error instanceof BridgeError ? new Error(`${error.code}: ${error.message}`) : error;
       }),
@@ -53,5 +95,13 @@ function readInput(input: unknown, keys: string[]): Input {
   });
   const images = input.images ?? undefined;
   check('images', listOf(text('FILE')), images);
-  return {prompt: input.prompt, description, resume, effort, images: images as string[] | undefined};
+  check('worktree', toggle, input.worktree ?? undefined);
+  return {
+    prompt: input.prompt,
+    description,
+    resume,
+    effort,
+    images: images as string[] | undefined,
+    worktree: input.worktree === true,
+  };
 }

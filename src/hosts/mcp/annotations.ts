@@ -10,6 +10,8 @@ export const WAITING: ToolAnnotations = {readOnlyHint: true, destructiveHint: fa
 /** Work that is cut off is lost. */
 export const CANCELLING: ToolAnnotations = {readOnlyHint: false, destructiveHint: true, ...ON_A_CALL};
 
+export const APPLYING = CANCELLING;
+
 /** Whether the bridge holds this agent to a level. An ACP agent does what it likes without asking. */
 export function isConfined({protocol}: Provider): boolean {
   return protocol === 'codex' || protocol === 'claude-code';

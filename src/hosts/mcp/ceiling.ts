@@ -13,6 +13,8 @@ export type Ceiling = {
   folders: readonly [string, ...string[]];
   /** The operator's, for every call. A client cannot ask for one. */
   grants?: Grants;
+  /** The operator's too, for every call that may write. */
+  check?: string;
   /** The folders in which a call has `trust`. */
   trusted?: string[];
 };

@@ -1,10 +1,4 @@
-import {
-  type CallToolResult,
-  fromJsonSchema,
-  type JsonSchemaType,
-  McpServer,
-  type ServerContext,
-} from '@modelcontextprotocol/server';
+import {type CallToolResult, McpServer, type ServerContext} from '@modelcontextprotocol/server';
 import type {Bridge} from '../../bridge/api.js';
 import {type Grants, standingGrants} from '../../config/standing-grants.js';
 import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
@@ -13,18 +7,19 @@ import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
 import {CLIENT_INFO} from '../../version.js';
 import {inputPropertiesOf, picturesWithin} from '../inputs.js';
+import {Patches} from '../patches.js';
 import {toolNameOf} from '../tool-name.js';
 import {CANCELLING, delegating, isConfined, steering, WAITING} from './annotations.js';
 import {callToChange, callToFollow} from './calls.js';
 import {type Asked, type Ceiling, grant, usualLevel} from './ceiling.js';
-import {CALL_REPLY, STEER_REPLY} from './output-schemas.js';
+import {registerPatchTools} from './patch-tools.js';
 import {orRefusal, replyFor, resultOf} from './reply.js';
+import {CALL_REPLY, input, type Properties, STEER_REPLY} from './schemas.js';
 
 export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
 export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number};
 
-type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images'>;
-type Properties = Record<string, JsonSchemaType>;
+type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images' | 'worktree'>;
 
 const ID: Properties = {id: {type: 'string', description: 'The id of the call, from an earlier result.'}};
 const BY_FEATURE: Properties = {
@@ -45,6 +40,7 @@ export function checkToolNames(offers: readonly Offer[]): void {
 export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: Settings): McpServer {
   const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
   const {clock} = bridge.internal.system;
+  const patches = new Patches(bridge);
   const reply = async (id: string, context: ServerContext): Promise<CallToolResult> =>
     replyFor(id, await callToFollow(bridge, ceiling, id), {clock, withinMs: replyWithinMs}, context);
 
@@ -68,8 +64,10 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
             ...granted,
             ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
             images: picturesWithin(ceiling.folders, granted.cwd, images),
+            check: granted.permissions === 'read-only' ? undefined : ceiling.check,
             provider: provider.name,
           });
+          patches.started.add(call.id);
           // Only until the reply: from then on the call no longer belongs to this request.
           signal.addEventListener('abort', call.cancel);
           try {
@@ -123,6 +121,12 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
         return resultOf(`${news} Call subagent_wait with the id ${id} for the answer.`, {id, steered}, !steered);
       }),
   );
+  registerPatchTools(
+    server,
+    patches,
+    ceiling,
+    offers.map(({provider}) => toolNameOf(provider.name)),
+  );
   return server;
 }
 
@@ -163,9 +167,4 @@ function taskProperties(provider: Provider, {folders, permissions, timeoutMs}: C
     ),
     ...inputPropertiesOf(provider),
   };
-}
-
-/** Closed to other keys, so that nothing unlisted can reach a request. */
-function input<Value>(properties: Properties, required: string[]): ReturnType<typeof fromJsonSchema<Value>> {
-  return fromJsonSchema<Value>({type: 'object', properties, required, additionalProperties: false});
 }

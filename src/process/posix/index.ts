@@ -10,6 +10,7 @@ import {startDetached, startHelper} from './outside.js';
 import * as files from './private-files.js';
 import {procfsTable, shown} from './procfs.js';
 import {psTable} from './ps.js';
+import {run} from './run.js';
 import {spawnInSession} from './spawn.js';
 import {hasUnreadInput} from './unread-input.js';
 
@@ -32,6 +33,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
     launch: launch => spawnInSession(marker.inside(launch.token, launch), launch.cwd),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
+    run,
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     onStopSignal(stop) {
       for (const signal of STOP_SIGNALS) process.on(signal, stop);

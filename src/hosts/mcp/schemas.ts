@@ -1,9 +1,9 @@
 // A reply that misses its schema is lost, and a journal may hold the outcomes of a later release.
-// So every object is open to more fields, and only `kind` and `turn`, which never grow, list their values.
+// So every object of a reply is open to more fields, and only `kind` and `turn`, which never grow, list their values.
 import {fromJsonSchema, type JsonSchemaType} from '@modelcontextprotocol/server';
 import type {Outcome} from '../../settlement/outcome.js';
 
-type Properties = Record<string, JsonSchemaType>;
+export type Properties = Record<string, JsonSchemaType>;
 
 const STRING: JsonSchemaType = {type: 'string'};
 const NUMBER: JsonSchemaType = {type: 'number'};
@@ -45,6 +45,14 @@ const OUTCOME = {
   kind: {type: 'string', enum: ['result', 'timeout', 'teardown-failure']},
   turn: {type: 'string', enum: ['completed', 'failed', 'cancelled', 'timed-out']},
   changedFiles: listOf(STRING),
+  changes: {
+    description: "subagent_diff gives their patch. With a worktree, they are not yet in the user's folder.",
+    ...object({
+      files: listOf(object({path: STRING, status: STRING, added: NUMBER, removed: NUMBER})),
+      worktree: STRING,
+    }),
+  },
+  check: object({command: STRING, ok: {type: 'boolean'}, outputTail: STRING}),
   usage: object({inputTokens: NUMBER, outputTokens: NUMBER, cachedTokens: NUMBER, costUsd: NUMBER}),
   attempts: listOf({type: 'object'}),
   timings: object({totalMs: NUMBER}),
@@ -68,3 +76,23 @@ export const STEER_REPLY = reply(
   {id: ID, steered: {type: 'boolean', description: 'False if the turn was already over.'}, error: ERROR},
   ['id', 'steered'],
 );
+
+export const DIFF_REPLY = reply(
+  {
+    patch: STRING,
+    nextOffset: {type: 'number', description: 'The patch goes on from here.'},
+    warnings: listOf(STRING),
+    error: ERROR,
+  },
+  ['patch'],
+);
+
+export const APPLY_REPLY = reply(
+  {ok: {type: 'boolean'}, files: listOf(STRING), conflicts: listOf(STRING), warnings: listOf(STRING), error: ERROR},
+  ['ok', 'files', 'conflicts'],
+);
+
+/** Closed to other keys, so that nothing unlisted can reach a request. */
+export function input<Value>(properties: Properties, required: string[]): ReturnType<typeof fromJsonSchema<Value>> {
+  return fromJsonSchema<Value>({type: 'object', properties, required, additionalProperties: false});
+}

@@ -1,0 +1,26 @@
+import {Child} from '../process/child.js';
+import type {Scope} from './scope.js';
+
+/**
+ * Starts `prepare` or `check` in a range of its own, which the scope ends. This is the one place where a user's text meets a
+ * shell: both are shell commands by definition.
+ */
+export async function startShellCommand(
+  scope: Scope,
+  command: string,
+  stage: {prepare: string} | {isCheck: true},
+): Promise<Child | undefined> {
+  const {system, recorder} = scope.call;
+  const {setup, teardownMs} = scope.spec;
+  const token = system.newToken();
+  scope.note({type: 'launch', token, ...stage});
+  await recorder?.beforeSpawn();
+  const launch = {...system.platform.shell(command), env: {...process.env, PWD: setup.cwd}, cwd: setup.cwd};
+  const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
+  if (!child) return undefined;
+  const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));
+  scope.defer(budget => child.end(budget, [], async () => void (await Promise.all([outputEnd, child.stderrEnd]))));
+  child.stdin.end();
+  child.stdout.on('data', (chunk: Buffer) => child.keep(chunk));
+  return child;
+}

@@ -1,0 +1,86 @@
+import {link, mkdir} from 'node:fs/promises';
+import {join} from 'node:path';
+import pMap from 'p-map';
+import {differenceFrom, foldersOf} from './compare.js';
+import type {Git} from './git.js';
+import {type Account, type Change, type FileRecord, identityOf, isWhole, type Snapshot} from './record.js';
+import {repositoryAt} from './repository.js';
+import type {Taking} from './snapshot.js';
+import {AT_ONCE} from './work-tree.js';
+
+/** What has changed since the snapshot, but for what a check has left. */
+export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Account> {
+  const {git, record, now} = taking;
+  const {root, hasModes} = snapshot;
+  const [difference, leavings = [], repository] = await Promise.all([
+    differenceFrom(snapshot, taking),
+    record.read('leavings'),
+    repositoryAt(git, root).catch(() => undefined),
+  ]);
+  const byPath = byPathOf(difference.changes);
+  for (const {path, left, instead} of leavings) {
+    if (stateOf(byPath.get(path)) !== left) continue;
+    if (instead) byPath.set(path, instead);
+    else byPath.delete(path);
+  }
+  const changes = [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  const [counts, folders] = await Promise.all([countLines(changes, git, record), foldersOf(changes, snapshot)]);
+  return {
+    root,
+    hasModes,
+    changes: changes.map((change, index) => ({...change, added: 0, removed: 0, ...counts.get(index)})),
+    folders,
+    heads: {before: snapshot.head, after: repository?.head ?? {}},
+    uncovered: difference.uncovered,
+    takenAt: now,
+  };
+}
+
+/** Before a further attempt: notes what has become different since this account, which is then a check's doing. */
+export async function noteLeavings(snapshot: Snapshot, account: Account, taking: Taking): Promise<void> {
+  const [before, now] = [account, await differenceFrom(snapshot, taking)].map(({changes}) => byPathOf(changes)) as [
+    Map<string, Change>,
+    Map<string, Change>,
+  ];
+  const leavings = [...new Set([...before.keys(), ...now.keys()])]
+    .map(path => ({path, left: stateOf(now.get(path)), instead: before.get(path)}))
+    .filter(({left, instead}) => left !== stateOf(instead));
+  await taking.record.write('leavings', leavings);
+}
+
+function byPathOf(changes: Change[]): Map<string, Change> {
+  return new Map(changes.map(({path, before, after}) => [path, {path, before, after}]));
+}
+
+function stateOf(change: Change | undefined): string {
+  return change ? identityOf(change.after) : 'unchanged';
+}
+
+/** By the index of each change. A binary file has none. */
+async function countLines(
+  changes: Change[],
+  git: Git,
+  record: FileRecord,
+): Promise<Map<number, {added: number; removed: number}>> {
+  if (changes.length === 0) return new Map();
+  return record.inScratch(async folder => {
+    await Promise.all(['a', 'b'].map(side => mkdir(join(folder, side))));
+    const lay = async (change: Change, index: number): Promise<void> => {
+      for (const [side, version] of isWhole(change)
+        ? ([
+            ['a', change.before],
+            ['b', change.after],
+          ] as const)
+        : [])
+        if (version) await link(record.fileOf(version), join(folder, side, String(index)));
+    };
+    await pMap(changes, lay, {...AT_ONCE, signal: git.signal});
+    const flags = ['--no-index', '--numstat', '-z', '--no-renames'];
+    const {code, stdout, stderr} = await git.plain.in(folder, {GIT_DIR: folder}).attempt(['diff', ...flags, 'a', 'b']);
+    if (code > 1) throw new Error(`git said: ${stderr.trim()}`);
+    const rows = stdout.toString().matchAll(/(\d+)\t(\d+)\t\0?(?:\/dev\/null\0)?[ab]\/(\d+)\0/g);
+    return new Map(
+      [...rows].map(([, added, removed, index]) => [Number(index), {added: Number(added), removed: Number(removed)}]),
+    );
+  });
+}

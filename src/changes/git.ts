@@ -1,0 +1,107 @@
+import {setMaxListeners} from 'node:events';
+import {devNull} from 'node:os';
+import type {Environment, Finished, Platform} from '../process/platform.js';
+import {findGit} from './presence.js';
+
+/** In a git hook, these would point every command at that hook's repository. */
+const OF_ANOTHER_REPOSITORY =
+  /^GIT_(?:DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG|\w*OBJECT_DIRECTOR\w+|\w+_PATHSPECS|DIFF_OPTS|EXTERNAL_DIFF)$/;
+/** A repository's config may be an agent's work. Without a protocol, a partial clone fetches nothing either. */
+const NO_PROGRAMS = {
+  flags: ['-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`],
+  env: {GIT_ALLOW_PROTOCOL: 'none', LC_ALL: 'C'},
+};
+const MAX_OUTPUT_BYTES = 500 * 1024 * 1024;
+
+type Options = {input?: string | Buffer; maxBytes?: number};
+
+/**
+ * The user's `git`, in one place. Its text is read and written as latin1, one character a byte, since a file's name need not
+ * be UTF-8. Every `path` in this folder has that form, and starts at the repository's root.
+ */
+export class Git {
+  readonly signal: AbortSignal;
+  readonly #run: Platform['run'];
+  readonly #file: string | undefined;
+  readonly #cwd: string;
+  readonly #env: Environment;
+
+  static onPath(run: Platform['run'], signal: AbortSignal): Git {
+    const inherited = Object.entries(process.env).filter(([name]) => !OF_ANOTHER_REPOSITORY.test(name));
+    const env = {...Object.fromEntries(inherited), ...NO_PROGRAMS.env};
+    // Each command listens to it.
+    setMaxListeners(0, signal);
+    return new Git(run, signal, findGit(), '/', env);
+  }
+
+  private constructor(
+    run: Platform['run'],
+    signal: AbortSignal,
+    file: string | undefined,
+    cwd: string,
+    env: Environment,
+  ) {
+    this.#run = run;
+    this.signal = signal;
+    this.#file = file;
+    this.#cwd = cwd;
+    this.#env = env;
+  }
+
+  in(cwd: string, env: Environment = {}): Git {
+    return new Git(this.#run, this.signal, this.#file, cwd, {...this.#env, ...env});
+  }
+
+  with(env: Environment): Git {
+    return this.in(this.#cwd, env);
+  }
+
+  /** With no config of the user or the system. */
+  get plain(): Git {
+    const env = {
+      GIT_CONFIG_GLOBAL: devNull,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_CONFIG_COUNT: '0',
+      GIT_CONFIG_PARAMETERS: '',
+    };
+    return this.with(env);
+  }
+
+  async attempt(args: string[], {input, maxBytes = MAX_OUTPUT_BYTES}: Options = {}): Promise<Finished> {
+    if (this.#file === undefined) throw new Error('git was not found on PATH');
+    return this.#run({
+      file: this.#file,
+      args: [...NO_PROGRAMS.flags, ...args],
+      env: this.#env,
+      cwd: this.#cwd,
+      input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
+      signal: this.signal,
+      maxBytes,
+    });
+  }
+
+  async bytes(args: string[], options?: Options): Promise<Buffer> {
+    const {code, stdout, stderr} = await this.attempt(args, options);
+    if (code === 0) return stdout;
+    throw new Error(`git said: ${stderr.replace(/\s+/g, ' ').trim().slice(0, 400) || `exit code ${code}`}`);
+  }
+
+  async text(args: string[], input?: string | Buffer): Promise<string> {
+    return (await this.bytes(args, {input})).toString('latin1').replace(/\n$/, '');
+  }
+
+  /** For a command with `-z`. */
+  async records(args: string[]): Promise<string[]> {
+    return (await this.bytes(args)).toString('latin1').split('\0').slice(0, -1);
+  }
+}
+
+/** A path for a person, or for an argument. */
+export function shown(path: string): string {
+  return Buffer.from(path, 'latin1').toString();
+}
+
+/** The input of `update-index -z --index-info`. A mode of 0 removes the path. */
+export function indexInfo(entries: {mode: string; oid: string; path: string}[]): string {
+  return entries.map(({mode, oid, path}) => `${mode} ${oid}\t${path}\0`).join('');
+}

@@ -1,0 +1,160 @@
+import {existsSync} from 'node:fs';
+import {mkdir} from 'node:fs/promises';
+import {join, relative} from 'node:path';
+import {messageOf} from '../settlement/errors.js';
+import type {FileChange} from '../settlement/outcome.js';
+import {unaccounted} from '../settlement/verdicts.js';
+import type {Clock} from '../time/clock.js';
+import {accountFor, noteLeavings} from './account.js';
+import type {Git} from './git.js';
+import type {Jobs} from './jobs.js';
+import type {Account, FileRecord} from './record.js';
+import type {Records} from './records.js';
+import {repositoryAt} from './repository.js';
+import {scopeOf, type Taking, takeSnapshot} from './snapshot.js';
+import {filesOf, gapsOf, hasMoved, named, rivalryWith} from './wording.js';
+import {commitNamed, makeWorktree} from './worktree.js';
+
+/** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
+const UNWATCHED_MS = 60_000;
+
+/** What a call's outcome says of its files. `root` is that of the folder in which it worked. */
+export type Closing = {changes?: {root: string; files: FileChange[]; worktree?: string}; warnings: string[]};
+
+/** `stateOf` asks the journal. */
+export type Parts = {records: Records; jobs: Jobs; clock: Clock; stateOf(id: string): string | undefined};
+
+/** Accounts for the files of calls that are running. Its caller keeps the time, and `interrupt`s what takes too long. */
+export class Ledger {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Gives the folder in the worktree that stands for `cwd`. */
+  makeWorktree(id: string, cwd: string, baseRef: string | undefined): Promise<{cwd: string; warnings: string[]}> {
+    const {records, jobs} = this.#parts;
+    return jobs.start(id, async anywhere => {
+      const repository = await repositoryAt(anywhere, cwd);
+      const {root, commonDir} = repository;
+      const git = anywhere.in(root);
+      const base = baseRef === undefined ? undefined : await commitNamed(git, baseRef);
+      const record = await records.create(id);
+      const worktree = {path: records.placeForWorktree(id, root), origin: root, commonDir, base};
+      await record.write('worktree', worktree);
+      const inner = await makeWorktree(worktree, repository, git, scopeOf(root, cwd, records.realStateDir));
+      const folder = join(worktree.path, relative(root, cwd));
+      await mkdir(folder, {recursive: true});
+      const lack = `The worktree lacks the files of ${named(inner)}, each a repository of its own. If the task needs them, pass a --prepare such as "git submodule update --init".`;
+      return {cwd: folder, warnings: inner.length > 0 ? [lack] : []};
+    });
+  }
+
+  /** Takes the first snapshot. */
+  begin(id: string, cwd: string, isInWorktree: boolean): Promise<void> {
+    const {records, jobs, stateOf} = this.#parts;
+    const isLive = (other: string): boolean => (stateOf(other) ?? 'settled') !== 'settled';
+    return jobs.start(id, async git => {
+      const record = isInWorktree ? records.of(id) : await records.create(id);
+      const snapshot = await takeSnapshot(cwd, this.#taking(git, record));
+      await Promise.all([record.write('snapshot', snapshot), isInWorktree || records.enter(id, snapshot.root, isLive)]);
+    });
+  }
+
+  interrupt(id: string): void {
+    this.#parts.jobs.stop(id);
+  }
+
+  /** The agent goes ahead without the first snapshot, so one that is finished later would be wrong. */
+  giveUp(id: string, message: string): Promise<void> {
+    const record = this.#parts.records.of(id);
+    return this.#instead(id, async () => {
+      await record.remove('snapshot');
+      await record.shrinkTo([]);
+      await record.write('failure', {message});
+    });
+  }
+
+  /** Takes the second snapshot early, before a check. It stands until `reopen`. */
+  async take(id: string): Promise<void> {
+    await this.#parts.jobs.start(id, git => this.#accountOf(this.#parts.records.of(id), git));
+  }
+
+  /** Before a further attempt: sets apart what a check has left. */
+  noteLeavings(id: string): Promise<void> {
+    const record = this.#parts.records.of(id);
+    return this.#parts.jobs.start(id, async git => {
+      const [snapshot, account] = await Promise.all([record.read('snapshot'), record.read('account')]);
+      if (snapshot && account) await noteLeavings(snapshot, account, this.#taking(git, record));
+    });
+  }
+
+  reopen(id: string): Promise<void> {
+    return this.#instead(id, () => this.#parts.records.of(id).remove('account'));
+  }
+
+  /** The end of any call, in its own host or in recovery. It can be repeated. `doubt` says why the changes may not be the call's. */
+  close(id: string, doubt?: string): Promise<Closing> {
+    return this.#instead(id, git => this.#close(id, git, doubt));
+  }
+
+  async #close(id: string, git: Git, doubt: string | undefined): Promise<Closing> {
+    const {records, clock} = this.#parts;
+    const record = records.of(id);
+    if (!existsSync(record.folder)) return {warnings: []};
+    const isOpen = existsSync(record.gitDirOf(0));
+    const warnings: string[] = [];
+    const account = await this.#accountOf(record, git, doubt).catch(
+      error => void warnings.push(unaccounted(messageOf(error))),
+    );
+    const [rival, failure, worktree] = await Promise.all([
+      record.read('rival'),
+      record.read('failure'),
+      records.worktreeOf(record),
+      records.leave(record),
+    ]);
+    if (!account) {
+      // Otherwise no prompt has gone out.
+      if (!failure && warnings.length === 0) await records.remove(record);
+      else if (worktree)
+        warnings.push(`The call's work is in ${worktree.path}. Take it from there, and then discard the worktree.`);
+      return {warnings};
+    }
+    const files = filesOf(account);
+    const gaps = gapsOf(account);
+    const isKept =
+      worktree && (files.length > 0 || gaps.length > 0 || hasMoved(account) || account.doubt !== undefined);
+    const retire = (): Promise<void> =>
+      isKept ? record.write('call', {id, closedAt: clock.date()}) : records.removeWorktree(record);
+    await Promise.all([isOpen && record.shrinkTo(account.changes), worktree && retire()]);
+    return {
+      changes: {root: account.root, files, ...(isKept && {worktree: worktree.path})},
+      warnings: [
+        ...gaps.map(gap => `${gap} So undo and apply need --force, and leave that as it is.`),
+        ...(account.doubt && files.length > 0 ? [`${account.doubt} Read the diff: undo needs --force.`] : []),
+        ...(rival && files.length > 0 ? [rivalryWith(rival.id)] : []),
+      ],
+    };
+  }
+
+  async #accountOf(record: FileRecord, git: Git, doubt?: string): Promise<Account | undefined> {
+    const [snapshot, taken] = await Promise.all([record.read('snapshot'), record.read('account')]);
+    if (taken || !snapshot) return taken ?? record.read('account');
+    try {
+      return await record.writeOnce('account', {...(await accountFor(snapshot, this.#taking(git, record))), doubt});
+    } catch (error) {
+      // Another process that settles the call may have finished first, and cleared up.
+      return (await record.read('account')) ?? Promise.reject(error);
+    }
+  }
+
+  #instead<T>(id: string, work: (git: Git) => Promise<T>): Promise<T> {
+    this.interrupt(id);
+    return this.#parts.jobs.start(id, work, UNWATCHED_MS);
+  }
+
+  #taking(git: Git, record: FileRecord): Taking {
+    return {git, record, stateDir: this.#parts.records.realStateDir, now: this.#parts.clock.date()};
+  }
+}

@@ -1,0 +1,134 @@
+import {existsSync, realpathSync} from 'node:fs';
+import {mkdir, readdir, rename, rm, writeFile} from 'node:fs/promises';
+import {basename, dirname, join} from 'node:path';
+import type {PrivateFiles} from '../process/platform.js';
+import {FileRecord, hashOf, type Worktree} from './record.js';
+import {unregister} from './worktree.js';
+
+/** With two or more at work in a repository, all have been told already. */
+const RIVALS_TO_TELL = 2;
+
+/** The parts of a state directory that hold calls' files: `changes`, with a record for each call, and `worktrees`. */
+export class Records {
+  readonly #stateDir: string;
+  readonly #files: PrivateFiles;
+  readonly #unique: () => string;
+  readonly #removals = new Set<Promise<unknown>>();
+
+  constructor(stateDir: string, files: PrivateFiles, unique: () => string) {
+    this.#stateDir = stateDir;
+    this.#files = files;
+    this.#unique = unique;
+  }
+
+  get realStateDir(): string {
+    return realpathSync(this.#stateDir);
+  }
+
+  /** Resolves when the worktrees that were thrown away are gone from the disk. */
+  get idle(): Promise<unknown> {
+    return Promise.all(this.#removals);
+  }
+
+  of(id: string): FileRecord {
+    return this.#withKey(keyOf(id));
+  }
+
+  async all(): Promise<FileRecord[]> {
+    const names = await readdir(join(this.#stateDir, 'changes')).catch(() => []);
+    return names.filter(name => name !== 'open').map(name => this.#withKey(name));
+  }
+
+  /** An id is free again once its call is gone from the journal, which an older release does without knowing of the record. */
+  async create(id: string): Promise<FileRecord> {
+    this.#files.privateFolder(this.#stateDir, 'changes');
+    const record = this.of(id);
+    if (existsSync(record.folder)) {
+      const left = await this.worktreeOf(record);
+      if (left) throw new Error(`an earlier call with this id has left the worktree ${left.path}. Use another id`);
+      await this.remove(record);
+    }
+    await record.create({id});
+    return record;
+  }
+
+  async remove(record: FileRecord): Promise<void> {
+    await this.removeWorktree(record);
+    await this.leave(record);
+    await rm(record.folder, {recursive: true, force: true});
+  }
+
+  /** It has the repository's own name, which tools may go by. */
+  placeForWorktree(id: string, root: string): string {
+    return join(
+      realpathSync(this.#files.privateFolder(this.#stateDir, 'worktrees')),
+      keyOf(id),
+      basename(root) || 'root',
+    );
+  }
+
+  /** The call's worktree, if that is still there. */
+  async worktreeOf(record: FileRecord): Promise<Worktree | undefined> {
+    const worktree = await record.read('worktree');
+    return worktree && existsSync(worktree.path) ? worktree : undefined;
+  }
+
+  /** To delete its files can take longer than a call may, so they are moved aside first. */
+  async removeWorktree(record: FileRecord): Promise<void> {
+    const worktree = await record.read('worktree');
+    if (!worktree) return;
+    await unregister(worktree);
+    // By its key, and never by a path that was read from the disk.
+    const folder = join(this.#stateDir, 'worktrees', basename(record.folder));
+    if (!existsSync(folder)) return;
+    const aside = join(dirname(folder), `removed-${this.#unique()}`);
+    await rename(folder, aside);
+    this.#delete(aside);
+  }
+
+  /** Finishes what a process that was killed did not. */
+  async sweep(): Promise<void> {
+    const folder = join(this.#stateDir, 'worktrees');
+    for (const name of await readdir(folder).catch(() => []))
+      if (name.startsWith('removed-')) this.#delete(join(folder, name));
+    await this.idle;
+  }
+
+  /** Notes that the call writes in this repository. It and any other that does so too learn of each other. */
+  async enter(id: string, root: string, isLive: (id: string) => boolean): Promise<void> {
+    const [record, folder] = [this.of(id), join(this.#stateDir, 'changes', 'open')];
+    const place = keyOf(root);
+    const marker = `${place}-${keyOf(id)}`;
+    await Promise.all([mkdir(folder, {recursive: true}), record.write('call', {id, marker})]);
+    await writeFile(join(folder, marker), '');
+    let told = 0;
+    for (const name of (await readdir(folder)).filter(each => each.startsWith(place) && each !== marker)) {
+      const other = this.#withKey(name.slice(place.length + 1));
+      const rival = await other.read('call');
+      if (!rival || !isLive(rival.id)) continue;
+      await Promise.all([other.write('rival', {id}), record.write('rival', {id: rival.id})]);
+      if (++told === RIVALS_TO_TELL) break;
+    }
+  }
+
+  async leave(record: FileRecord): Promise<void> {
+    const marker = (await record.read('call'))?.marker;
+    if (marker) await rm(join(this.#stateDir, 'changes', 'open', basename(marker)), {force: true});
+  }
+
+  #withKey(key: string): FileRecord {
+    return new FileRecord(join(this.#stateDir, 'changes', key), this.#unique);
+  }
+
+  #delete(folder: string): void {
+    const removal: Promise<unknown> = rm(folder, {recursive: true, force: true})
+      // The next prune tries again.
+      .catch(() => {})
+      .then(() => this.#removals.delete(removal));
+    this.#removals.add(removal);
+  }
+}
+
+function keyOf(name: string): string {
+  return hashOf(name).slice(0, 20);
+}

@@ -1,0 +1,73 @@
+// A snapshot looks at a repository through a git folder of its own, with a copy of the index. That folder names no program
+// and converts nothing, and git writes to no other.
+import {constants} from 'node:fs';
+import {copyFile, mkdir, readdir, stat, utimes, writeFile} from 'node:fs/promises';
+import {join} from 'node:path';
+import {errnoOf} from '../settlement/errors.js';
+import type {Git} from './git.js';
+import type {Repository} from './repository.js';
+
+const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
+const NO_COMMIT = 'ref: refs/heads/none\n';
+const CARRIED = ['filemode', 'symlinks', 'ignorecase', 'precomposeunicode', 'excludesfile'];
+
+export type IndexEntry = {mode: string; oid: string; path: string};
+
+/** How the files differ from the index. A folder ends with a slash; an untracked one is a repository. */
+export type Survey = {differing: IndexEntry[]; untracked: string[]; ignored: string[]};
+
+/** An empty git folder. `config` has lines of its `core` section. */
+export async function makeGitDir(gitDir: string, {head = NO_COMMIT, attributes = '', config = ''} = {}): Promise<void> {
+  await Promise.all(['objects/info', 'refs', 'info'].map(name => mkdir(join(gitDir, name), {recursive: true})));
+  const files = {HEAD: head, 'info/attributes': attributes, config: `[core]\n${config}`};
+  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(gitDir, name), text)));
+}
+
+export async function copyGitDir(from: Repository, settings: Map<string, string>, gitDir: string): Promise<void> {
+  const carried = CARRIED.flatMap(name =>
+    settings.has(name) ? `${name} = ${JSON.stringify(settings.get(name))}\n` : [],
+  );
+  const format = `repositoryformatversion = 1\n[extensions]\nobjectFormat = ${from.objectFormat}\n`;
+  const config = `${carried.join('')}untrackedCache = false\nsplitIndex = false\n${format}`;
+  const making = makeGitDir(gitDir, {head: from.head.commit, attributes: AS_THEY_ARE, config});
+  const [names] = await Promise.all([readdir(from.gitDir), making]);
+  const indexes = names.filter(name => name === 'index' || name.startsWith('sharedindex.'));
+  await Promise.all([
+    writeFile(join(gitDir, 'objects/info/alternates'), `${join(from.commonDir, 'objects')}\n`),
+    copyFile(join(from.commonDir, 'info/exclude'), join(gitDir, 'info/exclude')).catch(error => {
+      if (errnoOf(error) !== 'ENOENT') throw error;
+    }),
+    ...indexes.map(name => copyWithTime(join(from.gitDir, name), join(gitDir, name))),
+  ]);
+}
+
+/** Git reads a file again if it is no older than the index. Without that, an edit of equal size in that second is missed. */
+async function copyWithTime(from: string, to: string): Promise<void> {
+  const seconds = Math.floor((await stat(from)).mtimeMs / 1000);
+  await copyFile(from, to, constants.COPYFILE_FICLONE);
+  await utimes(to, seconds, seconds);
+}
+
+export function through(git: Git, gitDir: string, workTree: string): Git {
+  return git.plain.in(workTree, {GIT_DIR: gitDir, GIT_WORK_TREE: workTree});
+}
+
+/** `git` is one that `through` gave. */
+export async function survey(git: Git, more: string[] = []): Promise<Survey> {
+  const flags = ['--porcelain=v2', '-z', '--untracked-files=all', '--no-renames', '--ignore-submodules=all'];
+  const found: Survey = {differing: [], untracked: [], ignored: []};
+  for (const record of await git.records(['status', ...flags, ...more])) {
+    const [type, state = '', , , mode = '', , , oid = '', ...rest] = record.split(' ');
+    if (type === '?') found.untracked.push(record.slice(2));
+    else if (type === '!') found.ignored.push(record.slice(2));
+    // A path in conflict has no one version in the index.
+    else if (type === 'u') found.differing.push({mode: '', oid: '', path: rest.slice(2).join(' ')});
+    else if (type === '1' && state[1] !== '.') found.differing.push({mode, oid, path: rest.join(' ')});
+  }
+  return found;
+}
+
+/** The commit only spares git from listing every file as new. The agent may have deleted it. */
+export function forgetHead(gitDir: string): Promise<void> {
+  return writeFile(join(gitDir, 'HEAD'), NO_COMMIT);
+}
