@@ -43,6 +43,7 @@ export class LocalCall implements Hosted {
   account: 'none' | 'open' | 'taken' = 'none';
   /** The prompt goes out only after this, which never rejects. */
   snapshotTaken: Promise<void> | undefined;
+  hasPrompted = false;
   /** Opens when the steps are over. */
   readonly settling = new Latch();
   readonly settled = new Latch<Outcome>();

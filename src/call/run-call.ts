@@ -68,7 +68,7 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
         abandoned,
         endRange: (range, budget) => endRange(range, budget, system),
         validator: task.validator,
-        account: calls && (() => closeAccount(task.spec.id, log, calls)),
+        account: calls && (() => closeAccount(task.spec.id, log, calls, {hasRun: call.hasPrompted})),
         store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
       });
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.

@@ -1,24 +1,22 @@
-import {link, mkdir} from 'node:fs/promises';
+import {linkSync, mkdirSync} from 'node:fs';
 import {join} from 'node:path';
-import pMap from 'p-map';
+import {setImmediate as nextTurn} from 'node:timers/promises';
 import {differenceFrom, foldersOf} from './compare.js';
 import type {Git} from './git.js';
 import {type Account, type Change, type FileRecord, identityOf, isWhole, type Snapshot} from './record.js';
 import {repositoryAt} from './repository.js';
 import type {Taking} from './snapshot.js';
-import {AT_ONCE} from './work-tree.js';
 
 /** What has changed since the snapshot, but for what a check has left. */
 export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Account> {
   const {git, record, now} = taking;
   const {root, hasModes} = snapshot;
-  const [difference, leavings = [], repository] = await Promise.all([
+  const [difference, repository] = await Promise.all([
     differenceFrom(snapshot, taking),
-    record.read('leavings'),
     repositoryAt(git, root).catch(() => undefined),
   ]);
   const byPath = byPathOf(difference.changes);
-  for (const {path, left, instead} of leavings) {
+  for (const {path, left, instead} of record.read('leavings') ?? []) {
     if (stateOf(byPath.get(path)) !== left) continue;
     if (instead) byPath.set(path, instead);
     else byPath.delete(path);
@@ -45,7 +43,7 @@ export async function noteLeavings(snapshot: Snapshot, account: Account, taking:
   const leavings = [...new Set([...before.keys(), ...now.keys()])]
     .map(path => ({path, left: stateOf(now.get(path)), instead: before.get(path)}))
     .filter(({left, instead}) => left !== stateOf(instead));
-  await taking.record.write('leavings', leavings);
+  taking.record.write('leavings', leavings);
 }
 
 function byPathOf(changes: Change[]): Map<string, Change> {
@@ -64,17 +62,14 @@ async function countLines(
 ): Promise<Map<number, {added: number; removed: number}>> {
   if (changes.length === 0) return new Map();
   return record.inScratch(async folder => {
-    await Promise.all(['a', 'b'].map(side => mkdir(join(folder, side))));
-    const lay = async (change: Change, index: number): Promise<void> => {
-      for (const [side, version] of isWhole(change)
-        ? ([
-            ['a', change.before],
-            ['b', change.after],
-          ] as const)
-        : [])
-        if (version) await link(record.fileOf(version), join(folder, side, String(index)));
-    };
-    await pMap(changes, lay, {...AT_ONCE, signal: git.signal});
+    for (const side of ['a', 'b']) mkdirSync(join(folder, side));
+    for (const [index, change] of changes.entries()) {
+      const sides = isWhole(change) ? Object.entries({a: change.before, b: change.after}) : [];
+      for (const [side, version] of sides)
+        if (version) linkSync(record.fileOf(version), join(folder, side, String(index)));
+      // The journal's requests wait in this process too.
+      if (index % 256 === 255) await nextTurn();
+    }
     const flags = ['--no-index', '--numstat', '-z', '--no-renames'];
     const {code, stdout, stderr} = await git.plain.in(folder, {GIT_DIR: folder}).attempt(['diff', ...flags, 'a', 'b']);
     if (code > 1) throw new Error(`git said: ${stderr.trim()}`);

@@ -56,8 +56,11 @@ async function compare(part: Part, index: number, comparing: Comparing): Promise
     (await pMap(files, changeOf, {...AT_ONCE, signal: git.signal})).flat();
   const asSeen = (version: Version): Version =>
     version.kind === 'executable' && !snapshot.hasModes ? {...version, kind: 'file'} : version;
-  const blobs = (await shelf.keepBlobs(own, tracked)).map(asSeen);
-  const old = await changesOf([...part.own, ...tracked.map(({path}, at) => ({path, version: blobs[at]}))]);
+  const ofTracked = async (): Promise<Change[]> => {
+    const blobs = (await shelf.keepBlobs(own, tracked)).map(asSeen);
+    return changesOf(tracked.map(({path}, at) => ({path, version: blobs[at]})));
+  };
+  const old = (await Promise.all([ofTracked(), changesOf(part.own)])).flat();
   const wasIgnored = await oldRulesOf(old, record);
   const fresh = untracked.filter(path => !wasIgnored(prefix + path));
   const added = await changesOf(fresh.filter(path => !path.endsWith('/')).map(path => ({path})));

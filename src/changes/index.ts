@@ -1,6 +1,6 @@
-import {randomBytes} from 'node:crypto';
 import type {Platform} from '../process/platform.js';
 import type {Clock} from '../time/clock.js';
+import {Chores} from './chores.js';
 import {Jobs} from './jobs.js';
 import {Ledger, type Parts} from './ledger.js';
 import {Records} from './records.js';
@@ -15,7 +15,8 @@ export function openFiles(
   clock: Clock,
   stateOf: Parts['stateOf'],
 ): Files {
-  const records = new Records(stateDir, files, () => randomBytes(8).toString('hex'));
+  const chores = new Chores();
+  const records = new Records(stateDir, files, chores);
   const parts = {records, jobs: new Jobs(run, clock), clock, stateOf};
   const ledger = new Ledger(parts);
   return {
@@ -23,7 +24,7 @@ export function openFiles(
     review: new Review(parts, ledger),
     close() {
       parts.jobs.stop();
-      return records.idle;
+      return chores.done;
     },
   };
 }

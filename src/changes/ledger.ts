@@ -21,6 +21,9 @@ const UNWATCHED_MS = 60_000;
 /** What a call's outcome says of its files. `root` is that of the folder in which it worked. */
 export type Closing = {changes?: {root: string; files: FileChange[]; worktree?: string}; warnings: string[]};
 
+/** `doubt` says why the changes may not be the call's. Without `hasRun`, no agent can have done any work. */
+export type Ending = {hasRun: boolean; doubt?: string};
+
 /** `stateOf` asks the journal. */
 export type Parts = {records: Records; jobs: Jobs; clock: Clock; stateOf(id: string): string | undefined};
 
@@ -42,7 +45,7 @@ export class Ledger {
       const base = baseRef === undefined ? undefined : await commitNamed(git, baseRef);
       const record = await records.create(id);
       const worktree = {path: records.placeForWorktree(id, root), origin: root, commonDir, base};
-      await record.write('worktree', worktree);
+      record.write('worktree', worktree);
       const inner = await makeWorktree(worktree, repository, git, scopeOf(root, cwd, records.realStateDir));
       const folder = join(worktree.path, relative(root, cwd));
       await mkdir(folder, {recursive: true});
@@ -58,7 +61,10 @@ export class Ledger {
     return jobs.start(id, async git => {
       const record = isInWorktree ? records.of(id) : await records.create(id);
       const snapshot = await takeSnapshot(cwd, this.#taking(git, record));
-      await Promise.all([record.write('snapshot', snapshot), isInWorktree || records.enter(id, snapshot.root, isLive)]);
+      // The agent may have gone ahead without it.
+      git.signal.throwIfAborted();
+      record.write('snapshot', snapshot);
+      if (!isInWorktree) records.enter(id, snapshot.root, isLive);
     });
   }
 
@@ -66,14 +72,12 @@ export class Ledger {
     this.#parts.jobs.stop(id);
   }
 
-  /** The agent goes ahead without the first snapshot, so one that is finished later would be wrong. */
-  giveUp(id: string, message: string): Promise<void> {
+  /** The agent goes ahead without the first snapshot. */
+  giveUp(id: string, message: string): void {
     const record = this.#parts.records.of(id);
-    return this.#instead(id, async () => {
-      await record.remove('snapshot');
-      await record.shrinkTo([]);
-      await record.write('failure', {message});
-    });
+    this.interrupt(id);
+    record.remove('snapshot');
+    record.write('failure', {message});
   }
 
   /** Takes the second snapshot early, before a check. It stands until `reopen`. */
@@ -85,49 +89,48 @@ export class Ledger {
   noteLeavings(id: string): Promise<void> {
     const record = this.#parts.records.of(id);
     return this.#parts.jobs.start(id, async git => {
-      const [snapshot, account] = await Promise.all([record.read('snapshot'), record.read('account')]);
+      const [snapshot, account] = [record.read('snapshot'), record.read('account')];
       if (snapshot && account) await noteLeavings(snapshot, account, this.#taking(git, record));
     });
   }
 
   reopen(id: string): Promise<void> {
-    return this.#instead(id, () => this.#parts.records.of(id).remove('account'));
+    return this.#instead(id, async () => this.#parts.records.of(id).remove('account'));
   }
 
-  /** The end of any call, in its own host or in recovery. It can be repeated. `doubt` says why the changes may not be the call's. */
-  close(id: string, doubt?: string): Promise<Closing> {
-    return this.#instead(id, git => this.#close(id, git, doubt));
+  /** The end of any call, in its own host or in recovery. It can be repeated. */
+  close(id: string, ending: Ending): Promise<Closing> {
+    return this.#instead(id, git => this.#close(id, git, ending));
   }
 
-  async #close(id: string, git: Git, doubt: string | undefined): Promise<Closing> {
+  async #close(id: string, git: Git, {hasRun, doubt}: Ending): Promise<Closing> {
     const {records, clock} = this.#parts;
     const record = records.of(id);
     if (!existsSync(record.folder)) return {warnings: []};
-    const isOpen = existsSync(record.gitDirOf(0));
-    const warnings: string[] = [];
+    const isOpen = record.has('snapshot');
+    const failures: string[] = [];
     const account = await this.#accountOf(record, git, doubt).catch(
-      error => void warnings.push(unaccounted(messageOf(error))),
+      error => void failures.push(unaccounted(messageOf(error))),
     );
-    const [rival, failure, worktree] = await Promise.all([
-      record.read('rival'),
-      record.read('failure'),
-      records.worktreeOf(record),
-      records.leave(record),
-    ]);
+    const [rival, worktree] = [record.read('rival'), records.worktreeOf(record)];
+    records.leave(record);
+    if (!account && !hasRun) return records.remove(record).then(() => ({warnings: []}));
     if (!account) {
-      // Otherwise no prompt has gone out.
-      if (!failure && warnings.length === 0) await records.remove(record);
-      else if (worktree)
-        warnings.push(`The call's work is in ${worktree.path}. Take it from there, and then discard the worktree.`);
-      return {warnings};
+      if (!isOpen) await record.shrinkTo([]);
+      const left = worktree
+        ? [`The call's work is in ${worktree.path}. Take it from there, and then discard the worktree.`]
+        : [];
+      return {warnings: [...failures, ...left]};
     }
     const files = filesOf(account);
     const gaps = gapsOf(account);
     const isKept =
       worktree && (files.length > 0 || gaps.length > 0 || hasMoved(account) || account.doubt !== undefined);
-    const retire = (): Promise<void> =>
-      isKept ? record.write('call', {id, closedAt: clock.date()}) : records.removeWorktree(record);
-    await Promise.all([isOpen && record.shrinkTo(account.changes), worktree && retire()]);
+    if (isKept) record.write('call', {id, closedAt: clock.date()});
+    await Promise.all([
+      isOpen && record.shrinkTo(account.changes),
+      worktree && !isKept && records.removeWorktree(record),
+    ]);
     return {
       changes: {root: account.root, files, ...(isKept && {worktree: worktree.path})},
       warnings: [
@@ -139,13 +142,17 @@ export class Ledger {
   }
 
   async #accountOf(record: FileRecord, git: Git, doubt?: string): Promise<Account | undefined> {
-    const [snapshot, taken] = await Promise.all([record.read('snapshot'), record.read('account')]);
-    if (taken || !snapshot) return taken ?? record.read('account');
+    // In this order, since whoever writes the account then removes the snapshot.
+    const [snapshot, taken] = [record.read('snapshot'), record.read('account')];
+    if (taken || !snapshot) return taken;
     try {
-      return await record.writeOnce('account', {...(await accountFor(snapshot, this.#taking(git, record))), doubt});
+      const account = {...(await accountFor(snapshot, this.#taking(git, record))), doubt};
+      git.signal.throwIfAborted();
+      record.writeOnce('account', account);
+      return account;
     } catch (error) {
       // Another process that settles the call may have finished first, and cleared up.
-      return (await record.read('account')) ?? Promise.reject(error);
+      return record.read('account') ?? Promise.reject(error);
     }
   }
 

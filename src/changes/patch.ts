@@ -21,7 +21,7 @@ export async function patchOf(changes: Change[], git: Git, record: FileRecord): 
 function diff(changes: Change[], isText: boolean, git: Git, record: FileRecord): Promise<string> | string {
   if (changes.length === 0) return '';
   return record.inScratch(async gitDir => {
-    await makeGitDir(gitDir, {attributes: isText ? '' : '* -diff\n', config: `bare = true\nquotePath = ${!isText}\n`});
+    makeGitDir(gitDir, {attributes: isText ? '' : '* -diff\n', config: `bare = true\nquotePath = ${!isText}\n`});
     const treeOf = async (side: 'before' | 'after'): Promise<string> => {
       const own = git.plain.in(join(record.folder, 'files'), {GIT_DIR: gitDir, GIT_INDEX_FILE: join(gitDir, side)});
       const files = changes.flatMap(({path, [side]: version}) => (version ? {path, ...version} : []));

@@ -1,7 +1,8 @@
 import {createHash} from 'node:crypto';
-import {link, mkdir, readdir, readFile, rename, rm, writeFile} from 'node:fs/promises';
+import {existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs';
+import {readFile, unlink} from 'node:fs/promises';
 import {join} from 'node:path';
-import {errnoOf} from '../settlement/errors.js';
+import {type Chores, uniqueName} from './chores.js';
 import type {Head} from './repository.js';
 import type {Content, Kind} from './work-tree.js';
 
@@ -52,53 +53,49 @@ type Documents = {
   restored: {direction: string; results: [path: string, identity: string][]};
 };
 
-/** What the state directory holds of one call's files. These documents are a stored format: add fields, and change none. */
+/**
+ * What the state directory holds of one call's files. These documents are a stored format: add fields, and change none.
+ * It blocks on that disk as the journal does, which is several times faster for small files.
+ */
 export class FileRecord {
   readonly folder: string;
-  readonly #unique: () => string;
+  readonly #chores: Chores;
 
-  constructor(folder: string, unique: () => string) {
+  constructor(folder: string, chores: Chores) {
     this.folder = folder;
-    this.#unique = unique;
+    this.#chores = chores;
   }
 
-  async create(call: Documents['call']): Promise<void> {
-    await mkdir(join(this.folder, 'files'), {recursive: true});
-    await this.write('call', call);
+  create(call: Documents['call']): void {
+    mkdirSync(join(this.folder, 'files'), {recursive: true});
+    this.write('call', call);
   }
 
-  async read<Name extends keyof Documents>(name: Name): Promise<Documents[Name] | undefined> {
-    try {
-      return JSON.parse(await readFile(join(this.folder, `${name}.json`), 'utf8'));
-    } catch (error) {
-      if (errnoOf(error) === 'ENOENT') return undefined;
-      throw error;
-    }
+  has(name: keyof Documents): boolean {
+    return existsSync(join(this.folder, `${name}.json`));
   }
 
-  write<Name extends keyof Documents>(name: Name, document: Documents[Name]): Promise<void> {
-    return this.#put(`${name}.json`, JSON.stringify(document), rename);
+  read<Name extends keyof Documents>(name: Name): Documents[Name] | undefined {
+    return this.has(name) ? JSON.parse(readFileSync(join(this.folder, `${name}.json`), 'utf8')) : undefined;
   }
 
-  /** Two processes may settle one call. The first one's account counts. */
-  async writeOnce(name: 'account', account: Account): Promise<Account> {
-    const place = (from: string, to: string): Promise<void> => link(from, to).finally(() => rm(from));
-    try {
-      await this.#put(`${name}.json`, JSON.stringify(account), place);
-      return account;
-    } catch (error) {
-      return (await this.read(name)) ?? Promise.reject(error);
-    }
+  write<Name extends keyof Documents>(name: Name, document: Documents[Name]): void {
+    this.#put(`${name}.json`, JSON.stringify(document), renameSync);
   }
 
-  remove(name: keyof Documents): Promise<void> {
-    return rm(join(this.folder, `${name}.json`), {force: true});
+  /** Throws if there is one. Two processes may settle one call, and the first one's account counts. */
+  writeOnce(name: 'account', account: Account): void {
+    this.#put(`${name}.json`, JSON.stringify(account), linkSync);
   }
 
-  async keep({kind, bytes}: Content): Promise<Version> {
-    const hash = hashOf(bytes);
-    await this.#put(join('files', hash), bytes, rename);
-    return {kind, hash};
+  remove(name: keyof Documents): void {
+    rmSync(join(this.folder, `${name}.json`), {force: true});
+  }
+
+  keep({kind, bytes}: Content): Version {
+    const version = {kind, hash: hashOf(bytes)};
+    if (!existsSync(this.fileOf(version))) this.#put(join('files', version.hash), bytes, renameSync);
+    return version;
   }
 
   fileOf({hash = ''}: Version): string {
@@ -117,28 +114,30 @@ export class FileRecord {
   }
 
   /** Runs `work` in a folder that is gone afterwards. */
-  async inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
-    const folder = join(this.folder, `scratch-${this.#unique()}`);
-    await mkdir(folder);
-    return work(folder).finally(() => rm(folder, {recursive: true, force: true}));
+  inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    const folder = join(this.folder, `scratch-${uniqueName()}`);
+    mkdirSync(folder);
+    return work(folder).finally(() => this.#chores.delete(folder));
   }
 
   /** Drops what only a further snapshot would need, such as the copies of files that have not changed. */
   async shrinkTo(changes: Change[]): Promise<void> {
-    await Promise.all([this.remove('snapshot'), rm(join(this.folder, 'work'), {recursive: true, force: true})]);
+    this.remove('snapshot');
     const needed = new Set(changes.flatMap(({before, after}) => [before?.hash, after?.hash]));
-    const unneeded = (await readdir(join(this.folder, 'files'))).filter(name => !needed.has(name));
-    await Promise.all(unneeded.map(name => rm(join(this.folder, 'files', name), {force: true})));
+    const unneeded = readdirSync(join(this.folder, 'files')).filter(name => !needed.has(name));
+    await Promise.allSettled(unneeded.map(name => unlink(join(this.folder, 'files', name))));
+    this.#chores.delete(join(this.folder, 'work'));
   }
 
   /** Whole or not at all. */
-  async #put(name: string, data: string | Buffer, place: (from: string, to: string) => Promise<void>): Promise<void> {
-    const draft = join(this.folder, `draft-${this.#unique()}`);
-    await writeFile(draft, data).catch(async error => {
-      await rm(draft, {force: true});
-      throw error;
-    });
-    await place(draft, join(this.folder, name));
+  #put(name: string, data: string | Buffer, place: (from: string, to: string) => void): void {
+    const draft = join(this.folder, `draft-${uniqueName()}`);
+    try {
+      writeFileSync(draft, data);
+      place(draft, join(this.folder, name));
+    } finally {
+      if (existsSync(draft)) rmSync(draft);
+    }
   }
 }
 

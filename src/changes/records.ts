@@ -1,7 +1,8 @@
-import {existsSync, realpathSync} from 'node:fs';
-import {mkdir, readdir, rename, rm, writeFile} from 'node:fs/promises';
+import {existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync} from 'node:fs';
+import {readdir, rename, rm} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import type {PrivateFiles} from '../process/platform.js';
+import {type Chores, uniqueName} from './chores.js';
 import {FileRecord, hashOf, type Worktree} from './record.js';
 import {unregister} from './worktree.js';
 
@@ -12,22 +13,16 @@ const RIVALS_TO_TELL = 2;
 export class Records {
   readonly #stateDir: string;
   readonly #files: PrivateFiles;
-  readonly #unique: () => string;
-  readonly #removals = new Set<Promise<unknown>>();
+  readonly #chores: Chores;
 
-  constructor(stateDir: string, files: PrivateFiles, unique: () => string) {
+  constructor(stateDir: string, files: PrivateFiles, chores: Chores) {
     this.#stateDir = stateDir;
     this.#files = files;
-    this.#unique = unique;
+    this.#chores = chores;
   }
 
   get realStateDir(): string {
     return realpathSync(this.#stateDir);
-  }
-
-  /** Resolves when the worktrees that were thrown away are gone from the disk. */
-  get idle(): Promise<unknown> {
-    return Promise.all(this.#removals);
   }
 
   of(id: string): FileRecord {
@@ -44,17 +39,17 @@ export class Records {
     this.#files.privateFolder(this.#stateDir, 'changes');
     const record = this.of(id);
     if (existsSync(record.folder)) {
-      const left = await this.worktreeOf(record);
+      const left = this.worktreeOf(record);
       if (left) throw new Error(`an earlier call with this id has left the worktree ${left.path}. Use another id`);
       await this.remove(record);
     }
-    await record.create({id});
+    record.create({id});
     return record;
   }
 
   async remove(record: FileRecord): Promise<void> {
     await this.removeWorktree(record);
-    await this.leave(record);
+    this.leave(record);
     await rm(record.folder, {recursive: true, force: true});
   }
 
@@ -68,64 +63,58 @@ export class Records {
   }
 
   /** The call's worktree, if that is still there. */
-  async worktreeOf(record: FileRecord): Promise<Worktree | undefined> {
-    const worktree = await record.read('worktree');
+  worktreeOf(record: FileRecord): Worktree | undefined {
+    const worktree = record.read('worktree');
     return worktree && existsSync(worktree.path) ? worktree : undefined;
   }
 
   /** To delete its files can take longer than a call may, so they are moved aside first. */
   async removeWorktree(record: FileRecord): Promise<void> {
-    const worktree = await record.read('worktree');
+    const worktree = record.read('worktree');
     if (!worktree) return;
     await unregister(worktree);
     // By its key, and never by a path that was read from the disk.
     const folder = join(this.#stateDir, 'worktrees', basename(record.folder));
     if (!existsSync(folder)) return;
-    const aside = join(dirname(folder), `removed-${this.#unique()}`);
+    const aside = join(dirname(folder), `removed-${uniqueName()}`);
     await rename(folder, aside);
-    this.#delete(aside);
+    this.#chores.delete(aside);
   }
 
   /** Finishes what a process that was killed did not. */
   async sweep(): Promise<void> {
     const folder = join(this.#stateDir, 'worktrees');
     for (const name of await readdir(folder).catch(() => []))
-      if (name.startsWith('removed-')) this.#delete(join(folder, name));
-    await this.idle;
+      if (name.startsWith('removed-')) this.#chores.delete(join(folder, name));
+    await this.#chores.done;
   }
 
   /** Notes that the call writes in this repository. It and any other that does so too learn of each other. */
-  async enter(id: string, root: string, isLive: (id: string) => boolean): Promise<void> {
+  enter(id: string, root: string, isLive: (id: string) => boolean): void {
     const [record, folder] = [this.of(id), join(this.#stateDir, 'changes', 'open')];
     const place = keyOf(root);
     const marker = `${place}-${keyOf(id)}`;
-    await Promise.all([mkdir(folder, {recursive: true}), record.write('call', {id, marker})]);
-    await writeFile(join(folder, marker), '');
+    record.write('call', {id, marker});
+    mkdirSync(folder, {recursive: true});
+    writeFileSync(join(folder, marker), '');
     let told = 0;
-    for (const name of (await readdir(folder)).filter(each => each.startsWith(place) && each !== marker)) {
+    for (const name of readdirSync(folder).filter(each => each.startsWith(place) && each !== marker)) {
       const other = this.#withKey(name.slice(place.length + 1));
-      const rival = await other.read('call');
+      const rival = other.read('call');
       if (!rival || !isLive(rival.id)) continue;
-      await Promise.all([other.write('rival', {id}), record.write('rival', {id: rival.id})]);
+      other.write('rival', {id});
+      record.write('rival', {id: rival.id});
       if (++told === RIVALS_TO_TELL) break;
     }
   }
 
-  async leave(record: FileRecord): Promise<void> {
-    const marker = (await record.read('call'))?.marker;
-    if (marker) await rm(join(this.#stateDir, 'changes', 'open', basename(marker)), {force: true});
+  leave(record: FileRecord): void {
+    const marker = record.read('call')?.marker;
+    if (marker) rmSync(join(this.#stateDir, 'changes', 'open', basename(marker)), {force: true});
   }
 
   #withKey(key: string): FileRecord {
-    return new FileRecord(join(this.#stateDir, 'changes', key), this.#unique);
-  }
-
-  #delete(folder: string): void {
-    const removal: Promise<unknown> = rm(folder, {recursive: true, force: true})
-      // The next prune tries again.
-      .catch(() => {})
-      .then(() => this.#removals.delete(removal));
-    this.#removals.add(removal);
+    return new FileRecord(join(this.#stateDir, 'changes', key), this.#chores);
   }
 }
 

@@ -20,7 +20,7 @@ const LEADS_OUT = /(?:^|\/)(?:\.{0,2}|\.git[ .]*|git~1)(?:\/|$)/i;
 
 export async function restore(account: Account, restoring: Restoring, isDryRun: boolean): Promise<Restored> {
   const {direction, tree, record} = restoring;
-  const last = await record.read('restored');
+  const last = record.read('restored');
   const done = new Map(last?.direction === direction ? last.results : []);
   const planFor = (change: Change): Promise<Plan> => planOf(change, done.get(change.path), restoring);
   const plans = await pMap(account.changes.filter(isWhole), planFor, AT_ONCE);
@@ -33,7 +33,7 @@ export async function restore(account: Account, restoring: Restoring, isDryRun: 
   if (isDryRun) return {paths: due.map(({path}) => path), conflicts};
 
   // A second merge might find the same lines again elsewhere, so a repeat goes by this.
-  await record.write('restored', {direction, results: plans.map(({path, version}) => [path, identityOf(version)])});
+  record.write('restored', {direction, results: plans.map(({path, version}) => [path, identityOf(version)])});
   const moved = await carryOut(due, restoring);
   if (moved.length > 0) return {paths: [], conflicts: moved};
   const emptied = direction === 'undo' ? account.folders.made : account.folders.removed;
@@ -60,7 +60,7 @@ async function planOf({path, before, after}: Change, done: string | undefined, r
     path,
     stats,
     action: 'write',
-    version: {...(await record.keep(result)), permissions: permissionsOf(result.kind, stats, to)},
+    version: {...record.keep(result), permissions: permissionsOf(result.kind, stats, to)},
   };
 }
 

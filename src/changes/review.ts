@@ -59,7 +59,7 @@ export class Review {
         `Nothing was changed. ${doubts.join(' ')} Read the diff, and pass --force (\`force\`) to ${direction} what it has.`,
       );
     return this.#parts.jobs.start(WRITING, async git => {
-      const [worktree, rival] = await Promise.all([record.read('worktree'), record.read('rival')]);
+      const [worktree, rival] = [record.read('worktree'), record.read('rival')];
       const root = worktree?.origin ?? account.root;
       const refused = how.within
         ? offLimitsToModels(
@@ -90,7 +90,7 @@ export class Review {
   discard(id: string): Promise<string | undefined> {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async () => {
-      const worktree = await records.worktreeOf(records.of(id));
+      const worktree = records.worktreeOf(records.of(id));
       await records.removeWorktree(records.of(id));
       return worktree?.path;
     });
@@ -101,8 +101,8 @@ export class Review {
     const {records} = this.#parts;
     const found: {id: string; path: string}[] = [];
     for (const record of await records.all()) {
-      const worktree = await records.worktreeOf(record);
-      const call = worktree && (await record.read('call'));
+      const worktree = records.worktreeOf(record);
+      const call = worktree && record.read('call');
       if (worktree && call) found.push({id: call.id, path: worktree.path});
     }
     return found;
@@ -113,8 +113,8 @@ export class Review {
     const {records, jobs, stateOf} = this.#parts;
     return jobs.start(WRITING, async () => {
       for (const record of await records.all()) {
-        const call = await record.read('call');
-        if (call && !stateOf(call.id) && (force || !(await records.worktreeOf(record)))) await records.remove(record);
+        const call = record.read('call');
+        if (call && !stateOf(call.id) && (force || !records.worktreeOf(record))) await records.remove(record);
       }
       await records.sweep();
     });
@@ -122,12 +122,13 @@ export class Review {
 
   async #open(id: string, why: string): Promise<{record: FileRecord; account: Account}> {
     const record = this.#parts.records.of(id);
-    const taken = await record.read('account');
-    const {warnings = []} = taken || !(await record.read('snapshot')) ? {} : await this.#ledger.close(id, LATE);
-    const account = taken ?? (await record.read('account'));
+    const taken = record.read('account');
+    const {warnings = []} =
+      taken || !record.has('snapshot') ? {} : await this.#ledger.close(id, {hasRun: true, doubt: LATE});
+    const account = taken ?? record.read('account');
     if (account) return {record, account};
     if (warnings.length > 0) throw new BridgeError('FILES_UNAVAILABLE', warnings.join(' '));
-    throw invalid((await record.read('failure'))?.message ?? `The call ${id} has no patch, since ${why}.`);
+    throw invalid(record.read('failure')?.message ?? `The call ${id} has no patch, since ${why}.`);
   }
 
   async #write(
@@ -148,9 +149,9 @@ export class Review {
   /** A worktree goes once its changes are applied, unless it holds more than they do. */
   async #retire(id: string, record: FileRecord, account: Account, git: Git): Promise<string[]> {
     const {records} = this.#parts;
-    const worktree = await records.worktreeOf(record);
+    const worktree = records.worktreeOf(record);
     if (!worktree) return [];
-    const closedAt = (await record.read('call'))?.closedAt ?? account.takenAt;
+    const closedAt = record.read('call')?.closedAt ?? account.takenAt;
     const edited = await editedSince(worktree, closedAt, git).catch(() => ['its files']);
     const more =
       edited.length > 0

@@ -1,4 +1,5 @@
 import type {BigIntStats} from 'node:fs';
+import {setImmediate as nextTurn} from 'node:timers/promises';
 import type {Git} from './git.js';
 import type {FileRecord, Version} from './record.js';
 import type {IndexEntry} from './survey.js';
@@ -24,7 +25,7 @@ export class Shelf {
     const kind = this.#tree.kindOf(stats);
     if (!stats || !kind) return undefined;
     const bytes = this.#takeRoom(Number(stats.size)) && (await this.#tree.read(path, kind).catch(() => undefined));
-    return {kind, ...(bytes && (await this.#record.keep({kind, bytes}))), permissions: Number(stats.mode & 0o777n)};
+    return {kind, ...(bytes && this.#record.keep({kind, bytes})), permissions: Number(stats.mode & 0o777n)};
   }
 
   /** Copies blobs out of the repository, whose `gc` may drop them. Gives the version of each entry. */
@@ -32,17 +33,15 @@ export class Shelf {
     const hashes = new Map<string, string | undefined>();
     const read = async (oids: string[], maxBytes?: number): Promise<void> => {
       const output = await git.bytes(['cat-file', '--batch'], {input: `${oids.join('\n')}\n`, maxBytes});
-      const keeping: Promise<unknown>[] = [];
       for (let at = 0; at < output.length; ) {
         const start = output.indexOf('\n', at) + 1;
         const [oid = '', type, size] = output.toString('latin1', at, start - 1).split(' ');
         at = type === 'missing' ? start : start + Number(size) + 1;
-        if (type !== 'blob') continue;
-        const bytes = output.subarray(start, at - 1);
-        keeping.push(this.#record.keep({kind: 'file', bytes}).then(({hash}) => hashes.set(oid, hash)));
-        if (keeping.length === 16) await Promise.all(keeping.splice(0));
+        if (type === 'blob')
+          hashes.set(oid, this.#record.keep({kind: 'file', bytes: output.subarray(start, at - 1)}).hash);
+        // The journal's requests wait in this process too.
+        if (hashes.size % 256 === 255) await nextTurn();
       }
-      await Promise.all(keeping);
     };
     const oids = [...new Set(entries.map(({oid}) => oid))];
     // To ask for their sizes first would cost every call a process.

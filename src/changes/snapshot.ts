@@ -51,8 +51,6 @@ export async function takeSnapshot(cwd: string, taking: Taking): Promise<Snapsho
 }
 
 async function lookAt(folder: string, prefix: string, part: number, {git, record, stateDir}: Taking): Promise<Looked> {
-  const listing = git.in(folder).bytes(['ls-files', '-z', '--stage', '-v', '--full-name', ':/']);
-  listing.catch(() => {});
   const [repository, settings] = await Promise.all([repositoryAt(git, folder), coreSettingsAt(git, folder)]);
   const {root} = repository;
   if (prefix !== '' && root !== folder) throw new Error(`${folder} has a .git, but is no repository`);
@@ -60,7 +58,8 @@ async function lookAt(folder: string, prefix: string, part: number, {git, record
   await copyGitDir(repository, settings, gitDir);
   const own = through(git, gitDir, root);
   const flags = ['--ignored=matching', ...scopeOf(root, folder, stateDir)];
-  let [found, index] = await Promise.all([survey(own, flags), listing.then(bytes => `\0${bytes.toString('latin1')}`)]);
+  const listing = (): Promise<string> => own.text(['ls-files', '-z', '--stage', '-v']).then(text => `\0${text}`);
+  let [found, index] = await Promise.all([survey(own, flags), listing()]);
 
   const hasAttributes = [index, ...found.untracked, ...found.ignored].some(text => text.includes('.gitattributes'));
   const {converted, filtered} = await conversionsIn(git.in(root), repository, settings, hasAttributes);

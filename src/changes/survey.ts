@@ -1,7 +1,7 @@
 // A snapshot looks at a repository through a git folder of its own, with a copy of the index. That folder names no program
 // and converts nothing, and git writes to no other.
-import {constants} from 'node:fs';
-import {copyFile, mkdir, readdir, stat, utimes, writeFile} from 'node:fs/promises';
+import {constants, mkdirSync, writeFileSync} from 'node:fs';
+import {copyFile, readdir, stat, utimes, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {errnoOf} from '../settlement/errors.js';
 import type {Git} from './git.js';
@@ -17,10 +17,10 @@ export type IndexEntry = {mode: string; oid: string; path: string};
 export type Survey = {differing: IndexEntry[]; untracked: string[]; ignored: string[]};
 
 /** An empty git folder. `config` has lines of its `core` section. */
-export async function makeGitDir(gitDir: string, {head = NO_COMMIT, attributes = '', config = ''} = {}): Promise<void> {
-  await Promise.all(['objects/info', 'refs', 'info'].map(name => mkdir(join(gitDir, name), {recursive: true})));
+export function makeGitDir(gitDir: string, {head = NO_COMMIT, attributes = '', config = ''} = {}): void {
+  for (const name of ['objects/info', 'refs', 'info']) mkdirSync(join(gitDir, name), {recursive: true});
   const files = {HEAD: head, 'info/attributes': attributes, config: `[core]\n${config}`};
-  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(gitDir, name), text)));
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(gitDir, name), text);
 }
 
 export async function copyGitDir(from: Repository, settings: Map<string, string>, gitDir: string): Promise<void> {
@@ -29,8 +29,8 @@ export async function copyGitDir(from: Repository, settings: Map<string, string>
   );
   const format = `repositoryformatversion = 1\n[extensions]\nobjectFormat = ${from.objectFormat}\n`;
   const config = `${carried.join('')}untrackedCache = false\nsplitIndex = false\n${format}`;
-  const making = makeGitDir(gitDir, {head: from.head.commit, attributes: AS_THEY_ARE, config});
-  const [names] = await Promise.all([readdir(from.gitDir), making]);
+  makeGitDir(gitDir, {head: from.head.commit, attributes: AS_THEY_ARE, config});
+  const names = await readdir(from.gitDir);
   const indexes = names.filter(name => name === 'index' || name.startsWith('sharedindex.'));
   await Promise.all([
     writeFile(join(gitDir, 'objects/info/alternates'), `${join(from.commonDir, 'objects')}\n`),

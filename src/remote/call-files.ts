@@ -1,4 +1,5 @@
 // The files of a recorded call: their account at its end, and what a user asks of them afterwards.
+import type {Ending} from '../changes/ledger.js';
 import {whyNoGitAt} from '../changes/presence.js';
 import type {Restoring} from '../changes/review.js';
 import type {CallLog} from '../log/call-log.js';
@@ -13,9 +14,17 @@ const BESIDE_SURVIVORS =
   'Processes of the call were left when the second snapshot was taken, so it may lack what they wrote later.';
 
 /** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
-export async function closeAccount(id: string, log: CallLog, calls: StoredCalls, doubt?: string): Promise<void> {
+export async function closeAccount(
+  id: string,
+  log: CallLog,
+  calls: StoredCalls,
+  {hasRun, doubt}: Ending,
+): Promise<void> {
   const {budget, arbiter} = log;
-  const closing = calls.ledger.close(id, doubt ?? (arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined));
+  const closing = calls.ledger.close(id, {
+    hasRun,
+    doubt: doubt ?? (arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined),
+  });
   const failed = (cause: string): Awaited<typeof closing> => ({warnings: [unaccounted(cause)]});
   const inTime = await withinTicks(
     {...budget, ms: shareOf(budget, 'snapshot')},

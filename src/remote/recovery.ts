@@ -123,13 +123,14 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
 
   // A guardian comes at once, and so does whoever ends a host.
   const isLate = !how.endRange && !verdict && elapsedMs - (facts.at(-1)?.at ?? 0) > PROMPT_MS;
+  const hasRun = facts.some(fact => fact.type === 'launch' && fact.prepare === undefined);
   let hasWoken = false;
   const outcome = await settle(log, system, {
     abandoned: finding ? [] : open,
     endRange: how.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validator: validatorOf(spec),
     // The folder of a host elsewhere may be another than ours of that name.
-    account: isUnseen ? undefined : () => closeAccount(id, log, calls, isLate ? LATE : undefined),
+    account: isUnseen ? undefined : () => closeAccount(id, log, calls, {hasRun, doubt: isLate ? LATE : undefined}),
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};

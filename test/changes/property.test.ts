@@ -65,7 +65,7 @@ test(
         await ledger.begin(id, root, false);
         carryOut(root, agents);
         const after = filesOf(root);
-        const {changes, warnings} = await ledger.close(id);
+        const {changes, warnings} = await ledger.close(id, {hasRun: true});
         counts[id] = changes.files.length;
         expect(warnings).toEqual([]);
         for (const [direction, expected] of [

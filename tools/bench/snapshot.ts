@@ -17,7 +17,7 @@ const rounds = Number(process.argv[2] ?? 20);
 const model = await startScriptedModel();
 const scratch = realpathSync(mkdtempSync(join(model.home, 'bench-')));
 const {platform, clock} = createSystem();
-const {ledger} = openFiles(join(scratch, 'state'), platform, clock, () => undefined);
+const {ledger, close} = openFiles(join(scratch, 'state'), platform, clock, () => undefined);
 const providers = [codex({bin: codexBin, env: model.env, inheritEnv: false})];
 const bridge = createBridge({providers, stateDir: join(scratch, 'state')});
 const env = {PATH: process.env.PATH, HOME: model.home};
@@ -60,8 +60,9 @@ try {
       const first = await timed(() => ledger.begin(id, root, false));
       if (isEdited) edit(100);
       const second = await timed(async () =>
-        assert.equal((await ledger.close(id)).changes?.files.length, isEdited ? 10 : 0),
+        assert.equal((await ledger.close(id, {hasRun: true})).changes?.files.length, isEdited ? 10 : 0),
       );
+      await close();
       if (isEdited) execFileSync('git', ['checkout', '-q', 'p0/d5'], {cwd: root, env});
       return {first, second};
     };

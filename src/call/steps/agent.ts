@@ -127,6 +127,9 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
     !decided.isOpen && (session.hasShakenHands || (await scope.until(session.ask({action: 'handshake'}))));
   if (isReady && call.snapshotTaken) await scope.until(call.snapshotTaken);
   if (isReady) await call.recorder?.beforePrompt();
-  if (isReady && !decided.isOpen) void session.ask({action: 'start', text: spec.prompt});
+  if (isReady && !decided.isOpen) {
+    call.hasPrompted = true;
+    void session.ask({action: 'start', text: spec.prompt});
+  }
   await decided.opened;
 }

@@ -15,7 +15,8 @@ export const snapshot =
   async (scope, next) => {
     const {call, spec} = scope;
     if (call.account === 'taken') call.snapshotTaken = reopen(scope, calls);
-    else if (!call.snapshotTaken && whyNoGitAt(spec.setup.cwd) === undefined) call.snapshotTaken = begin(scope, calls);
+    else if (!call.snapshotTaken && (spec.worktree || !whyNoGitAt(spec.setup.cwd)))
+      call.snapshotTaken = begin(scope, calls);
     await next();
   };
 
