@@ -5,6 +5,8 @@ const VERDICT = {
   additionalProperties: false,
 };
 
+const MAX_PATCH_LENGTH = 200_000;
+
 /**
  * One agent changes the repository and the other reviews, until approval or the round limit.
  *
@@ -13,6 +15,8 @@ const VERDICT = {
  */
 export async function reviewLoop({bridge, name, task, cwd, rounds, writer, reviewer, tries = 5, onCall = () => {}}) {
   const sessions = {};
+  /** Of the writer's calls since the last review. One that was cut off has a patch too. */
+  const patches = [];
 
   async function step(round, role, request) {
     let resume = sessions[role];
@@ -22,6 +26,7 @@ export async function reviewLoop({bridge, name, task, cwd, rounds, writer, revie
       const call = bridge.start({...request, id, cwd, resume, label: name});
       onCall(call, {round, role, isOld});
       const outcome = await call.outcome;
+      if (outcome.changes?.files.length) patches.push(await bridge.diff(id));
       if (outcome.ok) {
         sessions[role] = outcome.sessionId;
         return outcome;
@@ -42,9 +47,15 @@ export async function reviewLoop({bridge, name, task, cwd, rounds, writer, revie
     const change = await step(round, 'write', {provider: writer, prompt, permissions: 'workspace-write'});
 
     const question = `Task: ${task}\n\nRound ${round}. Review the uncommitted changes. Their author says:\n${change.text}`;
-    const {structured} = await step(round, 'review', {provider: reviewer, prompt: question, schema: VERDICT});
+    const review = {provider: reviewer, prompt: question + shown(patches.splice(0).join('')), schema: VERDICT};
+    const {structured} = await step(round, 'review', review);
     if (structured.approved) return {approved: true, rounds: round, problems: []};
     problems = structured.problems;
   }
   return {approved: false, rounds, problems};
+}
+
+function shown(patch) {
+  const rest = patch.length > MAX_PATCH_LENGTH ? '\n(The patch goes on. Read the rest in the repository.)' : '';
+  return patch && `\n\nThis round's patch:\n${patch.slice(0, MAX_PATCH_LENGTH)}${rest}`;
 }

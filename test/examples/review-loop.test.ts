@@ -10,8 +10,13 @@ test('killed and started again, the loop goes on without paying twice for a step
   const isSecondChange = ({api, userMessages}) => api === 'responses' && userMessages.join().includes('Round 2.');
   let holds = true;
   const {model, cwd} = await setUpModel({
-    respond: request => (holds && isSecondChange(request) ? {hold: 'Half'} : script(request)),
+    respond: request => {
+      if (request.api === 'responses' && request.toolOutputs.length === 0) return {run: 'echo first > work'};
+      if (!holds || !isSecondChange(request)) return script(request);
+      return request.toolOutputs.length === 1 ? {run: 'echo second >> work'} : {hold: 'Half'};
+    },
   });
+  await execa('git', ['init', '-q'], {cwd, env: model.env, extendEnv: false});
   const bin = join(model.home, 'bin');
   mkdirSync(bin);
   symlinkSync(codexBin, join(bin, 'codex'));
@@ -21,7 +26,7 @@ test('killed and started again, the loop goes on without paying twice for a step
     execa(process.execPath, ['examples/review-loop/main.mjs', 'job', 'Improve it.', '--cwd', cwd], options);
 
   const first = start();
-  await model.waitForRequest(isSecondChange);
+  await model.waitForRequest(request => isSecondChange(request) && request.toolOutputs.length === 2);
   first.kill('SIGKILL');
   await first;
   holds = false;
@@ -38,5 +43,6 @@ test('killed and started again, the loop goes on without paying twice for a step
   expect(JSON.parse(stdout)).toEqual({approved: true, rounds: 2, problems: []});
   for (const {userMessages} of model.requests.slice(paidFor))
     expect(userMessages.join()).toMatch(/Round 1\..*Round 2\./s);
+  expect(model.requests.at(-1).userMessages.join()).toMatch(/\n\+first\n.*Round 2\..*\n first\n\+second\n/s);
   expect(processesIn(cwd)).toEqual([]);
 });

@@ -1,3 +1,5 @@
+import {execFileSync} from 'node:child_process';
+import {existsSync} from 'node:fs';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -303,4 +305,21 @@ test("a model chooses the effort and pictures in the session's folder; grants co
   expect(JSON.stringify(model.requests[0].body)).toContain(PNG.slice(0, 30));
   expect((await call('subagent_codex', {prompt, images: ['../a.png']})).text).toContain('outside the allowed folders');
   expect(await call('subagent_codex', {prompt, trust: true})).toMatchObject({isError: true});
+});
+
+test('a model may work in a worktree and read its patch, and apply it only where the agents may write', async () => {
+  const {ctx, load, call, cwd} = await setUp({agents: {codex: fake('changes/shell')}});
+  execFileSync('git', ['init', '-q', cwd]);
+  const reading = await load();
+  expect(ctx.tools.get('subagent_apply')).toBeUndefined();
+  await reading.unload();
+  await load({permissions: 'workspace-write', check: 'test -f new'});
+  const {text} = await call('subagent_codex', {prompt: 'echo a > new', worktree: true});
+  expect([text, existsSync(join(cwd, 'new'))]).toEqual([expect.stringContaining('\n  added    new +1 -0'), false]);
+  expect((await call('subagent_diff', {id: idIn(text)})).text).toContain('\n+a\n');
+  expect([(await call('subagent_apply', {id: idIn(text)})).isError, existsSync(join(cwd, 'new'))]).toEqual([
+    false,
+    true,
+  ]);
+  expect((await call('subagent_codex', {prompt: 'echo; exec /bin/rm new'})).text).toContain('CHECK_FAILED');
 });

@@ -6,6 +6,7 @@ import {StdioServerTransport} from '@modelcontextprotocol/server/stdio';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
 import {readRecording} from '../../src/replay/recording.js';
+import {repository} from '../changes/repository.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {CLI, commandLine, scratchFolder} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
@@ -58,7 +59,7 @@ async function connect(flags: string[] = [], home = homeWith()) {
 test('each agent is a tool, whose result is readable text and the outcome', async () => {
   const {client, call} = await connect([], homeWith({agents: {codex: agent, 'my-own': {type: 'codex', ...agent}}}));
   expect((await client.listTools()).tools.map(tool => tool.name)).toEqual(
-    ['codex', 'claude_code', 'my_own', 'wait', 'cancel', 'steer'].map(name => `subagent_${name}`),
+    ['codex', 'claude_code', 'my_own', 'wait', 'cancel', 'steer', 'diff'].map(name => `subagent_${name}`),
   );
   const {data, text, isError} = await call('my_own', {prompt: 'say {"a":1}', schema: {type: 'object'}});
   expect(data).toMatchObject({...completed('{"a":1}'), structured: {a: 1}});
@@ -229,4 +230,41 @@ test('a model chooses the effort and pictures in the allowed folders; grants com
   for (const input of [{trust: true}, {allow: ['rm']}, {addDirs: ['/']}, {mcpServers: {}}])
     expect((await call('codex', {prompt: 'say hi', ...input})).isError).toBe(true);
   expect(toolNamed('codex').annotations.readOnlyHint).toBe(false);
+});
+
+test('a model may read a patch, and apply one of its own calls inside the folders and beside no settings', async () => {
+  const home = homeWith({agents: {codex: {...agent, args: [fixture('changes/shell')]}}});
+  const {sh} = repository('', ':');
+  sh('git init -q; mkdir inner/conf; ln -s conf inner/.claude; echo a > inner/conf/a; commit', join(home, 'project'));
+  const flags = ['--permissions', 'workspace-write', '--folder', 'inner', '--check', 'test ! -e bad'];
+  const [{call, cwd}, other, reading] = await Promise.all([
+    connect(flags, home),
+    connect(flags, home),
+    connect([], home),
+  ]);
+  const work = (prompt: string, more = {}) =>
+    call('codex', {prompt, permissions: 'workspace-write', worktree: true, ...more});
+
+  const {data, text} = await work('seq 20000 > new');
+  const {id} = data;
+  expect(text).toContain("1 file +20000 -0, in a worktree and not yet in the user's folder");
+  const first = (await call('diff', {id})).data;
+  expect(first.patch).toContain('+++ b/inner/new\n');
+  expect((await reading.call('diff', {id, offset: first.nextOffset})).data.patch).toMatch(/^\+\d+\n/);
+  expect(reading.toolNamed('apply')).toBeUndefined();
+  expect((await other.call('apply', {id})).text).toContain('was not started here');
+  expect((await call('apply', {id})).data).toMatchObject({ok: true, files: ['inner/new']});
+
+  for (const script of [
+    'touch ../outside',
+    'touch .mcp.json',
+    'mkdir -p deep/.Codex; touch deep/.Codex/a',
+    'touch conf/settings.json',
+  ])
+    expect((await call('apply', {id: (await work(`touch fine; ${script}`)).data.id})).text).toContain(
+      'Nothing was changed',
+    );
+  expect(sh('git status --short', cwd)).toBe('?? inner/new');
+  expect((await work('touch bad')).data.error.code).toBe('CHECK_FAILED');
+  expect((await work(':', {check: 'true'})).isError).toBe(true);
 });
