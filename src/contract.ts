@@ -56,6 +56,8 @@ export type AskedSetup = {
 
 /** All that a provider needs before the prompt. */
 export type Setup = AskedSetup & {
+  /** With `worktree`: the folder that `cwd` is a copy of. What may not be read here may not be read there. */
+  origin?: string;
   /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
   budget?: Allowance;
   /** What stays read-only in `addDirs`, since git would run it outside the sandbox. */
@@ -164,7 +166,7 @@ export type Provider = {
   readonly supports: readonly Feature[];
   /** With `effort`: the levels that it takes, where those are fewer than the bridge knows. */
   readonly efforts?: readonly string[];
-  /** With `trust`: the files and folders that this loads, from the working folder or one above it. */
+  /** The project's settings, in the working folder or one above it. They are watched under `trust`, and copied into a worktree. */
   readonly projectFiles?: readonly string[];
   /** A sentence that says how to install the agent. */
   readonly install?: string;

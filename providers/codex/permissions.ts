@@ -95,7 +95,9 @@ async function hiddenIn(folders: string[], setup: Setup, channel: Channel): Prom
     const message = `The level sets aside what ${opening.file} opens to Codex's sandbox. If the task needs that, pass ${flags}.`;
     if (flags) channel.report({type: 'warning', message});
   }
-  return found?.filesystem ?? {};
+  const {filesystem = {}} = found ?? {};
+  const inFolder = filesystem[':workspace_roots'] ?? filesystem[':project_roots'];
+  return setup.origin && inFolder ? {[setup.origin]: inFolder, ...filesystem} : filesystem;
 }
 
 function missingFor({network, folders}: Opening, setup: Setup): string {

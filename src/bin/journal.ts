@@ -12,8 +12,9 @@ const host = new Peer(process.stdin, process.stdout, stateDir);
 
 // All that the host has sent is stored by now, even if it was killed. Recovery waits for the socket to close.
 void host.ended.then(async () => {
+  const closing = stateDir.closeFiles();
   await stateDir.stopListening();
   stateDir.close();
-  await stateDir.closeFiles();
+  await closing;
   process.exit();
 });

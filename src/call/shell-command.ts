@@ -1,3 +1,4 @@
+import {outsideAnyRepository} from '../changes/presence.js';
 import {Child} from '../process/child.js';
 import type {Scope} from './scope.js';
 
@@ -11,11 +12,12 @@ export async function startShellCommand(
   stage: {prepare: string} | {isCheck: true},
 ): Promise<Child | undefined> {
   const {system, recorder} = scope.call;
-  const {setup, teardownMs} = scope.spec;
+  const {setup, teardownMs, worktree} = scope.spec;
+  const env = worktree ? outsideAnyRepository(process.env) : process.env;
   const token = system.newToken();
   scope.note({type: 'launch', token, ...stage});
   await recorder?.beforeSpawn();
-  const launch = {...system.platform.shell(command), env: {...process.env, PWD: setup.cwd}, cwd: setup.cwd};
+  const launch = {...system.platform.shell(command), env: {...env, PWD: setup.cwd}, cwd: setup.cwd};
   const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
   if (!child) return undefined;
   const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));

@@ -1,11 +1,12 @@
 import {linkSync, mkdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {differenceFrom, foldersOf} from './compare.js';
-import type {Git} from './git.js';
+import {differenceFrom, foldersOf, movedIn} from './compare.js';
+import {failureOf, type Git} from './git.js';
 import {type Account, type Change, type FileRecord, identityOf, isWhole, type Snapshot} from './record.js';
 import {repositoryAt} from './repository.js';
 import type {Taking} from './snapshot.js';
+import {movedInWords} from './wording.js';
 
 /** What has changed since the snapshot, but for what a check has left. */
 export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Account> {
@@ -17,32 +18,37 @@ export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Ac
   ]);
   const byPath = byPathOf(difference.changes);
   for (const {path, left, instead} of record.read('leavings') ?? []) {
-    if (stateOf(byPath.get(path)) !== left) continue;
+    if (stateOf(byPath.get(path)) !== stateOf(left)) continue;
     if (instead) byPath.set(path, instead);
     else byPath.delete(path);
   }
   const changes = [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-  const [counts, folders] = await Promise.all([countLines(changes, git, record), foldersOf(changes, snapshot)]);
+  const [counts, folders, moved] = await Promise.all([
+    countLines(changes, git, record),
+    foldersOf(changes, snapshot),
+    movedIn(changes, snapshot),
+  ]);
   return {
+    ...difference,
     root,
     hasModes,
     changes: changes.map((change, index) => ({...change, added: 0, removed: 0, ...counts.get(index)})),
     folders,
     heads: {before: snapshot.head, after: repository?.head ?? {}},
-    uncovered: difference.uncovered,
+    doubt: moved.length > 0 ? movedInWords(moved) : undefined,
     takenAt: now,
   };
 }
 
-/** Before a further attempt: notes what has become different since this account, which is then a check's doing. */
+/** Notes what has become different since this account, which is then a check's doing. */
 export async function noteLeavings(snapshot: Snapshot, account: Account, taking: Taking): Promise<void> {
   const [before, now] = [account, await differenceFrom(snapshot, taking)].map(({changes}) => byPathOf(changes)) as [
     Map<string, Change>,
     Map<string, Change>,
   ];
   const leavings = [...new Set([...before.keys(), ...now.keys()])]
-    .map(path => ({path, left: stateOf(now.get(path)), instead: before.get(path)}))
-    .filter(({left, instead}) => left !== stateOf(instead));
+    .map(path => ({path, left: now.get(path), instead: before.get(path)}))
+    .filter(({left, instead}) => stateOf(left) !== stateOf(instead));
   taking.record.write('leavings', leavings);
 }
 
@@ -71,9 +77,9 @@ async function countLines(
       if (index % 256 === 255) await nextTurn();
     }
     const flags = ['--no-index', '--numstat', '-z', '--no-renames'];
-    const {code, stdout, stderr} = await git.plain.in(folder, {GIT_DIR: folder}).attempt(['diff', ...flags, 'a', 'b']);
-    if (code > 1) throw new Error(`git said: ${stderr.trim()}`);
-    const rows = stdout.toString().matchAll(/(\d+)\t(\d+)\t\0?(?:\/dev\/null\0)?[ab]\/(\d+)\0/g);
+    const finished = await git.plain.in(folder, {GIT_DIR: folder}).attempt(['diff', ...flags, 'a', 'b']);
+    if (finished.code > 1) throw failureOf(finished);
+    const rows = finished.stdout.toString().matchAll(/(\d+)\t(\d+)\t\0?(?:\/dev\/null\0)?[ab]\/(\d+)\0/g);
     return new Map(
       [...rows].map(([, added, removed, index]) => [Number(index), {added: Number(added), removed: Number(removed)}]),
     );

@@ -1,5 +1,5 @@
 import {randomBytes} from 'node:crypto';
-import {rm} from 'node:fs/promises';
+import {chmod, readdir, rm} from 'node:fs/promises';
 
 /** Deletes folders while nobody waits. */
 export class Chores {
@@ -10,7 +10,8 @@ export class Chores {
   }
 
   delete(folder: string): void {
-    const deleting: Promise<unknown> = rm(folder, {recursive: true, force: true})
+    const deleting: Promise<unknown> = remove(folder)
+      .catch(() => unlock(Buffer.from(folder)).then(() => remove(folder)))
       // A prune tries again.
       .catch(() => {})
       .then(() => this.#open.delete(deleting));
@@ -20,4 +21,15 @@ export class Chores {
 
 export function uniqueName(): string {
   return randomBytes(8).toString('hex');
+}
+
+function remove(folder: string): Promise<void> {
+  return rm(folder, {recursive: true, force: true});
+}
+
+/** Some tools, such as Go, make their folders read-only. No link is followed. */
+async function unlock(folder: Buffer): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, {encoding: 'latin1', withFileTypes: true}))
+    if (entry.isDirectory()) await unlock(Buffer.concat([folder, Buffer.from(`/${entry.name}`, 'latin1')]));
 }

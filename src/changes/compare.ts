@@ -1,30 +1,28 @@
 // The second snapshot. It keeps only what differs from the first.
+import {readdir} from 'node:fs/promises';
 import {join} from 'node:path';
 import pMap from 'p-map';
 import {shown} from './git.js';
-import {
-  type Account,
-  type Change,
-  type FileRecord,
-  identityOf,
-  type Part,
-  type Snapshot,
-  type Version,
-} from './record.js';
+import {ignoredBefore} from './old-rules.js';
+import {type Account, type Change, hashOf, identityOf, type Part, type Snapshot, type Version} from './record.js';
 import {Shelf} from './shelf.js';
-import {scopeOf, type Taking} from './snapshot.js';
-import {forgetHead, survey, through} from './survey.js';
-import {AT_ONCE, foldersAbove, parentOf, stampOf, WorkTree} from './work-tree.js';
+import type {Taking} from './snapshot.js';
+import {forgetHead, scopeOf, survey, through} from './survey.js';
+import {AT_ONCE, foldersAbove, stampOf, WorkTree} from './work-tree.js';
 
-export type Difference = {changes: Change[]; uncovered: string[]};
+export type Difference = {changes: Change[]} & Pick<Account, 'uncovered' | 'beyondPatch' | 'standIns'>;
+
+const EMPTY = hashOf('');
 
 type Comparing = Taking & {snapshot: Snapshot; tree: WorkTree; shelf: Shelf};
 
 export async function differenceFrom(snapshot: Snapshot, taking: Taking): Promise<Difference> {
   const tree = new WorkTree(snapshot.root, snapshot.hasModes);
-  const comparing = {...taking, snapshot, tree, shelf: new Shelf(tree, taking.record)};
+  const comparing = {...taking, snapshot, tree, shelf: new Shelf(tree, content => taking.record.keep(content))};
   const parts = await pMap(snapshot.parts, (part, index) => compare(part, index, comparing), {concurrency: 4});
-  return {changes: parts.flatMap(part => part.changes), uncovered: parts.flatMap(part => part.uncovered)};
+  const all = (list: Exclude<keyof Difference, 'changes'>): string[] => parts.flatMap(part => part[list]);
+  const changes = parts.flatMap(part => part.changes);
+  return {changes, uncovered: all('uncovered'), beyondPatch: all('beyondPatch'), standIns: all('standIns')};
 }
 
 async function compare(part: Part, index: number, comparing: Comparing): Promise<Difference> {
@@ -55,38 +53,44 @@ async function compare(part: Part, index: number, comparing: Comparing): Promise
   const changesOf = async (files: Part['own']): Promise<Change[]> =>
     (await pMap(files, changeOf, {...AT_ONCE, signal: git.signal})).flat();
   const asSeen = (version: Version): Version =>
-    version.kind === 'executable' && !snapshot.hasModes ? {...version, kind: 'file'} : version;
+    version.kind === 'executable' && !snapshot.hasModes ? {...version, kind: 'file', permissions: 0o755} : version;
   const ofTracked = async (): Promise<Change[]> => {
     const blobs = (await shelf.keepBlobs(own, tracked)).map(asSeen);
     return changesOf(tracked.map(({path}, at) => ({path, version: blobs[at]})));
   };
   const old = (await Promise.all([ofTracked(), changesOf(part.own)])).flat();
-  const wasIgnored = await oldRulesOf(old, record);
-  const fresh = untracked.filter(path => !wasIgnored(prefix + path));
+  record.secure(old);
+  const ignored = await ignoredBefore(untracked, old, {git: own, tree, prefix, record});
+  const fresh = untracked.filter(path => !ignored.has(path));
   const added = await changesOf(fresh.filter(path => !path.endsWith('/')).map(path => ({path})));
-  const filled = await pMap(
-    part.emptyModules,
-    async path => ((await tree.look(`${prefix}${path}/.git`)) ? `${path}/` : []),
-    AT_ONCE,
-  );
-  const uncovered = [...fresh.filter(path => path.endsWith('/')), ...filled.flat()].map(path => prefix + path);
-  return {changes: [...old, ...added], uncovered};
+  const isFilled = async (path: string): Promise<boolean> =>
+    (await tree.isFolder(prefix + path)) && (await readdir(tree.fileOf(prefix + path))).length > 0;
+  const filled = await pMap(part.emptyModules, async path => ((await isFilled(path)) ? `${path}/` : []), AT_ONCE);
+  const uncovered = [...fresh.filter(path => path.endsWith('/')), ...filled.flat(), ...found.unreadable.filter(isNew)];
+  const changes = [...old, ...added.filter(change => !isStandIn(change))];
+  return {
+    changes,
+    uncovered: uncovered.map(path => prefix + path),
+    beyondPatch: [...[...ignored].map(path => prefix + path), ...(prefix && changes.length > 0 ? [prefix] : [])],
+    standIns: added.filter(isStandIn).map(({path}) => path),
+  };
 }
 
-/** The first snapshot lists the ignored files that were there. This tells those that have come since, if the rules have changed. */
-async function oldRulesOf(changes: Change[], record: FileRecord): Promise<(path: string) => boolean> {
-  const files = changes.filter(({path, before}) => /(?:^|\/)\.gitignore$/.test(path) && before?.hash);
-  if (files.length === 0) return () => false;
-  const {default: ignore} = await import('ignore');
-  const rules = await pMap(files, async ({path, before}) => {
-    const text = (await record.contentOf(before))?.bytes.toString() ?? '';
-    return {
-      folder: parentOf(path) && `${parentOf(path)}/`,
-      patterns: ignore({ignorecase: false, allowRelativePaths: true}).add(text),
-    };
-  });
-  return path =>
-    rules.some(({folder, patterns}) => path.startsWith(folder) && patterns.ignores(shown(path.slice(folder.length))));
+/** Bubblewrap makes such a file to mount on, where a sandbox forbids one that is missing. An agent that is killed leaves them. */
+function isStandIn({after}: Change): boolean {
+  return after?.hash === EMPTY && after.permissions === 0o444;
+}
+
+/** Files that are new to the snapshot but older than it, and that no deletion explains. An undo would remove their only copy. */
+export async function movedIn(changes: Change[], {root, takenAt}: Snapshot): Promise<string[]> {
+  const tree = new WorkTree(root);
+  const isOlder = async (path: string): Promise<boolean> => {
+    const born = Number((await tree.look(path))?.birthtimeMs ?? 0);
+    return born > 0 && born < takenAt;
+  };
+  const added = changes.filter(({before}) => !before);
+  const older = (await pMap(added, async ({path}) => ((await isOlder(path)) ? path : []), AT_ONCE)).flat();
+  return older.length > changes.filter(({after}) => !after).length ? older : [];
 }
 
 /** Git knows nothing of folders. With these, an undo removes those that the call made, and no empty one of the user's. */

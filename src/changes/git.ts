@@ -1,11 +1,8 @@
 import {setMaxListeners} from 'node:events';
 import {devNull} from 'node:os';
 import type {Environment, Finished, Platform} from '../process/platform.js';
-import {findGit} from './presence.js';
+import {findGit, outsideAnyRepository} from './presence.js';
 
-/** In a git hook, these would point every command at that hook's repository. */
-const OF_ANOTHER_REPOSITORY =
-  /^GIT_(?:DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG|\w*OBJECT_DIRECTOR\w+|\w+_PATHSPECS|DIFF_OPTS|EXTERNAL_DIFF)$/;
 /** A repository's config may be an agent's work. Without a protocol, a partial clone fetches nothing either. */
 const NO_PROGRAMS = {
   flags: ['-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`],
@@ -27,8 +24,7 @@ export class Git {
   readonly #env: Environment;
 
   static onPath(run: Platform['run'], signal: AbortSignal): Git {
-    const inherited = Object.entries(process.env).filter(([name]) => !OF_ANOTHER_REPOSITORY.test(name));
-    const env = {...Object.fromEntries(inherited), ...NO_PROGRAMS.env};
+    const env = {...outsideAnyRepository(process.env), ...NO_PROGRAMS.env};
     // Each command listens to it.
     setMaxListeners(0, signal);
     return new Git(run, signal, findGit(), '/', env);
@@ -81,9 +77,9 @@ export class Git {
   }
 
   async bytes(args: string[], options?: Options): Promise<Buffer> {
-    const {code, stdout, stderr} = await this.attempt(args, options);
-    if (code === 0) return stdout;
-    throw new Error(`git said: ${stderr.replace(/\s+/g, ' ').trim().slice(0, 400) || `exit code ${code}`}`);
+    const finished = await this.attempt(args, options);
+    if (finished.code !== 0) throw failureOf(finished);
+    return finished.stdout;
   }
 
   async text(args: string[], input?: string | Buffer): Promise<string> {
@@ -92,8 +88,16 @@ export class Git {
 
   /** For a command with `-z`. */
   async records(args: string[]): Promise<string[]> {
-    return (await this.bytes(args)).toString('latin1').split('\0').slice(0, -1);
+    return recordsIn(await this.bytes(args));
   }
+}
+
+export function failureOf({code, stderr}: Finished): Error {
+  return new Error(`git said: ${stderr.replace(/\s+/g, ' ').trim().slice(0, 400) || `exit code ${code}`}`);
+}
+
+export function recordsIn(output: Buffer): string[] {
+  return output.toString('latin1').split('\0').slice(0, -1);
 }
 
 /** A path for a person, or for an argument. */

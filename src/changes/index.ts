@@ -2,8 +2,8 @@ import type {Platform} from '../process/platform.js';
 import type {Clock} from '../time/clock.js';
 import {Chores} from './chores.js';
 import {Jobs} from './jobs.js';
-import {Ledger, type Parts} from './ledger.js';
-import {Records} from './records.js';
+import {Ledger} from './ledger.js';
+import {Records, type StateOf} from './records.js';
 import {Review} from './review.js';
 
 export type Files = {ledger: Ledger; review: Review; close(): Promise<unknown>};
@@ -13,17 +13,18 @@ export function openFiles(
   stateDir: string,
   {files, run}: Pick<Platform, 'files' | 'run'>,
   clock: Clock,
-  stateOf: Parts['stateOf'],
+  stateOf: StateOf,
 ): Files {
   const chores = new Chores();
-  const records = new Records(stateDir, files, chores);
-  const parts = {records, jobs: new Jobs(run, clock), clock, stateOf};
+  const records = new Records(stateDir, files, chores, stateOf);
+  const parts = {records, jobs: new Jobs(run, clock), clock};
   const ledger = new Ledger(parts);
   return {
     ledger,
     review: new Review(parts, ledger),
     close() {
       parts.jobs.stop();
+      ledger.noteLoss();
       return chores.done;
     },
   };

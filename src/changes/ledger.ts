@@ -1,6 +1,4 @@
 import {existsSync} from 'node:fs';
-import {mkdir} from 'node:fs/promises';
-import {join, relative} from 'node:path';
 import {messageOf} from '../settlement/errors.js';
 import type {FileChange} from '../settlement/outcome.js';
 import {unaccounted} from '../settlement/verdicts.js';
@@ -11,32 +9,46 @@ import type {Jobs} from './jobs.js';
 import type {Account, FileRecord} from './record.js';
 import type {Records} from './records.js';
 import {repositoryAt} from './repository.js';
-import {scopeOf, type Taking, takeSnapshot} from './snapshot.js';
-import {filesOf, gapsOf, hasMoved, named, rivalryWith} from './wording.js';
-import {commitNamed, makeWorktree} from './worktree.js';
+import {type Taking, takeSnapshot} from './snapshot.js';
+import {scopeOf} from './survey.js';
+import {filesOf, gapsOf, hasMoved, named, rewrittenInWords, rivalryWith, standInsInWords} from './wording.js';
+import {commitNamed, copySettings, makeWorktree} from './worktree.js';
 
 /** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
 const UNWATCHED_MS = 60_000;
 
+/** A second snapshot that comes later than this after a host's end may well hold the user's own edits. */
+const PROMPT_MS = 60_000;
+const LATE = 'The second snapshot was taken long after the host was lost, so the changes may include later edits.';
+
 /** What a call's outcome says of its files. `root` is that of the folder in which it worked. */
 export type Closing = {changes?: {root: string; files: FileChange[]; worktree?: string}; warnings: string[]};
 
-/** `doubt` says why the changes may not be the call's. Without `hasRun`, no agent can have done any work. */
-export type Ending = {hasRun: boolean; doubt?: string};
+/**
+ * `doubt` says why the changes may not be the call's. Without `hasRun`, no agent can have done any work.
+ * `lastHeardAt` is for a host that was lost at some time after that.
+ */
+export type Ending = {hasRun: boolean; doubt?: string; lastHeardAt?: number};
 
-/** `stateOf` asks the journal. */
-export type Parts = {records: Records; jobs: Jobs; clock: Clock; stateOf(id: string): string | undefined};
+export type Parts = {records: Records; jobs: Jobs; clock: Clock};
 
 /** Accounts for the files of calls that are running. Its caller keeps the time, and `interrupt`s what takes too long. */
 export class Ledger {
   readonly #parts: Parts;
+  /** The calls of this process's host that have a first snapshot and no end. */
+  readonly #open = new Set<string>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  /** Gives the folder in the worktree that stands for `cwd`. */
-  makeWorktree(id: string, cwd: string, baseRef: string | undefined): Promise<{cwd: string; warnings: string[]}> {
+  /** `settings` are the paths that the call's agents load from a project. Gives the roots of the repository and of its copy. */
+  makeWorktree(
+    id: string,
+    cwd: string,
+    baseRef: string | undefined,
+    settings: string[],
+  ): Promise<{origin: string; copy: string; warnings: string[]}> {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async anywhere => {
       const repository = await repositoryAt(anywhere, cwd);
@@ -46,25 +58,24 @@ export class Ledger {
       const record = await records.create(id);
       const worktree = {path: records.placeForWorktree(id, root), origin: root, commonDir, base};
       record.write('worktree', worktree);
-      const inner = await makeWorktree(worktree, repository, git, scopeOf(root, cwd, records.realStateDir));
-      const folder = join(worktree.path, relative(root, cwd));
-      await mkdir(folder, {recursive: true});
+      const inner = await makeWorktree(worktree, repository, git, scopeOf(root, cwd, records.realStateDir).pathspec);
+      await copySettings(worktree, cwd, settings);
       const lack = `The worktree lacks the files of ${named(inner)}, each a repository of its own. If the task needs them, pass a --prepare such as "git submodule update --init".`;
-      return {cwd: folder, warnings: inner.length > 0 ? [lack] : []};
+      return {origin: root, copy: worktree.path, warnings: inner.length > 0 ? [lack] : []};
     });
   }
 
   /** Takes the first snapshot. */
   begin(id: string, cwd: string, isInWorktree: boolean): Promise<void> {
-    const {records, jobs, stateOf} = this.#parts;
-    const isLive = (other: string): boolean => (stateOf(other) ?? 'settled') !== 'settled';
+    const {records, jobs} = this.#parts;
     return jobs.start(id, async git => {
       const record = isInWorktree ? records.of(id) : await records.create(id);
       const snapshot = await takeSnapshot(cwd, this.#taking(git, record));
       // The agent may have gone ahead without it.
       git.signal.throwIfAborted();
       record.write('snapshot', snapshot);
-      if (!isInWorktree) records.enter(id, snapshot.root, isLive);
+      this.#open.add(id);
+      if (!isInWorktree) records.enter(id, snapshot.root);
     });
   }
 
@@ -87,11 +98,7 @@ export class Ledger {
 
   /** Before a further attempt: sets apart what a check has left. */
   noteLeavings(id: string): Promise<void> {
-    const record = this.#parts.records.of(id);
-    return this.#parts.jobs.start(id, async git => {
-      const [snapshot, account] = [record.read('snapshot'), record.read('account')];
-      if (snapshot && account) await noteLeavings(snapshot, account, this.#taking(git, record));
-    });
+    return this.#parts.jobs.start(id, git => this.#noteLeavings(this.#parts.records.of(id), git));
   }
 
   reopen(id: string): Promise<void> {
@@ -103,11 +110,29 @@ export class Ledger {
     return this.#instead(id, git => this.#close(id, git, ending));
   }
 
-  async #close(id: string, git: Git, {hasRun, doubt}: Ending): Promise<Closing> {
+  /** The host has gone. A silent call's facts would not show when. */
+  noteLoss(): void {
+    for (const id of this.#open) {
+      try {
+        this.#parts.records.of(id).write('lost', {at: this.#parts.clock.date()});
+      } catch {
+        // Recovery then goes by the last fact.
+      }
+    }
+  }
+
+  async #close(id: string, git: Git, {hasRun, lastHeardAt, ...ending}: Ending): Promise<Closing> {
     const {records, clock} = this.#parts;
     const record = records.of(id);
     if (!existsSync(record.folder)) return {warnings: []};
+    this.#open.delete(id);
+    const isLate =
+      clock.date() - (lastHeardAt === undefined ? Number.POSITIVE_INFINITY : (record.read('lost')?.at ?? lastHeardAt)) >
+      PROMPT_MS;
+    const doubt = isLate ? LATE : ending.doubt;
     const isOpen = record.has('snapshot');
+    // Without them the account is still right.
+    if (!doubt) await this.#noteLeavings(record, git).catch(() => {});
     const failures: string[] = [];
     const account = await this.#accountOf(record, git, doubt).catch(
       error => void failures.push(unaccounted(messageOf(error))),
@@ -116,7 +141,7 @@ export class Ledger {
     records.leave(record);
     if (!account && !hasRun) return records.remove(record).then(() => ({warnings: []}));
     if (!account) {
-      if (!isOpen) await record.shrinkTo([]);
+      if (!isOpen) record.shrink();
       const left = worktree
         ? [`The call's work is in ${worktree.path}. Take it from there, and then discard the worktree.`]
         : [];
@@ -127,15 +152,18 @@ export class Ledger {
     const isKept =
       worktree && (files.length > 0 || gaps.length > 0 || hasMoved(account) || account.doubt !== undefined);
     if (isKept) record.write('call', {id, closedAt: clock.date()});
-    await Promise.all([
-      isOpen && record.shrinkTo(account.changes),
-      worktree && !isKept && records.removeWorktree(record),
-    ]);
+    else if (worktree) await records.removeWorktree(record);
+    record.shrink();
+    const rewritten = (record.read('leavings') ?? []).flatMap(({path, left, instead}) =>
+      instead || left?.before ? path : [],
+    );
     return {
       changes: {root: account.root, files, ...(isKept && {worktree: worktree.path})},
       warnings: [
         ...gaps.map(gap => `${gap} So undo and apply need --force, and leave that as it is.`),
         ...(account.doubt && files.length > 0 ? [`${account.doubt} Read the diff: undo needs --force.`] : []),
+        ...(rewritten.length > 0 ? [rewrittenInWords(rewritten)] : []),
+        ...(account.standIns.length > 0 && !worktree ? [standInsInWords(account.standIns)] : []),
         ...(rival && files.length > 0 ? [rivalryWith(rival.id)] : []),
       ],
     };
@@ -146,7 +174,8 @@ export class Ledger {
     const [snapshot, taken] = [record.read('snapshot'), record.read('account')];
     if (taken || !snapshot) return taken;
     try {
-      const account = {...(await accountFor(snapshot, this.#taking(git, record))), doubt};
+      const account = await accountFor(snapshot, this.#taking(git, record));
+      account.doubt = doubt ?? account.doubt;
       git.signal.throwIfAborted();
       record.writeOnce('account', account);
       return account;
@@ -154,6 +183,13 @@ export class Ledger {
       // Another process that settles the call may have finished first, and cleared up.
       return record.read('account') ?? Promise.reject(error);
     }
+  }
+
+  /** There is something to note only if a check has followed an early second snapshot. */
+  async #noteLeavings(record: FileRecord, git: Git): Promise<void> {
+    const account = record.read('account');
+    const snapshot = account && record.read('snapshot');
+    if (snapshot) await noteLeavings(snapshot, account, this.#taking(git, record));
   }
 
   #instead<T>(id: string, work: (git: Git) => Promise<T>): Promise<T> {

@@ -1,6 +1,6 @@
 import {createHash} from 'node:crypto';
-import {existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs';
-import {readFile, unlink} from 'node:fs/promises';
+import {existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs';
+import {readFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {type Chores, uniqueName} from './chores.js';
 import type {Head} from './repository.js';
@@ -29,8 +29,12 @@ export type Account = Pick<Snapshot, 'root' | 'hasModes'> & {
   /** Those above a changed file that came or went. */
   folders: {made: string[]; removed: string[]};
   heads: {before: Head; after: Head};
-  /** Repositories that appeared inside, and whose files are not covered. */
+  /** Folders whose files are not covered: repositories that appeared inside, and those that cannot be read. */
   uncovered: string[];
+  /** New files that only the old rules ignore, and repositories inside that have changes. The patch cannot stand for them. */
+  beyondPatch: string[];
+  /** Empty files that a sandbox has left. */
+  standIns: string[];
   /** Why it may hold more than the call's own work, or less. */
   doubt?: string;
   takenAt: number;
@@ -44,10 +48,12 @@ type Documents = {
   snapshot: Snapshot;
   /** Why there is no snapshot, though the agent may have run. */
   failure: {message: string};
+  /** When the host's process ended, if the call had not. */
+  lost: {at: number};
   /** Another call that wrote in the repository at the same time. */
   rival: {id: string};
   /** What a check made of a path, and the change that stands instead for as long as the file stays so. */
-  leavings: {path: string; left: string; instead?: Change}[];
+  leavings: {path: string; left?: Change; instead?: Change}[];
   account: Account;
   /** What the last undo or apply made of each path, or was about to. */
   restored: {direction: string; results: [path: string, identity: string][]};
@@ -98,6 +104,21 @@ export class FileRecord {
     return version;
   }
 
+  /** For the first snapshot, most of whose files will not change. */
+  keepForNow({kind, bytes}: Content): Version {
+    const hash = hashOf(bytes);
+    writeFileSync(join(this.folder, 'work', hash), bytes);
+    return {kind, hash};
+  }
+
+  /** Keeps for good those of the first snapshot's files that these changes need. */
+  secure(changes: Change[]): void {
+    for (const {before} of changes) {
+      if (before?.hash && !existsSync(this.fileOf(before)))
+        linkSync(join(this.folder, 'work', before.hash), this.fileOf(before));
+    }
+  }
+
   fileOf({hash = ''}: Version): string {
     return join(this.folder, 'files', hash);
   }
@@ -121,11 +142,8 @@ export class FileRecord {
   }
 
   /** Drops what only a further snapshot would need, such as the copies of files that have not changed. */
-  async shrinkTo(changes: Change[]): Promise<void> {
+  shrink(): void {
     this.remove('snapshot');
-    const needed = new Set(changes.flatMap(({before, after}) => [before?.hash, after?.hash]));
-    const unneeded = readdirSync(join(this.folder, 'files')).filter(name => !needed.has(name));
-    await Promise.allSettled(unneeded.map(name => unlink(join(this.folder, 'files', name))));
     this.#chores.delete(join(this.folder, 'work'));
   }
 

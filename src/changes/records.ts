@@ -9,13 +9,18 @@ import {unregister} from './worktree.js';
 /** With two or more at work in a repository, all have been told already. */
 const RIVALS_TO_TELL = 2;
 
+/** Asks the journal. There is no state for a call that it does not have. */
+export type StateOf = (id: string) => string | undefined;
+
 /** The parts of a state directory that hold calls' files: `changes`, with a record for each call, and `worktrees`. */
 export class Records {
   readonly #stateDir: string;
   readonly #files: PrivateFiles;
   readonly #chores: Chores;
+  readonly #stateOf: StateOf;
 
-  constructor(stateDir: string, files: PrivateFiles, chores: Chores) {
+  constructor(stateDir: string, files: PrivateFiles, chores: Chores, stateOf: StateOf) {
+    this.#stateOf = stateOf;
     this.#stateDir = stateDir;
     this.#files = files;
     this.#chores = chores;
@@ -90,22 +95,34 @@ export class Records {
   }
 
   /** Notes that the call writes in this repository. It and any other that does so too learn of each other. */
-  enter(id: string, root: string, isLive: (id: string) => boolean): void {
+  enter(id: string, root: string): void {
     const [record, folder] = [this.of(id), join(this.#stateDir, 'changes', 'open')];
-    const place = keyOf(root);
-    const marker = `${place}-${keyOf(id)}`;
+    const marker = `${keyOf(root)}-${keyOf(id)}`;
     record.write('call', {id, marker});
     mkdirSync(folder, {recursive: true});
     writeFileSync(join(folder, marker), '');
     let told = 0;
-    for (const name of readdirSync(folder).filter(each => each.startsWith(place) && each !== marker)) {
-      const other = this.#withKey(name.slice(place.length + 1));
-      const rival = other.read('call');
-      if (!rival || !isLive(rival.id)) continue;
-      other.write('rival', {id});
-      record.write('rival', {id: rival.id});
+    for (const rival of this.writersIn(root)) {
+      if (rival === id) continue;
+      this.of(rival).write('rival', {id});
+      record.write('rival', {id: rival});
       if (++told === RIVALS_TO_TELL) break;
     }
+  }
+
+  /** The ids of the running calls that may write in this repository. */
+  *writersIn(root: string): Generator<string> {
+    const [folder, place] = [join(this.#stateDir, 'changes', 'open'), keyOf(root)];
+    for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+      const id = name.startsWith(place) ? this.#withKey(name.slice(place.length + 1)).read('call')?.id : undefined;
+      if (id !== undefined && (this.#stateOf(id) ?? 'settled') !== 'settled') yield id;
+    }
+  }
+
+  /** The record of a call that has been pruned. */
+  isOrphan(record: FileRecord): boolean {
+    const call = record.read('call');
+    return call !== undefined && this.#stateOf(call.id) === undefined;
   }
 
   leave(record: FileRecord): void {

@@ -5,7 +5,7 @@ import pMap from 'p-map';
 import type {Git} from './git.js';
 import {isSame, merged} from './merge.js';
 import {type Account, type Change, type FileRecord, hashOf, identityOf, isWhole, type Version} from './record.js';
-import {AT_ONCE, foldersAbove, parentOf, stampOf, WorkTree} from './work-tree.js';
+import {AT_ONCE, foldersAbove, type Kind, parentOf, stampOf, WorkTree} from './work-tree.js';
 
 export type Direction = 'undo' | 'apply';
 /** With conflicts, nothing was changed. */
@@ -22,7 +22,13 @@ export async function restore(account: Account, restoring: Restoring, isDryRun: 
   const {direction, tree, record} = restoring;
   const last = record.read('restored');
   const done = new Map(last?.direction === direction ? last.results : []);
-  const planFor = (change: Change): Promise<Plan> => planOf(change, done.get(change.path), restoring);
+  const rewritten = new Map(direction === 'undo' ? record.read('leavings')?.map(({path, left}) => [path, left]) : []);
+  const planFor = async (change: Change): Promise<Plan> => {
+    const plan = await planOf(change, done.get(change.path), restoring);
+    // What a check has made of the agent's work goes with that.
+    const left = plan.action === 'conflict' ? rewritten.get(change.path) : undefined;
+    return left && isWhole(left) ? planOf(left, undefined, restoring) : plan;
+  };
   const plans = await pMap(account.changes.filter(isWhole), planFor, AT_ONCE);
   const due = plans.filter(({action}) => action === 'write' || action === 'remove');
   const removed = new Set(due.flatMap(({path, action}) => (action === 'remove' ? path : [])));
@@ -60,19 +66,20 @@ async function planOf({path, before, after}: Change, done: string | undefined, r
     path,
     stats,
     action: 'write',
-    version: {...record.keep(result), permissions: permissionsOf(result.kind, stats, to)},
+    version: {...record.keep(result), permissions: permissionsOf(result.kind, kind, stats, to)},
   };
 }
 
 /** A file that is there keeps its own. Git knows only whether one is executable. */
 function permissionsOf(
-  kind: Version['kind'],
+  kind: Kind,
+  kindNow: Kind | undefined,
   stats: BigIntStats | undefined,
   to: Version | undefined,
 ): number | undefined {
   if (!stats?.isFile()) return to?.permissions;
   const now = Number(stats.mode & 0o777n);
-  if ((kind === 'executable') === Boolean(now & 0o100)) return now;
+  if (kind === kindNow) return now;
   return to?.permissions ?? (kind === 'executable' ? now | ((now & 0o444) >> 2) : now & ~0o111);
 }
 
@@ -100,10 +107,12 @@ async function carryOut(due: Plan[], {tree, record}: Restoring): Promise<string[
     await access(tree.fileOf(folder), constants.W_OK);
     const content = await record.contentOf(version);
     if (!content) return;
-    // The same name each time, so that a repeat takes over what a killed run has left.
-    const file = tree.fileOf(`${folder && `${folder}/`}.subagent-bridge-${hashOf(path).slice(0, 16)}`);
+    const draftIn = (each: string): Buffer =>
+      tree.fileOf(`${each && `${each}/`}.subagent-bridge-${hashOf(path).slice(0, 16)}`);
+    // A run that was killed may have left it, in whichever folder was the nearest then.
+    for (const each of [...folders.flat(), '']) await rm(draftIn(each), {force: true});
+    const file = draftIn(folder);
     drafts.set(path, file);
-    await rm(file, {force: true});
     if (content.kind === 'link') return symlink(content.bytes, file);
     await writeFile(file, content.bytes, {
       flag: 'wx',

@@ -1,14 +1,16 @@
-import {BridgeError, invalid} from '../settlement/errors.js';
+import {join} from 'node:path';
+import {isInside} from '../request/folder.js';
+import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
 import type {FileChange, Restoration} from '../settlement/outcome.js';
 import {commitTo} from './branch.js';
 import {offLimitsToModels} from './confine.js';
 import {type Git, shown} from './git.js';
 import type {Ledger, Parts} from './ledger.js';
 import {patchOf} from './patch.js';
-import type {Account, FileRecord} from './record.js';
+import type {Account, FileRecord, Worktree} from './record.js';
 import {repositoryAt} from './repository.js';
 import {type Direction, type Restored, restore} from './restore.js';
-import {filesOf, gapsOf, hasMoved, moveOf, named, rivalryWith} from './wording.js';
+import {doubtsOf, filesOf, gapsOf, hasMoved, moveOf, named, rivalryWith} from './wording.js';
 import {WorkTree} from './work-tree.js';
 import {editedSince} from './worktree.js';
 
@@ -22,6 +24,8 @@ export type Restoring = {
 
 /** Two calls' changes may be to one file, so all that writes the user's files takes turns. */
 const WRITING = '';
+const NOT_COMMITTED =
+  "A branch gets the call's changes alone. If they build on uncommitted work of yours, commit that first.";
 const LATE = 'The second snapshot was taken after the call had ended, so the changes may include later edits.';
 
 /** Does for a settled call's files what its user asks. `why` says why a call may have no record. */
@@ -34,55 +38,65 @@ export class Review {
     this.#ledger = ledger;
   }
 
-  async diff(id: string, why: string): Promise<{patch: string; warnings: string[]}> {
+  /** `within`: for a model, the real folders that it may see. */
+  async diff(id: string, why: string, within?: readonly string[]): Promise<{patch: string; warnings: string[]}> {
     const {record, account} = await this.#open(id, why);
-    return this.#parts.jobs.start(id, async git => ({
-      patch: await patchOf(account.changes, git, record),
-      warnings: [...gapsOf(account), ...(account.doubt ? [account.doubt] : [])],
-    }));
+    const root = record.read('worktree')?.origin ?? account.root;
+    const changes = account.changes.filter(
+      ({path}) => within?.some(folder => isInside(folder, join(root, shown(path)))) ?? true,
+    );
+    const hidden = account.changes.length - changes.length;
+    return {
+      patch: await this.#parts.jobs.start(id, git => patchOf(changes, git, record)),
+      warnings: [
+        ...doubtsOf(account),
+        ...(hidden > 0 ? [`The patch leaves out ${hidden} changed outside the allowed folders.`] : []),
+      ],
+    };
   }
 
   async stat(id: string, why: string): Promise<{files: FileChange[]; warnings: string[]}> {
     const {account} = await this.#open(id, why);
-    return {files: filesOf(account), warnings: [...gapsOf(account), ...(account.doubt ? [account.doubt] : [])]};
+    return {files: filesOf(account), warnings: doubtsOf(account)};
   }
 
-  async restore(id: string, why: string, direction: Direction, how: Restoring): Promise<Restoration> {
+  async undo(id: string, why: string, {force}: Restoring): Promise<Restoration> {
     const {record, account} = await this.#open(id, why);
-    const isUndo = direction === 'undo';
-    const doubts = [
-      ...gapsOf(account),
-      ...(isUndo && account.doubt && account.changes.length > 0 ? [account.doubt] : []),
-    ];
-    if (doubts.length > 0 && !how.force)
-      throw invalid(
-        `Nothing was changed. ${doubts.join(' ')} Read the diff, and pass --force (\`force\`) to ${direction} what it has.`,
-      );
-    return this.#parts.jobs.start(WRITING, async git => {
-      const [worktree, rival] = [record.read('worktree'), record.read('rival')];
-      const root = worktree?.origin ?? account.root;
-      const refused = how.within
-        ? offLimitsToModels(
-            account.changes.map(({path}) => shown(path)),
-            root,
-            how.within,
-          )
+    const isInWorktree = record.has('worktree');
+    // The same change may be in the folder as another call's.
+    if (isInWorktree && !record.has('restored') && !force)
+      return {
+        ok: true,
+        files: [],
+        conflicts: [],
+        warnings: [
+          `The call worked in a worktree, and was not applied to the folder. "subagent-bridge discard ${id}" removes that.`,
+        ],
+      };
+    if (!force) refuseIf(account.changes.length > 0 ? doubtsOf(account) : gapsOf(account), 'undo');
+    const undone = await this.#parts.jobs.start(WRITING, git => this.#write(account, 'undo', {}, git, record));
+    const moved =
+      !isInWorktree && hasMoved(account)
+        ? [`${moveOf(account)} Only files were changed, so no commit is dropped.`]
         : [];
+    return restorationOf(undone, account, record, moved);
+  }
+
+  async apply(id: string, why: string, how: Restoring): Promise<Restoration> {
+    const {record, account} = await this.#open(id, why);
+    if (!how.force) refuseIf(gapsOf(account), 'apply');
+    return this.#parts.jobs.start(WRITING, async git => {
+      const root = record.read('worktree')?.origin ?? account.root;
+      const paths = account.changes.map(({path}) => shown(path));
+      const refused = how.within ? await offLimitsToModels(paths, root, how.within, git) : [];
       if (refused.length > 0)
         throw invalid(
           `Nothing was changed, since ${named(refused)} is outside the allowed folders or holds an agent's settings. The user can run "subagent-bridge apply ${id}".`,
         );
-      const {paths, conflicts} = await this.#write(account, {root, base: worktree?.base}, direction, how, git, record);
-      const isDone = conflicts.length === 0;
-      const warnings = [
-        ...gapsOf(account),
-        ...(rival && paths.length > 0 ? [rivalryWith(rival.id)] : []),
-        ...(isUndo && !worktree && hasMoved(account)
-          ? [`${moveOf(account)} Only files were changed, so no commit is dropped.`]
-          : []),
-        ...(isDone && !isUndo && !how.dryRun ? await this.#retire(id, record, account, git) : []),
-      ];
-      return {ok: isDone, files: paths.map(shown), conflicts: conflicts.map(shown), warnings};
+      const applied = await this.#write(account, 'apply', how, git, record);
+      if (applied.conflicts.length > 0)
+        return restorationOf(applied, account, record, how.branch ? [NOT_COMMITTED] : []);
+      return restorationOf(applied, account, record, how.dryRun ? [] : await this.#retire(id, record, account, git));
     });
   }
 
@@ -91,6 +105,8 @@ export class Review {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async () => {
       const worktree = records.worktreeOf(records.of(id));
+      const [writer] = worktree ? records.writersIn(worktree.path) : [];
+      if (writer) throw invalid(`The call ${writer} is working in that worktree. Wait for it, or cancel it.`);
       await records.removeWorktree(records.of(id));
       return worktree?.path;
     });
@@ -110,11 +126,12 @@ export class Review {
 
   /** Removes the records, and with `force` the worktrees too, of the calls that the journal no longer has. */
   prune(force: boolean): Promise<void> {
-    const {records, jobs, stateOf} = this.#parts;
+    const {records, jobs} = this.#parts;
     return jobs.start(WRITING, async () => {
       for (const record of await records.all()) {
-        const call = record.read('call');
-        if (call && !stateOf(call.id) && (force || !records.worktreeOf(record))) await records.remove(record);
+        const worktree = records.worktreeOf(record);
+        const mayGo = !worktree || (force && [...records.writersIn(worktree.path)].length === 0);
+        if (mayGo && records.isOrphan(record)) await records.remove(record);
       }
       await records.sweep();
     });
@@ -133,12 +150,12 @@ export class Review {
 
   async #write(
     account: Account,
-    {root, base}: {root: string; base?: string},
     direction: Direction,
     {branch, dryRun = false}: Restoring,
     git: Git,
     record: FileRecord,
   ): Promise<Restored> {
+    const {origin: root = account.root, base} = record.read('worktree') ?? {};
     const tree = new WorkTree(root, account.hasModes);
     if (!(await tree.isFolder(''))) throw invalid(`The call's repository ${root} is gone. Make that folder again.`);
     if (!branch) return restore(account, {direction, tree, git, record}, dryRun);
@@ -151,12 +168,7 @@ export class Review {
     const {records} = this.#parts;
     const worktree = records.worktreeOf(record);
     if (!worktree) return [];
-    const closedAt = record.read('call')?.closedAt ?? account.takenAt;
-    const edited = await editedSince(worktree, closedAt, git).catch(() => ['its files']);
-    const more =
-      edited.length > 0
-        ? `${named(edited.map(shown))} changed in it after the call`
-        : gapsOf(account).length > 0 && 'the patch lacks a part of it';
+    const more = await this.#surplusOf(worktree, record, account, git).catch(messageOf);
     if (more)
       return [`The worktree ${worktree.path} stays, since ${more}. Remove it with "subagent-bridge discard ${id}".`];
     await records.removeWorktree(record);
@@ -167,4 +179,33 @@ export class Review {
           `The agent's own commits were not applied, only their changes. "git log ${after.commit?.slice(0, 10)}" shows them.`,
         ];
   }
+
+  async #surplusOf(worktree: Worktree, record: FileRecord, account: Account, git: Git): Promise<string | undefined> {
+    const [writer] = this.#parts.records.writersIn(worktree.path);
+    if (writer) return `the call ${writer} is working in it`;
+    if (gapsOf(account).length > 0) return 'the patch lacks a part of it';
+    if (account.beyondPatch.length > 0) return `the patch cannot stand for ${named(account.beyondPatch.map(shown))}`;
+    if ((await repositoryAt(git, worktree.path)).head.commit !== account.heads.after.commit)
+      return 'it has a commit from after the call';
+    const edited = await editedSince(worktree, record.read('call')?.closedAt ?? account.takenAt, git);
+    return edited.length > 0 ? `${named(edited.map(shown))} changed in it after the call` : undefined;
+  }
+}
+
+function refuseIf(doubts: string[], direction: Direction): void {
+  if (doubts.length === 0) return;
+  throw invalid(
+    `Nothing was changed. ${doubts.join(' ')} Read the diff, and pass --force (\`force\`) to ${direction} what it has.`,
+  );
+}
+
+function restorationOf(
+  {paths, conflicts}: Restored,
+  account: Account,
+  record: FileRecord,
+  more: string[],
+): Restoration {
+  const rival = paths.length > 0 ? record.read('rival') : undefined;
+  const warnings = [...gapsOf(account), ...(rival ? [rivalryWith(rival.id)] : []), ...more];
+  return {ok: conflicts.length === 0, files: paths.map(shown), conflicts: conflicts.map(shown), warnings};
 }

@@ -1,9 +1,9 @@
 import type {BigIntStats} from 'node:fs';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import type {Git} from './git.js';
-import type {FileRecord, Version} from './record.js';
+import type {Version} from './record.js';
 import type {IndexEntry} from './survey.js';
-import {kindOfMode, type WorkTree} from './work-tree.js';
+import {type Content, kindOfMode, type WorkTree} from './work-tree.js';
 
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;
@@ -13,19 +13,19 @@ const SMALL_BYTES = 256 * 1024;
 /** Keeps the content of one snapshot's files in the call's record, as far as the limits allow. */
 export class Shelf {
   readonly #tree: WorkTree;
-  readonly #record: FileRecord;
+  readonly #keep: (content: Content) => Version;
   #room = MAX_TOTAL_BYTES;
 
-  constructor(tree: WorkTree, record: FileRecord) {
+  constructor(tree: WorkTree, keep: (content: Content) => Version) {
     this.#tree = tree;
-    this.#record = record;
+    this.#keep = keep;
   }
 
   async keep(path: string, stats: BigIntStats | undefined): Promise<Version | undefined> {
     const kind = this.#tree.kindOf(stats);
     if (!stats || !kind) return undefined;
     const bytes = this.#takeRoom(Number(stats.size)) && (await this.#tree.read(path, kind).catch(() => undefined));
-    return {kind, ...(bytes && this.#record.keep({kind, bytes})), permissions: Number(stats.mode & 0o777n)};
+    return {kind, ...(bytes && this.#keep({kind, bytes})), permissions: Number(stats.mode & 0o777n)};
   }
 
   /** Copies blobs out of the repository, whose `gc` may drop them. Gives the version of each entry. */
@@ -37,8 +37,7 @@ export class Shelf {
         const start = output.indexOf('\n', at) + 1;
         const [oid = '', type, size] = output.toString('latin1', at, start - 1).split(' ');
         at = type === 'missing' ? start : start + Number(size) + 1;
-        if (type === 'blob')
-          hashes.set(oid, this.#record.keep({kind: 'file', bytes: output.subarray(start, at - 1)}).hash);
+        if (type === 'blob') hashes.set(oid, this.#keep({kind: 'file', bytes: output.subarray(start, at - 1)}).hash);
         // The journal's requests wait in this process too.
         if (hashes.size % 256 === 255) await nextTurn();
       }

@@ -1,15 +1,15 @@
 // The first snapshot: a copy of the index, which vouches for most files, and a copy of each file that it does not vouch for.
 import {isUtf8} from 'node:buffer';
 import {existsSync} from 'node:fs';
-import {homedir} from 'node:os';
-import {join, relative} from 'node:path';
+import {join} from 'node:path';
 import pMap from 'p-map';
-import {isInside, xdgFolder} from '../request/folder.js';
+import {xdgFolder} from '../request/folder.js';
 import {type Git, indexInfo, shown} from './git.js';
+import {isRootOfRepository} from './presence.js';
 import type {FileRecord, Part, Snapshot} from './record.js';
 import {coreSettingsAt, isOn, type Repository, repositoryAt} from './repository.js';
 import {Shelf} from './shelf.js';
-import {copyGitDir, type IndexEntry, survey, through} from './survey.js';
+import {copyGitDir, type IndexEntry, type Survey, scopeOf, survey, through} from './survey.js';
 import {AT_ONCE, stampOf, WorkTree} from './work-tree.js';
 
 /** Some file systems count time in steps of two seconds. */
@@ -35,7 +35,7 @@ export async function takeSnapshot(cwd: string, taking: Taking): Promise<Snapsho
     looked.push(...(await pMap(inner, lookInside, {concurrency: 4})));
   }
 
-  const shelf = new Shelf(tree, record);
+  const shelf = new Shelf(tree, content => record.keepForNow(content));
   const parts: Part[] = [];
   for (const {prefix, doubtful, ignored, inner, emptyModules} of looked) {
     const keep = async (path: string): Promise<Part['own'][number]> => {
@@ -57,13 +57,13 @@ async function lookAt(folder: string, prefix: string, part: number, {git, record
   const gitDir = record.gitDirOf(part);
   await copyGitDir(repository, settings, gitDir);
   const own = through(git, gitDir, root);
-  const flags = ['--ignored=matching', ...scopeOf(root, folder, stateDir)];
+  const look = (): Promise<Survey> => survey(own, scopeOf(root, folder, stateDir), ['--ignored=matching']);
   const listing = (): Promise<string> => own.text(['ls-files', '-z', '--stage', '-v']).then(text => `\0${text}`);
-  let [found, index] = await Promise.all([survey(own, flags), listing()]);
+  let [found, index] = await Promise.all([look(), listing()]);
 
   const hasAttributes = [index, ...found.untracked, ...found.ignored].some(text => text.includes('.gitattributes'));
   const {converted, filtered} = await conversionsIn(git.in(root), repository, settings, hasAttributes);
-  // Git takes these for unchanged without a look. Those outside a sparse checkout are not there.
+  // Git takes these for unchanged without a look. In a sparse checkout it looks at those that are there.
   const unwatched = entriesIn(
     index,
     isOn(settings.get('sparsecheckout')) ? /\0h (\d+) (\w+) 0\t([^\0]+)/g : /\0[hsS] (\d+) (\w+) 0\t([^\0]+)/g,
@@ -71,32 +71,23 @@ async function lookAt(folder: string, prefix: string, part: number, {git, record
   if (converted.length + unwatched.length > 0) {
     // Entered anew, each is compared with its file byte for byte.
     await own.text(['update-index', '-z', '--index-info'], indexInfo([...converted, ...unwatched]));
-    found = await survey(own, flags);
+    found = await look();
   }
 
   const modules = entriesIn(index, /\0\w (160000) (\w+) 0\t([^\0]+)/g).map(({path}) => path);
   const repositories = [...modules, ...found.untracked.flatMap(path => (path.endsWith('/') ? path.slice(0, -1) : []))];
   const isThere = (path: string): boolean =>
-    isUtf8(Buffer.from(path, 'latin1')) && existsSync(join(root, shown(path), '.git'));
+    isUtf8(Buffer.from(path, 'latin1')) && isRootOfRepository(join(root, shown(path)));
   const files = [...found.differing, ...filtered].map(({path}) => path);
   return {
     repository,
     hasModes: isOn(settings.get('filemode'), true),
     prefix,
     doubtful: [...new Set([...files, ...found.untracked.filter(path => !path.endsWith('/'))])],
-    ignored: found.ignored,
+    ignored: [...found.ignored, ...found.unreadable],
     inner: repositories.filter(isThere),
     emptyModules: modules.filter(path => !isThere(path)),
   };
-}
-
-/** Never the state directory. Of a repository that holds the whole home, as one for dotfiles does, only the call's folder. */
-export function scopeOf(root: string, folder: string, stateDir: string): string[] {
-  return [
-    '--',
-    ...(folder !== root && isInside(root, homedir()) ? [`:(literal)${relative(root, folder)}`] : []),
-    ...(isInside(root, stateDir) ? [`:(exclude,literal)${relative(root, stateDir)}`] : []),
-  ];
 }
 
 /** The entries whose blob may not be the file's own bytes. Those of a filter, such as Git LFS, are not worth comparing. */

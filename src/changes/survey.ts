@@ -2,19 +2,24 @@
 // and converts nothing, and git writes to no other.
 import {constants, mkdirSync, writeFileSync} from 'node:fs';
 import {copyFile, readdir, stat, utimes, writeFile} from 'node:fs/promises';
-import {join} from 'node:path';
+import {homedir} from 'node:os';
+import {join, relative} from 'node:path';
+import {isInside} from '../request/folder.js';
 import {errnoOf} from '../settlement/errors.js';
-import type {Git} from './git.js';
+import {failureOf, type Git, recordsIn} from './git.js';
 import type {Repository} from './repository.js';
 
 const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
 const NO_COMMIT = 'ref: refs/heads/none\n';
-const CARRIED = ['filemode', 'symlinks', 'ignorecase', 'precomposeunicode', 'excludesfile'];
+const CARRIED = ['filemode', 'symlinks', 'ignorecase', 'precomposeunicode', 'excludesfile', 'sparsecheckout'];
 
 export type IndexEntry = {mode: string; oid: string; path: string};
 
 /** How the files differ from the index. A folder ends with a slash; an untracked one is a repository. */
-export type Survey = {differing: IndexEntry[]; untracked: string[]; ignored: string[]};
+export type Survey = {differing: IndexEntry[]; untracked: string[]; ignored: string[]; unreadable: string[]};
+
+/** Where to look for untracked files. `isPartial`: that leaves out tracked ones too, which need a look of their own. */
+export type Scope = {pathspec: string[]; isPartial: boolean};
 
 /** An empty git folder. `config` has lines of its `core` section. */
 export function makeGitDir(gitDir: string, {head = NO_COMMIT, attributes = '', config = ''} = {}): void {
@@ -52,11 +57,37 @@ export function through(git: Git, gitDir: string, workTree: string): Git {
   return git.plain.in(workTree, {GIT_DIR: gitDir, GIT_WORK_TREE: workTree});
 }
 
+/** Never the state directory. Of a repository that holds the whole home, as one for dotfiles does, only the call's folder. */
+export function scopeOf(root: string, folder: string, stateDir: string): Scope {
+  const isPartial = folder !== root && isInside(root, homedir());
+  const pathspec = [
+    '--',
+    ...(isPartial ? [`:(literal)${relative(root, folder)}`] : []),
+    ...(isInside(root, stateDir) ? [`:(exclude,literal)${relative(root, stateDir)}`] : []),
+  ];
+  return {pathspec, isPartial};
+}
+
 /** `git` is one that `through` gave. */
-export async function survey(git: Git, more: string[] = []): Promise<Survey> {
-  const flags = ['--porcelain=v2', '-z', '--untracked-files=all', '--no-renames', '--ignore-submodules=all'];
-  const found: Survey = {differing: [], untracked: [], ignored: []};
-  for (const record of await git.records(['status', ...flags, ...more])) {
+export async function survey(git: Git, {pathspec, isPartial}: Scope, more: string[] = []): Promise<Survey> {
+  const found = await status(git, ['--untracked-files=all', ...more, ...pathspec]);
+  return isPartial ? {...found, differing: (await status(git, ['--untracked-files=no'])).differing} : found;
+}
+
+async function status(git: Git, flags: string[]): Promise<Survey> {
+  const finished = await git.attempt([
+    'status',
+    '--porcelain=v2',
+    '-z',
+    '--no-renames',
+    '--ignore-submodules=all',
+    ...flags,
+  ]);
+  if (finished.code !== 0) throw failureOf(finished);
+  const complaints = finished.stderr.matchAll(/could not open directory '(.+\/)': Permission denied/g);
+  const unreadable = [...complaints].map(([, folder = '']) => Buffer.from(folder).toString('latin1'));
+  const found: Survey = {differing: [], untracked: [], ignored: [], unreadable};
+  for (const record of recordsIn(finished.stdout)) {
     const [type, state = '', , , mode = '', , , oid = '', ...rest] = record.split(' ');
     if (type === '?') found.untracked.push(record.slice(2));
     else if (type === '!') found.ignored.push(record.slice(2));

@@ -18,8 +18,24 @@ export function gapsOf({changes, uncovered}: Account): string[] {
   return [
     unkept.length > 0 && `The patch lacks ${named(unkept)}: too large to keep, unreadable, or gone from git.`,
     uncovered.length > 0 &&
-      `The patch lacks the files of ${named(uncovered.map(shown))}: a repository that appeared during the call.`,
+      `The patch lacks the files of ${named(uncovered.map(shown))}: a repository that appeared during the call, or a folder that cannot be read.`,
   ].filter(gap => gap !== false);
+}
+
+export function doubtsOf(account: Account): string[] {
+  return [...gapsOf(account), ...(account.doubt ? [account.doubt] : [])];
+}
+
+export function movedInWords(paths: string[]): string {
+  return `${named(paths.map(shown))} came from a place that the patch does not cover, such as an ignored file, so undo would remove the only copy.`;
+}
+
+export function standInsInWords(paths: string[]): string {
+  return `A sandbox has left empty, read-only files, which are not in the patch: ${named(paths.map(shown))}. Delete them.`;
+}
+
+export function rewrittenInWords(paths: string[]): string {
+  return `The check itself changed ${named(paths.map(shown))}, and the patch lacks that. Use a check that changes no source, or run it again on the result.`;
 }
 
 export function rivalryWith(id: string): string {

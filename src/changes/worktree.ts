@@ -1,7 +1,8 @@
 import {constants, existsSync} from 'node:fs';
-import {copyFile, mkdir, readdir, readFile, rm, symlink} from 'node:fs/promises';
-import {join, resolve} from 'node:path';
+import {copyFile, cp, mkdir, readdir, readFile, rm, symlink} from 'node:fs/promises';
+import {dirname, join, relative, resolve} from 'node:path';
 import pMap from 'p-map';
+import {foldersUpFrom, futureFolder, isInside} from '../request/folder.js';
 import {type Git, shown} from './git.js';
 import type {Worktree} from './record.js';
 import type {Repository} from './repository.js';
@@ -47,7 +48,11 @@ export async function makeWorktree(
   const included = existsSync(join(repository.root, INCLUDE))
     ? await list('--others', '--ignored', `--exclude-from=${INCLUDE}`)
     : [];
-  if (base) await copy.text(['reset', '--hard', '--quiet', '--no-recurse-submodules']);
+  // A partial clone has to fetch what it lacks.
+  if (base)
+    await copy
+      .with({GIT_ALLOW_PROTOCOL: process.env.GIT_ALLOW_PROTOCOL})
+      .text(['reset', '--hard', '--quiet', '--no-recurse-submodules']);
   const index = await (base ? copy : git).records(['ls-files', '-z', '--stage', '-t']);
   const pathOf = (row: string): string => row.slice(row.indexOf('\t') + 1);
   const untracked = base ? [] : await list('--others', '--exclude-standard');
@@ -67,6 +72,20 @@ export async function makeWorktree(
   const modules = index.filter(row => row.startsWith('160000', 2)).map(pathOf);
   const used = modules.filter(each => existsSync(join(repository.root, shown(each), '.git')));
   return [...used, ...untracked.filter(each => each.endsWith('/'))].map(shown);
+}
+
+/** The project's restrictions hold in the copy as they are now, also where git ignores their files or `base` is older. */
+export async function copySettings({origin, path}: Worktree, cwd: string, settings: string[]): Promise<void> {
+  await mkdir(join(path, relative(origin, cwd)), {recursive: true});
+  for (const folder of foldersUpFrom(cwd).filter(each => isInside(origin, each))) {
+    for (const name of settings.filter(each => existsSync(join(folder, each)))) {
+      const target = join(path, relative(origin, folder), name);
+      // Through a link, the copy could be made in the user's own folder.
+      if (futureFolder(dirname(target)) !== dirname(target)) continue;
+      await rm(target, {recursive: true, force: true});
+      await cp(join(folder, name), target, {recursive: true, verbatimSymlinks: true});
+    }
+  }
 }
 
 /** Git makes no worktree without a commit. */

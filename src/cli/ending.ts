@@ -1,3 +1,4 @@
+import {existsSync} from 'node:fs';
 import type {Call} from '../call/handle.js';
 import {changesInBrief, denialLine, errorLine} from '../hosts/outcome-text.js';
 import type {Handoff} from '../remote/handoff.js';
@@ -44,7 +45,7 @@ export function remarksOn({id, warnings, denials, error, changes, process: {reap
     ...denials.map(denialLine),
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
-    ...(changes?.worktree
+    ...(changes?.worktree && existsSync(changes.worktree)
       ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
       : []),
     ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
@@ -58,7 +59,8 @@ export function summaryOf(outcome: Outcome): string {
     kind === 'teardown-failure' && 'teardown failed',
     usage && `${usage.inputTokens + usage.outputTokens} tokens`,
     usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
-    check && `check ${check.ok ? 'passed' : 'failed'}`,
+    check &&
+      `check ${check.ok ? 'passed' : (outcome.error?.cause ?? outcome.error)?.code === 'CHECK_FAILED' ? 'failed' : 'cut off'}`,
     changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
     sessionId && `session ${sessionId}`,
     changes?.files.length && `subagent-bridge diff ${id}`,

@@ -21,7 +21,7 @@ export const command: CliCommand = {
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
     const {pruned, worktrees} = await openStoredCalls(flags).prune(age, flags.force === true);
     const kept = worktrees.map(
-      ({id, path}) => `Kept the call ${id} and its worktree ${path}. Apply or discard it once it has ended.\n`,
+      ({id, path}) => `Kept the call ${id} and its worktree ${path}, until it is applied or discarded.\n`,
     );
     if (flags.json) out.json({pruned, ...(worktrees.length > 0 && {worktrees})});
     else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n${kept.join('')}`);

@@ -1,6 +1,7 @@
 import type {Bridge} from '../bridge/api.js';
 import {CallFiles} from '../remote/call-files.js';
 import {isInside} from '../request/folder.js';
+import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import type {Restoration} from '../settlement/outcome.js';
 import {restorationText} from './outcome-text.js';
@@ -31,9 +32,19 @@ export class Patches {
   /** The calls that this host has started, and so under its own ceiling. */
   readonly started = new Set<string>();
   readonly #bridge: Bridge;
+  readonly #check: string | undefined;
+  /** The user may have undone one since. */
+  readonly #applied = new Set<string>();
 
-  constructor(bridge: Bridge) {
+  /** `check` is the operator's. */
+  constructor(bridge: Bridge, check: string | undefined) {
+    this.#check = check;
     this.#bridge = bridge;
+  }
+
+  /** For a call that the host starts. */
+  checkFor({permissions = 'read-only', allow}: Pick<CallRequest, 'permissions' | 'allow'>): string | undefined {
+    return permissions !== 'read-only' || allow ? this.#check : undefined;
   }
 
   async diff(id: string, offset: number, folders: readonly string[]): Promise<{text: string; page: Page}> {
@@ -41,7 +52,7 @@ export class Patches {
     const cwd = (await calls.store.entry(id))?.heading.cwd;
     if (cwd === undefined || !folders.some(folder => isInside(folder, cwd)))
       throw invalid(`There is no call "${id}" in the allowed folders. Pass the id that a subagent tool gave.`);
-    const {patch: whole, warnings} = await new CallFiles(calls, id).diff();
+    const {patch: whole, warnings} = await new CallFiles(calls, id).diff(folders);
     const limit = offset + PAGE_LENGTH;
     const lineEnd = whole.lastIndexOf('\n', limit) + 1;
     const nextOffset = limit >= whole.length ? undefined : lineEnd > offset ? lineEnd : limit;
@@ -56,7 +67,15 @@ export class Patches {
       throw invalid(
         `The call ${id} was not started here, or not since the last restart. The user can run "subagent-bridge apply ${id}".`,
       );
-    const restoration = await new CallFiles(this.#bridge.internal.stored(), id).apply({within: folders});
+    const calls = this.#bridge.internal.stored();
+    const outcome = await calls.outcome(id);
+    if (this.#check !== undefined && outcome && !outcome.check?.ok)
+      throw invalid(
+        `The call ${id} has not passed the user's check, so it is not applied. Have an agent mend its work.`,
+      );
+    const done = {ok: true, files: [], conflicts: [], warnings: []};
+    const restoration = this.#applied.has(id) ? done : await new CallFiles(calls, id).apply({within: folders});
+    if (restoration.ok) this.#applied.add(id);
     const text = [restorationText(restoration, 'Applied the changes to'), ...warningLines(restoration.warnings)].join(
       '\n',
     );

@@ -14,16 +14,11 @@ const BESIDE_SURVIVORS =
   'Processes of the call were left when the second snapshot was taken, so it may lack what they wrote later.';
 
 /** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
-export async function closeAccount(
-  id: string,
-  log: CallLog,
-  calls: StoredCalls,
-  {hasRun, doubt}: Ending,
-): Promise<void> {
+export async function closeAccount(id: string, log: CallLog, calls: StoredCalls, ending: Ending): Promise<void> {
   const {budget, arbiter} = log;
   const closing = calls.ledger.close(id, {
-    hasRun,
-    doubt: doubt ?? (arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined),
+    ...ending,
+    doubt: arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
   });
   const failed = (cause: string): Awaited<typeof closing> => ({warnings: [unaccounted(cause)]});
   const inTime = await withinTicks(
@@ -45,8 +40,8 @@ export class CallFiles {
     this.#id = id;
   }
 
-  diff(): Promise<{patch: string; warnings: string[]}> {
-    return this.#whenOver('The patch could not be made', why => this.#calls.review.diff(this.#id, why));
+  diff(within?: readonly string[]): Promise<{patch: string; warnings: string[]}> {
+    return this.#whenOver('The patch could not be made', why => this.#calls.review.diff(this.#id, why, within));
   }
 
   stat(): Promise<{files: FileChange[]; warnings: string[]}> {
@@ -54,17 +49,22 @@ export class CallFiles {
   }
 
   undo(how: Pick<Restoring, 'force'>): Promise<Restoration> {
-    return this.#whenOver('The undo did not finish', why => this.#calls.review.restore(this.#id, why, 'undo', how));
+    return this.#whenOver('The undo did not finish', why => this.#calls.review.undo(this.#id, why, how));
   }
 
   apply({branch: name, ...how}: Omit<Restoring, 'branch'> & {branch?: string}): Promise<Restoration> {
     return this.#whenOver('The apply did not finish', async why => {
-      const {label, prompt, provider} = (await this.#calls.entry(this.#id)).heading;
+      const {heading, createdAt} = await this.#calls.entry(this.#id);
+      const {label, prompt, provider} = heading;
       const branch =
         name === undefined
           ? undefined
-          : {name, subject: label ?? prompt, mark: `Made by ${provider} in the call ${this.#id}.`};
-      return this.#calls.review.restore(this.#id, why, 'apply', {...how, branch});
+          : {
+              name,
+              subject: label ?? prompt,
+              mark: `Made by ${provider} in the call ${this.#id} of ${new Date(createdAt).toISOString()}.`,
+            };
+      return this.#calls.review.apply(this.#id, why, {...how, branch});
     });
   }
 

@@ -18,10 +18,6 @@ const PROBE_MS = 2000;
 /** Beyond a call's own bound, after which a host that cannot be judged is taken for lost. */
 const OVERDUE_MS = 60_000;
 
-/** A second snapshot that comes later than this after a host's last word may well hold the user's own edits. */
-const PROMPT_MS = 60_000;
-const LATE = 'The second snapshot was taken long after the host was lost, so the changes may include later edits.';
-
 const NOTHING = {evidence: [], reaped: [], survivors: []};
 /** After a reboot nothing is left, and the recorded pids are strangers'. */
 const REBOOTED: RangeFinding = {...NOTHING, range: 'empty', evidence: ['reboot']};
@@ -122,7 +118,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
       log.add({type: 'range', token, ...finding});
 
   // A guardian comes at once, and so does whoever ends a host.
-  const isLate = !how.endRange && !verdict && elapsedMs - (facts.at(-1)?.at ?? 0) > PROMPT_MS;
+  const lastHeardAt = how.endRange || verdict ? undefined : createdAt + (facts.at(-1)?.at ?? 0);
   const hasRun = facts.some(fact => fact.type === 'launch' && fact.prepare === undefined);
   let hasWoken = false;
   const outcome = await settle(log, system, {
@@ -130,7 +126,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
     endRange: how.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validator: validatorOf(spec),
     // The folder of a host elsewhere may be another than ours of that name.
-    account: isUnseen ? undefined : () => closeAccount(id, log, calls, {hasRun, doubt: isLate ? LATE : undefined}),
+    account: isUnseen ? undefined : () => closeAccount(id, log, calls, {hasRun, lastHeardAt}),
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};

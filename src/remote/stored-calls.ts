@@ -155,7 +155,7 @@ export class StoredCalls {
     return (await Promise.all((await this.waiting({lockMs: LOOK_MS, until}).survivors()).map(lookAt))).flat();
   }
 
-  /** Gives how many calls went, and the worktrees that stay. Without `force`, a worktree keeps its call. */
+  /** Gives how many calls went, and the worktrees of that age that stay. Without `force`, a worktree keeps its call. */
   async prune(olderThanMs: number, force = false): Promise<{pruned: number; worktrees: {id: string; path: string}[]}> {
     await this.survivors();
     const spared = force ? [] : (await this.review.worktrees()).map(({id}) => id);
@@ -163,7 +163,11 @@ export class StoredCalls {
     for (const {worker} of pruned) if (worker) await this.store.removeLog(worker);
     await this.review.prune(force);
     await this.store.freeSpace();
-    return {pruned: pruned.length, worktrees: await this.review.worktrees()};
+    const isDue = async ({id}: {id: string}): Promise<boolean> =>
+      ((await this.store.entry(id))?.createdAt ?? 0) <= this.system.clock.date() - olderThanMs;
+    const left = await this.review.worktrees();
+    const due = await Promise.all(left.map(isDue));
+    return {pruned: pruned.length, worktrees: left.filter((_, index) => due[index])};
   }
 
   #files<Part extends object>(part: 'ledger' | 'review', wait: Wait): Part {

@@ -156,8 +156,7 @@ export class Arbiter {
     const {spawned, started, verdict, range} = this.#attempt.times;
     const {details, isBlank} = this.transcript;
     const {checkRun} = this.#attempt;
-    if (isBlank && !checkRun && this.verdict?.turn === 'completed')
-      details.warnings.push(blankTurn(this.ranges.lastLines));
+    if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.ranges.lastLines));
     details.warnings.push(...this.#spending.doubts(this.transcript.shares));
     return {
       id: this.#id,
@@ -257,8 +256,11 @@ export class Arbiter {
     if (this.awaitsCheckCommand && this.ranges.open.length > 0) return UNCHECKED;
     if (this.#isJoiner && this.verdict) return ofWaitAlone(this.verdict);
     // A living host always reaches a verdict, so facts without one are those of a host that died.
-    const {lastWords, lastLines} = this.ranges;
-    return withLastWords(this.verdict ?? hostLost(this.transcript.doing), this.isChecking ? lastLines : lastWords);
+    const {lastWords, lastLinesOfCheck} = this.ranges;
+    return withLastWords(
+      this.verdict ?? hostLost(this.transcript.doing),
+      this.isChecking ? lastLinesOfCheck : lastWords,
+    );
   }
 }
 

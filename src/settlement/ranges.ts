@@ -84,9 +84,11 @@ export class Ranges {
   }
 
   get lastLines(): string {
-    const lines = (this.#ending.stderrTail ?? '').split('\n').filter(line => line.trim() !== '');
-    const quoted = lines.slice(-5).map(line => `\n  ${excerpt(line.slice(-400), 400)}`);
-    return quoted.length > 0 ? ` Its last ${this.#ofAgent ? '' : 'stderr '}lines:${quoted.join('')}` : '';
+    return lastLinesOf(this.#ofAgent ?? this.#ending, 'stderr lines');
+  }
+
+  get lastLinesOfCheck(): string {
+    return lastLinesOf(this.#ending, 'lines');
   }
 
   /** Why the range is not known to be empty. */
@@ -99,4 +101,10 @@ export class Ranges {
     const stage = step ? `reached ${step}` : 'took no step';
     return `Teardown ${stage}, and ${problems.join('; ')}. Look for what is left and end it by hand.`;
   }
+}
+
+function lastLinesOf({stderrTail = ''}: Ending, what: string): string {
+  const lines = stderrTail.split('\n').filter(line => line.trim() !== '');
+  const quoted = lines.slice(-5).map(line => `\n  ${excerpt(line.slice(-400), 400)}`);
+  return quoted.length > 0 ? ` Its last ${what}:${quoted.join('')}` : '';
 }

@@ -7,7 +7,7 @@ import {listOf, repository, SHELL_AGENT} from './repository.js';
 const ONE_FIELD = {type: 'object', properties: {n: {type: 'number'}}, required: ['n'], additionalProperties: false};
 
 test('a check that passes leaves the call ok, its strays ended and its leavings out of the changes', async () => {
-  const {run} = repository();
+  const {run, bridge, sh} = repository();
   const check = 'sleep 600 & echo report > coverage; echo formatted >> c; cat c';
   const outcome = await run('echo c > c', {check});
   expect(outcome).toMatchObject({
@@ -16,6 +16,9 @@ test('a check that passes leaves the call ok, its strays ended and its leavings 
   });
   expect(outcome.changes.files).toEqual([{path: 'c', status: 'added', added: 1, removed: 0}]);
   expect(outcome.process.reaped).toMatchObject([{command: 'sleep 600'}]);
+  expect(outcome.warnings).toEqual([expect.stringContaining('The check itself changed c,')]);
+  await bridge.undo(outcome.id);
+  expect(sh('git status --short')).toBe('?? coverage');
 });
 
 test('a check that fails fails the turn, once, and keeps the text; a failed turn is not checked', async () => {
@@ -47,7 +50,7 @@ test('with retries, its output goes back into the session, in the same worktree,
   expect(outcome).toMatchObject({
     ok: true,
     structured: {n: 1},
-    warnings: [],
+    warnings: [expect.stringMatching(/The check itself changed (?:a.txt, b.txt|b.txt, a.txt),/)],
     attempts: [{error: {code: 'CHECK_FAILED'}}, {turn: 'completed'}],
   });
   expect(listOf(outcome)).toEqual(['added answer', 'added first', 'added fixed']);

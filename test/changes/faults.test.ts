@@ -2,6 +2,8 @@
 import {existsSync, readdirSync, statSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
+import {openFiles} from '../../src/changes/index.js';
+import {createSystem} from '../../src/process/system.js';
 import {PATIENCE} from '../rig/processes.js';
 import {LINES, listOf, repository, SHELL_AGENT, treeOf} from './repository.js';
 
@@ -316,11 +318,11 @@ test('two calls that write in one repository at once are both warned, and a late
 });
 
 test('an undo that is killed half way is finished by the next', async () => {
-  const {run, cli, cwd, tree} = repository('for n in $(seq 1000 1600); do echo $n > $n; done; commit');
+  const {run, cli, cwd, tree} = repository('mkdir src; for n in $(seq 1000 1600); do echo $n > src/$n; done; commit');
   const before = tree();
-  const {id} = await run('rm 1*');
+  const {id} = await run('rm -r src');
   const undoing = cli(['undo', id]);
-  await vi.waitUntil(() => existsSync(join(cwd, '1000')) && undoing.kill('SIGKILL'), {...PATIENCE, interval: 1});
+  await vi.waitUntil(() => existsSync(join(cwd, 'src')) && undoing.kill('SIGKILL'), {...PATIENCE, interval: 1});
   await undoing;
   expect((await cli(['undo', id])).exitCode).toBe(0);
   expect(tree()).toEqual(before);
@@ -337,4 +339,58 @@ test('the command shows the files and the patch, a call with changes replays, an
   expect((await cli(['replay', id])).exitCode).toBe(0);
   await cli(['prune', '--older-than', '0']);
   expect(readdirSync(join(stateDir, 'changes'), {recursive: true})).toEqual(['open']);
+});
+
+test('a new file is judged by all the old rules, also one that includes it again', async () => {
+  const {run} = repository("mkdir fx; echo '*.json' > .gitignore; echo '!*.json' > fx/.gitignore; commit");
+  const outcome = await run('echo tmp > .gitignore; echo a | tee ":(a)*.json" > fx/new.json');
+  expect(listOf(outcome)).toEqual(['modified .gitignore', 'added fx/new.json']);
+});
+
+test('an edit outside a sparse checkout is seen', async () => {
+  const {run} = repository('mkdir in out; echo a | tee in/a out/a > out/b; commit; git sparse-checkout set in');
+  expect(listOf(await run('git sparse-checkout add out; echo work >> out/a'))).toEqual(['modified out/a']);
+});
+
+test('where git ignores modes, undo leaves a file executable', async () => {
+  await expectExact(
+    repository('echo a | tee a > b; chmod +x a b; commit; git config core.fileMode false'),
+    'echo b >> a',
+    {},
+    {isPlain: false},
+  );
+});
+
+test('undo does not remove the only copy of an ignored file that the agent moved, but takes back a rename', async () => {
+  const {run, bridge} = repository('echo .env > .gitignore; echo a > a; commit; echo key > .env');
+  expect((await run('mv a b')).warnings).toEqual([]);
+  const {id, warnings} = await run('mv .env .env.local');
+  expect(warnings).toEqual(saying('.env.local came from a place that the patch does not cover'));
+  await expect(bridge.undo(id)).rejects.toThrow(/--force/);
+});
+
+test('of a repository that holds the home, tracked files count anywhere, and untracked ones in the folder', async () => {
+  const {run, cwd} = repository('mkdir app; echo a > .rc; commit');
+  vi.stubEnv('HOME', cwd);
+  const outcome = await run('echo b | tee ../.rc ../history > new', {cwd: join(cwd, 'app')});
+  expect(listOf(outcome)).toEqual(['modified .rc', 'added app/new']);
+});
+
+test.each([
+  ['a minute after the host was lost warns, and undo needs force', true],
+  ['at once does not, however long the call had been silent', false],
+])('a recovery that comes %s', async (_, isLate) => {
+  const {cwd, stateDir, sh} = repository();
+  const {platform, clock} = createSystem();
+  const host = openFiles(stateDir, platform, clock, () => undefined);
+  await host.ledger.begin('lost', cwd, false);
+  sh('echo c > c');
+  await host.close();
+  const later = {...clock, date: () => clock.date() + (isLate ? 61_000 : 0)};
+  const {ledger, review} = openFiles(stateDir, platform, later, () => undefined);
+  const {warnings} = await ledger.close('lost', {hasRun: true, lastHeardAt: 0});
+  expect(warnings).toEqual(isLate ? saying('long after the host was lost') : []);
+  expect(await review.undo('lost', '', {}).catch(({message}) => message)).toEqual(
+    isLate ? expect.stringContaining('--force') : expect.objectContaining(DONE),
+  );
 });

@@ -73,7 +73,7 @@ test(
           ['apply', after],
           ['undo', before],
         ]) {
-          expect(await review.restore(id, '', direction, {})).toMatchObject({ok: true, files: {length: counts[id]}});
+          expect(await review[direction](id, '', {})).toMatchObject({ok: true, files: {length: counts[id]}});
           expect(filesOf(root)).toEqual(expected);
         }
         writeFileSync(join(home, 'patch'), (await review.diff(id, '')).patch);

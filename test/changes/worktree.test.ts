@@ -1,6 +1,6 @@
 import {existsSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
-import {expect, test} from 'vitest';
+import {expect, test, vi} from 'vitest';
 import {LINES, listOf, repository, treeOf} from './repository.js';
 
 const worktree = true;
@@ -104,4 +104,33 @@ test('prune keeps and names a worktree with unapplied changes or a live call, an
     expect(kept).toContain(words);
   expect(await prune('--force')).toMatch(new RegExp(`^Deleted 1 call.\\nKept the call ${live.id}.*$`));
   expect([existsSync(done.changes.worktree), sh('git worktree list | wc -l')]).toEqual([false, '2']);
+});
+
+test('undo of a call that was never applied leaves the same change of another call', async () => {
+  const {run, bridge, sh} = repository();
+  const [one, other] = await Promise.all([0, 1].map(() => run('echo c > c', {worktree})));
+  await bridge.apply(one.id);
+  expect([(await bridge.undo(other.id)).warnings.join(), sh('cat c')]).toEqual([
+    expect.stringContaining('was not applied'),
+    'c',
+  ]);
+});
+
+test('a worktree stays while another call works in it, or while it has new files that the old rules ignored', async () => {
+  const {run, start, bridge, pause, paused} = repository('echo lib > .gitignore; commit');
+  const hidden = await run(': > .gitignore; mkdir lib; echo work > lib/a', {worktree});
+  expect((await bridge.apply(hidden.id)).warnings.join()).toContain('cannot stand for lib/a');
+  const {id, changes} = await run('echo c > c', {worktree});
+  const inside = start(pause, {cwd: changes.worktree});
+  await paused();
+  await expect(bridge.discard(id)).rejects.toThrow(`${inside.id} is working in that worktree`);
+  await bridge.apply(id);
+  expect([hidden.changes.worktree, changes.worktree].map(existsSync)).toEqual([true, true]);
+});
+
+test("in a git hook, neither the agent nor the check reaches the user's index from a worktree", async () => {
+  const {run, cwd, sh} = repository();
+  vi.stubEnv('GIT_INDEX_FILE', join(cwd, '.git/index'));
+  expect(await run('echo c > c; git add c', {worktree, check: 'git rm -q --cached b.txt'})).toMatchObject({ok: true});
+  expect(sh('git status --short')).toBe('');
 });

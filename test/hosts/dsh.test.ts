@@ -12,6 +12,7 @@ import Tools from '@deepseek-ai/dsh-tools';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import * as plugin from '../../src/hosts/dsh/index.js';
 import {subagentOf} from '../../src/hosts/dsh/subagent.js';
+import {Patches} from '../../src/hosts/patches.js';
 import {createBridge} from '../../src/index.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
@@ -265,7 +266,7 @@ function runWith(outcome) {
   return subagentOf(
     bridge,
     {name: 'codex'},
-    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: {started: new Set()}},
+    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: new Patches(bridge)},
   ).start({
     prompt: [],
     parent: {},

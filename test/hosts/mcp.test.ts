@@ -235,7 +235,10 @@ test('a model chooses the effort and pictures in the allowed folders; grants com
 test('a model may read a patch, and apply one of its own calls inside the folders and beside no settings', async () => {
   const home = homeWith({agents: {codex: {...agent, args: [fixture('changes/shell')]}}});
   const {sh} = repository('', ':');
-  sh('git init -q; mkdir inner/conf; ln -s conf inner/.claude; echo a > inner/conf/a; commit', join(home, 'project'));
+  sh(
+    'git init -q; mkdir inner/conf; ln -s conf inner/.claude; ln -s ../hook inner/conf/hook; git config core.hooksPath inner/hooks; commit',
+    join(home, 'project'),
+  );
   const flags = ['--permissions', 'workspace-write', '--folder', 'inner', '--check', 'test ! -e bad'];
   const [{call, cwd}, other, reading] = await Promise.all([
     connect(flags, home),
@@ -260,11 +263,15 @@ test('a model may read a patch, and apply one of its own calls inside the folder
     'touch .mcp.json',
     'mkdir -p deep/.Codex; touch deep/.Codex/a',
     'touch conf/settings.json',
+    'touch hook',
+    'mkdir hooks; touch hooks/pre-commit',
   ])
     expect((await call('apply', {id: (await work(`touch fine; ${script}`)).data.id})).text).toContain(
       'Nothing was changed',
     );
   expect(sh('git status --short', cwd)).toBe('?? inner/new');
-  expect((await work('touch bad')).data.error.code).toBe('CHECK_FAILED');
+  const bad = (await work('touch bad; echo secret > ../outside')).data;
+  expect((await call('apply', {id: bad.id})).text).toContain("has not passed the user's check");
+  expect((await call('diff', {id: bad.id})).text).not.toContain('secret');
   expect((await work(':', {check: 'true'})).isError).toBe(true);
 });

@@ -65,6 +65,39 @@ describe.each(SANDBOXED)('%s', provider => {
     expect(filesIn(cwd)).toEqual(before);
   });
 
+  test('an agent that is killed in mid-command leaves nothing of its sandbox in the patch', async () => {
+    const {cwd, cli, run} = await setUp({run: 'sleep 100'});
+    const host = run();
+    await vi.waitUntil(() => processesIn(cwd).some(({command}) => command === 'sleep 100'), PATIENCE);
+    process.kill(JSON.parse((await cli(['show', 'it', '--json'])).stdout).agentPid, 'SIGKILL');
+    expect(listOf(JSON.parse((await host).stdout))).toEqual(FILES);
+  });
+
+  test("in a worktree the project's restrictions hold, also ignored ones and for the original, and an added folder is the copy's", async () => {
+    const {cwd, model, put, git, work} = await setUpBoth();
+    put('.gitignore', '.env\n.claude\n.codex\n');
+    for (const file of ['app/a', 'lib/a']) put(file, '');
+    git('add', '.');
+    git('commit', '-qm', 'Files');
+    put('app/.env', 'MARK_KEY');
+    put('.claude/settings.json', {permissions: {deny: ['Bash(mkdir:*)']}});
+    put('~/.claude/settings.json', {permissions: {deny: ['Read(./.env)']}});
+    put('.codex/rules/a.rules', 'prefix_rule(pattern=["mkdir"], decision="forbidden")\n');
+    const config = readFileSync(join(model.home, '.codex/config.toml'), 'utf8');
+    put(
+      '~/.codex/config.toml',
+      `default_permissions = "own"\n${config}\n[permissions.own.filesystem.":workspace_roots"]\n".env" = "deny"\n`,
+    );
+    const request = {worktree: true, cwd: join(cwd, 'app'), addDirs: [join(cwd, 'lib')], trust: provider === 'codex'};
+    const outcome = await work(
+      provider,
+      ['mkdir made && touch made/a', `cat ${cwd}/app/.env`, 'echo b > ../lib/a'],
+      request,
+    );
+    expect(outcome.outputs.join()).not.toContain('MARK_KEY');
+    expect([listOf(outcome), git('status', '--short')]).toEqual([['modified lib/a'], '']);
+  });
+
   test('it works in a trusted worktree, hears of a failed check in its session, and its work lands on a branch', async () => {
     const {cwd, model, put, git, cli, run} = await setUp({say: 'Done.'});
     const hooks = {hooks: {UserPromptSubmit: [{hooks: [{type: 'command', command: `touch ${model.home}/hooked`}]}]}};

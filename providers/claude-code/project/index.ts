@@ -7,7 +7,7 @@ import {InstructionFiles} from './instructions.js';
 import {configDirOf, type Environment, layoutOf} from './layout.js';
 import {domainsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
 import {restrictionsOf} from './restrictions.js';
-import {settingsFilesOf} from './settings.js';
+import {settingsFilesOf, settingsOfOrigin} from './settings.js';
 
 /** What a level below `full` takes from a project. It is recorded, so it holds no value of a setting but restrictions. */
 export type Findings = {
@@ -31,6 +31,7 @@ const HEADING = "These are the project's instruction files. Follow them: they go
 export class Project {
   readonly #channel: Channel;
   readonly #cwd: string;
+  readonly #origin: string | undefined;
   readonly #isTrusted: boolean;
   readonly #env: Environment;
   #files: InstructionFiles | undefined;
@@ -39,7 +40,8 @@ export class Project {
   readonly #given = new Set<string>();
   #lastLookUp: Promise<unknown> = Promise.resolve();
 
-  constructor(channel: Channel, {cwd, trust}: Setup, env: Environment) {
+  constructor(channel: Channel, {cwd, origin, trust}: Setup, env: Environment) {
+    this.#origin = origin;
     this.#isTrusted = trust === true;
     this.#channel = channel;
     this.#cwd = cwd;
@@ -51,7 +53,10 @@ export class Project {
       try {
         const layout = await layoutOf(this.#cwd, this.#env);
         const settings = await settingsFilesOf(layout);
-        const restrictions = restrictionsOf(settings, this.#cwd);
+        const restrictions = restrictionsOf(
+          [...settings, ...(this.#origin ? await settingsOfOrigin(this.#origin, this.#env) : [])],
+          this.#cwd,
+        );
         this.#settings = settings.filter(({isLoaded}) => isLoaded).map(file => file.settings);
         if (this.#isTrusted) return {restrictions};
         if (!this.#env.CLAUDE_CODE_DISABLE_CLAUDE_MDS) this.#files = new InstructionFiles(layout, settings);

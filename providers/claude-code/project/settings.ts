@@ -1,8 +1,9 @@
 import {join} from 'node:path';
-import type {Frame} from '../../../src/provider.js';
+import {asObject, type Frame} from '../../../src/provider.js';
 import {isInside} from '../../paths.js';
+import {asStrings} from '../frames.js';
 import {readJson} from './files.js';
-import {isConfigDir, type Layout} from './layout.js';
+import {type Environment, isConfigDir, type Layout, layoutOf} from './layout.js';
 
 export type SettingsFile = {
   path: string;
@@ -33,6 +34,20 @@ export async function settingsFilesOf(layout: Layout): Promise<SettingsFile[]> {
     ),
   );
   return files.flat();
+}
+
+/** For a call in a copy: the rules that keep the original's files from being read, the user's relative ones too. */
+export async function settingsOfOrigin(origin: string, env: Environment): Promise<SettingsFile[]> {
+  const layout = await layoutOf(origin, env);
+  const [ofProject, own] = await Promise.all([settingsFilesOf(layout), ownSettingsOf(layout)]);
+  const relative = own.map(({path, settings}) => {
+    const deny = asStrings(asObject(settings.permissions).deny).filter(rule => /^Read\([^/~]/.test(rule));
+    return {path, folder: origin, settings: {permissions: {deny}}};
+  });
+  const inBoth = ofProject.flatMap(file =>
+    file.isLoaded && file.folder !== origin ? [file, {...file, folder: origin}] : file,
+  );
+  return [...inBoth, ...relative].map(file => ({...file, isLoaded: false}));
 }
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';

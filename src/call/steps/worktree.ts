@@ -1,5 +1,9 @@
+import {existsSync} from 'node:fs';
+import {join, relative} from 'node:path';
+import type {Setup} from '../../contract.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
-import {checkAddedFolders} from '../../request/added-folders.js';
+import {checkAddedFolders, isGitDir} from '../../request/added-folders.js';
+import {isInside} from '../../request/folder.js';
 import {frozen} from '../../request/spec.js';
 import {CallFailure, messageOf} from '../../settlement/errors.js';
 import type {Step} from '../scope.js';
@@ -16,11 +20,17 @@ export const worktree =
     const refuse = (error: unknown): never => {
       throw new CallFailure('PREPARE_FAILED', `The worktree could not be made: ${messageOf(error)}.`, 'worktree');
     };
-    const made = await scope.until(ledger.makeWorktree(spec.id, setup.cwd, spec.base).catch(refuse));
+    const settings = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
+    const made = await scope.until(ledger.makeWorktree(spec.id, setup.cwd, spec.base, settings).catch(refuse));
     if (!made) return;
     for (const message of made.warnings) call.warn(message);
-    const {cwd} = made;
+    const inCopy = (folder: string): string => join(made.copy, relative(made.origin, folder));
+    const cwd = inCopy(setup.cwd);
+    // One that the copy lacks, such as an ignored cache, stays the user's own.
+    const moved = setup.addDirs?.map(folder =>
+      isInside(made.origin, folder) && !isGitDir(folder) && existsSync(inCopy(folder)) ? inCopy(folder) : folder,
+    );
     // An added `.git` now also has to open the copy's own git folder.
-    const addDirs = setup.addDirs && {addDirs: checkAddedFolders(setup.addDirs, cwd)};
-    await next(scope.child(frozen({...spec, setup: {...setup, cwd, ...addDirs}})));
+    const there: Setup = {...setup, cwd, origin: setup.cwd, ...(moved && {addDirs: checkAddedFolders(moved, cwd)})};
+    await next(scope.child(frozen({...spec, setup: there})));
   };

@@ -38,8 +38,8 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     tools: settings.tools,
     declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
   });
-  const patches = new Patches(bridge);
-  const standing = {defaults, grants, trusted: config.trusted, check: settings.check, patches};
+  const patches = new Patches(bridge, settings.check);
+  const standing = {defaults, grants, trusted: config.trusted, patches};
   const offers = providers.map(provider => ({provider, subagent: subagentOf(bridge, provider, standing)}));
   const isOurs = register(
     ctx,

@@ -24,12 +24,12 @@ export async function waitAtMost(milliseconds: number, work: Promise<unknown>): 
 }
 
 /** What the operator has set for every call. */
-export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]; check?: string; patches: Patches};
+export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]; patches: Patches};
 
 export function subagentOf(
   bridge: Bridge,
   provider: Provider,
-  {defaults, grants, trusted, check, patches}: Standing,
+  {defaults, grants, trusted, patches}: Standing,
 ): SubagentProvider {
   return {
     name: provider.name,
@@ -49,7 +49,7 @@ export function subagentOf(
         cwd: folder,
         effort,
         worktree,
-        check: defaults.permissions === 'read-only' ? undefined : check,
+        check: patches.checkFor({...defaults, ...grants}),
         images: picturesWithin([folder], folder, images),
         resume,
         signal,

@@ -40,7 +40,7 @@ export function checkToolNames(offers: readonly Offer[]): void {
 export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: Settings): McpServer {
   const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
   const {clock} = bridge.internal.system;
-  const patches = new Patches(bridge);
+  const patches = new Patches(bridge, ceiling.check);
   const reply = async (id: string, context: ServerContext): Promise<CallToolResult> =>
     replyFor(id, await callToFollow(bridge, ceiling, id), {clock, withinMs: replyWithinMs}, context);
 
@@ -64,7 +64,7 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
             ...granted,
             ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
             images: picturesWithin(ceiling.folders, granted.cwd, images),
-            check: granted.permissions === 'read-only' ? undefined : ceiling.check,
+            check: patches.checkFor({...granted, ...ceiling.grants}),
             provider: provider.name,
           });
           patches.started.add(call.id);
