@@ -9,13 +9,15 @@ export class Chores {
     return Promise.all(this.#open);
   }
 
-  delete(folder: string): void {
+  /** Never rejects. */
+  delete(folder: string): Promise<unknown> {
     const deleting: Promise<unknown> = remove(folder)
       .catch(() => unlock(Buffer.from(folder)).then(() => remove(folder)))
       // A prune tries again.
       .catch(() => {})
       .then(() => this.#open.delete(deleting));
     this.#open.add(deleting);
+    return deleting;
   }
 }
 

@@ -70,7 +70,11 @@ export class Ledger {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async git => {
       const record = isInWorktree ? records.of(id) : await records.create(id);
-      const snapshot = await takeSnapshot(cwd, this.#taking(git, record));
+      const snapshot = await takeSnapshot(cwd, this.#taking(git, record)).catch(async error => {
+        // It may have filled the disk that the journal needs.
+        await record.shrink();
+        throw error;
+      });
       // The agent may have gone ahead without it.
       git.signal.throwIfAborted();
       record.write('snapshot', snapshot);
@@ -141,7 +145,7 @@ export class Ledger {
     records.leave(record);
     if (!account && !hasRun) return records.remove(record).then(() => ({warnings: []}));
     if (!account) {
-      if (!isOpen) record.shrink();
+      if (!isOpen) void record.shrink();
       const left = worktree
         ? [`The call's work is in ${worktree.path}. Take it from there, and then discard the worktree.`]
         : [];
@@ -153,7 +157,7 @@ export class Ledger {
       worktree && (files.length > 0 || gaps.length > 0 || hasMoved(account) || account.doubt !== undefined);
     if (isKept) record.write('call', {id, closedAt: clock.date()});
     else if (worktree) await records.removeWorktree(record);
-    record.shrink();
+    void record.shrink();
     const rewritten = (record.read('leavings') ?? []).flatMap(({path, left, instead}) =>
       instead || left?.before ? path : [],
     );

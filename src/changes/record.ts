@@ -138,13 +138,13 @@ export class FileRecord {
   inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
     const folder = join(this.folder, `scratch-${uniqueName()}`);
     mkdirSync(folder);
-    return work(folder).finally(() => this.#chores.delete(folder));
+    return work(folder).finally(() => void this.#chores.delete(folder));
   }
 
   /** Drops what only a further snapshot would need, such as the copies of files that have not changed. */
-  shrink(): void {
+  shrink(): Promise<unknown> {
     this.remove('snapshot');
-    this.#chores.delete(join(this.folder, 'work'));
+    return this.#chores.delete(join(this.folder, 'work'));
   }
 
   /** Whole or not at all. */

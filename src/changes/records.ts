@@ -83,14 +83,14 @@ export class Records {
     if (!existsSync(folder)) return;
     const aside = join(dirname(folder), `removed-${uniqueName()}`);
     await rename(folder, aside);
-    this.#chores.delete(aside);
+    void this.#chores.delete(aside);
   }
 
   /** Finishes what a process that was killed did not. */
   async sweep(): Promise<void> {
     const folder = join(this.#stateDir, 'worktrees');
     for (const name of await readdir(folder).catch(() => []))
-      if (name.startsWith('removed-')) this.#chores.delete(join(folder, name));
+      if (name.startsWith('removed-')) void this.#chores.delete(join(folder, name));
     await this.#chores.done;
   }
 
