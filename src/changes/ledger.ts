@@ -11,7 +11,7 @@ import type {Records} from './records.js';
 import {repositoryAt} from './repository.js';
 import {type Taking, takeSnapshot} from './snapshot.js';
 import {scopeOf} from './survey.js';
-import {filesOf, gapsOf, hasMoved, named, rewrittenInWords, rivalryWith, standInsInWords} from './wording.js';
+import {doubtsOf, filesOf, hasMoved, named, warningsOf} from './wording.js';
 import {commitNamed, copySettings, makeWorktree} from './worktree.js';
 
 /** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
@@ -130,10 +130,8 @@ export class Ledger {
     const record = records.of(id);
     if (!existsSync(record.folder)) return {warnings: []};
     this.#open.delete(id);
-    const isLate =
-      clock.date() - (lastHeardAt === undefined ? Number.POSITIVE_INFINITY : (record.read('lost')?.at ?? lastHeardAt)) >
-      PROMPT_MS;
-    const doubt = isLate ? LATE : ending.doubt;
+    const lostAt = lastHeardAt === undefined ? undefined : (record.read('lost')?.at ?? lastHeardAt);
+    const doubt = lostAt !== undefined && clock.date() - lostAt > PROMPT_MS ? LATE : ending.doubt;
     const isOpen = record.has('snapshot');
     // Without them the account is still right.
     if (!doubt) await this.#noteLeavings(record, git).catch(() => {});
@@ -141,7 +139,7 @@ export class Ledger {
     const account = await this.#accountOf(record, git, doubt).catch(
       error => void failures.push(unaccounted(messageOf(error))),
     );
-    const [rival, worktree] = [record.read('rival'), records.worktreeOf(record)];
+    const worktree = records.worktreeOf(record);
     records.leave(record);
     if (!account && !hasRun) return records.remove(record).then(() => ({warnings: []}));
     if (!account) {
@@ -152,25 +150,12 @@ export class Ledger {
       return {warnings: [...failures, ...left]};
     }
     const files = filesOf(account);
-    const gaps = gapsOf(account);
-    const isKept =
-      worktree && (files.length > 0 || gaps.length > 0 || hasMoved(account) || account.doubt !== undefined);
+    const isKept = worktree && (files.length > 0 || doubtsOf(account).length > 0 || hasMoved(account));
     if (isKept) record.write('call', {id, closedAt: clock.date()});
     else if (worktree) await records.removeWorktree(record);
     void record.shrink();
-    const rewritten = (record.read('leavings') ?? []).flatMap(({path, left, instead}) =>
-      instead || left?.before ? path : [],
-    );
-    return {
-      changes: {root: account.root, files, ...(isKept && {worktree: worktree.path})},
-      warnings: [
-        ...gaps.map(gap => `${gap} So undo and apply need --force, and leave that as it is.`),
-        ...(account.doubt && files.length > 0 ? [`${account.doubt} Read the diff: undo needs --force.`] : []),
-        ...(rewritten.length > 0 ? [rewrittenInWords(rewritten)] : []),
-        ...(account.standIns.length > 0 && !worktree ? [standInsInWords(account.standIns)] : []),
-        ...(rival && files.length > 0 ? [rivalryWith(rival.id)] : []),
-      ],
-    };
+    const changes = {root: account.root, files, ...(isKept && {worktree: worktree.path})};
+    return {changes, warnings: warningsOf(account, record)};
   }
 
   async #accountOf(record: FileRecord, git: Git, doubt?: string): Promise<Account | undefined> {

@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import pMap from 'p-map';
 import {type Git, indexInfo} from './git.js';
 import {type Change, type FileRecord, isWhole} from './record.js';
-import {makeGitDir} from './survey.js';
+import {configure, makeGitDir} from './survey.js';
 import {AT_ONCE, MODES} from './work-tree.js';
 
 /** The changes as `git apply` takes them. Text that is not UTF-8 goes as binary, so that a string holds all of it exactly. */
@@ -21,7 +21,8 @@ export async function patchOf(changes: Change[], git: Git, record: FileRecord): 
 function diff(changes: Change[], isText: boolean, git: Git, record: FileRecord): Promise<string> | string {
   if (changes.length === 0) return '';
   return record.inScratch(async gitDir => {
-    makeGitDir(gitDir, {attributes: isText ? '' : '* -diff\n', config: `bare = true\nquotePath = ${!isText}\n`});
+    makeGitDir(gitDir, isText ? '' : '* -diff\n');
+    configure(gitDir, `bare = true\nquotePath = ${!isText}\n`);
     const treeOf = async (side: 'before' | 'after'): Promise<string> => {
       const own = git.plain.in(join(record.folder, 'files'), {GIT_DIR: gitDir, GIT_INDEX_FILE: join(gitDir, side)});
       const files = changes.flatMap(({path, [side]: version}) => (version ? {path, ...version} : []));

@@ -7,7 +7,7 @@ import {xdgFolder} from '../request/folder.js';
 import {type Git, indexInfo, shown} from './git.js';
 import {isRootOfRepository} from './presence.js';
 import type {FileRecord, Part, Snapshot} from './record.js';
-import {coreSettingsAt, isOn, type Repository, repositoryAt} from './repository.js';
+import {isOn, type Repository} from './repository.js';
 import {Shelf} from './shelf.js';
 import {copyGitDir, type IndexEntry, type Survey, scopeOf, survey, through} from './survey.js';
 import {AT_ONCE, stampOf, WorkTree} from './work-tree.js';
@@ -51,11 +51,10 @@ export async function takeSnapshot(cwd: string, taking: Taking): Promise<Snapsho
 }
 
 async function lookAt(folder: string, prefix: string, part: number, {git, record, stateDir}: Taking): Promise<Looked> {
-  const [repository, settings] = await Promise.all([repositoryAt(git, folder), coreSettingsAt(git, folder)]);
+  const gitDir = record.gitDirOf(part);
+  const [repository, settings] = await copyGitDir(git, folder, gitDir);
   const {root} = repository;
   if (prefix !== '' && root !== folder) throw new Error(`${folder} has a .git, but is no repository`);
-  const gitDir = record.gitDirOf(part);
-  await copyGitDir(repository, settings, gitDir);
   const own = through(git, gitDir, root);
   const look = (): Promise<Survey> => survey(own, scopeOf(root, folder, stateDir), ['--ignored=matching']);
   const listing = (): Promise<string> => own.text(['ls-files', '-z', '--stage', '-v']).then(text => `\0${text}`);

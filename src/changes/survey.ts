@@ -7,7 +7,7 @@ import {join, relative} from 'node:path';
 import {isInside} from '../request/folder.js';
 import {errnoOf} from '../settlement/errors.js';
 import {failureOf, type Git, recordsIn} from './git.js';
-import type {Repository} from './repository.js';
+import {coreSettingsAt, type Repository, repositoryAt} from './repository.js';
 
 const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
 const NO_COMMIT = 'ref: refs/heads/none\n';
@@ -21,29 +21,38 @@ export type Survey = {differing: IndexEntry[]; untracked: string[]; ignored: str
 /** Where to look for untracked files. `isPartial`: that leaves out tracked ones too, which need a look of their own. */
 export type Scope = {pathspec: string[]; isPartial: boolean};
 
-/** An empty git folder. `config` has lines of its `core` section. */
-export function makeGitDir(gitDir: string, {head = NO_COMMIT, attributes = '', config = ''} = {}): void {
+export function makeGitDir(gitDir: string, attributes: string): void {
   for (const name of ['objects/info', 'refs', 'info']) mkdirSync(join(gitDir, name), {recursive: true});
-  const files = {HEAD: head, 'info/attributes': attributes, config: `[core]\n${config}`};
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(gitDir, name), text);
+  writeFileSync(join(gitDir, 'info/attributes'), attributes);
 }
 
-export async function copyGitDir(from: Repository, settings: Map<string, string>, gitDir: string): Promise<void> {
+/** `config` has lines of its `core` section. */
+export function configure(gitDir: string, config: string, head = NO_COMMIT): void {
+  writeFileSync(join(gitDir, 'config'), `[core]\n${config}`);
+  writeFileSync(join(gitDir, 'HEAD'), head);
+}
+
+/** Makes a snapshot's git folder, and gives the repository that it stands for, with its settings. */
+export async function copyGitDir(git: Git, folder: string, gitDir: string): Promise<[Repository, Map<string, string>]> {
+  // While git starts.
+  const making = Promise.resolve().then(() => makeGitDir(gitDir, AS_THEY_ARE));
+  const [from, settings] = await Promise.all([repositoryAt(git, folder), coreSettingsAt(git, folder), making]);
   const carried = CARRIED.flatMap(name =>
     settings.has(name) ? `${name} = ${JSON.stringify(settings.get(name))}\n` : [],
   );
   const format = `repositoryformatversion = 1\n[extensions]\nobjectFormat = ${from.objectFormat}\n`;
   const config = `${carried.join('')}untrackedCache = false\nsplitIndex = false\n${format}`;
-  makeGitDir(gitDir, {head: from.head.commit, attributes: AS_THEY_ARE, config});
+  configure(gitDir, config, from.head.commit);
+  writeFileSync(join(gitDir, 'objects/info/alternates'), `${join(from.commonDir, 'objects')}\n`);
   const names = await readdir(from.gitDir);
   const indexes = names.filter(name => name === 'index' || name.startsWith('sharedindex.'));
   await Promise.all([
-    writeFile(join(gitDir, 'objects/info/alternates'), `${join(from.commonDir, 'objects')}\n`),
     copyFile(join(from.commonDir, 'info/exclude'), join(gitDir, 'info/exclude')).catch(error => {
       if (errnoOf(error) !== 'ENOENT') throw error;
     }),
     ...indexes.map(name => copyWithTime(join(from.gitDir, name), join(gitDir, name))),
   ]);
+  return [from, settings];
 }
 
 /** Git reads a file again if it is no older than the index. Without that, an edit of equal size in that second is missed. */

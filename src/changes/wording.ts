@@ -1,7 +1,7 @@
 import type {FileChange} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import {shown} from './git.js';
-import {type Account, isWhole} from './record.js';
+import {type Account, type FileRecord, isWhole} from './record.js';
 import {describeHead} from './repository.js';
 
 const MOST_NAMED = 10;
@@ -30,12 +30,23 @@ export function movedInWords(paths: string[]): string {
   return `${named(paths.map(shown))} came from a place that the patch does not cover, such as an ignored file, so undo would remove the only copy.`;
 }
 
-export function standInsInWords(paths: string[]): string {
-  return `A sandbox has left empty, read-only files, which are not in the patch: ${named(paths.map(shown))}. Delete them.`;
-}
-
-export function rewrittenInWords(paths: string[]): string {
-  return `The check itself changed ${named(paths.map(shown))}, and the patch lacks that. Use a check that changes no source, or run it again on the result.`;
+/** For the call's outcome. */
+export function warningsOf(account: Account, record: FileRecord): string[] {
+  const {changes, doubt, standIns} = account;
+  const rival = record.read('rival');
+  const rewritten = (record.read('leavings') ?? []).flatMap(({path, left, instead}) =>
+    instead || left?.before ? shown(path) : [],
+  );
+  return [
+    ...gapsOf(account).map(gap => `${gap} So undo and apply need --force, and leave that as it is.`),
+    doubt && changes.length > 0 && `${doubt} Read the diff: undo needs --force.`,
+    rewritten.length > 0 &&
+      `The check itself changed ${named(rewritten)}, and the patch lacks that. Use a check that changes no source, or run it again on the result.`,
+    standIns.length > 0 &&
+      !record.has('worktree') &&
+      `A sandbox has left empty, read-only files, which are not in the patch: ${named(standIns.map(shown))}. Delete them.`,
+    rival && changes.length > 0 && rivalryWith(rival.id),
+  ].filter(warning => typeof warning === 'string');
 }
 
 export function rivalryWith(id: string): string {

@@ -6,9 +6,7 @@ import {appendFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileS
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {codex} from '../../providers/codex/index.js';
-import {openFiles} from '../../src/changes/index.js';
 import {type CallRequest, createBridge} from '../../src/index.js';
-import {createSystem} from '../../src/process/system.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {codexBin} from '../programs.js';
 import {compare, interleave, printSpread, printTarget} from './rig/interleave.js';
@@ -16,10 +14,13 @@ import {compare, interleave, printSpread, printTarget} from './rig/interleave.js
 const rounds = Number(process.argv[2] ?? 20);
 const model = await startScriptedModel();
 const scratch = realpathSync(mkdtempSync(join(model.home, 'bench-')));
-const {platform, clock} = createSystem();
-const {ledger, close} = openFiles(join(scratch, 'state'), platform, clock, () => undefined);
 const providers = [codex({bin: codexBin, env: model.env, inheritEnv: false})];
 const bridge = createBridge({providers, stateDir: join(scratch, 'state')});
+// As a call asks: through the journal's process.
+const {ledger} = bridge.internal.stored();
+const {platform} = bridge.internal.system;
+// Its pipes do not keep this process alive.
+const alive = setInterval(() => {}, 1000);
 const env = {PATH: process.env.PATH, HOME: model.home};
 
 /** Twenty files a folder, and ten with uncommitted work. */
@@ -62,7 +63,8 @@ try {
       const second = await timed(async () =>
         assert.equal((await ledger.close(id, {hasRun: true})).changes?.files.length, isEdited ? 10 : 0),
       );
-      await close();
+      // For the deleting that nobody waits for.
+      await sleep(30);
       if (isEdited) execFileSync('git', ['checkout', '-q', 'p0/d5'], {cwd: root, env});
       return {first, second};
     };
@@ -109,6 +111,7 @@ try {
     );
   }
 } finally {
+  clearInterval(alive);
   await bridge.close();
   rmSync(scratch, {recursive: true, force: true});
   await model.close();
