@@ -4,7 +4,10 @@ import type {Allowance} from './settlement/spending.js';
 export const PERMISSIONS = ['read-only', 'workspace-write', 'full'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];
 
-/** Each is the request option of that name, but for `steer`, `approvals` (`onApproval`) and `cost` (`maxCostUsd`). */
+/**
+ * Each is the request option of that name, but for `steer`, `approvals` (`onApproval`), `cost` (`maxCostUsd`) and `ask`
+ * (`approvals: 'ask'` below `full`). With `ask`, a provider vouches that no command that runs unasked can reach `controlSockets`.
+ */
 export type Feature =
   | 'resume'
   | 'steer'
@@ -19,7 +22,8 @@ export type Feature =
   | 'images'
   | 'effort'
   | 'mcpServers'
-  | 'cost';
+  | 'cost'
+  | 'ask';
 
 /** `data` stands for the file in base64. Put it into a frame as a whole string, and the agent gets the bytes there. */
 export type Picture = {path: string; mediaType: string; data: string};
@@ -64,6 +68,8 @@ export type Setup = AskedSetup & {
   lockedPaths?: string[];
   /** What `network` must not open: sockets that run a command outside the sandbox, and folders of such. */
   hiddenPaths?: string[];
+  /** With `approvals: 'ask'`: the folder of the sockets that take a person's answers. */
+  controlSockets?: string;
 };
 
 /** How to start an agent. Every built-in provider takes these as options. */
@@ -90,6 +96,8 @@ export type ApprovalRequest = {
   kind: ToolKind;
   /** The command, the files or the arguments, for a person to judge. */
   detail: string;
+  /** What else decides what will happen, in lines for a person: another folder, the text of an edit. */
+  particulars?: string;
   /** The request in the agent's own form. */
   input?: unknown;
 };

@@ -1,7 +1,16 @@
 import type {ToolCallStatus} from '@agentclientprotocol/sdk';
 import {asString, type Report} from '../../src/provider.js';
 import {entryOf} from './protocol.js';
-import {finalOutputOf, hasNews, kindOf, pathsOf, streamedOutputOf, type ToolCall, titleOf} from './tool-fields.js';
+import {
+  exitCodeOf,
+  finalOutputOf,
+  hasNews,
+  kindOf,
+  pathsOf,
+  streamedOutputOf,
+  type ToolCall,
+  titleOf,
+} from './tool-fields.js';
 
 /** A tool call and all that its updates have said. `hasAsked`: the agent asked permission for it. */
 export type ToolRun = {call: ToolCall; paths: string[]; output: string; hasAsked: boolean};
@@ -64,10 +73,17 @@ export class ToolCalls {
       if (known && hasNews(fields, known.call)) this.#report({type: 'progress'});
       return;
     }
-    const ok = call.status === 'completed';
+    const whole = output || finalOutputOf(call);
+    const exitCode = kind === 'shell' ? exitCodeOf(call, whole) : undefined;
+    // Some agents call every command that they could start completed.
+    const ok = call.status === 'completed' && !exitCode;
     if (ok && kind === 'edit') this.#report({type: 'changed', paths});
-    this.#onEnd({call, paths, output: output || finalOutputOf(call), hasAsked: this.#asked.delete(id)});
-    this.#end(id, ok);
+    this.#onEnd({call, paths, output: whole, hasAsked: this.#asked.delete(id)});
+    this.#end(id, {
+      ok,
+      ...(exitCode !== undefined && {exitCode}),
+      ...(kind === 'shell' && whole && {outputTail: whole}),
+    });
   }
 
   asked(call: ToolCall): void {
@@ -76,11 +92,11 @@ export class ToolCalls {
 
   /** Not every agent closes a call that was refused, and some call it completed. */
   refuse(call: ToolCall): void {
-    this.#end(asString(call.toolCallId), false);
+    this.#end(asString(call.toolCallId), {ok: false});
   }
 
-  #end(id: string, ok: boolean): void {
+  #end(id: string, ending: {ok: boolean}): void {
     this.#ended.add(id);
-    if (this.#open.delete(id)) this.#report({type: 'tool-end', id, ok});
+    if (this.#open.delete(id)) this.#report({type: 'tool-end', id, ...ending});
   }
 }

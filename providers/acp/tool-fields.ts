@@ -60,6 +60,20 @@ export function finalOutputOf({rawOutput, content}: ToolCall): string {
   return asString(rawOutput) || asString(output ?? formatted_output) || shown.join('');
 }
 
+/** ACP has no field for it, so each agent has its own place. */
+export function exitCodeOf({rawOutput, _meta, status}: ToolCall, output: string): number | undefined {
+  const raw = asObject(rawOutput);
+  const told = [
+    raw.exit_code,
+    raw.exitCode,
+    asObject(raw.metadata).exit,
+    asObject(asObject(_meta).terminal_exit).exit_code,
+  ];
+  const code = told.find(each => typeof each === 'number');
+  const inWords = status === 'failed' ? /^Exit code:? (\d+)$/im.exec(output)?.[1] : undefined;
+  return code ?? (inWords === undefined ? undefined : Number(inWords));
+}
+
 /** Whether an update brings input or output. One that repeats itself, or only counts seconds, is a heartbeat. */
 export function hasNews(update: ToolCall, known: ToolCall): boolean {
   if (streamedOutputOf(update)) return true;

@@ -2,10 +2,11 @@ import {dirname, resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
 import {asObject, asObjects, asString, type Channel, type Frame, type Grounds, type Setup} from '../../src/provider.js';
 import {addDir, grantFor, grantToStayInside} from '../grants.js';
+import {OUTSIDE, particularsOf} from '../particulars.js';
 import {isInside} from '../paths.js';
 import type {Result} from './frames.js';
 import type {Level} from './level.js';
-import {detailOf, kindOf, pathOf} from './tools.js';
+import {beyondDetail, detailOf, kindOf, pathOf} from './tools.js';
 
 const READERS = new Set(['Read', 'Glob', 'Grep']);
 
@@ -60,8 +61,10 @@ export class Approvals {
     const level = this.#level;
     this.#judged.add(id);
     if (!level) return true;
-    const request = {tool, kind: kindOf(tool), detail: detailOf(tool, input), input};
     const isContained = tool === 'Bash' && (await level.keepsToSandbox(input));
+    const isOutside = kindOf(tool) === 'shell' && !(isContained && level.hasSandbox);
+    const more = particularsOf(beyondDetail(tool, input), isOutside && OUTSIDE);
+    const request = {tool, kind: kindOf(tool), detail: detailOf(tool, input), ...more, input};
     const grounds = isContained ? {command: asString(input.command)} : groundsOf(tool, input, this.#setup);
     const isAllowed = await this.#channel.approve(request, grounds);
     if (!isAllowed && (isContained || grounds.tool)) level.warnOfRuleSetAside(tool, input);

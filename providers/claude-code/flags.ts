@@ -81,12 +81,15 @@ function levelFlagsOf(setup: Setup): string[] {
   ];
 }
 
-/** Each `false` overrides a switch that the user may have turned on. Without Unix sockets, no hidden path is in reach. */
-function sandboxOf({network, lockedPaths}: Setup): Settings['sandbox'] {
+/**
+ * Each `false` overrides a switch that the user may have turned on. Without Unix sockets, no hidden path is in reach. The
+ * control sockets are hidden as well, since that switch needs a filter which not every system has.
+ */
+function sandboxOf({network, lockedPaths, controlSockets}: Setup): Settings['sandbox'] {
   return {
     enabled: true,
     autoAllowBashIfSandboxed: true,
-    filesystem: {disabled: false, denyWrite: lockedPaths},
+    filesystem: {disabled: false, denyWrite: lockedPaths, denyRead: controlSockets ? [controlSockets] : undefined},
     network: {allowAllUnixSockets: false, ...(network && {allowedDomains: ['*']})},
   };
 }

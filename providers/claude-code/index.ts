@@ -25,6 +25,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
       'effort',
       'mcpServers',
       'cost',
+      'ask',
     ],
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     projectFiles: [

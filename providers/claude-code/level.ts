@@ -16,6 +16,7 @@ import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 type Settler = {settle(tool: string, input: Frame, id: unknown): Promise<boolean>};
 
 const WEEK_SECONDS = 7 * 24 * 3600;
+const TOOL_NAME = /^(?:mcp__|[A-Z])[\w*-]+$/;
 const NO_USE_FOR_NETWORK =
   'Under read-only, Claude Code runs only commands that read, so --network opens nothing. Pass --permissions workspace-write, or name a command or WebFetch with --allow.';
 
@@ -43,6 +44,12 @@ export class Level {
 
   get sandbox(): SandboxState {
     return this.#ceiling.sandbox;
+  }
+
+  /** Beside `workspace-write` there is one only if the settings ask for it. */
+  get hasSandbox(): boolean {
+    const isOurs = this.#setup.permissions === 'workspace-write' && this.sandbox !== 'absent';
+    return isOurs || this.#greeting.sandbox_enabled === true;
   }
 
   /** For `initialize`. With `trust` our hook waits for the host's answer, which the call's own limits bound. */
@@ -127,7 +134,7 @@ export class Level {
   async #restrict(): Promise<void> {
     const {unreadable, restrictions = {}} = this.#findings;
     this.isInForce = !unreadable && (await this.#ceiling.establish(this.#greeting, restrictions));
-    if (this.isInForce) return;
+    if (this.isInForce) return this.#keepFromAnswering();
     const version = await versionOf(this.#control, this.#greeting);
     if (!unreadable && !isAtLeast(version, SUPPORTED)) {
       this.#channel.report(tooOldFor(`this project's rules under ${this.#setup.permissions}`, version));
@@ -136,6 +143,17 @@ export class Level {
     const cause = unreadable ?? "Claude Code did not accept the restrictions in the project's .claude/settings*.json";
     const message = `${cause}, so the project's rules could not be kept under ${this.#setup.permissions}. Correct the file.`;
     this.#channel.report({type: 'failed', code: 'UNSUPPORTED', reason: 'settings', message});
+  }
+
+  /** With no sandbox of ours, a command that a rule approves could answer the questions that are meant for a person. */
+  #keepFromAnswering(): void {
+    const {controlSockets, allow = [], permissions} = this.#setup;
+    const rule = allow.find(each => !TOOL_NAME.test(each));
+    if (!controlSockets || rule === undefined || this.sandbox === 'tight' || this.sandbox === 'wide') return;
+    this.isInForce = false;
+    const fix = permissions === 'read-only' ? 'pass --permissions workspace-write' : 'install bubblewrap and socat';
+    const message = `Claude Code would run "${rule}" with no sandbox, where it could answer the call's own questions. Leave out --allow or --approvals ask, or ${fix}.`;
+    this.#channel.report({type: 'failed', code: 'UNSUPPORTED', message});
   }
 
   #warnOf(leftOut: string[]): void {

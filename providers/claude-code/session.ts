@@ -74,9 +74,7 @@ export class ClaudeSession implements Session {
     const changedInstructions = level && this.#isStandby ? await level.refresh() : undefined;
     if (level && !level.isInForce) return;
     level?.warnOfWhatIsLeftOut();
-    // At the other levels there is one only if the settings ask for it.
-    const hasOurSandbox = this.#setup.permissions === 'workspace-write' && level?.sandbox !== 'absent';
-    this.#turn.hasSandbox = hasOurSandbox || this.#greeting.sandbox_enabled === true;
+    this.#turn.hasSandbox = level?.hasSandbox ?? this.#greeting.sandbox_enabled === true;
     this.#turn.prompts.send(joined(changedInstructions ?? '', prompt), {}, this.#setup.images);
   }
 

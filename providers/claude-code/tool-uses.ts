@@ -45,7 +45,7 @@ export class ToolUses {
     return uses.length > 0;
   }
 
-  user({message}: UserMessage, hasSandbox: boolean): void {
+  user({message, tool_use_result}: UserMessage, hasSandbox: boolean): void {
     for (const block of asObjects(asObject(message).content)) {
       const id = asString(block.tool_use_id);
       const {tool, input} = this.#open.get(id) ?? {};
@@ -54,8 +54,10 @@ export class ToolUses {
       const ok = block.is_error !== true;
       const path = kindOf(tool) === 'edit' && pathOf(input);
       if (ok && path) this.#channel.report({type: 'changed', paths: [resolve(this.#setup.cwd, path)]});
-      if (tool === 'Bash') this.#ran(input, ok, textOf(block.content), hasSandbox);
-      this.#channel.report({type: 'tool-end', id, ok});
+      const ending = tool === 'Bash' ? endingOf(ok, textOf(block.content), asObject(tool_use_result)) : undefined;
+      // An error without an exit code is a command that was denied or malformed, and never ran.
+      if (ending && (ok || ending.exitCode)) this.#ran(input, ok, ending.outputTail, hasSandbox);
+      this.#channel.report({type: 'tool-end', id, ok, ...ending});
     }
   }
 
@@ -64,11 +66,8 @@ export class ToolUses {
     return this.#sandbox.conclude();
   }
 
-  #ran(input: Frame, ok: boolean, content: string, hasSandbox: boolean): void {
-    const [status = ''] = /^Exit code \d+\n?/.exec(content) ?? [];
-    // An error without an exit code is a command that was denied or malformed, and never ran.
-    if (!ok && !status) return;
-    const [command, output] = [asString(input.command), content.slice(status.length)];
+  #ran(input: Frame, ok: boolean, output: string, hasSandbox: boolean): void {
+    const command = asString(input.command);
     if (!hasSandbox || input.dangerouslyDisableSandbox) {
       this.#sandbox.unsandboxed();
       return;
@@ -79,6 +78,13 @@ export class ToolUses {
     if (!ok && own.includes('can only add regular files')) this.#channel.report({type: 'warning', message: NO_ADD_ALL});
     this.#sandbox.sandboxed({command, ok, output: own});
   }
+}
+
+/** Claude Code also calls it a success when grep finds nothing, or a command goes on in the background. */
+function endingOf(ok: boolean, content: string, result: Frame): {exitCode?: number; outputTail: string} {
+  const [status = '', code] = ok ? [] : (/^Exit code (\d+)\n?/.exec(content) ?? []);
+  const isZero = ok && result.interrupted === false && !result.returnCodeInterpretation && !result.backgroundTaskId;
+  return {...((code || isZero) && {exitCode: Number(code ?? 0)}), outputTail: content.slice(status.length)};
 }
 
 function textOf(content: unknown): string {

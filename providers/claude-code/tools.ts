@@ -29,3 +29,12 @@ export function detailOf(tool: string, input: Frame): string {
   if (kind === 'shell') return asString(input.command) || JSON.stringify(input);
   return ((kind === 'edit' || tool === 'Read') && pathOf(input)) || JSON.stringify(input);
 }
+
+/** The fields that `detailOf` leaves out, and that change what the tool does. */
+export function beyondDetail(tool: string, input: Frame): Frame {
+  const detail = detailOf(tool, input);
+  if (detail === JSON.stringify(input)) return {};
+  const told = ['command', 'file_path', 'notebook_path'].find(name => input[name] === detail);
+  const idle = kindOf(tool) === 'shell' ? ['description', 'timeout', 'dangerouslyDisableSandbox'] : [];
+  return Object.fromEntries(Object.entries(input).filter(([name]) => name !== told && !idle.includes(name)));
+}

@@ -25,6 +25,8 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
       'images',
       'effort',
       'mcpServers',
+      // Its sandbox refuses every connection, and with `network` it hides the sockets.
+      'ask',
     ],
     projectFiles: PROJECT_FILES,
     install: 'Install it with "npm i -g @openai/codex".',

@@ -8,6 +8,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {grantFor, grantToStayInside} from '../grants.js';
+import {OUTSIDE, particularsOf} from '../particulars.js';
 
 /** The call, as one request of Codex needs it. */
 export type Host = {
@@ -15,7 +16,7 @@ export type Host = {
   /** Of the MCP server that the request is about. */
   serverName: string;
   /** The open item that the request is about. */
-  item: {title: string; paths: string[]} | undefined;
+  item: {title: string; paths: string[]; changes: unknown} | undefined;
   /** Whether the model's own call of the tool is known to keep to the sandbox. */
   isSandboxed(): Promise<boolean>;
   approve(request: Omit<ApprovalRequest, 'input'>, grounds: Grounds): Promise<boolean>;
@@ -32,6 +33,7 @@ type Approver = (params: Frame, host: Host) => Promise<boolean>;
 
 /** How Codex words a question that a rule causes. It gives no reason for a command that it finds dangerous. */
 const OWN_REASON = /^$|requires approval/;
+const MAYBE_OUTSIDE = 'It may run outside the sandbox, with your rights.';
 // Never `cancel` or `abort`, even where Codex lists no other refusal: those end the turn.
 const DECISIONS = {yes: 'accept', no: 'decline'};
 const LEGACY_DECISIONS = {yes: 'approved', no: {denied: {rejection: 'The host denied it.'}}};
@@ -71,7 +73,20 @@ async function command(params: Frame, host: Host): Promise<boolean> {
   // Without rules nothing is approved by them, so a guess is good enough to name the grant.
   const suitsRule = staysInside || (mayStay && !setup.allow && OWN_REASON.test(reason));
   const grant = params.networkApprovalContext ? grantFor({network: true}, setup) : grantToStayInside(text, setup);
-  const request = {tool: 'shell', kind: 'shell', detail: text || item?.title || reason} as const;
+  const fields = {
+    words: Array.isArray(params.command) && params.command,
+    folder: params.cwd !== setup.cwd && params.cwd,
+    network: params.networkApprovalContext,
+    permissions: params.additionalPermissions,
+    "the agent's reason": reason || undefined,
+  };
+  const place = !staysInside && (suitsRule ? MAYBE_OUTSIDE : OUTSIDE);
+  const request = {
+    tool: 'shell',
+    kind: 'shell',
+    detail: text || item?.title || reason,
+    ...particularsOf(fields, place),
+  } as const;
   const isAllowed = await host.approve(request, suitsRule ? {command: text} : {grant});
   if (isAllowed && !staysInside) host.leftSandbox();
   return isAllowed;
@@ -79,7 +94,13 @@ async function command(params: Frame, host: Host): Promise<boolean> {
 
 async function patch(params: Frame, host: Host): Promise<boolean> {
   const {setup, item} = host;
-  const request = {tool: 'apply_patch', kind: 'edit', detail: item?.title || asString(params.reason)} as const;
+  const diffs = asObjects(item?.changes).map(({path, kind, diff}) => [
+    `${asString(asObject(kind).type)} ${path}`,
+    diff,
+  ]);
+  const fields = {...Object.fromEntries(diffs), changes: params.fileChanges, 'also opens': params.grantRoot};
+  const detail = item?.title || asString(params.reason);
+  const request = {tool: 'apply_patch', kind: 'edit', detail, ...particularsOf(fields)} as const;
   const isAllowed = await host.approve(request, {grant: grantFor({writes: item?.paths}, setup)});
   if (isAllowed) host.leftSandbox();
   return isAllowed;
@@ -99,11 +120,16 @@ async function morePermissions(params: Frame, host: Host): Promise<Frame> {
 
 async function elicitation(params: Frame, host: Host): Promise<Frame> {
   const [server, detail] = [host.serverName, asString(params.message)];
-  const {codex_approval_kind: kind, tool_name: name} = asObject(params._meta);
+  const {codex_approval_kind: kind, tool_name: name, tool_params: input} = asObject(params._meta);
   const tool = `mcp__${server}`;
   if (kind !== 'mcp_tool_call') {
     host.leaveUnanswered(`The MCP server "${server}"`, detail);
-  } else if (await host.approve({tool, kind: 'other', detail}, {tool: `${tool}__${asString(name) || '*'}`})) {
+  } else if (
+    await host.approve(
+      {tool, kind: 'other', detail, ...particularsOf({input})},
+      {tool: `${tool}__${asString(name) || '*'}`},
+    )
+  ) {
     return {action: 'accept', content: {}, _meta: null};
   }
   return {action: 'decline', content: null, _meta: null};

@@ -15,6 +15,7 @@ type OpenTool = {
   type: string;
   title: string;
   paths: string[];
+  changes: unknown;
   /** The model went on without waiting for it. */
   isLeftRunning: boolean;
 };
@@ -46,7 +47,7 @@ export class Tools {
     return [...this.#open.values()].filter(({isLeftRunning}) => isLeftRunning).map(({title}) => title);
   }
 
-  find(threadId: string, itemId: string): Pick<OpenTool, 'title' | 'paths'> | undefined {
+  find(threadId: string, itemId: string): Pick<OpenTool, 'title' | 'paths' | 'changes'> | undefined {
     return this.#open.get(this.#idOf(threadId, itemId));
   }
 
@@ -75,6 +76,7 @@ export class Tools {
       type: asString(item.type),
       title: tool.title,
       paths: pathsOf(item),
+      changes: item.changes,
       isLeftRunning: false,
     });
     this.#channel.report({type: 'tool-start', id, ...tool});
@@ -86,9 +88,16 @@ export class Tools {
     this.#open.delete(id);
     const ok = (item.status ?? 'completed') === 'completed' && !item.exitCode;
     if (ok && item.type === 'fileChange') this.#channel.report({type: 'changed', paths: pathsOf(item)});
-    this.#channel.report({type: 'tool-end', id, ok});
-    if (!this.sandbox || item.type !== 'commandExecution' || item.status === 'declined') return;
     const output = asString(item.aggregatedOutput);
+    const exitCode = typeof item.exitCode === 'number' ? item.exitCode : undefined;
+    this.#channel.report({
+      type: 'tool-end',
+      id,
+      ok,
+      ...(exitCode !== undefined && {exitCode}),
+      ...(output && {outputTail: output}),
+    });
+    if (!this.sandbox || item.type !== 'commandExecution' || item.status === 'declined') return;
     for (const line of complaintsIn(output)) this.#complaints.add(line.trim());
     if (!this.#allowed.has(id)) this.sandbox.sandboxed({command: scriptOf(item), ok, output});
   }

@@ -6,6 +6,8 @@ import {asNumber, asObject, asString} from '../wire/shape.js';
 
 type Menders<Fact extends Untimed> = {[Type in Fact['type']]: (given: Frame) => (Fact & {type: Type}) | undefined};
 
+const TAIL_LENGTH = 2000;
+
 const REPORTS: Menders<Report> = {
   session: ({sessionId}) => (textOf(sessionId) ? {type: 'session', sessionId: textOf(sessionId)} : undefined),
   started: () => ({type: 'started'}),
@@ -17,7 +19,13 @@ const REPORTS: Menders<Report> = {
     kind: kindOf(kind),
     title: textOf(title ?? 'a tool'),
   }),
-  'tool-end': ({id, ok}) => ({type: 'tool-end', id: textOf(id), ok: Boolean(ok ?? true)}),
+  'tool-end': ({id, ok, exitCode, outputTail}) => ({
+    type: 'tool-end',
+    id: textOf(id),
+    ok: Boolean(ok ?? true),
+    ...(Number.isInteger(exitCode) && {exitCode: exitCode as number}),
+    ...(Boolean(outputTail) && {outputTail: tailOf(textOf(outputTail))}),
+  }),
   usage: ({usage}) => (usage instanceof Object ? {type: 'usage', usage: usageOf(asObject(usage))} : undefined),
   changed: ({paths}) => ({type: 'changed', paths: listOf(paths).map(textOf).filter(Boolean)}),
   denial: ({tool, detail, grant}) => ({
@@ -68,7 +76,9 @@ export function mendedReport(report: unknown): Untimed | undefined {
 
 export function mendedApproval(request: unknown): ApprovalRequest {
   const given = asObject(request);
-  return {...given, tool: textOf(given.tool), kind: kindOf(given.kind), detail: textOf(given.detail)};
+  const {tool, kind, detail, particulars} = given;
+  const more = particulars !== undefined && {particulars: textOf(particulars)};
+  return {...given, tool: textOf(tool), kind: kindOf(kind), detail: textOf(detail), ...more};
 }
 
 /** Nothing here is converted, since a rule must never match what the provider did not say. */
@@ -91,6 +101,11 @@ function textOf(value: unknown): string {
   } catch {
     return '';
   }
+}
+
+/** It starts after a whole word, since the rest of a secret that was cut in two could not be found and hidden. */
+function tailOf(output: string): string {
+  return output.length > TAIL_LENGTH ? output.slice(-TAIL_LENGTH).replace(/^[^\s"',;]*\n?/, '') : output;
 }
 
 function kindOf(kind: unknown): ToolKind {

@@ -27,7 +27,7 @@ if (input !== '') {
     return providerOf(provider, {...agent, env, type: protocol, standby: 0});
   };
   const providers = [remade(spec, 0), ...(spec.fallback ?? []).map((each, index) => remade(each, index + 1))] as const;
-  const call = begin({spec: frozen(spec), providers, secrets, validator: validatorOf(spec)}, host);
+  const call = begin({spec: frozen(spec), providers, secrets, validator: validatorOf(spec)}, {admittedAs: host});
   system.platform.onStopSignal(call.cancel);
   say(`worker ${process.pid} hosts the call ${id}`);
   const {turn, error, warnings} = await call.outcome;

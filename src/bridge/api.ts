@@ -1,14 +1,14 @@
 import type {Call} from '../call/handle.js';
-import type {LocalCall} from '../call/local-call.js';
+import type {Beginning, LocalCall} from '../call/local-call.js';
 import type {Step} from '../call/scope.js';
 import type {Provider} from '../contract.js';
-import type {CallHost} from '../journal/entry.js';
 import type {System, SystemParts} from '../process/system.js';
 import type {Handoff} from '../remote/handoff.js';
 import type {WaitOptions} from '../remote/remote-call.js';
 import type {CallSummary, StoredCalls, UnsettledCall} from '../remote/stored-calls.js';
 import type {Task} from '../request/check.js';
-import type {Authorize, CallRequest} from '../request/request.js';
+import type {Authorize, CallRequest, ContinueRequest} from '../request/request.js';
+import type {Provenance} from '../request/spec.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome, Restoration} from '../settlement/outcome.js';
 
@@ -30,18 +30,22 @@ export type Bridge = AsyncDisposable & {
   start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
   /** Rejects only for a request that is wrong in itself. */
   run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
+  /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
+  continue<Structured = unknown>(id: string, request: ContinueRequest<Structured>): Promise<Call<Structured>>;
   /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s). */
   detach(request: CallRequest, options?: {handoffMs?: number}): Promise<Handoff>;
   /** A recorded call of any host: its outcome, or its `state` while it has none. */
   get(id: string): Promise<Outcome | UnsettledCall | undefined>;
   /** The newest calls (50 by default) and every unsettled one, newest first. */
   list(options?: {limit?: number}): Promise<CallSummary[]>;
-  /** Waits for a call of any host. If the waiting ends first, it gives the call's `state`. */
+  /** Waits for a call of any host. If the waiting ends first, it gives the call's `state`, and what is `pending`. */
   wait(id: string, options?: WaitOptions): Promise<Outcome | UnsettledCall>;
   /** Cancels a call of any host, and waits for its end. */
   cancel(id: string): Promise<Outcome | UnsettledCall>;
   /** Steers a call of any host. Gives whether that host took the text. */
   steer(id: string, text: string): Promise<boolean>;
+  /** Answers a pending approval of a call of any host. Gives whether this answer was the one that counts. */
+  answer(id: string, requestId: string, allowed: boolean): Promise<boolean>;
   /** A settled call's changes, as `git apply` takes them. */
   diff(id: string): Promise<string>;
   /** Takes them out of the caller's folder: all or none, and merged with later edits. */
@@ -61,9 +65,10 @@ type Internals = {
   system: System;
   /** Refuses if the bridge has no state directory. */
   stored(): StoredCalls;
-  /** The two halves of `start`. A detached worker has only the second, with the host that its launcher recorded. */
-  accept(request: CallRequest): Task;
-  begin(task: Task, admittedAs?: CallHost): Call;
+  /** The two halves of `start`. A detached worker has only the second. */
+  accept(request: CallRequest, provenance?: Provenance): Task;
+  begin(task: Task, beginning?: Beginning): Call;
+  detach(request: CallRequest, provenance: Provenance, handoffMs?: number): Promise<Handoff>;
   local(id: string): LocalCall | undefined;
 };
 

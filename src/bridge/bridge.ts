@@ -1,23 +1,24 @@
 import {StandbyPool} from '../agent/standby-pool.js';
 import {type Call, handleOn} from '../call/handle.js';
-import {LocalCall} from '../call/local-call.js';
+import {type Beginning, LocalCall} from '../call/local-call.js';
 import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
 import {whyNoGitAt} from '../changes/presence.js';
 import {BUILT_IN} from '../config/built-in.js';
-import type {CallHost} from '../journal/entry.js';
 import {createSystem} from '../process/system.js';
 import {CallFiles} from '../remote/call-files.js';
+import {continued, earlierCall} from '../remote/conversation.js';
 import {detach} from '../remote/detach.js';
-import {HANDOFF_MS} from '../remote/handoff.js';
+import {HANDOFF_MS, type Handoff} from '../remote/handoff.js';
 import {HostedCalls} from '../remote/hosted-calls.js';
 import type {Wait} from '../remote/journal-client.js';
 import {RemoteCall, type WaitOptions} from '../remote/remote-call.js';
 import {LIST_LIMIT, type StoredCalls, type UnsettledCall} from '../remote/stored-calls.js';
 import {checkRequest, checkSteer, type Task} from '../request/check.js';
 import {stateDirOf} from '../request/folder.js';
-import type {CallRequest} from '../request/request.js';
+import type {CallRequest, ContinueRequest} from '../request/request.js';
 import {Schemas} from '../request/schema.js';
+import type {Provenance} from '../request/spec.js';
 import {
   check,
   count,
@@ -58,11 +59,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     standbys?.restock({provider, setup, teardownMs}, 0);
   }
 
-  function accept(request: CallRequest): Task {
+  function accept(request: CallRequest, provenance?: Provenance): Task {
     if (isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
     const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid(), schemas};
-    const task = checkRequest(request, providers, host);
-    if (task.spec.needsRecord) stored('A request with `id`, `name`, `prepare` or `worktree`');
+    const task = checkRequest(request, providers, host, provenance);
+    if (task.spec.needsRecord) stored('A request with `id`, `name`, `prepare`, `worktree` or `approvals`');
     const lack = task.spec.worktree && whyNoGitAt(task.spec.setup.cwd);
     if (lack) throw invalid(`There can be no worktree, since ${lack}. Leave out --worktree (\`worktree\`).`);
     return task;
@@ -73,8 +74,8 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     return calls;
   }
 
-  function begin(task: Task, admittedAs?: CallHost): Call {
-    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize}, admittedAs);
+  function begin(task: Task, beginning?: Beginning): Call {
+    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize}, beginning);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
     const steps = stepsOf(call);
     running.add(call);
@@ -116,10 +117,16 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, ...(waiting.signal ? [waiting.signal] : [])]);
     const ending = withStop(system.clock, {...waiting, signal}, async until =>
-      (await remote('wait', id, {until})).wait(until, waiting.onEvent),
+      (await remote('wait', id, {until})).wait(until, {onEvent: waiting.onEvent, untilAsked: !waiting.onEvent}),
     );
     waits.set(stop, ending);
     return ending.finally(() => waits.delete(stop));
+  }
+
+  function handOver(request: CallRequest, provenance: Provenance, handoffMs = HANDOFF_MS): Promise<Handoff> {
+    check('handoffMs', duration, handoffMs);
+    if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
+    return detach(accept(request, provenance), request, stored('detach'), slots, handoffMs);
   }
 
   async function close(): Promise<void> {
@@ -139,10 +146,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     run: async request => start(request).outcome,
     async detach(request, handing = {}) {
       refuseUnknownKeys('detach', handing, ['handoffMs']);
-      const {handoffMs = HANDOFF_MS} = handing;
-      check('handoffMs', duration, handoffMs);
-      if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
-      return detach(accept(request), request, stored('detach'), slots, handoffMs);
+      return handOver(request, {}, handing.handoffMs);
+    },
+    async continue<Structured>(id: string, request: ContinueRequest<Structured>) {
+      await whenStored(id);
+      return begin(accept(...continued(await earlierCall(id, stored('continue')), request))) as Call<Structured>;
     },
     async get(id) {
       await whenStored(id);
@@ -160,6 +168,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       return withStop(system.clock, {forMs}, until => call.wait(until));
     },
     steer: async (id, words) => (await remote('steer', id)).steer(checkSteer(words)),
+    async answer(id, requestId, allowed) {
+      check('requestId', text('ID'), requestId ?? null);
+      check('allowed', toggle, allowed ?? null);
+      return (await remote('answer', id)).answer(requestId, allowed);
+    },
     diff: async id => (await (await filesOf('diff', id, {})).diff()).patch,
     undo: async (id, how = {}) => (await filesOf('undo', id, how, {force: toggle})).undo(how),
     apply: async (id, how = {}) =>
@@ -172,6 +185,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       stored,
       accept,
       begin,
+      detach: handOver,
       local: id => [...running, ...kept].find(call => call.task.spec.id === id),
     },
   };

@@ -1,7 +1,8 @@
 import {EventEmitter} from 'eventemitter3';
+import {Questions} from '../agent/questions.js';
 import type {StandbyPool} from '../agent/standby-pool.js';
 import type {Provider} from '../contract.js';
-import type {CallHost} from '../journal/entry.js';
+import type {CallHost, Entry} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import {concealer} from '../log/secrets.js';
@@ -9,6 +10,8 @@ import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
 import type {Authorize} from '../request/request.js';
+import {BridgeError} from '../settlement/errors.js';
+import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
 import {Recorder} from './recorder.js';
@@ -23,6 +26,13 @@ export type Shared = {
   authorize?: Authorize;
 };
 
+export type Beginning = {
+  /** In a detached worker: the host that its launcher has put into the journal. */
+  admittedAs?: CallHost;
+  /** Gets every fact from the first. Those of a joiner are the other call's. */
+  onFact?(fact: Fact): void;
+};
+
 /** A call that this process hosts: what its steps work on, and what its caller controls. */
 export class LocalCall implements Hosted {
   readonly task: Task;
@@ -33,12 +43,14 @@ export class LocalCall implements Hosted {
   /** The texts that the caller has sent into the turn, and how many of them the present agent has. */
   readonly steers = {texts: [] as string[], sent: 0};
   readonly events = new EventEmitter<{event: [CallEvent]; steer: []}>();
-  /** In a detached worker: the host that its launcher has put into the journal. */
-  readonly admittedAs: CallHost | undefined;
+  readonly questions = new Questions();
+  readonly beginning: Beginning;
   /** `joiner`: the id is another call's, and this one only waits for that. */
   readonly admission = new Latch<'admitted' | 'refused' | 'joiner'>();
   /** That other call's outcome. */
   outcomeOfSameId: Outcome | undefined;
+  /** The calls of its conversation that went before it, oldest first. */
+  earlier: Entry[] = [];
   /** `open`: the ledger has something of this call. `taken`: also a second snapshot, which a check has followed. */
   account: 'none' | 'open' | 'taken' = 'none';
   /** The prompt goes out only after this, which never rejects. */
@@ -52,15 +64,17 @@ export class LocalCall implements Hosted {
   /** The verdict's event and those after it, while the journal takes the verdict. */
   #held: CallEvent[] | undefined;
 
-  constructor(task: Task, shared: Shared, admittedAs?: CallHost) {
+  constructor(task: Task, shared: Shared, beginning: Beginning = {}) {
     this.task = task;
     this.shared = shared;
     this.system = shared.system;
-    this.admittedAs = admittedAs;
+    this.beginning = beginning;
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
     this.log.conceal = task.secrets && concealer(task.secrets, task.spec);
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
+    const {onFact} = beginning;
+    if (onFact) this.log.observe(fact => this.admission.value === 'joiner' || onFact(fact));
   }
 
   /** Of the present attempt. */
@@ -109,6 +123,19 @@ export class LocalCall implements Hosted {
     if (((isDecided || isChecking) && !retry) || this.admission.value === 'joiner') return false;
     this.steers.texts.push(text);
     this.events.emit('steer');
+    return true;
+  }
+
+  /** `ranges` are those in which the one who answers runs. */
+  async answer(requestId: string, allowed: boolean, ranges: unknown[] = []): Promise<boolean> {
+    const {arbiter} = this.log;
+    if (arbiter.ranges.open.some(({identity}) => ranges.includes(identity.token)))
+      throw new BridgeError(
+        'UNSUPPORTED',
+        'A call cannot answer its own question. Answer from a terminal of your own.',
+      );
+    if (arbiter.isDecided || !this.questions.answer(requestId, allowed)) return false;
+    await this.recorder?.answerStored();
     return true;
   }
 

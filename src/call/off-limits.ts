@@ -4,6 +4,7 @@ import type {AskedSetup, Setup} from '../contract.js';
 import type {PrivateFiles} from '../process/platform.js';
 import {isGitDir} from '../request/added-folders.js';
 import {futureFolder, stateDirOf, usualStateDir} from '../request/folder.js';
+import type {Spec} from '../request/spec.js';
 
 /** Whoever reaches one of these can start a program outside the sandbox. */
 const SYSTEM_SOCKETS = ['/var/run/docker.sock', '/run/containerd', '/run/podman', '/run/dbus', '/run/systemd/private'];
@@ -13,14 +14,15 @@ const GIT_SETTINGS = ['hooks', 'config', 'config.worktree', 'commondir', 'module
 
 /** What a grant would open beside its purpose, and a provider therefore has to keep shut. */
 export function offLimits(
-  setup: AskedSetup,
+  {setup, approvals}: Spec,
   stateDir: string | undefined,
   files: PrivateFiles,
-): Pick<Setup, 'lockedPaths' | 'hiddenPaths'> {
+): Pick<Setup, 'lockedPaths' | 'hiddenPaths' | 'controlSockets'> {
   const {permissions, network, addDirs} = setup;
   return {
     ...(addDirs && permissions === 'workspace-write' && {lockedPaths: lockedPathsOf(setup)}),
     ...(network && permissions !== 'full' && {hiddenPaths: socketsOf(stateDir, files)}),
+    ...(approvals === 'ask' && stateDir && {controlSockets: realPathOf(files.socketFolder(stateDir))}),
   };
 }
 

@@ -5,6 +5,7 @@ import type {Progress} from '../journal/entry.js';
 import type {Store, Writer} from '../journal/store.js';
 import type {Journal} from '../remote/journal-client.js';
 import type {StoredCalls} from '../remote/stored-calls.js';
+import type {ActivityWatch} from '../settlement/activity.js';
 import {errnoOf} from '../settlement/errors.js';
 import type {RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -25,11 +26,13 @@ export class Outbox {
   confirmedAt = 0;
   unanswered = 0;
   readonly #calls: StoredCalls;
+  readonly #activity: ActivityWatch;
   readonly #backlog = new Backlog();
   #largeWrite: Promise<void> | undefined;
 
-  constructor(calls: StoredCalls) {
+  constructor(calls: StoredCalls, activity: ActivityWatch) {
     this.#calls = calls;
+    this.#activity = activity;
   }
 
   /** Sends the first facts before it returns. */
@@ -86,7 +89,9 @@ export class Outbox {
     const {head} = this.#backlog;
     const sentAt = this.#calls.system.clock.date();
     this.unanswered++;
-    const appending = this.#write(writer, lockMs, (store, as) => store.append(as, head, this.progress));
+    const appending = this.#write(writer, lockMs, (store, as) =>
+      store.append(as, head, {...this.progress, activity: this.#activity.now}),
+    );
     const isOurs = await appending.finally(() => this.unanswered--);
     this.#backlog.confirm(head);
     this.row = 'stored';

@@ -3,6 +3,7 @@ import type {Writer} from '../journal/store.js';
 import type {CallLog} from '../log/call-log.js';
 import {tryLater, unanswered} from '../remote/journal-client.js';
 import type {StoredCalls} from '../remote/stored-calls.js';
+import {ActivityWatch} from '../settlement/activity.js';
 import {CallFailure} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
@@ -34,6 +35,7 @@ export class Recorder {
   readonly #calls: StoredCalls;
   readonly #log: CallLog;
   readonly #outbox: Outbox;
+  readonly #activity: ActivityWatch;
   /** From the admission until the outcome. */
   #writer: Required<Writer> | undefined;
   #nextFlush: {at: number; callOff(): void} | undefined;
@@ -41,7 +43,8 @@ export class Recorder {
   constructor(calls: StoredCalls, log: CallLog) {
     this.#calls = calls;
     this.#log = log;
-    this.#outbox = new Outbox(calls);
+    this.#activity = new ActivityWatch(log.arbiter);
+    this.#outbox = new Outbox(calls, this.#activity);
     log.observe(fact => this.#observe(fact));
     // This host was frozen, and the stored outcome will be its outcome too.
     void this.#outbox.takenOver.opened.then(() =>
@@ -76,6 +79,11 @@ export class Recorder {
   /** The host may have slept since the spawn. */
   async beforePrompt(): Promise<void> {
     if (this.#calls.system.clock.date() - this.#outbox.confirmedAt > WAIT_MS) await this.#confirm();
+  }
+
+  /** So that whoever has answered a question does not find it still pending. */
+  async answerStored(): Promise<void> {
+    await within(this.#calls.system.clock, WAIT_MS, this.#flush(WAIT_MS));
   }
 
   /** Resolves once the verdict is stored, or cannot be in time. */
@@ -118,10 +126,11 @@ export class Recorder {
   #observe(fact: Fact): void {
     const {batch, progress} = this.#outbox;
     batch.add(fact);
+    this.#activity.add(fact);
     if (fact.type === 'spawned' && progress.state !== 'preparing' && progress.state !== 'checking')
       progress.agentPid = fact.pid;
     const state = this.#log.arbiter.isDecided ? 'stopping' : (stateAfter(fact) ?? progress.state);
-    const isNews = state !== progress.state;
+    const isNews = state !== progress.state || fact.type === 'question';
     progress.state = state;
     // `verdictStored` is about to flush.
     const isVerdict = this.#log.arbiter.verdict !== undefined && !this.#log.arbiter.retry;

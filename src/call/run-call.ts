@@ -12,7 +12,9 @@ import {check} from './steps/check.js';
 import {deadline} from './steps/deadline.js';
 import {guardFolders} from './steps/guard-folders.js';
 import {prepare} from './steps/prepare.js';
+import {checkResume} from './steps/resume.js';
 import {retry} from './steps/retry.js';
+import {sequel} from './steps/sequel.js';
 import {slot} from './steps/slot.js';
 import {snapshot} from './steps/snapshot.js';
 import {trust} from './steps/trust.js';
@@ -27,13 +29,16 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  */
 export function stepsOf({task: {spec, onApproval}, shared}: LocalCall): Step[] {
   const {hosted, slots} = shared;
-  const {permissions, addDirs} = spec.setup;
-  const trusting = permissions !== 'full' && spec.setup.trust ? trust() : undefined;
-  const isAccounted = spec.worktree || (spec.changes !== false && (agentMayWrite(spec.setup) || onApproval));
+  const {permissions, addDirs, resume} = spec.setup;
+  const trusting = spec.setup.trust ? trust(hosted?.stored) : undefined;
+  const isAccounted =
+    spec.worktree || (spec.changes !== false && (agentMayWrite(spec.setup) || onApproval || spec.approvals === 'ask'));
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
-    hosted && spec.worktree && worktree(hosted.stored), // makes the copy in which the steps below work
+    hosted && spec.sequel && sequel(spec.sequel, hosted.stored), // waits for the conversation's earlier calls, and takes their session
+    hosted && resume && checkResume(resume, hosted.stored), // sees that it names a session, and one of this folder
+    hosted && spec.worktree && worktree(hosted.stored), // makes or takes over the copy in which the steps below work
     trusting?.note, // notes which settings the folder has
     retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places

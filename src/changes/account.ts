@@ -23,8 +23,8 @@ export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Ac
     else byPath.delete(path);
   }
   const changes = [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
-  const [counts, folders, moved] = await Promise.all([
-    countLines(changes, git, record),
+  const [counted, folders, moved] = await Promise.all([
+    withLines(changes, git, record),
     foldersOf(changes, snapshot),
     movedIn(changes, snapshot),
   ]);
@@ -32,7 +32,7 @@ export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Ac
     ...difference,
     root,
     hasModes,
-    changes: changes.map((change, index) => ({...change, added: 0, removed: 0, ...counts.get(index)})),
+    changes: counted,
     folders,
     heads: {before: snapshot.head, after: repository?.head ?? {}},
     doubt: moved.length > 0 ? movedInWords(moved) : undefined,
@@ -58,6 +58,11 @@ function byPathOf(changes: Change[]): Map<string, Change> {
 
 function stateOf(change: Change | undefined): string {
   return change ? identityOf(change.after) : 'unchanged';
+}
+
+export async function withLines(changes: Change[], git: Git, record: FileRecord): Promise<Account['changes']> {
+  const counts = await countLines(changes, git, record);
+  return changes.map((change, index) => ({...change, added: 0, removed: 0, ...counts.get(index)}));
 }
 
 /** By the index of each change. A binary file has none. */

@@ -4,15 +4,14 @@ import type {FileChange} from '../settlement/outcome.js';
 import {unaccounted} from '../settlement/verdicts.js';
 import type {Clock} from '../time/clock.js';
 import {accountFor, noteLeavings} from './account.js';
+import {blankAccount, totalOf} from './carry.js';
 import type {Git} from './git.js';
 import type {Jobs} from './jobs.js';
 import type {Account, FileRecord} from './record.js';
 import type {Records} from './records.js';
-import {repositoryAt} from './repository.js';
 import {type Taking, takeSnapshot} from './snapshot.js';
-import {scopeOf} from './survey.js';
-import {doubtsOf, filesOf, hasMoved, named, warningsOf} from './wording.js';
-import {commitNamed, copySettings, makeWorktree} from './worktree.js';
+import {doubtsOf, filesOf, hasMoved, warningsOf} from './wording.js';
+import {type Wish, type Workplace, workplaceFor} from './workplace.js';
 
 /** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
 const UNWATCHED_MS = 60_000;
@@ -20,6 +19,9 @@ const UNWATCHED_MS = 60_000;
 /** A second snapshot that comes later than this after a host's end may well hold the user's own edits. */
 const PROMPT_MS = 60_000;
 const LATE = 'The second snapshot was taken long after the host was lost, so the changes may include later edits.';
+
+export const AFTERWARDS =
+  'The second snapshot was taken after the call had ended, so the changes may include later edits.';
 
 /** What a call's outcome says of its files. `root` is that of the folder in which it worked. */
 export type Closing = {changes?: {root: string; files: FileChange[]; worktree?: string}; warnings: string[]};
@@ -42,26 +44,13 @@ export class Ledger {
     this.#parts = parts;
   }
 
-  /** `settings` are the paths that the call's agents load from a project. Gives the roots of the repository and of its copy. */
-  makeWorktree(
-    id: string,
-    cwd: string,
-    baseRef: string | undefined,
-    settings: string[],
-  ): Promise<{origin: string; copy: string; warnings: string[]}> {
+  makeWorktree(id: string, wish: Wish): Promise<Workplace> {
     const {records, jobs} = this.#parts;
-    return jobs.start(id, async anywhere => {
-      const repository = await repositoryAt(anywhere, cwd);
-      const {root, commonDir} = repository;
-      const git = anywhere.in(root);
-      const base = baseRef === undefined ? undefined : await commitNamed(git, baseRef);
-      const record = await records.create(id);
-      const worktree = {path: records.placeForWorktree(id, root), origin: root, commonDir, base};
-      record.write('worktree', worktree);
-      const inner = await makeWorktree(worktree, repository, git, scopeOf(root, cwd, records.realStateDir).pathspec);
-      await copySettings(worktree, cwd, settings);
-      const lack = `The worktree lacks the files of ${named(inner)}, each a repository of its own. If the task needs them, pass a --prepare such as "git submodule update --init".`;
-      return {origin: root, copy: worktree.path, warnings: inner.length > 0 ? [lack] : []};
+    return jobs.start(id, async git => {
+      // The call before may have given up on its second snapshot.
+      for (const each of wish.earlier)
+        if (records.of(each).has('snapshot')) await this.close(each, {hasRun: true, doubt: AFTERWARDS});
+      return workplaceFor(id, wish, records, git);
     });
   }
 
@@ -135,13 +124,15 @@ export class Ledger {
     const isOpen = record.has('snapshot');
     // Without them the account is still right.
     if (!doubt) await this.#noteLeavings(record, git).catch(() => {});
+    const carried = record.read('carried');
+    if (carried && !hasRun && !isOpen && !record.has('account')) record.writeOnce('account', blankAccount(carried));
     const failures: string[] = [];
     const account = await this.#accountOf(record, git, doubt).catch(
       error => void failures.push(unaccounted(messageOf(error))),
     );
     const worktree = records.worktreeOf(record);
     records.leave(record);
-    if (!account && !hasRun) return records.remove(record).then(() => ({warnings: []}));
+    if (!account && !hasRun && !carried) return records.remove(record).then(() => ({warnings: []}));
     if (!account) {
       if (!isOpen) void record.shrink();
       const left = worktree
@@ -150,7 +141,9 @@ export class Ledger {
       return {warnings: [...failures, ...left]};
     }
     const files = filesOf(account);
-    const isKept = worktree && (files.length > 0 || doubtsOf(account).length > 0 || hasMoved(account));
+    const total = totalOf(record, account);
+    const held = [total.changes, doubtsOf(total), carried?.beyondPatch ?? []];
+    const isKept = worktree && (held.some(list => list.length > 0) || hasMoved(total));
     if (isKept) record.write('call', {id, closedAt: clock.date()});
     else if (worktree) await records.removeWorktree(record);
     void record.shrink();

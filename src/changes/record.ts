@@ -35,10 +35,15 @@ export type Account = Pick<Snapshot, 'root' | 'hasModes'> & {
   beyondPatch: string[];
   /** Empty files that a sandbox has left. */
   standIns: string[];
+  /** The ids of earlier calls in the worktree that have no account. */
+  unaccounted?: string[];
   /** Why it may hold more than the call's own work, or less. */
   doubt?: string;
   takenAt: number;
 };
+
+/** `calls` are the ids of those whose changes it has. */
+export type Carried = Account & {calls: string[]};
 
 export type Worktree = {path: string; origin: string; commonDir: string; base?: string};
 
@@ -55,6 +60,12 @@ type Documents = {
   /** What a check made of a path, and the change that stands instead for as long as the file stays so. */
   leavings: {path: string; left?: Change; instead?: Change}[];
   account: Account;
+  /** What earlier calls of the conversation did in the worktree. */
+  carried: Carried;
+  /** The call to which the worktree has passed. */
+  heir: {id: string};
+  /** The worktree's changes are in the user's folder. */
+  applied: object;
   /** What the last undo or apply made of each path, or was about to. */
   restored: {direction: string; results: [path: string, identity: string][]};
 };

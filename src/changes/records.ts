@@ -59,28 +59,35 @@ export class Records {
   }
 
   /** It has the repository's own name, which tools may go by. */
-  placeForWorktree(id: string, root: string): string {
-    return join(
-      realpathSync(this.#files.privateFolder(this.#stateDir, 'worktrees')),
-      keyOf(id),
-      basename(root) || 'root',
-    );
+  placeForWorktree(root: string): string {
+    const folder = realpathSync(this.#files.privateFolder(this.#stateDir, 'worktrees'));
+    return join(folder, uniqueName(), basename(root) || 'root');
   }
 
-  /** The call's worktree, if that is still there. */
+  /** The call's worktree, if that is still there and still its own. */
   worktreeOf(record: FileRecord): Worktree | undefined {
     const worktree = record.read('worktree');
-    return worktree && existsSync(worktree.path) ? worktree : undefined;
+    return worktree && !record.has('heir') && existsSync(worktree.path) ? worktree : undefined;
+  }
+
+  /** The record, and then each to which its worktree has passed. */
+  lineOf(record: FileRecord): FileRecord[] {
+    const id = record.read('heir')?.id;
+    const heir = id === undefined ? undefined : this.of(id);
+    // After a prune, that id may be a stranger's.
+    const isHeir = heir?.has('carried') && heir.read('worktree')?.path === record.read('worktree')?.path;
+    return [record, ...(heir && isHeir ? this.lineOf(heir) : [])];
   }
 
   /** To delete its files can take longer than a call may, so they are moved aside first. */
   async removeWorktree(record: FileRecord): Promise<void> {
     const worktree = record.read('worktree');
-    if (!worktree) return;
+    if (!worktree || record.has('heir')) return;
     await unregister(worktree);
-    // By its key, and never by a path that was read from the disk.
-    const folder = join(this.#stateDir, 'worktrees', basename(record.folder));
-    if (!existsSync(folder)) return;
+    // By its name, and never by a path that was read from the disk.
+    const name = basename(dirname(worktree.path));
+    const folder = join(this.#stateDir, 'worktrees', name);
+    if (!/^[\da-f]+$/.test(name) || !existsSync(folder)) return;
     const aside = join(dirname(folder), `removed-${uniqueName()}`);
     await rename(folder, aside);
     void this.#chores.delete(aside);

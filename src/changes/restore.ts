@@ -7,7 +7,8 @@ import {isSame, merged} from './merge.js';
 import {type Account, type Change, type FileRecord, hashOf, identityOf, isWhole, type Version} from './record.js';
 import {AT_ONCE, foldersAbove, type Kind, parentOf, stampOf, WorkTree} from './work-tree.js';
 
-export type Direction = 'undo' | 'apply';
+/** `put-back` applies without a merge, and is not the user's doing. */
+export type Direction = 'undo' | 'apply' | 'put-back';
 /** With conflicts, nothing was changed. */
 export type Restored = {paths: string[]; conflicts: string[]};
 
@@ -39,7 +40,8 @@ export async function restore(account: Account, restoring: Restoring, isDryRun: 
   if (isDryRun) return {paths: due.map(({path}) => path), conflicts};
 
   // A second merge might find the same lines again elsewhere, so a repeat goes by this.
-  record.write('restored', {direction, results: plans.map(({path, version}) => [path, identityOf(version)])});
+  if (direction !== 'put-back')
+    record.write('restored', {direction, results: plans.map(({path, version}) => [path, identityOf(version)])});
   const moved = await carryOut(due, restoring);
   if (moved.length > 0) return {paths: [], conflicts: moved};
   const emptied = direction === 'undo' ? account.folders.made : account.folders.removed;
@@ -58,7 +60,8 @@ async function planOf({path, before, after}: Change, done: string | undefined, r
   const now = kind && {kind, bytes: await tree.read(path, kind)};
   const asItIs: Plan = {path, action: 'none', version: now && {kind: now.kind, hash: hashOf(now.bytes)}};
   if (identityOf(asItIs.version) === done) return asItIs;
-  const result = await merged([await record.contentOf(from), now, await record.contentOf(to)], git, record);
+  const base = direction === 'put-back' ? now : await record.contentOf(from);
+  const result = await merged([base, now, await record.contentOf(to)], git, record);
   if (result === 'conflict') return {path, action: 'conflict'};
   if (isSame(result, now)) return asItIs;
   if (!result) return {path, stats, action: 'remove'};

@@ -2,10 +2,12 @@ import {join} from 'node:path';
 import {isInside} from '../request/folder.js';
 import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
 import type {FileChange, Restoration} from '../settlement/outcome.js';
+import {withLines} from './account.js';
 import {commitTo} from './branch.js';
+import {totalOf} from './carry.js';
 import {offLimitsToModels} from './confine.js';
 import {type Git, shown} from './git.js';
-import type {Ledger, Parts} from './ledger.js';
+import {AFTERWARDS, type Ledger, type Parts} from './ledger.js';
 import {patchOf} from './patch.js';
 import type {Account, FileRecord, Worktree} from './record.js';
 import {repositoryAt} from './repository.js';
@@ -22,11 +24,13 @@ export type Restoring = {
   within?: readonly string[];
 };
 
+/** `within`: for a model, the real folders that it may see. `all`: what an apply would take. */
+export type Showing = {within?: readonly string[]; all?: boolean};
+
 /** Two calls' changes may be to one file, so all that writes the user's files takes turns. */
 const WRITING = '';
 const NOT_COMMITTED =
   "A branch gets the call's changes alone. If they build on uncommitted work of yours, commit that first.";
-const LATE = 'The second snapshot was taken after the call had ended, so the changes may include later edits.';
 
 /** Does for a settled call's files what its user asks. `why` says why a call may have no record. */
 export class Review {
@@ -38,9 +42,8 @@ export class Review {
     this.#ledger = ledger;
   }
 
-  /** `within`: for a model, the real folders that it may see. */
-  async diff(id: string, why: string, within?: readonly string[]): Promise<{patch: string; warnings: string[]}> {
-    const {record, account} = await this.#open(id, why);
+  async diff(id: string, why: string, {within, all}: Showing = {}): Promise<{patch: string; warnings: string[]}> {
+    const {record, account} = await (all ? this.#openTotal(id, why) : this.#open(id, why));
     const root = record.read('worktree')?.origin ?? account.root;
     const changes = account.changes.filter(
       ({path}) => within?.some(folder => isInside(folder, join(root, shown(path)))) ?? true,
@@ -55,13 +58,16 @@ export class Review {
     };
   }
 
-  async stat(id: string, why: string): Promise<{files: FileChange[]; warnings: string[]}> {
-    const {account} = await this.#open(id, why);
-    return {files: filesOf(account), warnings: doubtsOf(account)};
+  async stat(id: string, why: string, {all}: Showing): Promise<{files: FileChange[]; warnings: string[]}> {
+    const {record, account} = await (all ? this.#openTotal(id, why) : this.#open(id, why));
+    const changes = all
+      ? await this.#parts.jobs.start(id, git => withLines(account.changes, git, record))
+      : account.changes;
+    return {files: filesOf({...account, changes}), warnings: doubtsOf(account)};
   }
 
   async undo(id: string, why: string, {force}: Restoring): Promise<Restoration> {
-    const {record, account} = await this.#open(id, why);
+    const {record, account} = await this.#openTotal(id, why);
     const isInWorktree = record.has('worktree');
     // The same change may be in the folder as another call's.
     if (isInWorktree && !record.has('restored') && !force)
@@ -75,6 +81,7 @@ export class Review {
       };
     if (!force) refuseIf(account.changes.length > 0 ? doubtsOf(account) : gapsOf(account), 'undo');
     const undone = await this.#parts.jobs.start(WRITING, git => this.#write(account, 'undo', {}, git, record));
+    if (undone.conflicts.length === 0) record.remove('applied');
     const moved =
       !isInWorktree && hasMoved(account)
         ? [`${moveOf(account)} Only files were changed, so no commit is dropped.`]
@@ -83,7 +90,12 @@ export class Review {
   }
 
   async apply(id: string, why: string, how: Restoring): Promise<Restoration> {
-    const {record, account} = await this.#open(id, why);
+    const {record, account, holder} = await this.#openTotal(id, why);
+    if (how.within && holder !== id)
+      throw invalid(`The user has continued the call ${id}, and can run "subagent-bridge apply ${holder}".`);
+    // The user may have undone it since.
+    if (how.within && record.read('restored')?.direction === 'undo')
+      return {ok: true, files: [], conflicts: [], warnings: ['The user has undone these changes, so they stay out.']};
     if (!how.force) refuseIf(gapsOf(account), 'apply');
     return this.#parts.jobs.start(WRITING, async git => {
       const root = record.read('worktree')?.origin ?? account.root;
@@ -96,7 +108,10 @@ export class Review {
       const applied = await this.#write(account, 'apply', how, git, record);
       if (applied.conflicts.length > 0)
         return restorationOf(applied, account, record, how.branch ? [NOT_COMMITTED] : []);
-      return restorationOf(applied, account, record, how.dryRun ? [] : await this.#retire(id, record, account, git));
+      if (!how.dryRun && !how.branch) record.write('applied', {});
+      const later = holder === id ? [] : [`That includes what the conversation did later, up to the call ${holder}.`];
+      const retired = how.dryRun ? [] : await this.#retire(id, record, account, git);
+      return restorationOf(applied, account, record, [...(applied.paths.length > 0 ? later : []), ...retired]);
     });
   }
 
@@ -104,10 +119,11 @@ export class Review {
   discard(id: string): Promise<string | undefined> {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async () => {
-      const worktree = records.worktreeOf(records.of(id));
+      const holder = records.lineOf(records.of(id)).at(-1) as FileRecord;
+      const worktree = records.worktreeOf(holder);
       const [writer] = worktree ? records.writersIn(worktree.path) : [];
       if (writer) throw invalid(`The call ${writer} is working in that worktree. Wait for it, or cancel it.`);
-      await records.removeWorktree(records.of(id));
+      await records.removeWorktree(holder);
       return worktree?.path;
     });
   }
@@ -141,11 +157,20 @@ export class Review {
     const record = this.#parts.records.of(id);
     const taken = record.read('account');
     const {warnings = []} =
-      taken || !record.has('snapshot') ? {} : await this.#ledger.close(id, {hasRun: true, doubt: LATE});
+      taken || !record.has('snapshot') ? {} : await this.#ledger.close(id, {hasRun: true, doubt: AFTERWARDS});
     const account = taken ?? record.read('account');
     if (account) return {record, account};
     if (warnings.length > 0) throw new BridgeError('FILES_UNAVAILABLE', warnings.join(' '));
     throw invalid(record.read('failure')?.message ?? `The call ${id} has no patch, since ${why}.`);
+  }
+
+  /** In a worktree: with the changes of all calls of the conversation that go into the folder together. */
+  async #openTotal(id: string, why: string): Promise<{record: FileRecord; account: Account; holder: string}> {
+    const {records} = this.#parts;
+    const last = records.lineOf(records.of(id)).findLast(each => each.read('carried')?.calls.includes(id));
+    const holder = last?.read('call')?.id ?? id;
+    const {record, account} = await this.#open(holder, why);
+    return {record, account: totalOf(record, account), holder};
   }
 
   async #write(

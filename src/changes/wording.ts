@@ -13,12 +13,13 @@ export function filesOf({changes}: Account): FileChange[] {
 }
 
 /** What the account does not cover. */
-export function gapsOf({changes, uncovered}: Account): string[] {
+export function gapsOf({changes, uncovered, unaccounted = []}: Account): string[] {
   const unkept = changes.filter(change => !isWhole(change)).map(({path}) => shown(path));
   return [
     unkept.length > 0 && `The patch lacks ${named(unkept)}: too large to keep, unreadable, or gone from git.`,
     uncovered.length > 0 &&
       `The patch lacks the files of ${named(uncovered.map(shown))}: a repository that appeared during the call, or a folder that cannot be read.`,
+    unaccounted.length > 0 && `The patch lacks the work of the call ${named(unaccounted)}, whose snapshot failed.`,
   ].filter(gap => gap !== false);
 }
 

@@ -2,11 +2,12 @@ import {CallFiles} from '../remote/call-files.js';
 import {text} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT_HELP, FORCE_FLAG, printRestoration} from './restoration.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openCall, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
-  usage: 'apply <id> [options]',
-  about: `Puts a call's changes into the folder that it was started in, and removes its worktree.\n${EXIT_HELP}`,
+  usage: 'apply <call> [options]',
+  about: `Puts a call's changes into the folder that it was started in, and removes its worktree.
+From a worktree it takes those of the whole conversation.\n${EXIT_HELP}`,
   words: [1, 1],
   flags: [
     {flag: 'dry-run', help: 'only say what would change'},
@@ -16,9 +17,10 @@ export const command: CliCommand = {
     JSON_FLAG,
   ],
 
-  async run({words: [id = ''], flags}, out) {
+  async run({words: [word = ''], flags}, out) {
+    const {id, calls} = await openCall(word, flags);
     const {branch, force, 'dry-run': dryRun} = flags as {branch?: string; force?: boolean; 'dry-run'?: boolean};
-    const applied = await new CallFiles(openStoredCalls(flags), id).apply({branch, force, dryRun});
+    const applied = await new CallFiles(calls, id).apply({branch, force, dryRun});
     const done = branch === undefined ? 'Applied the changes to' : `The branch ${branch} has the changes to`;
     return printRestoration(applied, dryRun ? 'Would change' : done, flags, out);
   },

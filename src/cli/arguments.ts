@@ -1,5 +1,6 @@
 import {parseArgs} from 'node:util';
 import {GROUPS, OPTIONS, type Option} from '../request/options.js';
+import {didYouMean} from '../request/suggestion.js';
 import {fromText, toggle, type ValueType} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import type {Output} from './output.js';
@@ -34,6 +35,8 @@ export const JSON_FLAG: Flag = {flag: 'json', help: 'print one JSON document'};
 export const EVENTS_FLAG: Flag = {flag: 'events', help: 'print one JSON event a line'};
 const HELP_FLAG: Flag = {flag: 'help', help: 'print this'};
 
+const CALL_HELP = '\nA <call> is an id or its first six characters, a name, or "last" for the newest in this folder.';
+
 export function parse(command: CliCommand, args: string[]): Given {
   const known = new Map([...command.flags, HELP_FLAG].map(flag => [flag.flag, flag]));
   const types = [...known.values()].map(({flag, kind}) => [flag, {type: kind ? 'string' : 'boolean'}]);
@@ -45,7 +48,10 @@ export function parse(command: CliCommand, args: string[]): Given {
     if (token.kind !== 'option') continue;
     const flag = known.get(token.name);
     if (!flag) {
-      throw invalid(`There is no flag ${token.rawName}. See --help; text that starts with "-" goes after "--".`);
+      const meant = token.rawName.startsWith('--') ? didYouMean(token.name, [...known.keys()], '--') : '';
+      throw invalid(
+        `There is no flag ${token.rawName}.${meant} See --help; text that starts with "-" goes after "--".`,
+      );
     }
     const value = readValue(flag, token);
     given.flags[flag.flag] = flag.repeats ? [...((given.flags[flag.flag] as unknown[]) ?? []), value] : value;
@@ -82,7 +88,7 @@ export function helpOf({usage, about, flags}: CliCommand): string {
   const body = flags.some(({group}) => group)
     ? Object.entries(GROUPS).map(under).join('\n\n')
     : all.map(lineOf).join('\n');
-  return `Usage: subagent-bridge ${usage}\n\n${about}\n\n${body}\n`;
+  return `Usage: subagent-bridge ${usage}\n\n${about}${usage.includes('<call') ? CALL_HELP : ''}\n\n${body}\n`;
 }
 
 function lineOf({flag, kind, help, repeats, default: usual}: Flag): string {

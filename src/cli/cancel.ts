@@ -1,21 +1,33 @@
 import {createBridge} from '../bridge/bridge.js';
+import {idOf} from '../remote/call-names.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {printUnsettled, remarksOn, summaryOf} from './ending.js';
+import {printUnsettled} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
+import {remarksOn, summaryOf} from './summary.js';
 
 export const command: CliCommand = {
-  usage: 'cancel <id> [options]',
-  about: `Cancels a call of any process, and waits for its end. A host that does not answer for five seconds is taken over.
-It exits 0 once the call has ended, or 3 if processes are left.`,
-  words: [1, 1],
+  usage: 'cancel <call>... [options]',
+  about: `Cancels calls of any process, and waits for their end. A host that does not answer for five seconds is taken over.
+It exits 0 once they have ended, or 3 if processes are left. With several, --json prints an array.`,
+  words: [1, Number.POSITIVE_INFINITY],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = ''], flags}, out) {
-    const call = await createBridge({stateDir: flags['state-dir']}).cancel(id);
-    if ('state' in call) return printUnsettled(call, flags, out);
-    if (flags.json) out.json(call);
-    else for (const line of [...remarksOn(call), summaryOf(call)]) out.error(line);
-    return call.kind === 'teardown-failure' ? EXIT.teardownFailure : EXIT.ok;
+  async run({words, flags}, out) {
+    const bridge = createBridge({stateDir: flags['state-dir']});
+    const ids = await Promise.all(words.map(word => idOf(word, bridge.internal.stored())));
+    const cancels = ids.map(id => bridge.cancel(id));
+    // One that cannot be cancelled does not save the others.
+    await Promise.allSettled(cancels);
+    const calls = await Promise.all(cancels);
+    if (flags.json) out.json(calls.length > 1 ? calls : calls[0]);
+    for (const call of flags.json ? [] : calls) {
+      if ('state' in call) await printUnsettled(call, flags, out);
+      else
+        for (const line of [...remarksOn(call), `${calls.length > 1 ? `${call.id}  ` : ''}${summaryOf(call)}`])
+          out.error(line);
+    }
+    if (calls.some(call => 'kind' in call && call.kind === 'teardown-failure')) return EXIT.teardownFailure;
+    return calls.some(call => 'state' in call) ? EXIT.notNow : EXIT.ok;
   },
 };

@@ -1,16 +1,17 @@
 import {CallFiles} from '../remote/call-files.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openCall, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
-  usage: 'discard <id> [options]',
+  usage: 'discard <call> [options]',
   about: "Removes a call's worktree. Its patch stays until the call is pruned.",
   words: [1, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = ''], flags}, out) {
-    const removed = await new CallFiles(openStoredCalls(flags), id).discard();
+  async run({words: [word = ''], flags}, out) {
+    const {id, calls} = await openCall(word, flags);
+    const removed = await new CallFiles(calls, id).discard();
     if (flags.json) out.json({removed: removed ?? null});
     else out.text(removed === undefined ? `The call ${id} has no worktree.\n` : `Removed ${removed}.\n`);
     return EXIT.ok;

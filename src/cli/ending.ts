@@ -1,16 +1,12 @@
-import {existsSync} from 'node:fs';
 import type {Call} from '../call/handle.js';
-import {changesInBrief, denialLine, errorLine} from '../hosts/outcome-text.js';
 import type {Handoff} from '../remote/handoff.js';
 import type {UnsettledCall} from '../remote/stored-calls.js';
-import {formatDuration} from '../settlement/duration.js';
+import type {Question} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {excerpt} from '../settlement/text.js';
 import type {Given} from './arguments.js';
 import {EXIT, exitCodeOf, exitCodeOfError} from './exit-codes.js';
 import type {Output} from './output.js';
-
-const MAX_REAPED_SHOWN = 5;
+import {remarksOn} from './summary.js';
 
 /** Prints a call's events until it ends. Gives the exit status. */
 export async function printEvents(call: Call, out: Output): Promise<number> {
@@ -21,52 +17,37 @@ export async function printEvents(call: Call, out: Output): Promise<number> {
   return exitCodeOf(await call.outcome);
 }
 
-export function printOutcome(outcome: Outcome, flags: Given['flags'], out: Output): number {
-  if (flags.json) {
-    out.json(outcome);
-  } else {
-    out.answer(outcome.text);
-    for (const line of remarksOn(outcome)) out.error(line);
+export async function printOutcome(outcome: Outcome, flags: Given['flags'], out: Output): Promise<number> {
+  const print = (): void => (flags.json ? out.json(outcome) : out.answer(outcome.text));
+  if (!process.stderr.isTTY) {
+    print();
+    if (!flags.json) for (const line of remarksOn(outcome)) out.error(line);
+    return exitCodeOf(outcome);
   }
-  if (process.stderr.isTTY) out.error(summaryOf(outcome));
+  const [{endingLines}, {Style}] = await Promise.all([import('./terminal/figures.js'), import('./terminal/style.js')]);
+  if (process.stdout.isTTY) print();
+  out.draw(`${endingLines(outcome, new Style(process.stderr)).join('\n')}\n`);
+  // A pipe's reader may print the answer to this terminal, where the ending would join its last line.
+  if (!process.stdout.isTTY) await out.drained().then(print);
   return exitCodeOf(outcome);
 }
 
-export function printUnsettled(call: UnsettledCall, flags: Given['flags'], out: Output): number {
-  if (flags.json) out.json(call);
-  else out.error(`The call ${call.id} is still ${call.state}.`);
+export async function printUnsettled(call: UnsettledCall, flags: Given['flags'], out: Output): Promise<number> {
+  if (flags.json) {
+    out.json(call);
+  } else {
+    out.error(`The call ${call.id} is still ${call.state}.`);
+    for (const question of call.pending ?? []) await printPending(call.id, question, out);
+  }
   return EXIT.notNow;
 }
 
-export function remarksOn({id, warnings, denials, error, changes, process: {reaped}}: Outcome): string[] {
-  const more = reaped.length - MAX_REAPED_SHOWN;
-  return [
-    ...warnings.map(warning => `warning: ${warning}`),
-    ...denials.map(denialLine),
-    ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
-    ...(more > 0 ? [`reaped: ${more} more`] : []),
-    ...(changes?.worktree && existsSync(changes.worktree)
-      ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
-      : []),
-    ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
-  ];
-}
-
-export function summaryOf(outcome: Outcome): string {
-  const {id, ok, kind, provider, turn, timings, usage, changedFiles, changes, check, sessionId} = outcome;
-  return [
-    `${ok ? '✓' : '✗'} ${provider} ${turn.replace('-', ' ')} in ${formatDuration(timings.totalMs)}`,
-    kind === 'teardown-failure' && 'teardown failed',
-    usage && `${usage.inputTokens + usage.outputTokens} tokens`,
-    usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
-    check &&
-      `check ${check.ok ? 'passed' : (outcome.error?.cause ?? outcome.error)?.code === 'CHECK_FAILED' ? 'failed' : 'cut off'}`,
-    changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
-    sessionId && `session ${sessionId}`,
-    changes?.files.length && `subagent-bridge diff ${id}`,
-  ]
-    .filter(Boolean)
-    .join(' · ');
+export async function printPending(id: string, question: Question, out: Output): Promise<void> {
+  const [{pendingLines}, {Style}] = await Promise.all([
+    import('./terminal/question.js'),
+    import('./terminal/style.js'),
+  ]);
+  out.draw(`${pendingLines(id, question, new Style(process.stderr)).join('\n')}\n`);
 }
 
 export function printHandoff(handoff: Handoff, flags: Given['flags'], out: Output): number {

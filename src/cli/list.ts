@@ -1,4 +1,5 @@
 import {type CallSummary, LIST_LIMIT} from '../remote/stored-calls.js';
+import {realFolder} from '../request/folder.js';
 import {count} from '../request/value-types.js';
 import {excerpt} from '../settlement/text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
@@ -7,22 +8,40 @@ import {inert} from './output.js';
 import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
 import {localTime} from './timeline.js';
 
+/** Scripts read this table, so it never changes. */
 const HEADINGS = ['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'];
 
 export const command: CliCommand = {
   usage: 'list [options]',
-  about: 'Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.',
+  about: `Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.
+On a terminal, and with any of the first four flags, it shows what each is doing and what it cost.`,
   words: [0, 0],
-  flags: [{flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'}, STATE_DIR_FLAG, JSON_FLAG],
+  flags: [
+    {flag: 'running', help: 'only the calls that have not ended'},
+    {flag: 'here', help: 'only those of this folder'},
+    {flag: 'watch', help: 'keep it up to date, until Ctrl-C'},
+    {flag: 'long', help: 'all columns, also in a pipe'},
+    {flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'},
+    STATE_DIR_FLAG,
+    JSON_FLAG,
+  ],
 
   async run({flags}, out) {
     const stored = openStoredCalls(flags);
     const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
-    const calls = await stored.list(limit);
+    const filter = {running: flags.running === true, folder: flags.here ? realFolder('.') : undefined};
+    const look = (): Promise<CallSummary[]> => stored.list(limit, filter);
+    const none = `No calls are ${filter.running ? 'running' : 'recorded'} ${flags.here ? 'here' : `in ${stored.folder}`}.`;
+    const listing = {look, none, isJson: flags.json === true, system: stored.system, out};
+    if (flags.watch) return (await import('./terminal/call-list.js')).watchCalls(listing);
+    const calls = await look();
+    const isLong = process.stdout.isTTY || flags.long || flags.running || flags.here;
     if (flags.json) out.json(calls);
-    else if (calls.length === 0) out.error(`No calls are recorded in ${stored.folder}.`);
+    else if (calls.length === 0) out.error(none);
+    else if (isLong) (await import('./terminal/call-list.js')).printCalls(calls, listing);
     else out.text(tableOf(calls.map(cellsOf)));
-    if (!flags.json && calls.length >= limit) out.error('There may be older calls. Raise --limit to see them.');
+    if (!flags.json && !filter.running && calls.length >= limit)
+      out.error('There may be older calls. Raise --limit to see them.');
     return EXIT.ok;
   },
 };

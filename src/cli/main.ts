@@ -1,3 +1,4 @@
+import {didYouMean} from '../request/suggestion.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import {CLIENT_INFO} from '../version.js';
 import {type CliCommand, helpOf, parse} from './arguments.js';
@@ -7,9 +8,13 @@ import {Output} from './output.js';
 /** Each command is loaded only when it is run. */
 const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
-  wait: {summary: 'wait for a call of any process', load: () => import('./wait.js')},
+  continue: {summary: "go on with a call's conversation", load: () => import('./continue.js')},
+  follow: {summary: 'watch a call of any process, and answer its questions', load: () => import('./follow.js')},
+  approve: {summary: 'allow what a call is asking for', load: () => import('./answer.js').then(each => each.approve)},
+  deny: {summary: 'refuse it', load: () => import('./answer.js').then(each => each.deny)},
+  wait: {summary: 'wait for calls of any process', load: () => import('./wait.js')},
   steer: {summary: 'send text into a running call', load: () => import('./steer.js')},
-  cancel: {summary: 'end a call of any process', load: () => import('./cancel.js')},
+  cancel: {summary: 'end calls of any process', load: () => import('./cancel.js')},
   list: {summary: 'list recorded calls', load: () => import('./list.js')},
   show: {summary: "draw a call's timeline and outcome", load: () => import('./show.js')},
   diff: {summary: "print a call's changes as a patch", load: () => import('./diff.js')},
@@ -45,8 +50,10 @@ async function dispatch([name, ...words]: string[], out: Output): Promise<number
   if (name === '--help' || name === '-h' || name === 'help') return print(OVERVIEW);
   const entry = name !== undefined && Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (!entry) {
-    const problem = name === undefined ? 'No command was given' : `There is no command "${name}"`;
-    throw invalid(`${problem}. Use one of: ${Object.keys(COMMANDS).join(', ')}; or --help.`);
+    const names = Object.keys(COMMANDS);
+    const problem =
+      name === undefined ? 'No command was given.' : `There is no command "${name}".${didYouMean(name, names)}`;
+    throw invalid(`${problem} Use one of: ${names.join(', ')}; or --help.`);
   }
   const {command} = await entry.load();
   const given = parse(command, words);

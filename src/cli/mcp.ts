@@ -4,7 +4,8 @@ import {checkGrants, GRANTS} from '../config/standing-grants.js';
 import type {Permissions} from '../contract.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
-import {checkToolNames, type Offer} from '../hosts/mcp/tools.js';
+import type {Offer} from '../hosts/mcp/task-tool.js';
+import {checkToolNames} from '../hosts/mcp/tools.js';
 import {realFolder} from '../request/folder.js';
 import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
@@ -32,9 +33,14 @@ const FLAGS: Flag[] = [
     help: 'calls may work in and below it (default: the current one)',
   },
   ...GRANT_FLAGS.map(flag => ({...flag, group: undefined})),
+  ...OPTION_FLAGS.filter(({key}) => key === 'approvals' || key === 'approvalMs').map(flag => ({
+    ...flag,
+    group: undefined,
+  })),
   {flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after each call that may write'},
   {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini'},
   {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
+  {flag: 'detach', help: 'run calls in workers, which outlive this server and its client'},
   {flag: 'standby', kind: count(0), help: 'started agents of each provider to keep ready'},
 ];
 
@@ -43,10 +49,11 @@ export const command: CliCommand = {
   about: `Serves the agents as MCP tools on standard input and output, until the client goes away.
 The flags are a ceiling: a request above it is refused. The grants go to every call.`,
   words: [0, 0],
-  flags: [...FLAGS.map(each => ({...each, default: Reflect.get(DEFAULTS, each.flag)})), STATE_DIR_FLAG],
+  flags: [...FLAGS.map(each => ({...each, default: Reflect.get(DEFAULTS, each.flag) ?? each.default})), STATE_DIR_FLAG],
 
   async run({flags}, out) {
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
+    if (flags.detach && standby > 0) throw invalid('A worker starts its own agent. Leave out --standby or --detach.');
     const config = await loadConfig(out.warning);
     const offers = offersOf(config, (flags.agent ?? []) as string[], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
@@ -59,8 +66,11 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
       grants,
       check: flags.check as string | undefined,
       trusted: config.trusted,
+      approvals: flags.approvals as Ceiling['approvals'],
+      approvalMs: flags['approval-timeout'] as number | undefined,
     };
-    checkToolNames(offers);
+    const settings = {offers, ceiling, replyWithinMs, detaches: flags.detach === true};
+    checkToolNames(settings);
     const bridge = createBridge({
       providers: offers.map(offer => offer.provider),
       stateDir: flags['state-dir'],
@@ -71,7 +81,7 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
     platform.onStopSignal(() => stop.open());
     // MCP clients pass their servers few variables.
     await platform.learnNestingDepth();
-    await serve(bridge, {offers, ceiling, replyWithinMs}, stop, out.warning);
+    await serve(bridge, settings, stop, out.warning);
     // A client that holds our pipes without reading must not keep us alive.
     clock.after(LAST_OUTPUT_MS, () => process.exit(), {unref: true});
     return EXIT.ok;

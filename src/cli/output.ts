@@ -1,10 +1,12 @@
-import {writeFile} from 'node:fs';
+import {fstatSync, writeFile} from 'node:fs';
 import {stripVTControlCharacters} from 'node:util';
 import {errnoOf} from '../settlement/errors.js';
 import {EXIT} from './exit-codes.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes
 const CONTROL = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f]/g;
+
+export type Stream = NodeJS.WriteStream & {fd: number};
 
 /** Text that cannot drive a terminal. */
 export function inert(text: string): string {
@@ -14,6 +16,7 @@ export function inert(text: string): string {
 /** The command's stdout and stderr. */
 export class Output {
   #terminalWrites: Promise<unknown> | undefined;
+  #endsInMidLine = false;
 
   constructor() {
     // A reader that goes away is no reason to crash, and so to leave the agent behind.
@@ -29,6 +32,7 @@ export class Output {
 
   /** Byte for byte in a pipe; inert on a terminal. */
   text(text: string): void {
+    if (text !== '') this.#endsInMidLine = !text.endsWith('\n');
     this.#write(process.stdout, process.stdout.isTTY ? inert(text) : text);
   }
 
@@ -44,25 +48,27 @@ export class Output {
   };
 
   error(line: string): void {
-    this.#write(process.stderr, `${inert(line)}\n`);
+    const lead = this.#endsInMidLine && goToOnePlace() ? '\n' : '';
+    this.#endsInMidLine = false;
+    this.#write(process.stderr, `${lead}${inert(line)}\n`);
   }
 
   readonly warning = (message: string): void => this.error(`warning: ${message}`);
 
-  /** Our own control sequences, for the terminal on stderr. With `ifIdle`, nothing is added to a backlog. */
-  draw(sequence: string, {ifIdle = false} = {}): void {
-    if (!(ifIdle && this.#terminalWrites)) this.#write(process.stderr, sequence);
+  /** With our own control sequences, so all else in it must be inert already. */
+  draw(sequence: string, stream: Stream = process.stderr): void {
+    this.#write(stream, sequence);
   }
 
-  /** Resolves when stdout has room again, or never will. */
-  async drained(): Promise<void> {
-    const {stdout} = process;
+  /** Resolves when the streams have room again, or never will. */
+  async drained(streams: Stream[] = [process.stdout]): Promise<void> {
     await this.#terminalWrites;
-    if (stdout.writable && stdout.writableNeedDrain) await new Promise(resolve => stdout.write('', resolve));
+    for (const stream of streams)
+      if (stream.writable && stream.writableNeedDrain) await new Promise(resolve => stream.write('', resolve));
   }
 
   /** Node writes to a terminal synchronously, so a paused one (Ctrl-S, a stalled ssh) would stop every deadline. */
-  #write(stream: NodeJS.WriteStream & {fd: number}, text: string): void {
+  #write(stream: Stream, text: string): void {
     if (!stream.isTTY) {
       if (stream.writable) stream.write(text);
       return;
@@ -74,4 +80,10 @@ export class Output {
       });
     this.#terminalWrites = written;
   }
+}
+
+/** As after `2>&1`. */
+function goToOnePlace(): boolean {
+  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
+  return stdout.dev === stderr.dev && stdout.ino === stderr.ino;
 }

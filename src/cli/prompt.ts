@@ -43,15 +43,14 @@ export async function withInput(
 }
 
 /** Gives what `work` gives, and warns if input is waiting by the time that it is done. */
-export function warnOfUnreadInput<T>(work: Promise<T>, platform: Platform, out: Output): Promise<T> {
-  const warn = (): void => {
-    // The progress line is drawn again below the warning.
-    if (process.stderr.isTTY && process.env.TERM !== 'dumb') out.draw('\r\u001b[2K');
-    out.warning(UNREAD);
-  };
+export function warnOfUnreadInput<T>(
+  work: Promise<T>,
+  platform: Platform,
+  warn: (message: string) => void,
+): Promise<T> {
   // The warning is only a courtesy.
   const warned = platform.hasUnreadInput(work.catch(() => {})).then(
-    has => has && warn(),
+    has => has && warn(UNREAD),
     () => {},
   );
   return work.finally(() => warned);

@@ -1,12 +1,13 @@
+import {idOf} from '../remote/call-names.js';
 import {recoverAll} from '../remote/recovery.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {summaryOf} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {summaryOf} from './summary.js';
 
 export const command: CliCommand = {
-  usage: 'recover [id] [options]',
+  usage: 'recover [<call>] [options]',
   about: `Ends the processes of calls whose host has died, and settles those calls. A call with a living host is left alone.
 With --json it prints their outcomes as an array. It exits 3 if a range could not be emptied, or not be seen.`,
   words: [0, 1],
@@ -16,8 +17,9 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
     JSON_FLAG,
   ],
 
-  async run({words: [id], flags}, out) {
+  async run({words: [word], flags}, out) {
     const calls = openStoredCalls(flags);
+    const id = word === undefined ? undefined : await idOf(word, calls);
     const force = flags.force === true;
     if (force && id === undefined)
       throw invalid('--force needs the id of a call. "subagent-bridge list" shows the ids.');

@@ -1,24 +1,28 @@
 import {changeLine, listed} from '../hosts/outcome-text.js';
+import {conversationOf} from '../journal/entry.js';
 import {fold} from '../settlement/arbiter.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {remarksOn, summaryOf} from './ending.js';
+import {printPending} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openCall, STATE_DIR_FLAG} from './state.js';
+import {remarksOn, summaryOf} from './summary.js';
 import {localTime, timelineOf} from './timeline.js';
 
 export const command: CliCommand = {
-  usage: 'show <id> [options]',
+  usage: 'show <call> [options]',
   about: "Draws a call's timeline, its ending and its text. It exits 0 whatever became of the call.",
   words: [1, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = ''], flags}, out) {
-    const calls = openStoredCalls(flags);
+  async run({words: [word = ''], flags}, out) {
+    const {id, calls} = await openCall(word, flags);
     const entry = await calls.entry(id);
     const call = await calls.stateOf(entry);
+    const members = await calls.store.conversation(conversationOf(entry));
+    const conversation = members.length > 1 ? members : [];
     if (flags.json) {
-      out.json(call);
+      out.json(members.length > 1 ? {...call, conversation: members.map(each => each.id)} : call);
       return EXIT.ok;
     }
     const {facts} = await calls.facts(id);
@@ -34,9 +38,15 @@ export const command: CliCommand = {
       ...(facts.length > 0 || 'state' in call ? timelineOf(facts) : ['The timeline has been pruned.']),
       '',
       ...ending,
+      ...(conversation.length > 0 ? ['', 'conversation:'] : []),
+      ...conversation.map(
+        each =>
+          `${each.id === id ? '*' : ' '} ${each.id}  ${each.ending?.code ?? each.ending?.turn ?? each.state}  ${each.heading.prompt}`,
+      ),
     ];
     const {text} = 'state' in call ? fold(facts).transcript.details : call;
     out.text(`${inert(lines.join('\n'))}\n${text === '' ? '' : `\n${text}\n`}`);
+    for (const question of ('state' in call && call.pending) || []) await printPending(id, question, out);
     return EXIT.ok;
   },
 };

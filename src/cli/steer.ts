@@ -1,18 +1,22 @@
 import {createBridge} from '../bridge/bridge.js';
+import {idOf} from '../remote/call-names.js';
 import {checkSteer} from '../request/check.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
-  usage: 'steer <id> <text> [options]',
+  usage: 'steer <call> <text> [options]',
   about:
     'Sends text into the turn of a call of any process. It exits 1 if the turn is over or its host does not answer.',
   words: [2, 2],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
-  async run({words: [id = '', text], flags}, out) {
-    const steered = await createBridge({stateDir: flags['state-dir']}).steer(id, checkSteer(text));
+  async run({words: [word = '', text], flags}, out) {
+    const bridge = createBridge({stateDir: flags['state-dir']});
+    const steer = checkSteer(text);
+    const id = await idOf(word, bridge.internal.stored());
+    const steered = await bridge.steer(id, steer);
     if (flags.json) out.json({id, steered});
     if (!steered)
       out.error(

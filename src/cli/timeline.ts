@@ -51,7 +51,9 @@ function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] |
     case 'tool-start':
       return `${fact.kind}: ${excerpt(fact.title)}`;
     case 'tool-end':
-      return `${fact.ok ? 'done' : 'failed'}: ${excerpt(transcript.openTools.get(fact.id)?.title ?? fact.id, 60)}`;
+      return `${fact.ok ? 'done' : 'failed'}: ${excerpt(transcript.openTools.get(fact.id)?.title ?? fact.id, 60)}${fact.exitCode ? ` (exit ${fact.exitCode})` : ''}`;
+    case 'question':
+      return `asks for ${fact.question.tool}, as request ${fact.question.requestId}`;
     case 'approval-answered':
       return `${fact.allowed ? 'allowed' : 'denied'} ${fact.tool}: ${excerpt(fact.detail)}`;
     case 'ask':

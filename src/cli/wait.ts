@@ -1,37 +1,81 @@
 import {createBridge} from '../bridge/bridge.js';
+import {idOf} from '../remote/call-names.js';
+import {RemoteCall} from '../remote/remote-call.js';
+import type {UnsettledCall} from '../remote/stored-calls.js';
 import {durationOrZero} from '../request/value-types.js';
-import {type CliCommand, EVENTS_FLAG, JSON_FLAG} from './arguments.js';
+import {invalid} from '../settlement/errors.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {withStop} from '../time/clock.js';
+import {type CliCommand, EVENTS_FLAG, type Given, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
-import {exitCodeOf} from './exit-codes.js';
+import {EXIT, exitCodeOf} from './exit-codes.js';
+import type {Output} from './output.js';
 import {STATE_DIR_FLAG} from './state.js';
+import {remarksOn, summaryOf} from './summary.js';
 
 const LINGER_MS = 100;
 
+type Result = Outcome | UnsettledCall;
+
 export const command: CliCommand = {
-  usage: 'wait <id> [options]',
-  about:
-    'Waits for a call of any process, and ends as run does. It exits 75 if --for runs out. Ending the wait leaves the call alone.',
-  words: [1, 1],
+  usage: 'wait <call>... [options]',
+  about: `Waits for calls of any process, and ends as run does. With several, the first that is not ok gives the status.
+It exits 75 if --for runs out, or a call asks for an approval. Ending the wait leaves the calls alone.`,
+  words: [1, Number.POSITIVE_INFINITY],
   flags: [
-    {flag: 'for', kind: durationOrZero, help: 'how long to wait (default: until it ends)'},
+    {flag: 'for', kind: durationOrZero, help: 'how long to wait (default: until the end)'},
+    {flag: 'any', help: 'only until one of them has ended'},
     STATE_DIR_FLAG,
     JSON_FLAG,
     EVENTS_FLAG,
   ],
 
-  async run({words: [id = ''], flags}, out) {
-    const bridge = createBridge({stateDir: flags['state-dir']});
-    const call = await bridge.wait(id, {
-      forMs: flags.for as number | undefined,
-      onEvent: flags.events ? out.json : undefined,
+  async run({words, flags}, out) {
+    if (flags.events && words.length > 1)
+      throw invalid('--events takes one call. Wait for each in a command of its own.');
+    const {system, stored} = createBridge({stateDir: flags['state-dir']}).internal;
+    const calls = stored();
+    const results = await withStop(system.clock, {forMs: flags.for as number | undefined}, async until => {
+      const entryOf = async (word: string): Promise<RemoteCall> =>
+        new RemoteCall(await calls.entry(await idOf(word, calls, {until}), {until}), calls);
+      const waitFor = async (call: RemoteCall): Promise<Result> => {
+        const result = await call.wait(until, {onEvent: flags.events ? out.json : undefined, untilAsked: true});
+        if (flags.any || 'state' in result) until.open();
+        return result;
+      };
+      return Promise.all((await Promise.all(words.map(entryOf))).map(waitFor)).finally(() => until.open());
     });
-    if ('state' in call) {
-      // A recovery that this wait began must not outlast --for. The next process to look takes it up.
-      bridge.internal.system.clock.after(LINGER_MS, () => out.drained().then(() => process.exit()), {unref: true});
-      return printUnsettled(call, flags, out);
-    }
-    if (!flags.events) return printOutcome(call, flags, out);
-    out.json({type: 'outcome', outcome: call});
-    return exitCodeOf(call);
+    const [first] = results as [Result];
+    const status = await (words.length > 1 || flags.any
+      ? printSeveral(results, flags, out)
+      : printOne(first, flags, out));
+    // A recovery that this wait began must not outlast --for. The next process to look takes it up.
+    if (results.some(result => 'state' in result))
+      system.clock.after(LINGER_MS, () => out.drained([process.stdout, process.stderr]).then(() => process.exit()), {
+        unref: true,
+      });
+    return status;
   },
 };
+
+async function printOne(result: Result, flags: Given['flags'], out: Output): Promise<number> {
+  if ('state' in result) return printUnsettled(result, flags, out);
+  if (!flags.events) return printOutcome(result, flags, out);
+  out.json({type: 'outcome', outcome: result});
+  return exitCodeOf(result);
+}
+
+async function printSeveral(results: Result[], flags: Given['flags'], out: Output): Promise<number> {
+  if (flags.json) out.json(results);
+  for (const result of flags.json ? [] : results) {
+    if ('state' in result || flags.events) {
+      await printOne(result, flags, out);
+    } else {
+      out.text(`==> ${result.id} <==\n${result.text.replace(/(?<=[^\n])$/, '\n')}`);
+      for (const line of [...remarksOn(result), summaryOf(result)]) out.error(line);
+    }
+  }
+  const ended = results.flatMap(result => ('state' in result ? [] : exitCodeOf(result)));
+  if (flags.any ? ended.length === 0 : ended.length < results.length) return EXIT.notNow;
+  return ended.find(status => status !== EXIT.ok) ?? EXIT.ok;
+}

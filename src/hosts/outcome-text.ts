@@ -1,4 +1,12 @@
-import type {Denial, FileChange, Outcome, OutcomeError, Restoration} from '../settlement/outcome.js';
+import type {BriefEnding} from '../journal/entry.js';
+import {
+  type Denial,
+  type FileChange,
+  linesOf,
+  type Outcome,
+  type OutcomeError,
+  type Restoration,
+} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 const MOST_FILES_LISTED = 100;
@@ -37,8 +45,11 @@ function filesInWords({changes, changedFiles}: Outcome): string[] {
 }
 
 export function changesInBrief(files: FileChange[]): string {
-  const sum = (lines: 'added' | 'removed'): number => files.reduce((total, file) => total + file[lines], 0);
-  return `${countOf(files)} +${sum('added')} -${sum('removed')}`;
+  return changedInBrief({files: files.length, ...linesOf(files)});
+}
+
+export function changedInBrief({files, added, removed}: NonNullable<BriefEnding['changed']>): string {
+  return `${countOf(files)} +${added} -${removed}`;
 }
 
 export function changeLine({path, status, added, removed}: FileChange): string {
@@ -49,7 +60,7 @@ export function changeLine({path, status, added, removed}: FileChange): string {
 export function restorationText({ok, files, conflicts}: Restoration, done: string): string {
   if (ok && files.length === 0) return 'Nothing to change: things are already as asked.';
   const lead = ok
-    ? `${done} ${countOf(files)}:`
+    ? `${done} ${countOf(files.length)}:`
     : 'Nothing was changed, since the patch conflicts with what these files now hold:';
   return [lead, ...listed((ok ? files : conflicts).map(nameOf))].join('\n');
 }
@@ -59,8 +70,8 @@ export function listed(lines: string[]): string[] {
   return [...lines.slice(0, MOST_FILES_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].map(line => `  ${line}`);
 }
 
-function countOf(files: unknown[]): string {
-  return `${files.length} ${files.length === 1 ? 'file' : 'files'}`;
+function countOf(files: number): string {
+  return `${files} ${files === 1 ? 'file' : 'files'}`;
 }
 
 /** A name with a line break must not pass for two. */

@@ -5,6 +5,7 @@ import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import type {Restoration} from '../settlement/outcome.js';
 import {restorationText} from './outcome-text.js';
+import type {OwnCalls} from './own-calls.js';
 
 /** Clients refuse a much longer result, or cut it without a word. */
 const PAGE_LENGTH = 60_000;
@@ -29,22 +30,20 @@ export type Page = {patch: string; nextOffset?: number; warnings: string[]};
 
 /** What a model may do with calls' changes. `folders` are the real ones that it is allowed. */
 export class Patches {
-  /** The calls that this host has started, and so under its own ceiling. */
-  readonly started = new Set<string>();
   readonly #bridge: Bridge;
+  readonly #own: OwnCalls;
   readonly #check: string | undefined;
-  /** The user may have undone one since. */
-  readonly #applied = new Set<string>();
 
   /** `check` is the operator's. */
-  constructor(bridge: Bridge, check: string | undefined) {
-    this.#check = check;
+  constructor(bridge: Bridge, own: OwnCalls, check: string | undefined) {
     this.#bridge = bridge;
+    this.#own = own;
+    this.#check = check;
   }
 
   /** For a call that the host starts. */
-  checkFor({permissions = 'read-only', allow}: Pick<CallRequest, 'permissions' | 'allow'>): string | undefined {
-    return permissions !== 'read-only' || allow ? this.#check : undefined;
+  checkFor({permissions = 'read-only', allow, approvals}: Partial<CallRequest>): string | undefined {
+    return permissions !== 'read-only' || allow || approvals === 'ask' ? this.#check : undefined;
   }
 
   async diff(id: string, offset: number, folders: readonly string[]): Promise<{text: string; page: Page}> {
@@ -52,7 +51,7 @@ export class Patches {
     const cwd = (await calls.store.entry(id))?.heading.cwd;
     if (cwd === undefined || !folders.some(folder => isInside(folder, cwd)))
       throw invalid(`There is no call "${id}" in the allowed folders. Pass the id that a subagent tool gave.`);
-    const {patch: whole, warnings} = await new CallFiles(calls, id).diff(folders);
+    const {patch: whole, warnings} = await new CallFiles(calls, id).diff({within: folders});
     const limit = offset + PAGE_LENGTH;
     const lineEnd = whole.lastIndexOf('\n', limit) + 1;
     const nextOffset = limit >= whole.length ? undefined : lineEnd > offset ? lineEnd : limit;
@@ -63,7 +62,7 @@ export class Patches {
   }
 
   async apply(id: string, folders: readonly string[]): Promise<{text: string; restoration: Restoration}> {
-    if (!this.started.has(id))
+    if (!(await this.#own.has(id, folders)))
       throw invalid(
         `The call ${id} was not started here, or not since the last restart. The user can run "subagent-bridge apply ${id}".`,
       );
@@ -73,9 +72,7 @@ export class Patches {
       throw invalid(
         `The call ${id} has not passed the user's check, so it is not applied. Have an agent mend its work.`,
       );
-    const done = {ok: true, files: [], conflicts: [], warnings: []};
-    const restoration = this.#applied.has(id) ? done : await new CallFiles(calls, id).apply({within: folders});
-    if (restoration.ok) this.#applied.add(id);
+    const restoration = await new CallFiles(calls, id).apply({within: folders});
     const text = [restorationText(restoration, 'Applied the changes to'), ...warningLines(restoration.warnings)].join(
       '\n',
     );

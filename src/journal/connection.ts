@@ -7,7 +7,7 @@ import type {Database} from './sqlite.js';
 
 const SQLITE_LOCKED = new Set([5, 6, 15]);
 
-type Value = string | number | null;
+export type Value = string | number | null;
 
 /** The journal's file, which many processes share. The statements are for `work` alone. */
 export class Connection {
@@ -28,6 +28,10 @@ export class Connection {
       // Otherwise we could not look, and `read` will say why.
       return errnoOf(error) !== 'ENOENT';
     }
+  }
+
+  get isWriting(): boolean {
+    return this.#open?.database.isTransaction === true;
   }
 
   /** It never waits for a lock, but throws a `PassingFailure`. */

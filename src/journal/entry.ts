@@ -1,16 +1,31 @@
 import type {Host} from '../process/host.js';
 import type {Spec} from '../request/spec.js';
+import type {Activity} from '../settlement/activity.js';
 import type {RangeIdentity} from '../settlement/facts.js';
-import type {ErrorCode, Outcome} from '../settlement/outcome.js';
+import {type ErrorCode, linesOf, type Outcome, type Usage} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 /** Later releases may add states. */
 export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'checking' | 'stopping' | 'settled';
 
 /** What a person needs to recognise a call. `prompt` is its first line. */
-export type Heading = {provider: string; cwd: string; label?: string; name?: string; prompt: string};
+export type Heading = {
+  provider: string;
+  cwd: string;
+  label?: string;
+  name?: string;
+  prompt: string;
+  /** The id of the call that it continues. */
+  continues?: string;
+};
 
-export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn'> & {code?: ErrorCode};
+/** `changed` has the number of files, and of their lines. */
+export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn' | 'sessionId'> & {
+  code?: ErrorCode;
+  durationMs?: number;
+  usage?: Usage;
+  changed?: {files: number; added: number; removed: number};
+};
 
 /** `socket` names where it takes orders, and `serial` which of the calls there this is. Only a worker is ours to kill. */
 export type CallHost = Host & {socket: string; serial?: number; isWorker?: boolean};
@@ -24,12 +39,17 @@ export type Entry = {
   /** Milliseconds since the epoch. */
   createdAt: number;
   host: CallHost;
-  heading: Heading;
+  heading: Heading & Pick<Spec, 'detachedBy'> & {conversation?: number};
   agentPid: number | null;
   ending: BriefEnding | null;
+  /** While it is unsettled, unless the first release hosts it. It is stored in the place of the ending. */
+  activity?: Activity;
 };
 
-export type Progress = {state: CallState; agentPid?: number};
+export type Progress = {state: CallState; agentPid?: number; activity?: Activity};
+
+/** Which calls to list. `folder` is a real path. */
+export type Filter = {running?: boolean; folder?: string; detachedBy?: Spec['detachedBy']};
 
 /** A settled call's range that was not confirmed empty. It keeps its place and its folder. */
 export type Survivors = Pick<Entry, 'id' | 'createdAt' | 'host'> & {cwd: string; range: RangeIdentity};
@@ -42,10 +62,17 @@ export type Workspace = {
   folder: string;
 };
 
-export function headingOf({provider, setup, label, name, prompt}: Spec): Heading {
-  return {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
+export function headingOf({provider, setup, label, name, prompt, sequel, detachedBy}: Spec): Entry['heading'] {
+  const heading = {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
+  return {...heading, continues: sequel?.after, conversation: sequel?.conversation, detachedBy};
 }
 
-export function briefEndingOf({kind, ok, turn, error}: Outcome): BriefEnding {
-  return {kind, ok, turn, code: error?.code};
+export function briefEndingOf({kind, ok, turn, error, sessionId, timings, usage, changes}: Outcome): BriefEnding {
+  const changed = changes && {files: changes.files.length, ...linesOf(changes.files)};
+  return {kind, ok, turn, code: error?.code, sessionId, durationMs: timings.totalMs, usage, changed};
+}
+
+/** The same for all calls of a conversation. */
+export function conversationOf({seq, heading}: Entry): number {
+  return heading.conversation ?? seq;
 }

@@ -77,7 +77,11 @@ function migrate(database: Database): void {
 /** These change no format: every release keeps them up to date, and no query needs them for more than its speed. */
 function addIndexes(database: Database): void {
   try {
-    database.exec("CREATE INDEX IF NOT EXISTS under_way ON calls (seq) WHERE state != 'settled' AND state != 'queued'");
+    database.exec(
+      `CREATE INDEX IF NOT EXISTS under_way ON calls (seq) WHERE state != 'settled' AND state != 'queued';
+       CREATE INDEX IF NOT EXISTS sequels ON calls (heading ->> 'conversation') WHERE heading ->> 'conversation' IS NOT NULL;
+       CREATE INDEX IF NOT EXISTS sessions ON calls (ending ->> 'sessionId') WHERE ending ->> 'sessionId' IS NOT NULL`,
+    );
   } catch {
     // The journal is locked or read-only. The next process tries again.
   }

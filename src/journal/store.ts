@@ -1,19 +1,16 @@
 import type {Place, PrivateFiles} from '../process/platform.js';
-import type {Spec, StoredSpec} from '../request/spec.js';
+import type {Spec} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Clock} from '../time/clock.js';
 import type {Rows} from './backlog.js';
-import {Connection} from './connection.js';
-import {briefEndingOf, type Entry, headingOf, type Progress, type Survivors, type Workspace} from './entry.js';
+import {briefEndingOf, type Entry, headingOf, type Progress, type Workspace} from './entry.js';
+import {Reader} from './reader.js';
 
 const KEEP_FACTS = {ms: 14 * 86_400_000, bytes: 256 * 1024 * 1024};
 const PRUNE = {everyCalls: 64, afterBytes: 8 * 1024 * 1024, mostAtOnce: 256};
 
-const ENTRIES =
-  'SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid, ending FROM calls';
-const OF_ID = 'call = (SELECT seq FROM calls WHERE id = ?)';
 const OF_WRITER = "id = ? AND host ->> 'socket' = ? AND host ->> 'serial' IS ?";
 
 const json = JSON.stringify;
@@ -24,66 +21,24 @@ export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & 
 /** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
 export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
 
-/** Each row is a JSON array of facts. */
-export type FactsPage = {rows: string[]; batch: number; hasMore: boolean};
-
 type OwnRow = {seq: number; state: string; bytes: number};
 
 /**
- * The journal of one state directory, and all its SQL. Its methods block on the disk, so a host calls them through
+ * The journal of one state directory, and all that writes to it. Its methods block on the disk, so a host calls them through
  * `remote/journal-client.ts`. Each may be repeated by a client that did not get the reply.
  */
-export class Store {
-  readonly #sql: Connection;
+export class Store extends Reader {
   readonly #clock: Clock;
 
   constructor(folder: string, files: PrivateFiles, clock: Clock) {
-    this.#sql = new Connection(folder, files);
+    super(folder, files);
     this.#clock = clock;
-  }
-
-  entry(id: string): Entry | undefined {
-    return this.#look(undefined, () => this.#entries('WHERE id = ?', id)[0]);
-  }
-
-  unsettled(): Entry[] {
-    return this.#look([], () => this.#entries("WHERE state != 'settled'"));
-  }
-
-  /** The calls of all other sockets that may have processes. A queue, however long, adds nothing to its cost. */
-  underWayBeside(socket: string): Entry[] {
-    const clause = "WHERE state != 'settled' AND state != 'queued' AND host ->> 'socket' != ?";
-    return this.#look([], () => this.#entries(clause, socket));
-  }
-
-  /** The newest `limit` calls and every unsettled one, newest first. */
-  newest(limit: number): Entry[] {
-    return this.#look([], () => {
-      const newest = this.#entries('ORDER BY seq DESC LIMIT ?', limit);
-      const older = this.#entries("WHERE state != 'settled' AND seq < ? ORDER BY seq DESC", newest.at(-1)?.seq ?? 0);
-      return [...newest, ...older];
-    });
-  }
-
-  spec(id: string): (StoredSpec & Pick<Spec, 'timeoutMs' | 'teardownMs'>) | undefined {
-    const spec = this.#look(undefined, () => this.#json(`SELECT json FROM requests WHERE ${OF_ID}`, id));
-    return spec && JSON.parse(spec);
-  }
-
-  /** As JSON, like the facts: an agent's values can be nested too deeply to be sent in any other form. */
-  outcome(id: string): string | undefined {
-    return this.#look(undefined, () => this.#json(`SELECT json FROM outcomes WHERE ${OF_ID}`, id));
-  }
-
-  /** Empty once they have been pruned. Pass the `batch` of one page to get the next. */
-  facts(id: string, batch = 0, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
-    return this.#look({rows: [], batch, hasMore: false}, () => this.#factsAfter(id, batch, pageBytes));
   }
 
   /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
   claim(writer: Required<Writer>): Entry | undefined {
-    return this.#sql.write(() => {
-      const rival = this.#rowOf(writer) ? undefined : this.#rivalOf(writer.spec);
+    return this.sql.write(() => {
+      const rival = this.#rowOf(writer) ? undefined : this.rivalOf(writer.spec);
       if (!rival) this.#madeRowOf(writer);
       return rival;
     });
@@ -91,21 +46,16 @@ export class Store {
 
   /** Takes back a claim, if it was made. */
   withdraw({id, host}: Pick<Writer, 'id' | 'host'>): void {
-    if (!this.#look(undefined, () => this.#rowOf({id, host}))) return;
-    this.#sql.write(() => this.#sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
-  }
-
-  /** Whom `claim` would give. It needs no lock, so it also works on a journal that cannot be written. */
-  rivalOf(spec: Pick<Spec, 'id' | 'name'>): Entry | undefined {
-    return this.#look(undefined, () => this.#rivalOf(spec));
+    if (!this.look(undefined, () => this.#rowOf({id, host}))) return;
+    this.sql.write(() => this.sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
   }
 
   /** A call that has been settled takes no more facts, and gives false, even while the journal is locked. */
   append(writer: Writer, rows: Rows, progress: Progress): boolean {
     try {
-      return this.#sql.write(() => this.#append(this.#madeRowOf(writer), rows, progress));
+      return this.sql.write(() => this.#append(this.#madeRowOf(writer), rows, progress));
     } catch (error) {
-      if (this.#look(undefined, () => this.#rowOf(writer))?.state === 'settled') return false;
+      if (this.look(undefined, () => this.#rowOf(writer))?.state === 'settled') return false;
       throw error;
     }
   }
@@ -116,21 +66,21 @@ export class Store {
     {outcome, structured, open, seenUpTo, ...rows}: Closing,
   ): 'stored' | 'second' | 'launched-since' {
     let isPruningDue = false;
-    const result = this.#sql.write(() => {
-      const unseen = seenUpTo === undefined ? [] : this.#factsAfter(writer.id, seenUpTo).rows;
+    const result = this.sql.write(() => {
+      const unseen = seenUpTo === undefined ? [] : this.facts(writer.id, seenUpTo).rows;
       if (unseen.flatMap((row): Fact[] => JSON.parse(row)).some(({type}) => type === 'launch')) return 'launched-since';
       const row = this.#madeRowOf(writer);
       const {seq} = row;
       if (!this.#append(row, rows, {state: 'settled'})) return 'second';
-      this.#sql.all('UPDATE calls SET ending = ? WHERE seq = ?', json(briefEndingOf(outcome)), seq);
-      this.#sql.all(
+      this.sql.all('UPDATE calls SET ending = ? WHERE seq = ?', json(briefEndingOf(outcome)), seq);
+      this.sql.all(
         'INSERT INTO outcomes VALUES (?, ?)',
         seq,
         json({...outcome, structured: structured && JSON.parse(structured)}),
       );
-      for (const range of open) this.#sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
+      for (const range of open) this.sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
       const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
-      this.#sql.all("UPDATE workspaces SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
+      this.sql.all("UPDATE workspaces SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
       isPruningDue = seq % PRUNE.everyCalls === 0 || row.bytes >= PRUNE.afterBytes;
       return 'stored';
     });
@@ -142,34 +92,17 @@ export class Store {
     return result;
   }
 
-  /** The ranges of settled calls that were not confirmed empty. */
-  survivors(): Survivors[] {
-    const sql = 'SELECT id, created_at AS createdAt, heading, host, identity FROM strays JOIN calls ON call = seq';
-    type Row = Record<'id' | 'heading' | 'host' | 'identity', string> & {createdAt: number};
-    return this.#look([], () => this.#sql.all<Row>(sql)).map(({heading, host, identity, ...row}) => ({
-      ...row,
-      cwd: JSON.parse(heading).cwd,
-      host: JSON.parse(host),
-      range: JSON.parse(identity),
-    }));
-  }
-
   forgetSurvivors(token: string): void {
-    this.#sql.write(() => this.#sql.all('DELETE FROM strays WHERE token = ?', token));
-  }
-
-  /** What is known of each prepare command in the folder with this real path. */
-  workspaces(path: string): Workspace[] {
-    return this.#sql.read(() => this.#workspaces(path));
+    this.sql.write(() => this.sql.all('DELETE FROM strays WHERE token = ?', token));
   }
 
   /** Records that an unsettled call prepares the folder, unless `workspaces` would no longer give what it has `seen`. */
   beginPrepare(path: string, {command, callId, folder}: Omit<Workspace, 'state'>, seen: Workspace[]): boolean {
-    return this.#sql.write(() => {
-      const now = this.#workspaces(path);
+    return this.sql.write(() => {
+      const now = this.workspaces(path);
       if (json(now) !== json(seen)) return now.some(each => each.callId === callId && each.state === 'preparing');
-      if (this.#entries('WHERE id = ?', callId)[0]?.state === 'settled') return false;
-      this.#sql.all("REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
+      if (this.entry(callId)?.state === 'settled') return false;
+      this.sql.all("REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
       return true;
     });
   }
@@ -177,20 +110,20 @@ export class Store {
   /** A call that was taken over changes nothing. */
   endPrepare({state, callId, folder}: Omit<Workspace, 'command'>): void {
     const sql = "UPDATE workspaces SET state = ?, folder = ? WHERE call_id = ? AND state = 'preparing'";
-    this.#sql.write(() => this.#sql.all(sql, state, folder, callId));
+    this.sql.write(() => this.sql.all(sql, state, folder, callId));
   }
 
   /** Drops the facts of settled calls, oldest first, while they are too old or too many. Outcomes stay. */
   pruneFacts({ms, bytes} = KEEP_FACTS): void {
-    this.#sql.write(() => {
-      const [sum] = this.#sql.all<{total: number}>('SELECT total(fact_bytes) AS total FROM calls WHERE fact_bytes > 0');
+    this.sql.write(() => {
+      const [sum] = this.sql.all<{total: number}>('SELECT total(fact_bytes) AS total FROM calls WHERE fact_bytes > 0');
       let total = sum?.total ?? 0;
       const sql = `SELECT seq, fact_bytes AS size, created_at AS at FROM calls
                    WHERE fact_bytes > 0 AND state = 'settled' ORDER BY seq LIMIT ?`;
-      for (const {seq, size, at} of this.#sql.all<Record<'seq' | 'size' | 'at', number>>(sql, PRUNE.mostAtOnce)) {
+      for (const {seq, size, at} of this.sql.all<Record<'seq' | 'size' | 'at', number>>(sql, PRUNE.mostAtOnce)) {
         if (total <= bytes && at > this.#clock.date() - ms) break;
-        this.#sql.all('DELETE FROM facts WHERE call = ?', seq);
-        this.#sql.all('UPDATE calls SET fact_bytes = 0 WHERE seq = ?', seq);
+        this.sql.all('DELETE FROM facts WHERE call = ?', seq);
+        this.sql.all('UPDATE calls SET fact_bytes = 0 WHERE seq = ?', seq);
         total -= size;
       }
     });
@@ -202,27 +135,17 @@ export class Store {
                    AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                  RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
     const values = [this.#clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
-    return this.#look([], () => this.#sql.write(() => this.#sql.all(sql, ...values)));
+    return this.look([], () => this.sql.write(() => this.sql.all(sql, ...values)));
   }
 
   freeSpace(): void {
-    this.#look(undefined, () => this.#sql.read(database => database.exec('PRAGMA incremental_vacuum')));
-  }
-
-  /** A later request opens it again. */
-  close(): void {
-    this.#sql.close();
-  }
-
-  /** Looking creates nothing. */
-  #look<T>(ifNoJournal: T, work: () => T): T {
-    return this.#sql.exists ? this.#sql.read(work) : ifNoJournal;
+    this.look(undefined, () => this.sql.read(database => database.exec('PRAGMA incremental_vacuum')));
   }
 
   /** Looked up each time, since the journal may have been made anew. */
   #rowOf({id, host}: Pick<Writer, 'id' | 'host'>): OwnRow | undefined {
     const sql = `SELECT seq, state, fact_bytes AS bytes FROM calls WHERE ${OF_WRITER}`;
-    return this.#sql.all<OwnRow>(sql, id, host.socket, host.serial ?? null)[0];
+    return this.sql.all<OwnRow>(sql, id, host.socket, host.serial ?? null)[0];
   }
 
   #madeRowOf(writer: Writer): OwnRow {
@@ -233,60 +156,23 @@ export class Store {
     const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading)
                  VALUES (?, ?, ?, 'starting', ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
     const values = [id, spec.name ?? null, fingerprint, createdAt, json(host), json(headingOf(spec))];
-    const [row] = this.#sql.all(sql, ...values) as [OwnRow];
-    this.#sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
+    const [row] = this.sql.all(sql, ...values) as [OwnRow];
+    this.sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
     return row;
   }
 
-  #append({seq, state: before, bytes}: OwnRow, {rows, from}: Rows, {state, agentPid}: Progress): boolean {
+  #append({seq, state: before, bytes}: OwnRow, {rows, from}: Rows, {state, agentPid, activity}: Progress): boolean {
     if (before === 'settled') return false;
     let end = from ?? bytes;
     for (const row of rows) {
       end += row.length;
-      if (end > bytes) this.#sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
+      if (end > bytes) this.sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
     }
-    const sql = 'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), fact_bytes = ? WHERE seq = ?';
+    const sql =
+      'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), ending = ?, fact_bytes = ? WHERE seq = ?';
     // Until the end, it counts the rows of the call's own host alone, which may have more on their way.
     const counted = from === undefined && state !== 'settled' ? bytes : Math.max(bytes, end);
-    this.#sql.all(sql, state, agentPid ?? null, counted, seq);
+    this.sql.all(sql, state, agentPid ?? null, activity ? json(activity) : null, counted, seq);
     return true;
-  }
-
-  #rivalOf({id, name}: Pick<Spec, 'id' | 'name'>): Entry | undefined {
-    return (
-      this.#entries('WHERE id = ?', id)[0] ?? this.#entries("WHERE name = ? AND state != 'settled'", name ?? null)[0]
-    );
-  }
-
-  #entries(clause: string, value?: string | number | null): Entry[] {
-    type Row = Record<'host' | 'heading' | 'ending', string> & Omit<Entry, 'host' | 'heading' | 'ending'>;
-    const rows = this.#sql.all<Row>(`${ENTRIES} ${clause}`, ...(value === undefined ? [] : [value]));
-    return rows.map(row => ({
-      ...row,
-      host: JSON.parse(row.host),
-      heading: JSON.parse(row.heading),
-      ending: JSON.parse(row.ending),
-    }));
-  }
-
-  #factsAfter(id: string, after: number, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
-    const sql = `SELECT batch, json FROM facts WHERE ${OF_ID} AND batch > ? ORDER BY batch LIMIT 1`;
-    const page: FactsPage = {rows: [], batch: after, hasMore: true};
-    for (let bytes = 0; bytes < pageBytes; ) {
-      const [row] = this.#sql.all<{batch: number; json: string}>(sql, id, page.batch);
-      if (!row) return {...page, hasMore: false};
-      page.rows.push(row.json);
-      page.batch = row.batch;
-      bytes += row.json.length;
-    }
-    return page;
-  }
-
-  #workspaces(path: string): Workspace[] {
-    return this.#sql.all('SELECT command, state, call_id AS callId, folder FROM workspaces WHERE path = ?', path);
-  }
-
-  #json(sql: string, id: string): string | undefined {
-    return this.#sql.all<{json: string}>(sql, id)[0]?.json;
   }
 }

@@ -1,6 +1,6 @@
 import type {Arbiter} from '../settlement/arbiter.js';
 import {formatDuration} from '../settlement/duration.js';
-import type {Fact, Tool} from '../settlement/facts.js';
+import type {Fact, Question, Tool, ToolEnding} from '../settlement/facts.js';
 import type {Evidence, Outcome, OutcomeError, Turn, Usage} from '../settlement/outcome.js';
 
 /** Later releases may add types and notice codes. */
@@ -8,7 +8,8 @@ export type CallEvent<Structured = unknown> =
   | {type: 'started'; id: string; pid: number; sessionId?: string}
   | {type: 'text'; text: string}
   | ({type: 'tool-start'} & Tool)
-  | ({type: 'tool-end'; ok: boolean} & Tool)
+  | ({type: 'tool-end'} & Tool & ToolEnding)
+  | ({type: 'approval'} & Question)
   | {type: 'usage'; usage: Usage}
   | {type: 'notice'; code: string; message: string; evidence?: Evidence}
   | {type: 'turn'; turn: Turn}
@@ -39,8 +40,11 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
       case 'tool-end': {
         const tool = tools.get(fact.id);
         tools.delete(fact.id);
-        return tool && {type: 'tool-end', ...tool, ok: fact.ok};
+        const {type, at: _at, ...ending} = fact;
+        return tool && {type, ...tool, ...ending};
       }
+      case 'question':
+        return {type: 'approval', ...fact.question};
       case 'usage':
         return {type: 'usage', usage: fact.usage};
       case 'retrying':

@@ -1,5 +1,6 @@
 import type {Server, Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
+import type {ReadStream} from 'node:tty';
 import type {RangeIdentity} from '../settlement/facts.js';
 import type {ProcessTable} from './table.js';
 
@@ -50,6 +51,8 @@ export type Platform = {
   nestingDepth(): number;
   /** Makes `nestingDepth` right where a parent has dropped our variables. Too slow for each call on some systems. */
   learnNestingDepth(): Promise<void>;
+  /** The tokens of the ranges that this process runs inside. */
+  ownRanges(): Promise<string[]>;
   /** Starts the program so that it and all its descendants carry the token, or gives the reason why not. */
   launch(launch: Launch): Started | Promise<string>;
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
@@ -60,6 +63,8 @@ export type Platform = {
   shell(command: string): Pick<Invocation, 'file' | 'args'>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
+  /** The keyboard of this process's terminal. There is none for a job in the background, which a read would stop. */
+  openKeyboard(): Promise<ReadStream | undefined>;
   /** Whether input is waiting on standard input by the time of `until`. It reads none of it. */
   hasUnreadInput(until: Promise<unknown>): Promise<boolean>;
 };

@@ -8,5 +8,7 @@ export type CallControl = {
   follow(stop: Latch<unknown>, onEvent?: (event: CallEvent) => void): Promise<Outcome | undefined>;
   /** Whether the call took the text. */
   steer(text: string): boolean | Promise<boolean>;
+  /** Whether this was the first answer to a question that was open. */
+  answer(requestId: string, allowed: boolean, ranges?: unknown[]): Promise<boolean>;
   cancel(): void | Promise<void>;
 };

@@ -41,7 +41,7 @@ export async function watchStart(
   let outcome: Outcome | undefined;
   try {
     const follow = (stop: Latch): Promise<Outcome | undefined> =>
-      new RemoteCall({id, host}, calls).followFacts(stop, fact => note(fact, stop));
+      new RemoteCall({id, host}, calls).followFacts(stop, {onFact: fact => note(fact, stop)});
     // A worker that died just as the window closed is not "starting".
     const last = (await withStop(calls.system.clock, {forMs: handoffMs}, follow)) ?? (await calls.get(id));
     outcome = last && !('state' in last) ? last : undefined;

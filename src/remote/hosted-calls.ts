@@ -55,13 +55,17 @@ export class HostedCalls implements Served {
   }
 
   /** Any answer says that the call is unsettled. */
-  readonly obey = async ({order, text, serial, expiresAt}: Frame): Promise<Frame | undefined> => {
+  readonly obey = async (frame: Frame): Promise<Frame | undefined> => {
+    const {order, text, serial, expiresAt, requestId, allowed, ranges} = frame;
     // A worker has one call, and the first release named none.
     if (serial === undefined && this.#calls.size > 1) return {ok: false, refusal: AMBIGUOUS};
     const call = serial === undefined ? [...this.#calls.values()][0] : this.#calls.get(Number(serial));
-    // The sender of a late steer has reported it as not taken, and may send it again.
-    if (!call || (order === 'steer' && Number(expiresAt) < this.#system.clock.date())) return undefined;
+    // The sender of a late steer or answer has reported it as not taken, and may send another.
+    const isLate = (order === 'steer' || order === 'answer') && Number(expiresAt) < this.#system.clock.date();
+    if (!call || isLate) return undefined;
     try {
+      if (order === 'answer')
+        return {answered: await call.answer(asString(requestId), allowed === true, [ranges].flat())};
       if (order === 'cancel') await call.cancel();
       return {ok: order !== 'steer' || (await call.steer(asString(text)))};
     } catch (error) {

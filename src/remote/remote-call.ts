@@ -33,8 +33,19 @@ export type WaitOptions = {
   forMs?: number;
   /** Ends the waiting alone. */
   signal?: AbortSignal;
-  /** Gets the call's events from its start, except the outcome. */
+  /** Gets the call's events from its start, except the outcome. Without it, a pending approval ends the waiting. */
   onEvent?(event: CallEvent): void;
+};
+
+type Listener = (event: CallEvent) => void;
+
+export type Waiting = {onEvent?: Listener; untilAsked?: boolean};
+
+type Following = {
+  onFact?(fact: Fact): void;
+  /** No further facts are read until this resolves. */
+  ready?(): Promise<unknown>;
+  isEnough?(entry: Entry): boolean;
 };
 
 type Known = Pick<Entry, 'id' | 'host'> & Partial<Entry>;
@@ -43,6 +54,8 @@ type Known = Pick<Entry, 'id' | 'host'> & Partial<Entry>;
 export class RemoteCall implements CallControl {
   /** What `follow` has told of so far. */
   readonly heard = new Arbiter();
+  /** The date of the fact that it has come to. */
+  lastHeardAt = 0;
   readonly #entry: Known;
   readonly #calls: StoredCalls;
 
@@ -52,17 +65,12 @@ export class RemoteCall implements CallControl {
   }
 
   /** Tells the events from the call's start. */
-  follow(stop: Latch<unknown>, onEvent?: (event: CallEvent) => void): Promise<Outcome | undefined> {
-    const narrate = onEvent && narrator(this.#entry.id, this.heard, onEvent);
-    const hear = (fact: Fact): void => {
-      this.heard.add(fact);
-      narrate?.(fact);
-    };
-    return this.followFacts(stop, narrate && hear);
+  follow(stop: Latch<unknown>, onEvent?: Listener, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
+    return this.followFacts(stop, {onFact: onEvent && this.#narrating(onEvent, onFact)});
   }
 
   /** Hands over the facts as they are stored. Rejects if the journal fails. */
-  async followFacts(stop: Latch<unknown>, onFact?: (fact: Fact) => void): Promise<Outcome | undefined> {
+  async followFacts(stop: Latch<unknown>, {onFact, ready, isEnough}: Following = {}): Promise<Outcome | undefined> {
     const {system} = this.#calls;
     const store = this.#calls.waiting({until: stop});
     const {id} = this.#entry;
@@ -71,37 +79,47 @@ export class RemoteCall implements CallControl {
     for (let polls = 0; ; polls++) {
       const entry = await store.entry(id);
       if (!entry) throw invalid(`The call ${id} has been pruned.`);
-      if (onFact) {
-        const fresh = await this.#calls.facts(id, batch, {until: stop});
-        batch = fresh.batch;
-        for (const fact of fresh.facts) onFact(fact);
+      for await (const page of onFact ? this.#calls.pages(id, batch, {until: stop}) : []) {
+        batch = page.batch;
+        for (const fact of page.facts) onFact?.(fact);
+        if (ready) await stop.unless(ready());
       }
       if (recovered) return recovered;
       if (entry.state === 'settled') return this.#calls.outcome(id, {until: stop});
       if (stop.isOpen) return undefined;
       // One more round then hands over the facts of the recovery.
       if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));
+      if (!recovered && isEnough?.(entry)) return undefined;
       if (!recovered) await sleep(system.clock, POLL_MS);
     }
   }
 
-  /** The call's outcome or, if the waiting ends first, its state. */
-  async wait(stop: Latch<unknown>, onEvent?: WaitOptions['onEvent']): Promise<Outcome | UnsettledCall> {
+  /** The call's outcome or, if the waiting ends first, its state. With `untilAsked`, a pending question ends it. */
+  async wait(stop: Latch<unknown>, {onEvent, untilAsked}: Waiting = {}): Promise<Outcome | UnsettledCall> {
     const {clock} = this.#calls.system;
     const {id, host, agentPid = null} = this.#entry;
+    let asking: UnsettledCall | undefined;
+    const isEnough = (entry: Entry): boolean => {
+      if (untilAsked && entry.activity?.pending) asking = this.#calls.asUnsettled(entry);
+      return asking !== undefined;
+    };
     // A listener's failure is its own: it has no call here to warn in.
-    const tell = onEvent && ((event: CallEvent): void => void (async () => onEvent(event))().catch(() => {}));
-    const outcome = await this.follow(stop, tell);
+    const tell = (event: CallEvent): void => void (async () => onEvent?.(event))().catch(() => {});
+    const outcome = await this.followFacts(stop, {onFact: onEvent && this.#narrating(tell), isEnough});
     // A look that takes longer is a recovery, which the end of a wait does not sit out.
-    const last = outcome ?? (await within(clock, LAST_LOOK_MS, this.#calls.get(id)));
+    const last = outcome ?? asking ?? (await within(clock, LAST_LOOK_MS, this.#calls.get(id)));
     return last ?? {id, state: 'stopping', hostPid: host.pid, agentPid};
+  }
+
+  async answer(requestId: string, allowed: boolean): Promise<boolean> {
+    if (this.#entry.state === 'settled') return false;
+    const ranges = await this.#calls.system.platform.ownRanges();
+    return (await this.#order({order: 'answer', requestId, allowed, ranges}))?.answered === true;
   }
 
   async steer(text: string): Promise<boolean> {
     if (this.#entry.state === 'settled') return false;
-    const answer = await this.#send({order: 'steer', text}, PROBES * PROBE_MS);
-    if (typeof answer?.refusal === 'string') throw new BridgeError('UNSUPPORTED', answer.refusal);
-    return answer?.ok === true;
+    return (await this.#order({order: 'steer', text}))?.ok === true;
   }
 
   async cancel(): Promise<void> {
@@ -128,6 +146,22 @@ export class RemoteCall implements CallControl {
       if (!stop.isOpen) await sleep(clock, next - clock.now());
     }
     return 'live';
+  }
+
+  #narrating(onEvent: Listener, onFact?: (fact: Fact) => void): (fact: Fact) => void {
+    const narrate = narrator(this.#entry.id, this.heard, onEvent);
+    return fact => {
+      this.heard.add(fact);
+      this.lastHeardAt = (this.#entry.createdAt ?? 0) + fact.at;
+      narrate(fact);
+      onFact?.(fact);
+    };
+  }
+
+  async #order(order: Order): Promise<Frame | undefined> {
+    const answer = await this.#send(order, PROBES * PROBE_MS);
+    if (typeof answer?.refusal === 'string') throw new BridgeError('UNSUPPORTED', answer.refusal);
+    return answer;
   }
 
   #send(order: Order, ms: number): Promise<Frame | undefined> {

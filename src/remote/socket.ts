@@ -9,7 +9,11 @@ import {FrameReader} from '../wire/frame-reader.js';
 const OWN_OBSTACLES = new Set(['EACCES', 'EPERM', 'EMFILE', 'ENFILE', 'ENOMEM']);
 
 /** `serial` says which of the host's calls is meant. */
-export type Order = ({order: 'probe' | 'cancel'} | {order: 'steer'; text: string}) & {serial?: number};
+export type Order = (
+  | {order: 'probe' | 'cancel'}
+  | {order: 'steer'; text: string}
+  | {order: 'answer'; requestId: string; allowed: boolean; ranges: string[]}
+) & {serial?: number};
 
 /** Gives no answer where the sender is to hear none. */
 export type Obey = (order: Frame) => Promise<Frame | undefined>;

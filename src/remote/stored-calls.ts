@@ -5,6 +5,7 @@ import {
   briefEndingOf,
   type CallState,
   type Entry,
+  type Filter,
   type Heading,
   type Survivors,
 } from '../journal/entry.js';
@@ -12,7 +13,7 @@ import {reachOf} from '../process/host.js';
 import {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
+import type {Fact, Question} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch, within} from '../time/clock.js';
 import {type Journal, journalClient, type Link, type Remote, SENDING_MS, type Wait} from './journal-client.js';
@@ -31,11 +32,24 @@ export type UnsettledCall = {
   hostPid: number;
   agentPid: number | null;
   elsewhere?: true;
+  /** The requests for approval that wait for an answer, if any do. */
+  pending?: Question[];
 };
 
-/** One line of `list`. The ending's fields are there once it is settled. */
+type Page = {facts: Fact[]; batch: number};
+
+/** One line of `list`. Of the ending's fields, only `durationMs` and `usage` are there before it is settled. */
 export type CallSummary = Heading &
-  Partial<BriefEnding> & {id: string; state: CallState; startedAt: string; elsewhere?: true};
+  Partial<BriefEnding> & {
+    id: string;
+    state: CallState;
+    startedAt: string;
+    elsewhere?: true;
+    /** These three are there only while it is unsettled. */
+    doing?: string;
+    silentMs?: number;
+    pending?: Question[];
+  };
 
 /** The calls of one state directory, of any host. Whoever looks at a call whose host has died settles it first. */
 export class StoredCalls {
@@ -76,14 +90,18 @@ export class StoredCalls {
   }
 
   /** Empty once they have been pruned. Pass the `batch` of one result to get what has come since. */
-  async facts(id: string, after = 0, wait: Wait = {}): Promise<{facts: Fact[]; batch: number}> {
-    const pages = [await this.waiting(wait).facts(id, after, PAGE_BYTES)];
-    const facts: Fact[][] = [];
-    for (const {rows, hasMore, batch} of pages) {
-      for (const row of rows.splice(0)) facts.push(JSON.parse(row));
-      if (hasMore) pages.push(await this.waiting(wait).facts(id, batch, PAGE_BYTES));
+  async facts(id: string, after = 0, wait: Wait = {}): Promise<Page> {
+    const pages: Page[] = [];
+    for await (const page of this.pages(id, after, wait)) pages.push(page);
+    return {facts: pages.flatMap(({facts}) => facts), batch: pages.at(-1)?.batch ?? after};
+  }
+
+  /** The same, for whoever need not hold them all. */
+  async *pages(id: string, after = 0, wait: Wait = {}): AsyncGenerator<Page> {
+    for (let page = {rows: [] as string[], batch: after, hasMore: true}; page.hasMore; ) {
+      page = await this.waiting(wait).facts(id, page.batch, PAGE_BYTES);
+      yield {facts: page.rows.flatMap((row): Fact[] => JSON.parse(row)), batch: page.batch};
     }
-    return {facts: facts.flat(), batch: pages.at(-1)?.batch ?? after};
   }
 
   async outcome(id: string, wait: Wait = {}): Promise<Outcome | undefined> {
@@ -112,24 +130,34 @@ export class StoredCalls {
   }
 
   async stateOf(entry: Entry): Promise<Outcome | UnsettledCall> {
-    const {id, state, host, agentPid} = entry;
+    const {id, state} = entry;
     const outcome = await (state === 'settled' ? this.outcome(id) : recover(entry, this));
     if (outcome) return outcome;
     if (state === 'settled') throw invalid(`The call ${id} has been pruned.`);
-    return {id, state, hostPid: host.pid, agentPid, ...this.#whereabouts(entry)};
+    return this.asUnsettled(entry);
   }
 
-  async list(limit: number): Promise<CallSummary[]> {
+  asUnsettled(entry: Entry): UnsettledCall {
+    const {id, host, agentPid, activity} = entry;
+    const state = entry.state as UnsettledCall['state'];
+    const pending = activity?.pending && {pending: activity.pending};
+    return {id, state, hostPid: host.pid, agentPid, ...this.#whereabouts(entry), ...pending};
+  }
+
+  async list(limit: number, filter: Filter = {}): Promise<CallSummary[]> {
     // From the outcomes, not the rows: a journal that cannot be written still holds those as unsettled.
     const recovered = new Map(
       (await recoverAll(await this.store.unsettled(), this)).map(outcome => [outcome.id, outcome]),
     );
-    return (await this.store.newest(limit)).map(entry => {
-      const {id, state, createdAt, heading, ending} = entry;
-      const summary = {id, state, startedAt: new Date(createdAt).toISOString(), ...heading, ...ending};
+    const summaries = (await this.store.newest(limit, filter)).map(entry => {
+      const {id, state, createdAt, ending} = entry;
+      const {conversation: _conversation, detachedBy: _detachedBy, ...heading} = entry.heading;
+      const summary = {id, state, startedAt: new Date(createdAt).toISOString(), ...heading};
       const outcome = recovered.get(id);
-      return {...summary, ...(outcome ? {state: 'settled', ...briefEndingOf(outcome)} : this.#whereabouts(entry))};
+      if (outcome) return {...summary, state: 'settled' as const, ...briefEndingOf(outcome)};
+      return {...summary, ...(ending ?? this.#progressOf(entry))};
     });
+    return summaries.filter(({state}) => !filter.running || state !== 'settled');
   }
 
   /**
@@ -176,6 +204,13 @@ export class StoredCalls {
       (...args: unknown[]) =>
         this.waiting(wait).askFiles(part, method, args);
     return new Proxy({} as Part, {get: (_, method: string) => ask(method)});
+  }
+
+  #progressOf(entry: Entry): Partial<CallSummary> {
+    const durationMs = Math.max(0, this.system.clock.date() - entry.createdAt);
+    const {activeAt, hasLapsed: _hasLapsed, ...activity} = entry.activity ?? {};
+    const silence = activeAt !== undefined && {silentMs: Math.max(0, durationMs - activeAt)};
+    return {...this.#whereabouts(entry), durationMs, ...activity, ...silence};
   }
 
   #whereabouts({state, host}: Entry): {elsewhere?: true} {

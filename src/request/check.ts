@@ -10,7 +10,8 @@ import {checkPictures} from './pictures.js';
 import type {CallRequest} from './request.js';
 import type {Schemas, Validator} from './schema.js';
 import {checkServers, type Secrets} from './servers.js';
-import {frozen, type Spec, type Successor} from './spec.js';
+import {frozen, type Provenance, type Spec, type Successor} from './spec.js';
+import {didYouMean} from './suggestion.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
 /** A `Spec`, and beside it what is no data. */
@@ -27,6 +28,11 @@ const MAX_DEPTH = 4;
 const UNSEEN_SCHEMA =
   'The schema cannot be turned into JSON Schema, so the agent saw only the prompt. Wrap a valibot schema in toStandardJsonSchema().';
 
+const LACKS: Partial<Record<Feature, string>> = {
+  cost: 'gives no cost, so it cannot be held to --max-cost (`maxCostUsd`). Use --max-tokens instead.',
+  ask: 'has no sandbox that keeps it from answering its own questions. Leave out --approvals ask (`approvals`), or use another provider.',
+};
+
 const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
 
 /** The one check of a request, which also fills in its defaults. Throws a `BridgeError`. */
@@ -34,6 +40,7 @@ export function checkRequest(
   request: CallRequest,
   providers: readonly Provider[],
   host: {nestingDepth: number; freshId: string; schemas: Schemas},
+  provenance: Provenance = {},
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
   const values = flattened(request);
@@ -57,6 +64,7 @@ export function checkRequest(
   const asked = {...parts.own, ...parts.setup, ...parts.callbacks, prompt: request.prompt};
   const ownBudget = allowanceOf(provider.defaults ?? {});
   requireAll(provider, {...ownBudget, ...asked});
+  if (provenance.sequel) requireFeature(provider, 'resume');
   const successors = (request.fallback ?? []).map(each => findProvider(each, providers));
   const fallback = successors.map((each, index) =>
     successorOf(each, [provider, ...successors.slice(0, index)], {...asked, effort: given.effort}),
@@ -64,6 +72,9 @@ export function checkRequest(
   const {id, name, prepare, reprepare, prompt, cwd = '.', schema} = request;
   if (reprepare !== undefined && prepare === undefined)
     throw invalid('`reprepare` needs `prepare`: the command to run again.');
+  const asks = request.approvals === 'ask';
+  if (asks && request.onApproval)
+    throw invalid("`onApproval` and `approvals: 'ask'` would both answer. Leave one out.");
   if (request.base !== undefined && !request.worktree) throw invalid('--base (`base`) needs --worktree (`worktree`).');
   if (request.worktree && request.changes === false)
     throw invalid("A worktree's work could not be applied without snapshots. Leave out --no-changes (`changes`).");
@@ -80,8 +91,10 @@ export function checkRequest(
     protocol: provider.protocol ?? provider.name,
     prompt: isUnseen ? `${prompt}\n\nAnswer with JSON alone.` : prompt,
     setup: {...inputs, cwd: folder, schema: json},
+    ...provenance,
+    ...(request.onApproval && {hasCallback: true}),
     schemaDraft: draft,
-    needsRecord: (id ?? name ?? prepare ?? given.worktree) !== undefined,
+    needsRecord: asks || (provenance.sequel ?? id ?? name ?? prepare ?? given.worktree) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
   return {...parts.callbacks, spec: frozen(spec as Spec), providers: [provider, ...successors], validator, secrets};
@@ -111,6 +124,7 @@ function checkInputs(setup: Frame, cwd: string): {inputs: Frame; secrets?: Secre
 function requireAll(provider: Provider, asked: Frame): void {
   checkPrompt(asked.prompt, provider);
   for (const {key, needs} of OPTIONS) if (needs && asked[key] !== undefined) requireFeature(provider, needs);
+  if (asked.approvals === 'ask') requireFeature(provider, asked.permissions === 'full' ? 'approvals' : 'ask');
   const {name, efforts} = provider;
   if (!efforts || asked.effort === undefined || efforts.includes(asked.effort as string)) return;
   throw new BridgeError('UNSUPPORTED', `${name} has no effort "${asked.effort}". Use one of: ${efforts.join(', ')}.`);
@@ -133,11 +147,8 @@ function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Suc
 
 export function requireFeature(provider: Provider, feature: Feature): void {
   if (provider.supports.includes(feature)) return;
-  const message =
-    feature === 'cost'
-      ? `${provider.name} gives no cost, so it cannot be held to --max-cost (\`maxCostUsd\`). Use --max-tokens instead.`
-      : `${provider.name} does not support ${feature}. Leave it out, or use another provider.`;
-  throw new BridgeError('UNSUPPORTED', message);
+  const lack = LACKS[feature] ?? `does not support ${feature}. Leave it out, or use another provider.`;
+  throw new BridgeError('UNSUPPORTED', `${provider.name} ${lack}`);
 }
 
 function findProvider(name: unknown, providers: readonly Provider[]): Provider {
@@ -149,7 +160,10 @@ function findProvider(name: unknown, providers: readonly Provider[]): Provider {
 }
 
 export function unknownProvider(name: string, names: string[]): BridgeError {
-  return new BridgeError('UNKNOWN_PROVIDER', `There is no provider "${name}". Use one of: ${names.join(', ')}.`);
+  return new BridgeError(
+    'UNKNOWN_PROVIDER',
+    `There is no provider "${name}".${didYouMean(name, names)} Use one of: ${names.join(', ')}.`,
+  );
 }
 
 function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_INFINITY}: Provider): void {

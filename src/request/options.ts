@@ -118,6 +118,19 @@ const DECLARED = {
   addDirs: feature('addDirs', 'rights', 'add-dir', listOf(text('DIR')), 'a further folder, with the same rights'),
   allow: feature('allow', 'rights', 'allow', listOf(rule), 'approve a command, such as "npm test", or a tool'),
   trust: feature('trust', 'rights', 'trust', toggle, "load the folder's own settings, skills, hooks and servers"),
+  approvals: {
+    group: 'rights',
+    flag: 'approvals',
+    kind: oneOf(['deny', 'ask'], 'MODE'),
+    help: 'for a tool beyond all that: deny (the default), or ask you',
+  },
+  approvalMs: {
+    group: 'rights',
+    flag: 'approval-timeout',
+    kind: duration,
+    default: 5 * MINUTE,
+    help: 'how long it waits for your answer',
+  },
   worktree: {group: 'files', flag: 'worktree', kind: toggle, help: 'work in a copy, which starts as the folder is now'},
   base: {group: 'files', flag: 'base', kind: word('REF'), help: 'start that copy at this commit instead'},
   check: {group: 'files', flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after the turn'},
@@ -184,7 +197,6 @@ const DECLARED = {
     help: 'takes over when an agent cannot serve',
   },
   schema: {goesTo: 'setup', kind: schema, needs: 'schema'},
-  approvalMs: {kind: duration, default: 5 * MINUTE},
   onApproval: {goesTo: 'callbacks', kind: callback, needs: 'approvals'},
   signal: {goesTo: 'callbacks', kind: signal},
 } as const satisfies Declarations;

@@ -88,8 +88,13 @@ export type CallRequest<Structured = unknown> = {
   watchdog?: Partial<WatchdogLimits>;
   /** Decides on a tool that the permission level does not cover. Without it, such a tool is denied. */
   onApproval?: ApprovalCallback;
-  /** How long `onApproval` may take. Default: five minutes. */
+  /** With `ask`, such a tool waits for `bridge.answer`, from any process. Default: `deny`. */
+  approvals?: 'deny' | 'ask';
+  /** How long an answer may take. Default: five minutes. */
   approvalMs?: number;
   /** An abort cancels the call; one with a `TimeoutError` times it out. */
   signal?: AbortSignal;
 };
+
+/** What is left out is as in the earlier call: its provider, folder or worktree, model, instructions, level and grants. */
+export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;

@@ -27,6 +27,14 @@ export type Spec = Readonly<
       watchdog: WatchdogLimits;
       /** The `$schema` of the request's JSON Schema, which the agent is not shown. */
       schemaDraft?: string;
+      /** The call that it continues, and the `seq` of its conversation's first call. */
+      sequel?: {after: string; conversation: number; keepsTrust?: boolean};
+      /** Of `run`'s own flags: the program, and that there were arguments, which are never stored. */
+      program?: {bin?: string; hasArgs?: boolean};
+      /** The kind of server that has handed it to a worker. */
+      detachedBy?: 'mcp' | 'dsh';
+      /** Whether it had `onApproval`. */
+      hasCallback?: boolean;
       /** Whether it must not start without its record in the journal. */
       needsRecord: boolean;
       /** What was found amiss in the request, short of a refusal. */
@@ -36,6 +44,9 @@ export type Spec = Readonly<
 
 /** The first release stored only these fields, and the time limits only in the journal. */
 export type StoredSpec = Pick<Spec, 'provider' | 'protocol' | 'prompt' | 'setup'> & Partial<Spec>;
+
+/** What the bridge's own commands and servers add to a request's `Spec`. */
+export type Provenance = Pick<Spec, 'sequel' | 'program' | 'detachedBy'>;
 
 export function frozen<Value>(value: Value): Value {
   if (value instanceof Object) for (const part of Object.values(Object.freeze(value))) frozen(part);
@@ -52,12 +63,13 @@ export function agentMayWrite({permissions, allow}: AskedSetup): boolean {
 }
 
 /** Equal for two requests that ask for the same work. Limits, retries, fallbacks and the label are not part of that. */
-export function fingerprintOf({provider, prompt, setup, worktree, base, check}: Spec): string {
+export function fingerprintOf({provider, prompt, setup, worktree, base, check, sequel}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
   const work: unknown[] = [provider, prompt, cwd, model, permissions, resume, schema, instructions];
   // Only where it is used, so that the ids which the first release stored still match.
   if (Object.keys(later).length > 0) work.push(later);
   if (worktree || check !== undefined) work.push({worktree, base, check});
+  if (sequel) work.push({conversation: sequel.conversation});
   const sortKeys = (_key: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return createHash('sha256').update(JSON.stringify(work, sortKeys)).digest('hex');

@@ -17,6 +17,11 @@ export type Frame = Record<string, unknown>;
 
 export type ToolKind = 'shell' | 'edit' | 'other';
 export type Tool = {id: string; kind: ToolKind; title: string};
+/** The last two are a command's, where the agent tells them. Of its output the bridge keeps only the end. */
+export type ToolEnding = {ok: boolean; exitCode?: number; outputTail?: string};
+
+/** A request for approval that waits for a person. `detail` and `particulars` are whole. */
+export type Question = {requestId: string; tool: string; kind: ToolKind; detail: string; particulars?: string};
 
 /** What a provider makes of an agent's frames. */
 export type Report =
@@ -27,7 +32,7 @@ export type Report =
   /** The final answer, where it is not simply all the text. A later one replaces it; after the verdict, only one that continues it. */
   | {type: 'answer'; text: string}
   | ({type: 'tool-start'} & Tool)
-  | {type: 'tool-end'; id: string; ok: boolean}
+  | ({type: 'tool-end'; id: string} & ToolEnding)
   /** The total of this turn so far. */
   | {type: 'usage'; usage: Usage}
   | {type: 'changed'; paths: string[]}
@@ -104,7 +109,10 @@ export type Observation =
   /** What the provider read from the disk. A replay hands it the same. */
   | {type: 'looked-up'; found?: Frame; problem?: string}
   | ({type: 'approval-asked'; number: number} & Denial)
-  | ({type: 'approval-answered'; number: number; allowed: boolean} & Denial)
+  | {type: 'question'; number: number; question: Question}
+  | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean} & Denial)
+  /** The folder's settings that `trust` was given for: a hash of each, by its path from the working folder. */
+  | {type: 'trusted'; hashes: Record<string, string>}
   /** The bridge's own reason to fail the turn. */
   | {type: 'fault'; code: FailureCode; message: string; reason?: string}
   /** The bridge's own warning. */

@@ -78,6 +78,11 @@ export type CheckReport = {command: string; ok: boolean; exit: Exit | null; outp
 /** What `undo` or `apply` did. With `conflicts` it is not `ok`, and has changed nothing. */
 export type Restoration = {ok: boolean; files: string[]; conflicts: string[]; warnings: string[]};
 
+export function linesOf(files: FileChange[]): {added: number; removed: number} {
+  const sum = (lines: 'added' | 'removed'): number => files.reduce((total, file) => total + file[lines], 0);
+  return {added: sum('added'), removed: sum('removed')};
+}
+
 export type OutcomeDetails = {
   id: string;
   /** Who made the last attempt. */

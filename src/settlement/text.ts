@@ -42,3 +42,11 @@ export function excerpt(text: string, length = 200): string {
     .trim();
   return line.length > length ? `${line.slice(0, length - 1)}…` : line;
 }
+
+const UNSEEN = /(?![\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+
+/** For what a person is to approve: nothing is left out, and each character that would not show is spelt out. */
+export function spelledOut(text: string): string {
+  const codeOf = (found: string): string => (found.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0');
+  return text.replace(UNSEEN, found => (found === '\t' ? '⇥ ' : `<U+${codeOf(found)}>`));
+}

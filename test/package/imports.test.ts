@@ -81,9 +81,14 @@ test.each(['list', 'show'])('%s loads neither a provider nor what starts one', c
   expect([...loaded].filter(name => /^(providers\/|execa|vscode-jsonrpc)/.test(name))).toEqual([]);
 });
 
-test("the journal's SQL stands in its store and its format", () => {
+test("the journal's SQL stands in its reader, its store and its format", () => {
   const found = using(/\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|workspaces)\b/);
-  expect(found.sort()).toEqual(['src/journal/format.ts', 'src/journal/store.ts', 'src/replay/recording.ts']);
+  expect(found.sort()).toEqual([
+    'src/journal/format.ts',
+    'src/journal/reader.ts',
+    'src/journal/store.ts',
+    'src/replay/recording.ts',
+  ]);
 });
 
 test('a call gets time and chance from its system alone, and no module keeps state', () => {

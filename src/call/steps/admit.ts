@@ -20,10 +20,11 @@ export const admit =
     // First, so that a call can answer for its name from the moment that it has it.
     const serial = hosted.add(call);
     scope.defer(() => hosted.remove(serial));
-    if (spec.name === undefined) void warnIfDeaf(scope, hosted);
+    if (spec.name === undefined && spec.approvals !== 'ask') void warnIfDeaf(scope, hosted);
     else await requireListening(scope, hosted);
 
-    const host = call.admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
+    const {admittedAs} = call.beginning;
+    const host = admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
     const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec)};
     if (!spec.needsRecord) await confirmRoom(scope);
     const refuse = (failure: CallFailure): never => {
@@ -31,7 +32,7 @@ export const admit =
       if (decided.isOpen && failure.code === 'JOURNAL_UNAVAILABLE') call.warn(failure.message);
       throw failure;
     };
-    const known = spec.needsRecord && !call.admittedAs && (await claim(writer, stored, slots, decided).catch(refuse));
+    const known = spec.needsRecord && !admittedAs && (await claim(writer, stored, slots, decided).catch(refuse));
     if (known) {
       hosted.remove(serial);
       return join(scope, known, stored);
@@ -66,7 +67,11 @@ async function requireListening(scope: Scope, {stored, socket}: HostedCalls): Pr
     throw new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error));
   };
   const deafness = await stored.waiting({until: scope.decided}).listen(socket).catch(refuse);
-  if (deafness) throw new CallFailure('JOURNAL_UNAVAILABLE', `A named call must be reachable, but ${deafness}.`);
+  if (deafness)
+    throw new CallFailure(
+      'JOURNAL_UNAVAILABLE',
+      `A ${scope.spec.name === undefined ? 'call that asks' : 'named call'} must be reachable, but ${deafness}.`,
+    );
 }
 
 /** The joiner's own signal and deadline end only this wait. */
@@ -76,7 +81,7 @@ async function join(scope: Scope, entry: Entry, calls: StoredCalls): Promise<voi
   scope.note({type: 'joined'});
   const other = new RemoteCall(entry, calls);
   try {
-    call.outcomeOfSameId = await other.follow(scope.decided, call.emit);
+    call.outcomeOfSameId = await other.follow(scope.decided, call.emit, call.beginning.onFact);
   } catch (error) {
     scope.log.fail(new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error)));
   }

@@ -48,14 +48,14 @@ function isForeseeable({prepare, worktree, setup: {resume, images, mcpServers, t
   return [prepare, worktree, resume, images, mcpServers, trust].every(option => option === undefined);
 }
 
-function setupOf({call, log, spec: {setup}}: Scope): Setup {
+function setupOf({call, log, spec}: Scope): Setup {
   const budget = log.arbiter.budgetLeft;
-  const limits = offLimits(setup, call.shared.hosted?.stored.folder, call.system.platform.files);
-  return {...setup, ...limits, ...(Object.keys(budget).length > 0 && {budget})};
+  const limits = offLimits(spec, call.shared.hosted?.stored.folder, call.system.platform.files);
+  return {...spec.setup, ...limits, ...(Object.keys(budget).length > 0 && {budget})};
 }
 
 async function ownerOf(scope: Scope): Promise<Owner> {
-  const {task, system} = scope.call;
+  const {task, system, questions} = scope.call;
   const {secrets} = task;
   const {note, spec} = scope;
   const {images} = spec.setup;
@@ -64,7 +64,7 @@ async function ownerOf(scope: Scope): Promise<Owner> {
   };
   const pictures = images && (await scope.until(readPictures(images).catch(refuse)));
   const unrecorded = (secrets || pictures) && {secrets: secrets ?? {}, pictures: pictures ?? {}};
-  return {note, approve: approver(task, note, scope.decided, system.clock), unrecorded};
+  return {note, approve: approver(task, {note, decided: scope.decided, questions, system}), unrecorded};
 }
 
 /** Gives no agent if there is a verdict. */

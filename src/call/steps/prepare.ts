@@ -92,7 +92,7 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
   }
   if (state === 'failed' && !scope.decided.isOpen) {
     const place = spec.worktree
-      ? 'the worktree, which is removed'
+      ? `the worktree${spec.sequel ? '' : ', which is removed'}`
       : `${spec.setup.cwd}. Its files are left as they are, and the next call tries again`;
     const message = `The prepare command failed in ${place}.`;
     log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));

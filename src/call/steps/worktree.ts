@@ -8,7 +8,7 @@ import {frozen} from '../../request/spec.js';
 import {CallFailure, messageOf} from '../../settlement/errors.js';
 import type {Step} from '../scope.js';
 
-/** Runs the later steps in a copy of the repository. `settle` removes it, unless it holds work. */
+/** Runs the later steps in a copy of the repository, which is its conversation's if that has one. `settle` removes it, unless it holds work. */
 export const worktree =
   ({ledger}: StoredCalls): Step =>
   async (scope, next) => {
@@ -21,7 +21,8 @@ export const worktree =
       throw new CallFailure('PREPARE_FAILED', `The worktree could not be made: ${messageOf(error)}.`, 'worktree');
     };
     const settings = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
-    const made = await scope.until(ledger.makeWorktree(spec.id, setup.cwd, spec.base, settings).catch(refuse));
+    const wish = {cwd: setup.cwd, base: spec.base, settings, earlier: call.earlier.map(({id}) => id)};
+    const made = await scope.until(ledger.makeWorktree(spec.id, wish).catch(refuse));
     if (!made) return;
     for (const message of made.warnings) call.warn(message);
     const inCopy = (folder: string): string => join(made.copy, relative(made.origin, folder));

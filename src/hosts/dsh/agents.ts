@@ -1,5 +1,5 @@
 import {agentNamed, agentsOf, type Config, providerOf} from '../../config/config.js';
-import type {Provider} from '../../contract.js';
+import type {AgentOptions, Provider} from '../../contract.js';
 import type {Settings} from './settings.js';
 
 /** By owner and not by shape, since the agents' own logins look like credentials too. */
@@ -15,12 +15,17 @@ export function offeredAgents(config: Config, {agents, inheritEnv, standby, hide
 
 /** Looks at each start, since dsh may have loaded a key by then. The agent's configured `env` still wins. */
 function withoutCredentials(provider: Provider, hideEnv: string[]): Provider {
-  return {
-    ...provider,
-    command(setup) {
-      const command = provider.command(setup);
-      const hidden = Object.keys(process.env).filter(key => DSH_VARIABLE.test(key) || hideEnv.includes(key));
-      return {...command, env: {...Object.fromEntries(hidden.map(key => [key, undefined])), ...command.env}};
+  const cleared = <Options extends AgentOptions>(options: Options): Options => {
+    const hidden = Object.keys(process.env).filter(key => DSH_VARIABLE.test(key) || hideEnv.includes(key));
+    return {...options, env: {...Object.fromEntries(hidden.map(key => [key, undefined])), ...options.env}};
+  };
+  const command: Provider['command'] = setup => cleared(provider.command(setup));
+  const madeBy = {
+    command,
+    connect: provider.connect,
+    get options(): AgentOptions {
+      return cleared(provider.madeBy?.options ?? {});
     },
   };
+  return {...provider, command, madeBy};
 }

@@ -2,6 +2,7 @@ import {createBridge} from '../../bridge/bridge.js';
 import {loadConfig} from '../../config/config.js';
 import {checkGrants} from '../../config/standing-grants.js';
 import {invalid} from '../../settlement/errors.js';
+import {OwnCalls} from '../own-calls.js';
 import {Patches} from '../patches.js';
 import {deadline} from '../tools-execute.js';
 import {offeredAgents} from './agents.js';
@@ -9,7 +10,8 @@ import type {Context, Execution} from './host.js';
 import {register, toolNamesOf} from './register.js';
 import {callDefaults, readSettings, type Settings} from './settings.js';
 import {stopBudget, subagentOf, waitAtMost} from './subagent.js';
-import {patchToolsOf} from './tool.js';
+import {patchToolsOf, workerToolsOf} from './tool.js';
+import {Workers} from './workers.js';
 
 export type {Settings};
 
@@ -28,7 +30,14 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
 
   const bridge = createBridge({providers, stateDir: settings.stateDir, maxConcurrent: settings.maxConcurrent});
   const stopMs = stopBudget(defaults);
-  ctx.effect(() => () => waitAtMost(stopMs, bridge.close()));
+  const {permissions = 'read-only', timeoutMs} = defaults;
+  const {trusted} = config;
+  const own = new OwnCalls(bridge, 'dsh', {permissions, timeoutMs, grants, trusted, check: settings.check}, providers);
+  const workers = settings.detach ? new Workers(bridge, own) : undefined;
+  ctx.effect(() => () => {
+    workers?.unload();
+    return waitAtMost(stopMs, bridge.close());
+  });
 
   // Both its limit and its grace outlast the teardown, so the bridge's own diagnosis always comes first.
   const backstop = deadline({timeoutMs: defaults.timeoutMs + stopMs, graceMs: stopMs});
@@ -38,13 +47,12 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     tools: settings.tools,
     declared: (exec: Execution) => ctx.tools.get(exec.name, exec.agent)?.timeoutMs,
   });
-  const patches = new Patches(bridge, settings.check);
-  const standing = {defaults, grants, trusted: config.trusted, patches};
-  const offers = providers.map(provider => ({provider, subagent: subagentOf(bridge, provider, standing)}));
-  const isOurs = register(
-    ctx,
-    offers,
-    settings.stateDir === false ? [] : patchToolsOf(patches, defaults.permissions !== 'read-only'),
-  );
+  const patches = new Patches(bridge, own, settings.check);
+  const standing = {defaults, grants, trusted, patches, own, workers};
+  const offers = providers.map(provider => ({provider, subagent: subagentOf(provider, standing)}));
+  const isOurs = register(ctx, offers, [
+    ...(settings.stateDir === false ? [] : patchToolsOf(patches, permissions !== 'read-only')),
+    ...(workers ? workerToolsOf(workers, own) : []),
+  ]);
   ctx.on('tools/execute', (exec, next) => (isOurs(exec.name) ? backstop : others)(exec, next));
 }

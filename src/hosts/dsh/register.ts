@@ -36,6 +36,10 @@ export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolN
     entry: toolOf(provider, request => start(subagent, request)),
     names: toolNamesOf(provider),
   }));
+  const claims = [
+    ...toolClaims,
+    ...further.map(entry => ({entry, names: [entry.name, entry.name.replace('_', '_bridge_')] as const})),
+  ];
   const tools = new Names<Tool>(
     {
       service: ctx.tools,
@@ -43,10 +47,7 @@ export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolN
       has: name => ctx.tools.get(name) !== undefined,
       register: tool => ctx.tools.register(tool),
     },
-    [
-      ...toolClaims,
-      ...further.map(entry => ({entry, names: [entry.name, entry.name.replace('_', '_bridge_')] as const})),
-    ],
+    claims,
     warn,
   );
 
@@ -59,5 +60,5 @@ export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolN
       .catch(error => warn(`A name that became free could not be taken: ${messageOf(error)}`));
   ctx.on('subagent/provider-removed', updateSoon(providers));
   ctx.on('tools/change', updateSoon(tools));
-  return toolName => toolClaims.some(({entry}) => tools.nameOf(entry) === toolName);
+  return toolName => claims.some(({entry}) => tools.nameOf(entry) === toolName);
 }

@@ -8,6 +8,7 @@ import {
   durationOrZero,
   refuseUnknownKeys,
   text,
+  toggle,
   type ValueType,
 } from '../../request/value-types.js';
 import {invalid} from '../../settlement/errors.js';
@@ -24,6 +25,8 @@ export type Settings = Partial<CallDefaults> &
     agents?: string[];
     /** A shell command that must pass after each call, if the agents may write. */
     check?: string;
+    /** Runs calls in workers, which outlive dsh. */
+    detach?: boolean;
     maxConcurrent?: number;
     /** Started agents of each provider to keep ready. */
     standby?: number;
@@ -56,7 +59,8 @@ const KINDS: Record<string, ValueType> = {
   standby: count(0),
   stateDir: {expects: 'a folder, or false', accepts: value => value === false || text('DIR').accepts(value)},
   hideEnv: names,
-  inheritEnv: {expects: 'true or false', accepts: value => typeof value === 'boolean'},
+  inheritEnv: toggle,
+  detach: toggle,
   toolTimeoutMs: duration,
   tools: {expects: 'an object of milliseconds by tool name', accepts: isObject},
   graceMs: durationOrZero,
@@ -70,6 +74,11 @@ export function readSettings(given: unknown): Settings {
   refuseUnknownKeys('The subagent-bridge plugin', values, Object.keys(KINDS));
   for (const [key, kind] of Object.entries(KINDS)) check(key, kind, values[key]);
   for (const [tool, limit] of Object.entries(settings.tools ?? {})) check(`tools.${tool}`, duration, limit);
+  const {detach, standby, maxConcurrent, stateDir} = settings;
+  if (detach && (standby || maxConcurrent || stateDir === false))
+    throw invalid(
+      'With `detach`, each call has a worker and a record. Leave out `standby`, `maxConcurrent` and `stateDir: false`.',
+    );
   return settings;
 }
 

@@ -1,15 +1,15 @@
-import type {Bridge} from '../../bridge/api.js';
 import {type Grants, standingGrants} from '../../config/standing-grants.js';
 import type {Provider} from '../../contract.js';
 import {realFolder} from '../../request/folder.js';
 import {invalid} from '../../settlement/errors.js';
-import type {Outcome} from '../../settlement/outcome.js';
 import {systemClock, within} from '../../time/clock.js';
 import {picturesWithin} from '../inputs.js';
-import {outcomeText} from '../outcome-text.js';
+import type {OwnCalls} from '../own-calls.js';
 import type {Patches} from '../patches.js';
-import {type SubagentProvider, type SubagentResult, textOf} from './host.js';
+import {type SubagentProvider, textOf} from './host.js';
+import {resultOf} from './result.js';
 import type {CallDefaults} from './settings.js';
+import type {Workers} from './workers.js';
 
 const MARGIN_MS = 5000;
 
@@ -24,12 +24,19 @@ export async function waitAtMost(milliseconds: number, work: Promise<unknown>): 
 }
 
 /** What the operator has set for every call. */
-export type Standing = {defaults: CallDefaults; grants: Grants; trusted: string[]; patches: Patches};
+export type Standing = {
+  defaults: CallDefaults;
+  grants: Grants;
+  trusted: string[];
+  patches: Patches;
+  own: OwnCalls;
+  /** With `detach`. */
+  workers?: Workers;
+};
 
 export function subagentOf(
-  bridge: Bridge,
   provider: Provider,
-  {defaults, grants, trusted, patches}: Standing,
+  {defaults, grants, trusted, patches, own, workers}: Standing,
 ): SubagentProvider {
   return {
     name: provider.name,
@@ -40,7 +47,7 @@ export function subagentOf(
       const session = parent.session?.header;
       const folder = realFolder(cwd ?? session?.cwd ?? '.');
       // The bridge picks the id: dsh's tool call ids repeat between sessions.
-      const call = bridge.start({
+      const request = {
         ...defaults,
         ...standingGrants(grants, trusted, [provider], folder),
         provider: provider.name,
@@ -52,9 +59,9 @@ export function subagentOf(
         check: patches.checkFor({...defaults, ...grants}),
         images: picturesWithin([folder], folder, images),
         resume,
-        signal,
-      });
-      patches.started.add(call.id);
+      };
+      if (workers) return workers.run(request, signal);
+      const call = own.start({...request, signal});
       return {
         id: call.id,
         localAgent: undefined,
@@ -66,12 +73,4 @@ export function subagentOf(
       };
     },
   };
-}
-
-/** It goes by the turn, so that an answer is still delivered when the teardown failed. */
-function resultOf(outcome: Outcome): SubagentResult {
-  const text = outcomeText(outcome);
-  if (outcome.turn === 'completed') return {stopReason: 'completed', output: [{type: 'text', text}]};
-  // A background job of dsh shows only the diagnostic, so that holds everything.
-  return {stopReason: outcome.turn === 'cancelled' ? 'aborted' : 'error', output: [], diagnostic: text};
 }

@@ -1,12 +1,15 @@
 import type {Provider} from '../../contract.js';
 import {realFolder} from '../../request/folder.js';
 import {check, count, listOf, refuseUnknownKeys, text, toggle} from '../../request/value-types.js';
-import {BridgeError, invalid} from '../../settlement/errors.js';
+import {BridgeError, CallFailure, invalid} from '../../settlement/errors.js';
 import {asObject, isObject} from '../../wire/shape.js';
 import {inputPropertiesOf} from '../inputs.js';
+import {LIST_TOOL, type OwnCalls} from '../own-calls.js';
 import {APPLY_TOOL, DIFF_TOOL, type Patches} from '../patches.js';
 import {toolNameOf} from '../tool-name.js';
-import {type Execution, type SubagentProvider, type Tool, textOf} from './host.js';
+import type {Execution, SubagentProvider, Tool} from './host.js';
+import {answerOf} from './result.js';
+import type {Workers} from './workers.js';
 
 type Input = {
   prompt: string;
@@ -25,6 +28,12 @@ const TASK = {
 };
 const RESUME = {type: 'string', description: 'The session id of an earlier result, to go on with that conversation.'};
 
+const WAIT_TOOL = {
+  name: 'subagent_wait',
+  description: 'Waits for a subagent call that was started earlier, and returns its answer.',
+  properties: {id: DIFF_TOOL.properties.id},
+};
+
 /** dsh's own subagent tool cannot resume, and needs an entry in the profile for each agent. */
 export function toolOf(provider: Provider, start: SubagentProvider['start']): Tool {
   const {name, supports} = provider;
@@ -33,28 +42,25 @@ export function toolOf(provider: Provider, start: SubagentProvider['start']): To
   async function delegate(input: unknown, {agent = {}, signal}: Execution): Promise<string> {
     const {prompt, description: label, ...options} = readInput(input, Object.keys(properties));
     const run = await start({label, prompt: [{type: 'text', text: prompt}], parent: agent, signal, ...options});
-    const {stopReason, output, diagnostic} = await run.result.finally(() => run.dispose());
-    if (stopReason !== 'completed') throw new Error(diagnostic);
-    return textOf(output);
+    return answerOf(await run.result.finally(() => run.dispose()));
   }
 
   const description = `Give a task to the coding agent ${name}, which works in this session's folder, and wait for its answer.`;
   return textTool({name: toolNameOf(name), description, properties}, 'prompt', delegate);
 }
 
+/** `subagent_list` and `subagent_wait`, with which a restarted dsh finds its answers. */
+export function workerToolsOf(workers: Workers, own: OwnCalls): Tool[] {
+  const list = textTool(LIST_TOOL, undefined, async (_input, exec) => (await own.list(foldersOf(exec))).text);
+  const wait = textTool(WAIT_TOOL, 'id', async (input, exec) => {
+    const {id, folders} = read(input, WAIT_TOOL, exec);
+    return answerOf(await workers.wait(id, folders, exec.signal));
+  });
+  return [list, wait];
+}
+
 /** `subagent_diff`, and `subagent_apply` if the agents may write. Both keep to the session's folder. */
 export function patchToolsOf(patches: Patches, mayWrite: boolean): Tool[] {
-  const read = (
-    input: unknown,
-    {properties}: About,
-    {agent}: Execution,
-  ): {id: string; offset: number; folders: string[]} => {
-    const {id, offset} = asObject(input);
-    refuseUnknownKeys('This tool', asObject(input), Object.keys(properties));
-    check('id', text('ID'), id ?? null);
-    check('offset', count(0), offset ?? undefined);
-    return {id: id as string, offset: Number(offset ?? 0), folders: [realFolder(agent?.session?.header?.cwd ?? '.')]};
-  };
   const diff = textTool(DIFF_TOOL, 'id', async (input, exec) => {
     const {id, offset, folders} = read(input, DIFF_TOOL, exec);
     return (await patches.diff(id, offset, folders)).text;
@@ -68,17 +74,35 @@ export function patchToolsOf(patches: Patches, mayWrite: boolean): Tool[] {
   return mayWrite ? [diff, {...apply, isConcurrencySafe: () => false}] : [diff];
 }
 
-function textTool({name, description, properties}: About, required: string, execute: Tool['execute']): Tool {
+function read(input: unknown, {properties}: About, exec: Execution): {id: string; offset: number; folders: string[]} {
+  const {id, offset} = asObject(input);
+  refuseUnknownKeys('This tool', asObject(input), Object.keys(properties));
+  check('id', text('ID'), id ?? null);
+  check('offset', count(0), offset ?? undefined);
+  return {id: id as string, offset: Number(offset ?? 0), folders: foldersOf(exec)};
+}
+
+function foldersOf({agent}: Execution): string[] {
+  return [realFolder(agent?.session?.header?.cwd ?? '.')];
+}
+
+function textTool(
+  {name, description, properties}: About,
+  required: string | undefined,
+  execute: Tool['execute'],
+): Tool {
   return {
     name,
     description,
-    parameters: {type: 'object', properties, required: [required], additionalProperties: false},
+    parameters: {type: 'object', properties, required: required ? [required] : [], additionalProperties: false},
     output: {schema: {type: 'string'}, render: (_input, value) => [{type: 'text', text: value}]},
     isConcurrencySafe: () => true,
     execute: (input, exec) =>
       execute(input, exec).catch(error => {
         // The model is shown only the message.
-        throw error instanceof BridgeError ? new Error(`${error.code}: ${error.message}`) : error;
+        throw error instanceof BridgeError || error instanceof CallFailure
+          ? new Error(`${error.code}: ${error.message}`)
+          : error;
       }),
   };
 }

@@ -17,12 +17,13 @@ export function isConfined({protocol}: Provider): boolean {
   return protocol === 'codex' || protocol === 'claude-code';
 }
 
-/** An allowed command may write, and so may a trusted folder's hooks. */
-function mayWrite(provider: Provider, {permissions, grants, trusted = [], folders}: Ceiling): boolean {
+/** An allowed or approved command may write, and so may a trusted folder's hooks. */
+function mayWrite(provider: Provider, {permissions, grants, trusted = [], folders, approvals}: Ceiling): boolean {
   const isTrusted = realFolders(trusted).some(one =>
     folders.some(other => isInside(one, other) || isInside(other, one)),
   );
-  return permissions !== 'read-only' || !isConfined(provider) || Boolean(grants?.allow ?? grants?.trust) || isTrusted;
+  const isOpened = Boolean(grants?.allow ?? grants?.trust) || isTrusted || approvals === 'ask';
+  return permissions !== 'read-only' || !isConfined(provider) || isOpened;
 }
 
 /** At every level, each call is a new turn of a remote model. */

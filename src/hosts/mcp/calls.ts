@@ -3,6 +3,7 @@ import type {Bridge} from '../../bridge/api.js';
 import type {CallControl} from '../../remote/control.js';
 import {RemoteCall} from '../../remote/remote-call.js';
 import {invalid} from '../../settlement/errors.js';
+import type {OwnCalls} from '../own-calls.js';
 import {allowsFolder, type Ceiling} from './ceiling.js';
 
 /** This server's own call, or any host's in the allowed folders. */
@@ -15,12 +16,18 @@ export async function callToFollow({internal}: Bridge, ceiling: Ceiling, id: str
 }
 
 /** The call to steer or cancel, or `undefined` if it is over. */
-export async function callToChange(bridge: Bridge, ceiling: Ceiling, id: string): Promise<CallControl | undefined> {
+export async function callToChange(
+  bridge: Bridge,
+  ceiling: Ceiling,
+  calls: OwnCalls,
+  id: string,
+): Promise<CallControl | undefined> {
   const own = bridge.internal.local(id);
   if (own) return own.settled.isOpen ? undefined : own;
-  await callToFollow(bridge, ceiling, id);
+  const remote = await callToFollow(bridge, ceiling, id);
   const found = await bridge.get(id);
   if (found && 'kind' in found) return undefined;
+  if (await calls.has(id, ceiling.folders)) return remote;
   throw invalid(
     `The call ${id} is run by another process, whose ceiling may be higher than this server's. Use subagent_wait.`,
   );

@@ -1,23 +1,16 @@
-import type {Grants} from '../../config/standing-grants.js';
 import {PERMISSIONS, type Permissions} from '../../contract.js';
 import {isInside, pathOf, realFolder} from '../../request/folder.js';
 import type {CallRequest} from '../../request/request.js';
 import {duration, fromText} from '../../request/value-types.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
+import type {Rights} from '../own-calls.js';
 
 /** The most that a client may ask for. The folders are real paths, and a call works in the first by default. */
-export type Ceiling = {
-  permissions: Permissions;
-  timeoutMs: number;
-  folders: readonly [string, ...string[]];
-  /** The operator's, for every call. A client cannot ask for one. */
-  grants?: Grants;
-  /** The operator's too, for every call that may write. */
-  check?: string;
-  /** The folders in which a call has `trust`. */
-  trusted?: string[];
-};
+export type Ceiling = Rights & {folders: readonly [string, ...string[]]} & Pick<
+    CallRequest,
+    'approvals' | 'approvalMs'
+  >;
 
 export type Asked = {cwd?: string; permissions?: Permissions; timeout?: string};
 type Granted = Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;

@@ -1,38 +1,53 @@
-import type {CallToolResult, ServerContext} from '@modelcontextprotocol/server';
+import type {CallToolResult, InputRequiredResult, ServerContext} from '@modelcontextprotocol/server';
+import type {Bridge} from '../../bridge/api.js';
 import {LocalCall} from '../../call/local-call.js';
 import type {CallEvent} from '../../log/events.js';
 import type {CallControl} from '../../remote/control.js';
-import {BridgeError} from '../../settlement/errors.js';
+import {RemoteCall} from '../../remote/remote-call.js';
+import {BridgeError, CallFailure} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {excerpt} from '../../settlement/text.js';
-import {type Clock, withStop} from '../../time/clock.js';
+import {type Latch, withStop} from '../../time/clock.js';
 import {outcomeText} from '../outcome-text.js';
+import type {Elicitation} from './elicitation.js';
 
 /** Some clients restart their own time limit at each notification. */
 const HEARTBEAT_MS = 5000;
+
+export type Reply = CallToolResult | InputRequiredResult;
 
 export function resultOf(text: string, structuredContent: Record<string, unknown>, isError = false): CallToolResult {
   return {content: [{type: 'text', text}], structuredContent, isError};
 }
 
 /** A refusal is a result and not a protocol error, so that the model reads it. */
-export async function orRefusal(work: () => Promise<CallToolResult>): Promise<CallToolResult> {
+export async function orRefusal<Result>(work: () => Promise<Result>): Promise<Result | CallToolResult> {
   try {
     return await work();
   } catch (error) {
-    if (!(error instanceof BridgeError)) throw error;
+    if (!(error instanceof BridgeError || error instanceof CallFailure)) throw error;
     const {code, message} = error;
     return resultOf(`${code}: ${message}`, {error: {code, message}}, true);
   }
 }
 
-/** The call's outcome, or that it still runs after `withinMs` (0: no limit). It never ends the call. */
+/** `withinMs`: 0 is no limit. Another host's events are news only `since` this date. */
+export type Waiting = {
+  bridge: Bridge;
+  withinMs: number;
+  since: number;
+  formFor?(stop: Latch<unknown>): ReturnType<Elicitation['formFor']>;
+};
+
+/** The call's outcome, a form for the person, or that it still runs. It never ends the call. */
 export async function replyFor(
   id: string,
   call: CallControl,
-  {clock, withinMs}: {clock: Clock; withinMs: number},
+  waiting: Waiting,
   context: ServerContext,
-): Promise<CallToolResult> {
+): Promise<Reply> {
+  const {bridge, withinMs, since, formFor} = waiting;
+  const {clock} = bridge.internal.system;
   const report = progressReporter(id, context);
   const beat = (): (() => void) =>
     clock.after(HEARTBEAT_MS, () => {
@@ -40,13 +55,39 @@ export async function replyFor(
       stopBeating = beat();
     });
   let stopBeating = beat();
-  const limits = {forMs: withinMs || undefined, signal: context.mcpReq.signal};
-  // Another host's call would tell its events from the start, at each wait again.
-  const onEvent = call instanceof LocalCall ? (event: CallEvent): void => report(newsOf(event)) : undefined;
-  const outcome = await withStop(clock, limits, stop => call.follow(stop, onEvent)).finally(() => stopBeating());
+  const onEvent = (event: CallEvent): void => {
+    if (!(call instanceof RemoteCall) || call.lastHeardAt >= since) report(newsOf(event));
+  };
+  const wantsNews = context.mcpReq._meta?.progressToken !== undefined;
+  const [outcome, form] = await withStop(clock, {forMs: withinMs || undefined, signal: context.mcpReq.signal}, stop => {
+    const ending = call.follow(stop, wantsNews ? onEvent : undefined).finally(() => stop.open());
+    // A journal that fails has a warning of its own.
+    const asking = formFor?.(stop).then(
+      found => {
+        if (found) stop.open();
+        return found;
+      },
+      () => undefined,
+    );
+    return Promise.all([ending, asking]);
+  }).finally(() => stopBeating());
   if (outcome) return resultOf(outcomeText(outcome), forModel(outcome), !outcome.ok);
-  const next = `The agent is still working. Call subagent_wait with the id ${id} for its answer, and do not start the task again.`;
+  if (form && form !== 'enough') return form;
+  // The question itself is not for the model.
+  const doing = (await isAsking(id, call, bridge))
+    ? `The agent is waiting for an approval that only the user can give, in a terminal with "subagent-bridge follow ${id}" if no form has come up. Tell the user so.`
+    : 'The agent is still working.';
+  const next = `${doing} Call subagent_wait with the id ${id} for its answer, and do not start the task again.`;
   return resultOf(next, {id, state: 'running', next});
+}
+
+async function isAsking(id: string, call: CallControl, {internal}: Bridge): Promise<boolean> {
+  if (call instanceof LocalCall && call.task.spec.approvals !== 'ask') return false;
+  const entry = await internal
+    .stored()
+    .store.entry(id)
+    .catch(() => undefined);
+  return entry?.activity?.pending !== undefined;
 }
 
 /** Clients show their model this in place of the text. So the answer leads, and stderr comes only if it may explain something. */

@@ -77,6 +77,16 @@ export const STEER_REPLY = reply(
   ['id', 'steered'],
 );
 
+export const LIST_REPLY = reply(
+  {
+    calls: listOf(
+      object({id: ID, provider: STRING, prompt: STRING, startedAt: STRING, state: STRING, ok: {type: 'boolean'}}),
+    ),
+    error: ERROR,
+  },
+  ['calls'],
+);
+
 export const DIFF_REPLY = reply(
   {
     patch: STRING,

@@ -4,7 +4,7 @@ import type {Bridge} from '../../bridge/api.js';
 import type {Latch} from '../../time/clock.js';
 import {createServer, type Settings} from './tools.js';
 
-/** Serves on stdio until the client goes away or `stop` opens, and resolves when every call has settled. */
+/** Serves on stdio until the client goes away or `stop` opens, and resolves when every call of this process has settled. */
 export async function serve(
   bridge: Bridge,
   settings: Settings,
@@ -18,7 +18,7 @@ export async function serve(
       return super.close();
     }
   }
-  const connection = serveStdio(() => createServer(bridge, settings), {
+  const connection = serveStdio(() => createServer(bridge, settings, stop), {
     transport: new Transport(),
     onerror: error => warn(error.message),
   });

@@ -1,35 +1,32 @@
-import {type CallToolResult, McpServer, type ServerContext} from '@modelcontextprotocol/server';
+import {McpServer, type ServerContext} from '@modelcontextprotocol/server';
 import type {Bridge} from '../../bridge/api.js';
-import {type Grants, standingGrants} from '../../config/standing-grants.js';
-import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
+import {standingGrants} from '../../config/standing-grants.js';
+import {HANDOFF_MS} from '../../remote/handoff.js';
 import type {CallRequest} from '../../request/request.js';
-import {formatDuration} from '../../settlement/duration.js';
 import {invalid} from '../../settlement/errors.js';
+import type {Latch} from '../../time/clock.js';
 import {CLIENT_INFO} from '../../version.js';
-import {inputPropertiesOf, picturesWithin} from '../inputs.js';
+import {picturesWithin} from '../inputs.js';
+import {LIST_TOOL, OwnCalls} from '../own-calls.js';
 import {Patches} from '../patches.js';
 import {toolNameOf} from '../tool-name.js';
-import {CANCELLING, delegating, isConfined, steering, WAITING} from './annotations.js';
+import {CANCELLING, delegating, steering, WAITING} from './annotations.js';
 import {callToChange, callToFollow} from './calls.js';
-import {type Asked, type Ceiling, grant, usualLevel} from './ceiling.js';
+import {type Asked, type Ceiling, grant} from './ceiling.js';
+import {Elicitation, type Reentry} from './elicitation.js';
 import {registerPatchTools} from './patch-tools.js';
-import {orRefusal, replyFor, resultOf} from './reply.js';
-import {CALL_REPLY, input, type Properties, STEER_REPLY} from './schemas.js';
+import {orRefusal, type Reply, replyFor, resultOf} from './reply.js';
+import {CALL_REPLY, input, LIST_REPLY, type Properties, STEER_REPLY} from './schemas.js';
+import {descriptionOf, type Offer, taskProperties} from './task-tool.js';
 
-export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
-export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number};
+export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number; detaches: boolean};
 
 type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images' | 'worktree'>;
 
 const ID: Properties = {id: {type: 'string', description: 'The id of the call, from an earlier result.'}};
-const BY_FEATURE: Properties = {
-  resume: {type: 'string', description: 'The sessionId of an earlier result, to continue that conversation.'},
-  schema: {type: 'object', description: 'A JSON Schema that the answer must meet.', additionalProperties: true},
-  model: {type: 'string', description: 'Leave it out for the default model.'},
-};
 
-export function checkToolNames(offers: readonly Offer[]): void {
-  const taken = new Set(['subagent_wait', 'subagent_cancel', 'subagent_steer']);
+export function checkToolNames({offers, detaches}: Settings): void {
+  const taken = new Set(['subagent_wait', 'subagent_cancel', 'subagent_steer', ...(detaches ? [LIST_TOOL.name] : [])]);
   for (const {provider} of offers) {
     const name = toolNameOf(provider.name);
     if (taken.has(name)) throw invalid(`The tool name ${name} is taken. Rename the agent "${provider.name}".`);
@@ -37,44 +34,80 @@ export function checkToolNames(offers: readonly Offer[]): void {
   }
 }
 
-export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: Settings): McpServer {
+/** `leaving` opens when the client has gone. */
+export function createServer(
+  bridge: Bridge,
+  {offers, ceiling, replyWithinMs, detaches}: Settings,
+  leaving: Latch,
+): McpServer {
   const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
   const {clock} = bridge.internal.system;
-  const patches = new Patches(bridge, ceiling.check);
-  const reply = async (id: string, context: ServerContext): Promise<CallToolResult> =>
-    replyFor(id, await callToFollow(bridge, ceiling, id), {clock, withinMs: replyWithinMs}, context);
+  const own = new OwnCalls(
+    bridge,
+    'mcp',
+    ceiling,
+    offers.map(({provider}) => provider),
+  );
+  const patches = new Patches(bridge, own, ceiling.check);
+  const elicitation = new Elicitation(server, bridge, leaving);
 
-  for (const {provider, defaults} of offers) {
+  /** Without a `round`, no question is put. The tool call began at the date `since`. */
+  async function reply(
+    {id, round}: {id: string; round?: number},
+    context: ServerContext,
+    since = clock.date(),
+  ): Promise<Reply> {
+    const call = await callToFollow(bridge, ceiling, id);
+    const mayAsk = round !== undefined && ceiling.approvals === 'ask' && (await own.has(id, ceiling.folders));
+    const formFor = mayAsk ? (stop: Latch<unknown>) => elicitation.formFor({id, round}, context, stop) : undefined;
+    const withinMs = replyWithinMs && Math.max(1, replyWithinMs - (clock.date() - since));
+    return replyFor(id, call, {bridge, withinMs, since, formFor}, context);
+  }
+
+  async function start(
+    {provider, defaults}: Offer,
+    {cwd, permissions, timeout, images, ...task}: Task,
+  ): Promise<Reentry> {
+    const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
+    const request = {
+      ...defaults,
+      ...task,
+      ...granted,
+      ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
+      ...(provider.supports.includes('ask') && {approvals: ceiling.approvals, approvalMs: ceiling.approvalMs}),
+      images: picturesWithin(ceiling.folders, granted.cwd, images),
+      check: patches.checkFor({...granted, ...ceiling.grants, approvals: ceiling.approvals}),
+      provider: provider.name,
+    };
+    const id = detaches
+      ? await own.detach(request, Math.min(HANDOFF_MS, replyWithinMs || HANDOFF_MS))
+      : own.start(request).id;
+    return {id, round: 0};
+  }
+
+  async function cancel(id: string): Promise<void> {
+    await (await callToChange(bridge, ceiling, own, id))?.cancel();
+  }
+
+  for (const offer of offers) {
     server.registerTool(
-      toolNameOf(provider.name),
+      toolNameOf(offer.provider.name),
       {
-        description: descriptionOf({provider, defaults}, ceiling),
-        inputSchema: input<Task>(taskProperties(provider, ceiling), ['prompt']),
+        description: descriptionOf(offer, ceiling),
+        inputSchema: input<Task>(taskProperties(offer.provider, ceiling), ['prompt']),
         outputSchema: CALL_REPLY,
-        annotations: delegating(provider, ceiling),
+        annotations: delegating(offer.provider, ceiling),
       },
-      ({cwd, permissions, timeout, images, ...task}, context) =>
+      (task, context) =>
         orRefusal(async () => {
           const {signal} = context.mcpReq;
           signal.throwIfAborted();
-          const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
-          const call = bridge.start({
-            ...defaults,
-            ...task,
-            ...granted,
-            ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
-            images: picturesWithin(ceiling.folders, granted.cwd, images),
-            check: patches.checkFor({...granted, ...ceiling.grants}),
-            provider: provider.name,
-          });
-          patches.started.add(call.id);
-          // Only until the reply: from then on the call no longer belongs to this request.
-          signal.addEventListener('abort', call.cancel);
-          try {
-            return await reply(call.id, context);
-          } finally {
-            signal.removeEventListener('abort', call.cancel);
-          }
+          const since = clock.date();
+          const call = (await elicitation.reentry(context)) ?? (await start(offer, task));
+          const replied = await reply(call, context, since);
+          // Only until the reply: from then on the call no longer belongs to this request. A client that leaves aborts it too.
+          if (signal.aborted && !leaving.isOpen) await cancel(call.id);
+          return replied;
         }),
     );
   }
@@ -87,7 +120,7 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
       outputSchema: CALL_REPLY,
       annotations: WAITING,
     },
-    ({id}, context) => orRefusal(() => reply(id, context)),
+    ({id}, context) => orRefusal(async () => reply((await elicitation.reentry(context)) ?? {id, round: 0}, context)),
   );
 
   server.registerTool(
@@ -100,8 +133,8 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
     },
     ({id}, context) =>
       orRefusal(async () => {
-        await (await callToChange(bridge, ceiling, id))?.cancel();
-        return reply(id, context);
+        await cancel(id);
+        return reply({id}, context);
       }),
   );
 
@@ -116,11 +149,22 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
     },
     ({id, text}) =>
       orRefusal(async () => {
-        const steered = (await (await callToChange(bridge, ceiling, id))?.steer(text)) ?? false;
+        const steered = (await (await callToChange(bridge, ceiling, own, id))?.steer(text)) ?? false;
         const news = steered ? 'The text is on its way to the agent.' : 'The turn is over, so the text was not sent.';
         return resultOf(`${news} Call subagent_wait with the id ${id} for the answer.`, {id, steered}, !steered);
       }),
   );
+
+  if (detaches) {
+    const {name, description, properties} = LIST_TOOL;
+    const tool = {description, inputSchema: input(properties, []), outputSchema: LIST_REPLY, annotations: WAITING};
+    server.registerTool(name, tool, () =>
+      orRefusal(async () => {
+        const {text, calls} = await own.list(ceiling.folders);
+        return resultOf(text, {calls});
+      }),
+    );
+  }
   registerPatchTools(
     server,
     patches,
@@ -128,43 +172,4 @@ export function createServer(bridge: Bridge, {offers, ceiling, replyWithinMs}: S
     offers.map(({provider}) => toolNameOf(provider.name)),
   );
   return server;
-}
-
-/** The folders come last, since a client may cut a long description short. */
-function descriptionOf({provider, defaults}: Offer, ceiling: Ceiling): string {
-  const {permissions, timeoutMs, folders} = ceiling;
-  return [
-    `Hands a task to the coding agent ${provider.name} and returns its answer.`,
-    'If the result has state "running", the agent is still working: call subagent_wait with that id, and do not start the task again.',
-    ...(isConfined(provider) ? [] : ['This agent is not sandboxed: it may change files at any level.']),
-    ...grantsInWords(standingGrants(ceiling.grants ?? {}, [], [provider])),
-    `The ceiling: permissions at most ${permissions} (default: ${usualLevel(ceiling, defaults.permissions)}),`,
-    `a timeout of at most ${formatDuration(timeoutMs)}, and a cwd within ${folders.join(', ')}.`,
-  ].join(' ');
-}
-
-function grantsInWords({network, addDirs, allow}: Grants): string[] {
-  const parts = [
-    network && 'use the network',
-    addDirs && `work in ${addDirs.join(', ')}`,
-    allow && `run ${allow.join(', ')}`,
-  ];
-  return parts.some(Boolean) ? [`It may also ${parts.filter(Boolean).join('; ')}.`] : [];
-}
-
-function taskProperties(provider: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {
-  return {
-    prompt: {type: 'string', description: 'The whole task. The agent sees nothing of this conversation.'},
-    cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},
-    permissions: {
-      type: 'string',
-      enum: [...PERMISSIONS],
-      description: `What the agent may do; at most ${permissions}. Changing files takes workspace-write.`,
-    },
-    timeout: {type: 'string', description: `The deadline, such as 90s or 10m; at most ${formatDuration(timeoutMs)}.`},
-    ...Object.fromEntries(
-      Object.entries(BY_FEATURE).filter(([feature]) => provider.supports.includes(feature as Feature)),
-    ),
-    ...inputPropertiesOf(provider),
-  };
 }

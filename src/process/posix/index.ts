@@ -5,6 +5,7 @@ import type {Clock} from '../../time/clock.js';
 import type {Place, Platform} from '../platform.js';
 import type {ProcessTable} from '../table.js';
 import {ShellGuardian} from './guardian.js';
+import {openKeyboard} from './keyboard.js';
 import {Marker} from './marker.js';
 import {startDetached, startHelper} from './outside.js';
 import * as files from './private-files.js';
@@ -30,6 +31,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
     },
     nestingDepth: () => marker.depth(),
     learnNestingDepth: async () => (hasProcfs ? undefined : marker.learnDepthFrom(psTable())),
+    ownRanges: () => marker.own(hasProcfs ? undefined : psTable()),
     launch: launch => spawnInSession(marker.inside(launch.token, launch), launch.cwd),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
@@ -41,6 +43,7 @@ export function posixPlatform(clock: Clock, table?: ProcessTable): Platform {
         for (const signal of STOP_SIGNALS) process.off(signal, stop);
       };
     },
+    openKeyboard: () => openKeyboard(hasProcfs),
     hasUnreadInput: until => hasUnreadInput(until, clock),
     files,
   };

@@ -27,6 +27,12 @@ export class Marker {
     return Math.max(Math.trunc(Number(process.env[DEPTH])) || 0, this.#markedDepth);
   }
 
+  /** `table` is for a system without procfs. */
+  async own(table?: ProcessTable): Promise<string[]> {
+    const above = table ? await marksOfAncestors(table) : environmentsOfAncestors().flatMap(parseMarker);
+    return [...new Set([...(process.env[MARKER]?.split(',') ?? []), this.#limits.soft ?? '', ...above])];
+  }
+
   /** Does for `depth` what it cannot do without procfs. */
   async learnDepthFrom(table: ProcessTable): Promise<void> {
     this.#markedDepth = depthOf(await marksOfAncestors(table).catch(() => []));

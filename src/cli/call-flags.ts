@@ -1,0 +1,68 @@
+import {agentNamed, type Config, providerOf} from '../config/config.js';
+import {readJsonFile} from '../config/json-file.js';
+import {readServerFile} from '../config/server-file.js';
+import {standingGrants} from '../config/standing-grants.js';
+import type {Provider} from '../contract.js';
+import {HANDOFF_MS} from '../remote/handoff.js';
+import {pathOf} from '../request/folder.js';
+import {nested} from '../request/options.js';
+import type {CallRequest} from '../request/request.js';
+import type {Provenance} from '../request/spec.js';
+import {duration, text} from '../request/value-types.js';
+import {invalid} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
+import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
+import {EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS} from './arguments.js';
+import {STATE_DIR_FLAG} from './state.js';
+
+/** Those of `run` and `continue`. */
+export const CALL_FLAGS: Flag[] = [
+  ...OPTION_FLAGS,
+  {group: 'task', flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'},
+  {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
+  ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
+  {group: 'call', flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
+  {group: 'call', flag: 'handoff', kind: duration, default: HANDOFF_MS, help: 'how long --detach watches the start'},
+  {...STATE_DIR_FLAG, group: 'call'},
+  JSON_FLAG,
+  EVENTS_FLAG,
+];
+
+/** A request without its prompt. `given` has what the flags say, and `defaults` what the config does. */
+export type Asked = {
+  given: Omit<CallRequest, 'prompt'>;
+  defaults: Partial<CallRequest>;
+  providers: Provider[];
+  provenance: Provenance;
+};
+
+/** `cwd` is where the call will work. */
+export async function askedBy(
+  flags: Given['flags'],
+  agent: string,
+  config: Config,
+  cwd: string | undefined,
+): Promise<Asked> {
+  if (flags.detach && flags.events)
+    throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
+  if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
+  const first = chooseAgent(agent, config, flags);
+  const successors = ((flags.fallback ?? []) as string[]).map(name => agentNamed(name, config));
+  const providers = [...new Map([...successors, first])].map(([name, each]) => providerOf(name, each));
+  const {schema, bin, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
+  const {watchdog, ...defaults} = nested({...config.defaults, ...standingGrants({}, config.trusted, providers, cwd)});
+  const options = nested(
+    Object.fromEntries(OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []))),
+  );
+  const given = {
+    ...options,
+    watchdog: {...(watchdog as Frame), ...(options.watchdog as Frame)},
+    provider: first[0],
+    changes: flags['no-changes'] ? false : undefined,
+    fallback: successors.map(([name]) => name),
+    schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
+    mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile, cwd),
+  };
+  const program = {bin: bin?.includes('/') ? pathOf(bin) : bin, hasArgs: flags.arg !== undefined};
+  return {given, defaults, providers, provenance: program.bin || program.hasArgs ? {program} : {}};
+}

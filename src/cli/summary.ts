@@ -1,0 +1,42 @@
+import {existsSync} from 'node:fs';
+import {changesInBrief, denialLine, errorLine} from '../hosts/outcome-text.js';
+import {formatDuration} from '../settlement/duration.js';
+import type {Outcome} from '../settlement/outcome.js';
+import {excerpt} from '../settlement/text.js';
+
+const MAX_REAPED_SHOWN = 5;
+
+export function remarksOn({id, warnings, denials, error, changes, process: {reaped}}: Outcome): string[] {
+  const more = reaped.length - MAX_REAPED_SHOWN;
+  return [
+    ...warnings.map(warning => `warning: ${warning}`),
+    ...denials.map(denialLine),
+    ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
+    ...(more > 0 ? [`reaped: ${more} more`] : []),
+    ...(changes?.worktree && existsSync(changes.worktree)
+      ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
+      : []),
+    ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
+  ];
+}
+
+export function summaryOf(outcome: Outcome): string {
+  const {id, ok, kind, provider, turn, timings, usage, changedFiles, changes, sessionId} = outcome;
+  return [
+    `${ok ? '✓' : '✗'} ${provider} ${turn.replace('-', ' ')} in ${formatDuration(timings.totalMs)}`,
+    kind === 'teardown-failure' && 'teardown failed',
+    usage && `${usage.inputTokens + usage.outputTokens} tokens`,
+    usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
+    checkInBrief(outcome),
+    changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
+    sessionId && `session ${sessionId}`,
+    changes?.files.length && `subagent-bridge diff ${id}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+export function checkInBrief({check, error}: Outcome): string | undefined {
+  const hasFailed = (error?.cause ?? error)?.code === 'CHECK_FAILED';
+  return check && `check ${check.ok ? 'passed' : hasFailed ? 'failed' : 'cut off'}`;
+}

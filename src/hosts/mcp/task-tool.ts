@@ -1,0 +1,56 @@
+// What a client is told of an agent's tool.
+import {type Grants, standingGrants} from '../../config/standing-grants.js';
+import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
+import type {CallRequest} from '../../request/request.js';
+import {formatDuration} from '../../settlement/duration.js';
+import {inputPropertiesOf} from '../inputs.js';
+import {isConfined} from './annotations.js';
+import {type Ceiling, usualLevel} from './ceiling.js';
+import type {Properties} from './schemas.js';
+
+export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
+
+const BY_FEATURE: Properties = {
+  resume: {type: 'string', description: 'The sessionId of an earlier result, to continue that conversation.'},
+  schema: {type: 'object', description: 'A JSON Schema that the answer must meet.', additionalProperties: true},
+  model: {type: 'string', description: 'Leave it out for the default model.'},
+};
+
+/** The folders come last, since a client may cut a long description short. */
+export function descriptionOf({provider, defaults}: Offer, ceiling: Ceiling): string {
+  const {permissions, timeoutMs, folders} = ceiling;
+  return [
+    `Hands a task to the coding agent ${provider.name} and returns its answer.`,
+    'If the result has state "running", the agent is still working: call subagent_wait with that id, and do not start the task again.',
+    ...(isConfined(provider) ? [] : ['This agent is not sandboxed: it may change files at any level.']),
+    ...grantsInWords(standingGrants(ceiling.grants ?? {}, [], [provider])),
+    `The ceiling: permissions at most ${permissions} (default: ${usualLevel(ceiling, defaults.permissions)}),`,
+    `a timeout of at most ${formatDuration(timeoutMs)}, and a cwd within ${folders.join(', ')}.`,
+  ].join(' ');
+}
+
+function grantsInWords({network, addDirs, allow}: Grants): string[] {
+  const parts = [
+    network && 'use the network',
+    addDirs && `work in ${addDirs.join(', ')}`,
+    allow && `run ${allow.join(', ')}`,
+  ];
+  return parts.some(Boolean) ? [`It may also ${parts.filter(Boolean).join('; ')}.`] : [];
+}
+
+export function taskProperties(provider: Provider, {folders, permissions, timeoutMs}: Ceiling): Properties {
+  return {
+    prompt: {type: 'string', description: 'The whole task. The agent sees nothing of this conversation.'},
+    cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},
+    permissions: {
+      type: 'string',
+      enum: [...PERMISSIONS],
+      description: `What the agent may do; at most ${permissions}. Changing files takes workspace-write.`,
+    },
+    timeout: {type: 'string', description: `The deadline, such as 90s or 10m; at most ${formatDuration(timeoutMs)}.`},
+    ...Object.fromEntries(
+      Object.entries(BY_FEATURE).filter(([feature]) => provider.supports.includes(feature as Feature)),
+    ),
+    ...inputPropertiesOf(provider),
+  };
+}

@@ -1,0 +1,150 @@
+import type {PrivateFiles} from '../process/platform.js';
+import type {Spec, StoredSpec} from '../request/spec.js';
+import {Connection, type Value} from './connection.js';
+import {briefEndingOf, type Entry, type Filter, type Survivors, type Workspace} from './entry.js';
+
+const ENTRIES =
+  'SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid, ending FROM calls';
+const OF_ID = 'call = (SELECT seq FROM calls WHERE id = ?)';
+const NEWEST = 'ORDER BY seq DESC LIMIT';
+const GENERATED = '????????-????-4???-????-????????????';
+
+/** Each row is a JSON array of facts. */
+export type FactsPage = {rows: string[]; batch: number; hasMore: boolean};
+
+/** All that is asked of a journal. It takes no lock, and so also works on one that cannot be written. */
+export class Reader {
+  protected readonly sql: Connection;
+
+  constructor(folder: string, files: PrivateFiles) {
+    this.sql = new Connection(folder, files);
+  }
+
+  entry(id: string): Entry | undefined {
+    return this.#entries('WHERE id = ?', id)[0];
+  }
+
+  unsettled(): Entry[] {
+    return this.#entries("WHERE state != 'settled'");
+  }
+
+  /** The calls of all other sockets that may have processes. A queue, however long, adds nothing to its cost. */
+  underWayBeside(socket: string): Entry[] {
+    return this.#entries("WHERE state != 'settled' AND state != 'queued' AND host ->> 'socket' != ?", socket);
+  }
+
+  /** The newest `limit` calls and every unsettled one, newest first. */
+  newest(limit: number, {running, folder, detachedBy}: Filter = {}): Entry[] {
+    const fits = "(?1 IS NULL OR heading ->> 'cwd' = ?1) AND (?2 IS NULL OR heading ->> 'detachedBy' = ?2)";
+    const values = [folder ?? null, detachedBy ?? null];
+    const newest = running ? [] : this.#entries(`WHERE ${fits} ${NEWEST} ?3`, ...values, limit);
+    const before = newest.at(-1)?.seq ?? Number.MAX_SAFE_INTEGER;
+    const older = this.#entries(
+      `WHERE state != 'settled' AND ${fits} AND seq < ?3 ORDER BY seq DESC`,
+      ...values,
+      before,
+    );
+    return [...newest, ...older].map(entry => this.#withFigures(entry));
+  }
+
+  newestNamed(name: string): Entry | undefined {
+    return this.#entries(`WHERE name = ? ${NEWEST} 1`, name)[0];
+  }
+
+  /** Of the ids that the bridge has made. */
+  startingWith(beginning: string, limit: number): Entry[] {
+    return this.#entries(`WHERE id > ?1 AND id < ?1 || 'g' AND id GLOB '${GENERATED}' ${NEWEST} ?2`, beginning, limit);
+  }
+
+  /** Oldest first. */
+  conversation(first: number): Entry[] {
+    return [
+      ...this.#entries('WHERE seq = ?', first),
+      ...this.#entries("WHERE heading ->> 'conversation' = ? ORDER BY seq", first),
+    ];
+  }
+
+  /** The first release's calls are not found. */
+  lastInSession(sessionId: string): Entry | undefined {
+    return this.#entries(`WHERE ending ->> 'sessionId' = ? ${NEWEST} 1`, sessionId)[0];
+  }
+
+  /** The call that has this id or, unsettled, this name. */
+  rivalOf({id, name}: Pick<Spec, 'id' | 'name'>): Entry | undefined {
+    return this.entry(id) ?? this.#entries("WHERE name = ? AND state != 'settled'", name ?? null)[0];
+  }
+
+  spec(id: string): (StoredSpec & Pick<Spec, 'timeoutMs' | 'teardownMs'>) | undefined {
+    const [row] = this.#all<{json: string}>(`SELECT json FROM requests WHERE ${OF_ID}`, id);
+    return row && JSON.parse(row.json);
+  }
+
+  /** As JSON, like the facts: an agent's values can be nested too deeply to be sent in any other form. */
+  outcome(id: string): string | undefined {
+    return this.#all<{json: string}>(`SELECT json FROM outcomes WHERE ${OF_ID}`, id)[0]?.json;
+  }
+
+  /** Empty once they have been pruned. Pass the `batch` of one page to get the next. */
+  facts(id: string, batch = 0, pageBytes = Number.POSITIVE_INFINITY): FactsPage {
+    const sql = `SELECT batch, json FROM facts WHERE ${OF_ID} AND batch > ? ORDER BY batch LIMIT 1`;
+    const page: FactsPage = {rows: [], batch, hasMore: false};
+    return this.look(page, () => {
+      for (let bytes = 0; bytes < pageBytes; ) {
+        const [row] = this.sql.all<{batch: number; json: string}>(sql, id, page.batch);
+        if (!row) return page;
+        page.rows.push(row.json);
+        page.batch = row.batch;
+        bytes += row.json.length;
+      }
+      return {...page, hasMore: true};
+    });
+  }
+
+  /** The ranges of settled calls that were not confirmed empty. */
+  survivors(): Survivors[] {
+    const sql = 'SELECT id, created_at AS createdAt, heading, host, identity FROM strays JOIN calls ON call = seq';
+    type Row = Record<'id' | 'heading' | 'host' | 'identity', string> & {createdAt: number};
+    return this.#all<Row>(sql).map(({heading, host, identity, ...row}) => ({
+      ...row,
+      cwd: JSON.parse(heading).cwd,
+      host: JSON.parse(host),
+      range: JSON.parse(identity),
+    }));
+  }
+
+  /** What is known of each prepare command in the folder with this real path. */
+  workspaces(path: string): Workspace[] {
+    return this.#all('SELECT command, state, call_id AS callId, folder FROM workspaces WHERE path = ?', path);
+  }
+
+  /** A later request opens it again. */
+  close(): void {
+    this.sql.close();
+  }
+
+  /** Looking creates nothing. */
+  protected look<T>(ifNoJournal: T, work: () => T): T {
+    return this.sql.isWriting ? work() : this.sql.exists ? this.sql.read(work) : ifNoJournal;
+  }
+
+  /** The first release kept them only in the outcome. */
+  #withFigures(entry: Entry): Entry {
+    const outcome = entry.ending && entry.ending.durationMs === undefined && this.outcome(entry.id);
+    return outcome ? {...entry, ending: briefEndingOf(JSON.parse(outcome))} : entry;
+  }
+
+  #entries(clause: string, ...values: Value[]): Entry[] {
+    type Row = Record<'host' | 'heading' | 'ending', string> & Omit<Entry, 'host' | 'heading' | 'ending'>;
+    return this.#all<Row>(`${ENTRIES} ${clause}`, ...values).map(row => ({
+      ...row,
+      host: JSON.parse(row.host),
+      heading: JSON.parse(row.heading),
+      ending: null,
+      ...(row.ending && {[row.state === 'settled' ? 'ending' : 'activity']: JSON.parse(row.ending)}),
+    }));
+  }
+
+  #all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.look([], () => this.sql.all<Row>(sql, ...values));
+  }
+}

@@ -1,0 +1,35 @@
+import {openSync} from 'node:fs';
+import {ReadStream} from 'node:tty';
+import {shown} from './procfs.js';
+import {run} from './run.js';
+
+const PS_MS = 1000;
+
+/** Not standard input, which may have brought the prompt. */
+export async function openKeyboard(hasProcfs: boolean): Promise<ReadStream | undefined> {
+  try {
+    const [own, inFront] = await (hasProcfs ? groupsByProcfs() : groupsByPs());
+    return own && own === inFront ? new ReadStream(openSync('/dev/tty', 'r')) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** This process's group, and the one that has its terminal. */
+function groupsByProcfs(): (string | undefined)[] {
+  const [, , group, , , inFront] = shown('/proc/self/stat').split(') ').at(-1)?.split(' ') ?? [];
+  return [group, inFront];
+}
+
+async function groupsByPs(): Promise<string[]> {
+  const args = ['-o', 'pgid=', '-o', 'tpgid=', '-p', String(process.pid)];
+  const {stdout} = await run({
+    file: '/bin/ps',
+    args,
+    env: {},
+    cwd: '/',
+    signal: AbortSignal.timeout(PS_MS),
+    maxBytes: 100,
+  });
+  return stdout.toString().trim().split(/\s+/);
+}

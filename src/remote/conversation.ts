@@ -1,0 +1,84 @@
+// What a call takes over from the earlier calls of its conversation.
+import {conversationOf, type Entry} from '../journal/entry.js';
+import type {CallRequest, ContinueRequest} from '../request/request.js';
+import type {Provenance, StoredSpec} from '../request/spec.js';
+import {invalid} from '../settlement/errors.js';
+import {isObject} from '../wire/shape.js';
+import type {StoredCalls} from './stored-calls.js';
+
+export type Session = {provider: string; sessionId: string};
+
+/** The call to continue. `provider` has the conversation's session, and after a fallback is not that of the `spec`. */
+export type Earlier = {entry: Entry; spec: StoredSpec; provider: string};
+
+/** The newest that these calls have left. */
+export async function sessionOf(entries: Entry[], calls: StoredCalls): Promise<Session | undefined> {
+  for (const {id} of entries.toReversed()) {
+    const [outcome, spec] = await Promise.all([calls.outcome(id), calls.store.spec(id)]);
+    if (!outcome || !spec) continue;
+    const asked = {provider: spec.provider, sessionId: spec.setup.resume};
+    const {provider = spec.provider, sessionId} =
+      [asked, ...(outcome.attempts ?? []), outcome].findLast(each => each.sessionId !== undefined) ?? {};
+    if (sessionId !== undefined) return {provider, sessionId};
+  }
+  return undefined;
+}
+
+export function lackOfSession(id: string): string {
+  return `The call ${id} has no session to go on with, since its agent never began one. Start the task again with "run".`;
+}
+
+export async function earlierCall(id: string, calls: StoredCalls): Promise<Earlier> {
+  const entry = await calls.entry(id);
+  const [spec, members] = await Promise.all([calls.store.spec(id), calls.store.conversation(conversationOf(entry))]);
+  if (!spec) throw invalid(`The call ${id} has been pruned.`);
+  const session = await sessionOf(members, calls);
+  if (!session && members.every(({state}) => state === 'settled')) throw invalid(lackOfSession(id));
+  return {entry, spec, provider: session?.provider ?? spec.provider};
+}
+
+/** The whole request. What `given` leaves out is as in the earlier call, and only then as in `defaults`. */
+export function continued(
+  {entry, spec, provider}: Earlier,
+  given: ContinueRequest,
+  defaults: Partial<CallRequest> = {},
+): [CallRequest, Provenance] {
+  if (!isObject(given)) throw invalid('`continue` takes a request: an object with `prompt`.');
+  refuseChanges(given, spec, provider);
+  requireUnstored(given, spec, entry.id);
+  const {cwd, permissions, network, addDirs, allow, trust, instructions} = spec.setup;
+  const {model, effort} = spec.fallback?.find(each => each.provider === provider) ?? spec.setup;
+  const {worktree = spec.worktree} = given;
+  const inherited: Partial<CallRequest> = {
+    ...{cwd, permissions, network, addDirs, allow, trust, instructions, model, effort, worktree},
+    // A worktree may have to be made again.
+    ...(worktree ? spec.worktree && {prepare: spec.prepare} : {changes: spec.changes}),
+    ...(!given.onApproval && {approvals: spec.approvals}),
+    approvalMs: spec.approvalMs,
+  };
+  const set = [defaults, inherited, given].flatMap(Object.entries).filter(([, value]) => value !== undefined);
+  const keepsTrust = trust && given.trust === undefined;
+  const sequel = {after: entry.id, conversation: conversationOf(entry), keepsTrust};
+  return [{...Object.fromEntries(set), provider, prompt: given.prompt}, {sequel}];
+}
+
+function refuseChanges(given: Partial<CallRequest>, spec: StoredSpec, provider: string): void {
+  if (given.resume !== undefined || (given.provider ?? provider) !== provider)
+    throw invalid(
+      `The conversation goes on in its own session, with ${provider}. Leave out \`resume\` and \`provider\`.`,
+    );
+  if (given.base !== undefined && spec.worktree)
+    throw invalid('The conversation has its worktree already. Leave out --base (`base`).');
+}
+
+function requireUnstored({mcpServers, onApproval, approvals}: ContinueRequest, spec: StoredSpec, id: string): void {
+  const servers = Object.keys(spec.setup.mcpServers ?? {});
+  if (servers.length > 0 && mcpServers === undefined)
+    throw invalid(
+      `The call ${id} had MCP servers (${servers.join(', ')}), whose keys are never stored. Pass --mcp-config (\`mcpServers\`) again; one that names no server goes on without them.`,
+    );
+  if (spec.hasCallback && !onApproval && !approvals)
+    throw invalid(
+      `The call ${id} had \`onApproval\`, which cannot be stored. Pass it again, or --approvals (\`approvals\`) ask or deny.`,
+    );
+}

@@ -1,0 +1,96 @@
+import type {Arbiter} from './arbiter.js';
+import type {Fact, Question} from './facts.js';
+import type {Usage} from './outcome.js';
+import {totalOf} from './spending.js';
+import {excerpt} from './text.js';
+
+/** What an unsettled call is at. `activeAt` is the time of its last sign of work, counted as a fact's `at` is. */
+export type Activity = {
+  doing: string;
+  activeAt: number;
+  usage?: Usage;
+  pending?: Question[];
+  /** The last question to close got no answer. */
+  hasLapsed?: boolean;
+};
+
+const SHELL_AROUND = /^\S*\/(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
+
+/** A tool in one line. Codex gives a command with the shell that it puts round it. */
+export function briefTitle(title: string): string {
+  const [, ...scripts] = SHELL_AROUND.exec(title) ?? [];
+  return excerpt(scripts.find(Boolean) ?? title);
+}
+
+/** Follows facts, each already folded into `arbiter`. */
+export class ActivityWatch {
+  readonly #arbiter: Arbiter;
+  readonly #questions = new Map<number, Question>();
+  /** None while the agent's tools tell it. */
+  #doing: string | undefined = 'starting';
+  #activeAt = 0;
+  #hasLapsed = false;
+
+  constructor(arbiter: Arbiter) {
+    this.#arbiter = arbiter;
+  }
+
+  add(fact: Fact): void {
+    switch (fact.type) {
+      case 'text':
+        this.#doing = 'writing';
+        break;
+      case 'started':
+      case 'tool-start':
+      case 'tool-end':
+        this.#doing = undefined;
+        break;
+      case 'queued':
+        this.#doing = fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'waiting in the queue';
+        break;
+      case 'launch':
+        if (!fact.isCheck) this.#doing = fact.prepare ? `preparing with ${excerpt(fact.prepare)}` : 'starting';
+        break;
+      case 'checking':
+      case 'retry':
+        this.#doing = fact.type === 'retry' ? 'waiting to retry' : `checking with ${excerpt(fact.command)}`;
+        this.#questions.clear();
+        break;
+      case 'retrying':
+        // As for the watchdog, that is no work.
+        this.#doing = `retrying: ${excerpt(fact.message)}`;
+        return;
+      case 'question':
+        this.#questions.set(fact.number, fact.question);
+        break;
+      case 'approval-answered':
+        if (this.#questions.delete(fact.number)) this.#hasLapsed = fact.hasLapsed === true;
+        break;
+      case 'progress':
+        break;
+      default:
+        return;
+    }
+    this.#activeAt = fact.at;
+  }
+
+  /** The oldest first. */
+  get pending(): Question[] {
+    return this.#arbiter.isDecided ? [] : [...this.#questions.values()];
+  }
+
+  get now(): Activity {
+    const {pending} = this;
+    const usage = totalOf(this.#arbiter.transcript.shares.flatMap(share => share.usage ?? []));
+    const asking = pending.length > 0 && {pending, hasLapsed: this.#hasLapsed};
+    return {doing: this.#inWords(pending[0]), activeAt: this.#activeAt, ...(usage && {usage}), ...asking};
+  }
+
+  #inWords(question: Question | undefined): string {
+    const {isDecided, transcript} = this.#arbiter;
+    if (isDecided) return 'ending its processes';
+    if (question) return `waiting for approval of ${briefTitle(question.detail)}`;
+    const tool = [...transcript.openTools.values()].at(-1);
+    return this.#doing ?? (tool ? briefTitle(tool.title) : 'thinking');
+  }
+}
