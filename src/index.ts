@@ -5,6 +5,6 @@ export type {ApprovalRequest, Permissions, Provider} from './contract.js';
 export type {CallEvent} from './log/events.js';
 export type {Handoff} from './remote/handoff.js';
 export type {CallSummary, UnsettledCall} from './remote/stored-calls.js';
-export type {CallRequest, ContinueRequest} from './request/request.js';
+export type {CallRequest} from './request/request.js';
 export {BridgeError} from './settlement/errors.js';
 export type {ErrorCode, Outcome, OutcomeError, Usage} from './settlement/outcome.js';

@@ -50,7 +50,7 @@ export function parse(command: CliCommand, args: string[]): Given {
     if (!flag) {
       const meant = token.rawName.startsWith('--') ? didYouMean(token.name, [...known.keys()], '--') : '';
       throw invalid(
-        `There is no flag ${token.rawName}.${meant} See --help; text that starts with "-" goes after "--".`,
+        `There is no flag ${token.rawName}. See --help; text that starts with "-" goes after "--".${meant}`,
       );
     }
     const value = readValue(flag, token);

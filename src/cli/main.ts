@@ -6,7 +6,7 @@ import {EXIT} from './exit-codes.js';
 import {Output} from './output.js';
 
 /** Each command is loaded only when it is run. */
-const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
+export const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
   continue: {summary: "go on with a call's conversation", load: () => import('./continue.js')},
   follow: {summary: 'watch a call of any process, and answer its questions', load: () => import('./follow.js')},
@@ -51,9 +51,8 @@ async function dispatch([name, ...words]: string[], out: Output): Promise<number
   const entry = name !== undefined && Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (!entry) {
     const names = Object.keys(COMMANDS);
-    const problem =
-      name === undefined ? 'No command was given.' : `There is no command "${name}".${didYouMean(name, names)}`;
-    throw invalid(`${problem} Use one of: ${names.join(', ')}; or --help.`);
+    const problem = name === undefined ? 'No command was given' : `There is no command "${name}"`;
+    throw invalid(`${problem}. Use one of: ${names.join(', ')}; or --help.${didYouMean(name ?? '', names)}`);
   }
   const {command} = await entry.load();
   const given = parse(command, words);

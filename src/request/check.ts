@@ -162,7 +162,7 @@ function findProvider(name: unknown, providers: readonly Provider[]): Provider {
 export function unknownProvider(name: string, names: string[]): BridgeError {
   return new BridgeError(
     'UNKNOWN_PROVIDER',
-    `There is no provider "${name}".${didYouMean(name, names)} Use one of: ${names.join(', ')}.`,
+    `There is no provider "${name}". Use one of: ${names.join(', ')}.${didYouMean(name, names)}`,
   );
 }
 

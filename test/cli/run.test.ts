@@ -2,7 +2,7 @@ import {once} from 'node:events';
 import {readFileSync} from 'node:fs';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
-import {remarksOn} from '../../src/cli/ending.js';
+import {remarksOn} from '../../src/cli/summary.js';
 import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../rig/command.js';
 import {isAlive} from '../rig/stand-in.js';
 

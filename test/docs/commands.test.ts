@@ -2,6 +2,7 @@ import {mkdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {parse} from '../../src/cli/arguments.js';
+import {COMMANDS} from '../../src/cli/main.js';
 import {loadConfig} from '../../src/config/config.js';
 import {commandLine, scratchFolder} from '../rig/command.js';
 import {blocksIn} from './pages.js';
@@ -34,7 +35,7 @@ test.for(invocations.map(({place, words}) => [place, words.join(' '), words] as 
   '%s: the command takes %s',
   async ([, , [name, ...words]]) => {
     if (name.startsWith('-')) return expect((await commandLine()([name, ...words])).exitCode).toBe(0);
-    const {command} = await import(`../../src/cli/${name}.ts`);
+    const {command} = await COMMANDS[name].load();
     expect(() => parse(command, words)).not.toThrow();
   },
 );

@@ -1,5 +1,5 @@
 import {execFileSync} from 'node:child_process';
-import {existsSync} from 'node:fs';
+import {existsSync, readFileSync} from 'node:fs';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -264,9 +264,8 @@ test.each([
 function runWith(outcome) {
   const bridge = {start: () => ({id: 'id', outcome, cancel() {}})};
   return subagentOf(
-    bridge,
     {name: 'codex'},
-    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: new Patches(bridge)},
+    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: new Patches(bridge), own: bridge},
   ).start({
     prompt: [],
     parent: {},
@@ -323,4 +322,36 @@ test('a model may work in a worktree and read its patch, and apply it only where
     true,
   ]);
   expect((await call('subagent_codex', {prompt: 'echo; exec /bin/rm new'})).text).toContain('CHECK_FAILED');
+});
+
+test("with detach, a call outlives the plugin and has none of dsh's variables, and the next plugin gets its answer", async () => {
+  const {load, call, cwd, stateDir} = await setUp({agents: {works: fake('turn/works')}});
+  vi.stubEnv('DEEPSEEK_API_KEY', 'not-a-key');
+  const settings = {detach: true, inheritEnv: true, agents: ['works']};
+  const prompt = JSON.stringify([
+    ['sh', 'echo "[$DEEPSEEK_API_KEY]" > began'],
+    ['until', 'cue'],
+    ['say', 'Finished'],
+  ]);
+  const first = await load(settings);
+  const exiting = new AbortController();
+  const cutOff = call('subagent_works', {prompt}, {signal: exiting.signal});
+  await vi.waitUntil(() => existsSync(join(cwd, 'began')), {timeout: 20_000});
+  exiting.abort();
+  await cutOff;
+  await first.unload();
+
+  await load(settings);
+  const cancelling = new AbortController();
+  const cancelled = call('subagent_works', {prompt: '[["sh", "touch second"], ["hold"]]'}, {signal: cancelling.signal});
+  await vi.waitUntil(() => existsSync(join(cwd, 'second')), {timeout: 20_000});
+  cancelling.abort();
+  await cancelled;
+  const [second, id] = (await call('subagent_list', {})).text.split('\n').map(line => line.split(':')[0]);
+  expect((await call('subagent_wait', {id: second})).text).toContain('CANCELLED');
+  await writeFile(join(cwd, 'cue'), '');
+  expect((await call('subagent_wait', {id})).text).toMatch(/^Finished\n/);
+  expect(readFileSync(join(cwd, 'began'), 'utf8')).toBe('[]\n');
+  expect((await call('subagent_wait', {id: 'nobody'})).isError).toBe(true);
+  await expect(load({detach: true, stateDir, standby: 1})).rejects.toThrow('`standby`');
 });
