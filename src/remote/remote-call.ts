@@ -5,13 +5,15 @@ import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Fact, Frame, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {Latch, sleep, within} from '../time/clock.js';
+import {Latch, sleep, within, withStop} from '../time/clock.js';
 import type {CallControl} from './control.js';
 import {recover, takeOver} from './recovery.js';
 import type {Order} from './socket.js';
 import type {StoredCalls, UnsettledCall} from './stored-calls.js';
 
 const POLL_MS = 50;
+/** Nobody reads a flood as it comes, and each look takes a processor from the call. */
+const FLOOD = {bytes: 32 * 1024, pollMs: 1000};
 const POLLS_PER_HOST_CHECK = 5;
 const PROBES = 5;
 const PROBE_MS = 1000;
@@ -43,7 +45,7 @@ export type Waiting = {onEvent?: Listener; untilAsked?: boolean};
 
 type Following = {
   onFact?(fact: Fact): void;
-  /** No further facts are read until this resolves. */
+  /** For a screen: no further facts are read until this resolves. */
   ready?(): Promise<unknown>;
   isEnough?(entry: Entry): boolean;
 };
@@ -79,8 +81,10 @@ export class RemoteCall implements CallControl {
     for (let polls = 0; ; polls++) {
       const entry = await store.entry(id);
       if (!entry) throw invalid(`The call ${id} has been pruned.`);
+      let bytes = 0;
       for await (const page of onFact ? this.#calls.pages(id, batch, {until: stop}) : []) {
         batch = page.batch;
+        bytes += page.bytes;
         for (const fact of page.facts) onFact?.(fact);
         if (ready) await stop.unless(ready());
       }
@@ -90,7 +94,8 @@ export class RemoteCall implements CallControl {
       // One more round then hands over the facts of the recovery.
       if (polls % POLLS_PER_HOST_CHECK === 0) recovered = await stop.unless(recover(entry, this.#calls));
       if (!recovered && isEnough?.(entry)) return undefined;
-      if (!recovered) await sleep(system.clock, POLL_MS);
+      const forMs = ready && polls > 0 && bytes > FLOOD.bytes ? FLOOD.pollMs : POLL_MS;
+      if (!recovered) await withStop(system.clock, {forMs}, over => stop.unless(over.opened));
     }
   }
 

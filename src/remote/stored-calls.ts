@@ -36,7 +36,7 @@ export type UnsettledCall = {
   pending?: Question[];
 };
 
-type Page = {facts: Fact[]; batch: number};
+type Page = {facts: Fact[]; batch: number; bytes: number};
 
 /** One line of `list`. Of the ending's fields, only `durationMs` and `usage` are there before it is settled. */
 export type CallSummary = Heading &
@@ -90,7 +90,7 @@ export class StoredCalls {
   }
 
   /** Empty once they have been pruned. Pass the `batch` of one result to get what has come since. */
-  async facts(id: string, after = 0, wait: Wait = {}): Promise<Page> {
+  async facts(id: string, after = 0, wait: Wait = {}): Promise<Omit<Page, 'bytes'>> {
     const pages: Page[] = [];
     for await (const page of this.pages(id, after, wait)) pages.push(page);
     return {facts: pages.flatMap(({facts}) => facts), batch: pages.at(-1)?.batch ?? after};
@@ -100,7 +100,8 @@ export class StoredCalls {
   async *pages(id: string, after = 0, wait: Wait = {}): AsyncGenerator<Page> {
     for (let page = {rows: [] as string[], batch: after, hasMore: true}; page.hasMore; ) {
       page = await this.waiting(wait).facts(id, page.batch, PAGE_BYTES);
-      yield {facts: page.rows.flatMap((row): Fact[] => JSON.parse(row)), batch: page.batch};
+      const bytes = page.rows.reduce((sum, row) => sum + row.length, 0);
+      yield {facts: page.rows.flatMap((row): Fact[] => JSON.parse(row)), batch: page.batch, bytes};
     }
   }
 

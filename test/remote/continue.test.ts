@@ -18,6 +18,7 @@ function noting(place) {
         ...setup,
         network: false,
         effort: undefined,
+        instructions: undefined,
         addDirs: undefined,
         lockedPaths: [],
         hiddenPaths: [],
@@ -44,7 +45,7 @@ test('it has the session, folder, model, level and grants of the call that it na
   const asked = {...rights, model: 'big', effort: 'high', instructions: 'Be brief.'};
   const first = await run({...asked, label: 'mine', check: 'true'});
   const second = await next(first.id, {permissions: 'read-only', network: false, model: undefined});
-  expect(second).toMatchObject({ok: true, warnings: []});
+  expect([second.error, second.warnings]).toEqual([undefined, []]);
   expect(second).not.toHaveProperty('check');
   await next(second.id);
   await next(first.id);

@@ -109,6 +109,24 @@ try {
   assert.match(await bridge('show', id, '--json'), /^(?=.*HOST_LOST)(?=.*Half an answer)/s);
   console.log('after dsh was killed, the journal gave the text so far');
 
+  write('.dsh/profiles/headless', 'cordis.patch.yml', [
+    {id: 'subagent-bridge', config: {permissions: 'full', detach: true}},
+  ]);
+  for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
+    const [began, cue] = [join(scratch, `${signal}-began`), join(scratch, `${signal}-cue`)];
+    const task = `touch ${began}; until [ -e ${cue} ]; do sleep 0.1; done; echo "finished-$((6 * 7))[$DEEPSEEK_BASE_URL]"`;
+    doomed = delegate(`TOOL exec_command ${JSON.stringify({cmd: task, yield_time_ms: 30_000})}`, {reject: false});
+    const isOver = doomed.then(() => true);
+    while (!existsSync(began)) assert.ok(!(await Promise.race([isOver, sleep(100)])), 'dsh ended early');
+    doomed.kill(signal);
+    await doomed;
+    const [, running = ''] =
+      /([\da-f-]{36}): codex, .* running/.exec((await callTool('subagent_list', {})).stdout) ?? [];
+    writeFileSync(cue, '');
+    assert.match((await callTool('subagent_wait', {id: running})).stdout, /finished-42\[\].*call id: /s);
+    console.log(`with detach, dsh got ${signal} in mid-call, was started again, and got the finished answer`);
+  }
+
   const moduleIn = (folder: string, name: string): string => createRequire(join(folder, 'package.json')).resolve(name);
   const theirs = OWN_AGENTS.flatMap(provider => [
     {name: moduleIn(bundles, `@deepseek-ai/dsh-subagent-${provider}`), config: {env: model.env}},

@@ -80,11 +80,9 @@ describe.each(SANDBOXED)('%s', provider => {
   });
 
   test('shows the text of an edit that it asks for', async () => {
-    const input =
-      provider === 'codex'
-        ? '*** Begin Patch\n*** Add File: new.txt\n+the text\n*** End Patch\n'
-        : {file_path: 'new.txt', content: 'the text\n'};
-    const steps = [{tool: provider === 'codex' ? 'apply_patch' : 'Write', input}, {say: 'done'}];
+    const patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: new.txt\n+the text\n*** End Patch\nEND";
+    const write = {tool: 'Write', input: {file_path: 'new.txt', content: 'the text\n'}};
+    const steps = [provider === 'codex' ? {run: patch} : write, {say: 'done'}];
     const {bridge, cwd} = await setUpBoth({respond: () => steps.shift()});
     const call = bridge.start({provider, prompt: 'Work.', cwd, approvals: 'ask'});
     const {requestId, ...question} = await nextEvent(call, 'approval');
