@@ -1,3 +1,4 @@
+import {existsSync} from 'node:fs';
 import {changesInBrief} from '../../hosts/outcome-text.js';
 import {shortId} from '../../remote/call-names.js';
 import {formatDuration} from '../../settlement/duration.js';
@@ -36,7 +37,11 @@ export function endingLines(outcome: Outcome, style: Style): string[] {
   ];
   const forms = [4, 3, 2, 1, 0].map(room => partsFor(room).filter(Boolean).join(' · '));
   const line = forms.find(form => widthOf(form) + 2 <= style.width) ?? (forms.at(-1) as string);
-  const remarks = [...remarksOn({...outcome, id}), ...(hasPatch && !line.endsWith(diff) ? [`patch: ${diff}`] : [])];
+  const remarks = [
+    ...remarksOn({...outcome, changes: undefined}),
+    ...(hasPatch && !line.endsWith(diff) ? [`patch: ${diff}`] : []),
+    ...(changes?.worktree && existsSync(changes.worktree) ? [`in a worktree, until: subagent-bridge apply ${id}`] : []),
+  ];
   const [first = '', ...more] = style.wrap(`${ok ? '✓' : '✗'} ${line}`);
   return [...remarks.flatMap(remark => style.wrap(remark)), style.paint(ok ? 'green' : 'red', first), ...more];
 }
