@@ -18,7 +18,7 @@ const FIELDS = {
   text: {text},
   answer: {text},
   'tool-start': {id: text, kind: z.enum(['shell', 'edit', 'other']), title: text},
-  'tool-end': {id: text, ok: z.boolean()},
+  'tool-end': {id: text, ok: z.boolean(), exitCode: z.number().optional(), outputTail: text.optional()},
   usage: {usage},
   changed: {paths: z.array(text)},
   denial: {tool: text, detail: text, grant: text.optional()},

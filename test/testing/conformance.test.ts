@@ -54,7 +54,7 @@ describe('the suite fails a provider that', () => {
     ['calls a rate limit a plain failure', tiny(), 'a passing rate limit', /RATE_LIMITED/],
     ['ends with work still to come', tiny(), 'work that was left', /cut off in silence/],
   ])('%s', async (_, provider, caseName, complaint) => {
-    const found = conformance({provider, prompts: allPrompts, modelRequests, edition: 2}).find(({name}) =>
+    const found = conformance({provider, prompts: allPrompts, modelRequests: () => [], edition: 2}).find(({name}) =>
       name.startsWith(caseName),
     );
     await expect(found.run()).rejects.toThrow(complaint);
