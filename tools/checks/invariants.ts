@@ -81,8 +81,8 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
     'the last verdict wins': {
       edit: [
         'settlement/arbiter.ts',
-        'attempt.verdict ??= this.#judge(fact);',
-        'attempt.verdict = this.#judge(fact) ?? attempt.verdict;',
+        'attempt.verdict ??= ofCheck ?? this.#judge(fact);',
+        'attempt.verdict = ofCheck ?? this.#judge(fact) ?? attempt.verdict;',
       ],
       test: [TURN, 'does not make it a cancel'],
     },

@@ -28,7 +28,7 @@ async function transcript(): Promise<string[]> {
   try {
     const cwd = join(model.home, 'project');
     mkdirSync(cwd);
-    writeFileSync(join(cwd, 'test.sh'), 'setsid sleep 600 & sleep 0.3\n');
+    writeFileSync(join(cwd, 'test.sh'), 'setsid sleep 600 >/dev/null 2>&1 & sleep 0.3\n');
     const env = {...model.env, PATH: [resolve('node_modules/.bin'), model.env.PATH].join(delimiter)};
     const lines: string[] = [];
     for (const args of COMMANDS) {
