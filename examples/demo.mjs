@@ -5,7 +5,7 @@ import {claudeCode} from 'subagent-bridge/claude-code';
 import {codex} from 'subagent-bridge/codex';
 import {startScriptedModel} from 'subagent-bridge/testing';
 
-const startStray = `node -e "child_process.spawn('sleep', ['60'], {detached: true, stdio: 'ignore'}).unref()"`;
+const startStray = `node -e "child_process.spawn('node', ['-e', 'setTimeout(Date, 60000)'], {detached: true, stdio: 'ignore'}).unref()"`;
 
 const scenes = [
   {title: 'Codex answers', provider: 'codex', prompt: 'SAY The tests pass.'},

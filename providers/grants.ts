@@ -2,7 +2,7 @@
 import {existsSync} from 'node:fs';
 import {dirname, join, relative, resolve} from 'node:path';
 import type {Setup} from '../src/provider.js';
-import {foldersUpFrom, isInside} from './paths.js';
+import {foldersUpFrom, IS_WINDOWS, isInside, withSlashes} from './paths.js';
 
 /** `writes` are files, or folders if they end with a slash. */
 export type Needs = {network?: boolean; writes?: string[]};
@@ -11,8 +11,8 @@ const FULL = '--permissions full';
 
 /** To write these is to run a program later, outside the sandbox. So no narrower grant is advised for them. */
 const RUNS_LATER =
-  /(?:^|\/)(?:\.git\/(?:hooks|modules|config(?:\.\w+)?|commondir)|\.claude|\.codex|\.agents|\.ssh|\.local\/bin|\.(?:config|local\/state)\/subagent-bridge|\.mcp\.json)(?:\/|$)/;
-const HOME_OR_ABOVE = /^\/(?:root|etc|(?:home|Users)(?:\/[^/]+)?)?$/;
+  /(?:^|\/)(?:\.git\/(?:hooks|modules|config(?:\.\w+)?|commondir)|\.claude|\.codex|\.agents|\.ssh|\.local\/bin|(?:\.config|\.local\/state|AppData\/\w+)\/subagent-bridge|\.mcp\.json)(?:\/|$)/;
+const HOME_OR_ABOVE = /^(?:\w:)?\/(?:root|etc|(?:home|Users)(?:\/[^/]+)?)?$/;
 const GIT_FOLDER = /^(?:.*?\/)??\.git(?=\/|$)/;
 /** Such as `~/.npm` or `~/.cache/pip`. */
 const FOLDER_OF_A_TOOL = /^(?:.*?\/)??\.(?:local\/[^/]+\/|cache\/|config\/)?[^./][^/]*(?=\/)/;
@@ -30,7 +30,7 @@ const USES_NETWORK = [
 /** The fewest flags that meet these needs. If the call has them all already, only `full` is left. */
 export function grantFor({network, writes = []}: Needs, setup: Setup): string {
   const {cwd, permissions, addDirs = []} = setup;
-  const ways = writes.map(path => relative(cwd, resolve(cwd, path)) + (path.endsWith('/') ? '/' : ''));
+  const ways = writes.map(path => withSlashes(relative(cwd, resolve(cwd, path))) + (path.endsWith('/') ? '/' : ''));
   if (ways.some(way => RUNS_LATER.test(way))) return FULL;
   const folders = ways.flatMap(way => {
     const git = GIT_FOLDER.exec(way)?.[0];
@@ -39,7 +39,7 @@ export function grantFor({network, writes = []}: Needs, setup: Setup): string {
     if ([cwd, ...addDirs].some(folder => isInside(folder, resolve(cwd, way)))) return [];
     return resolve(cwd, FOLDER_OF_A_TOOL.exec(way)?.[0] ?? (way.endsWith('/') ? way : dirname(way)));
   });
-  if (folders.some(folder => HOME_OR_ABOVE.test(folder))) return FULL;
+  if (folders.some(folder => HOME_OR_ABOVE.test(withSlashes(folder)))) return FULL;
   const flags = [
     ...(permissions === 'read-only' && writes.length > 0 ? ['--permissions workspace-write'] : []),
     ...(network && !setup.network ? ['--network'] : []),
@@ -61,5 +61,8 @@ export function grantToStayInside(command: string, setup: Setup): string {
 
 /** The path may be an agent's, and a person will paste it into a shell. */
 export function addDir(folder: string): string {
+  // No one way to quote holds in cmd.exe, PowerShell and Git Bash alike.
+  if (IS_WINDOWS)
+    return `--add-dir ${/^[^"$%!`\u201c-\u201e\p{Cc}]+$/u.test(folder) ? `"${withSlashes(folder)}"` : 'DIR'}`;
   return `--add-dir ${/^[\w@%+:,./-]+$/.test(folder) ? folder : `'${folder.replaceAll("'", `'\\''`)}'`}`;
 }

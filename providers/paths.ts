@@ -10,3 +10,10 @@ export function foldersUpFrom(folder: string): string[] {
   const parent = dirname(folder);
   return parent === folder ? [folder] : [folder, ...foldersUpFrom(parent)];
 }
+
+export const IS_WINDOWS = process.platform === 'win32';
+
+/** For patterns, and for a path that a person will paste: every shell of Windows takes this form too. */
+export function withSlashes(path: string): string {
+  return path.replaceAll(sep, '/');
+}

@@ -1,27 +1,36 @@
 // Programs that checks need in versions other than the pinned ones. They are installed outside the project, once.
-import {execFileSync} from 'node:child_process';
-import {existsSync, lstatSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
+import {existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import {execaSync} from 'execa';
 
 const PLATFORM = `${process.platform}-${process.arch}`;
 
 /** Installs one npm package, given as `name@version`, and gives the `node_modules` folder that holds it. */
 export function install(spec: string): string {
+  const folder = kept(spec.replace('/', '+'), into => {
+    const args = ['install', '--prefix', into, '--no-audit', '--no-fund', '--ignore-scripts', '--force', spec];
+    execaSync('npm', args, {cwd: into, stdio: ['ignore', 2, 2]});
+  });
+  return join(folder, 'node_modules');
+}
+
+/** Gives a folder that `fill` has filled, now or in an earlier run. */
+export function kept(name: string, fill: (folder: string) => void): string {
   const cache = join(tmpdir(), 'subagent-bridge-programs');
   mkdirSync(cache, {recursive: true, mode: 0o700});
-  if (lstatSync(cache).uid !== process.getuid?.()) {
+  if (lstatSync(cache).uid !== (process.getuid?.() ?? 0)) {
     throw new Error(`${cache} belongs to another user, so its programs are not run. Set TMPDIR to a folder of yours.`);
   }
-  const folder = join(cache, spec.replace('/', '+'));
+  const folder = join(cache, name);
   const done = join(folder, 'installed');
   if (!existsSync(done)) {
-    mkdirSync(folder, {recursive: true});
-    const args = ['install', '--prefix', folder, '--no-audit', '--no-fund', '--ignore-scripts', '--force', spec];
-    execFileSync('npm', args, {cwd: folder, stdio: ['ignore', 2, 2]});
+    rmSync(folder, {recursive: true, force: true});
+    mkdirSync(folder);
+    fill(folder);
     writeFileSync(done, '');
   }
-  return join(folder, 'node_modules');
+  return folder;
 }
 
 /** For programs that need a newer Node than this project does. */

@@ -15,7 +15,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {grantFor} from '../grants.js';
-import {isInside} from '../paths.js';
+import {IS_WINDOWS, isInside} from '../paths.js';
 import {entryOf, type Unchecked} from './protocol.js';
 import {commandOf, kindOf, pathsOf, type ToolCall} from './tool-fields.js';
 
@@ -48,7 +48,9 @@ export function isGranted(call: ToolCall, setup: Setup, hasSandbox: boolean): bo
   if (paths.length === 0 || !paths.every(isAbsolute)) return false;
   if (needs === 'reading') return paths.every(path => [cwd, ...addDirs].some(folder => isInside(folder, path)));
   // Hidden files hold hooks and agents' settings: a write there could run a command or raise the level.
-  const isOpen = (path: string): boolean => mayWrite(path, setup, name => /^[^.]/.test(name));
+  // On Windows, such a folder also has a short name, as `GIT~1`.
+  const isPlain = (name: string): boolean => /^[^.]/.test(name) && !(IS_WINDOWS && /~\d/.test(name));
+  const isOpen = (path: string): boolean => mayWrite(path, setup, isPlain);
   return needs === 'writing' && permissions === 'workspace-write' && paths.every(isOpen);
 }
 

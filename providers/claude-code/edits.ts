@@ -1,6 +1,6 @@
 import {relative, resolve} from 'node:path';
 import type {Setup} from '../../src/provider.js';
-import {isInside} from '../paths.js';
+import {isInside, withSlashes} from '../paths.js';
 
 /** Claude Code asks before it edits these, since a program runs what they hold. */
 const PROTECTED =
@@ -15,7 +15,9 @@ export async function mayEdit(
   const {permissions, cwd, trust, addDirs = [], lockedPaths = []} = setup;
   const isOpen = (path: string): boolean =>
     !lockedPaths.some(locked => isInside(locked, path)) &&
-    [cwd, ...addDirs].some(folder => isInside(folder, path) && !(trust && PROTECTED.test(relative(folder, path))));
+    [cwd, ...addDirs].some(
+      folder => isInside(folder, path) && !(trust && PROTECTED.test(withSlashes(relative(folder, path)))),
+    );
   const path = resolve(cwd, file);
   if (permissions !== 'workspace-write' || !/^[^~]/.test(file) || !isOpen(path)) return false;
   // Claude Code asks about a link that leads out. But a hook could answer that, and it knows nothing of locked paths.

@@ -38,8 +38,15 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',
     command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesOf(setup, env)}),
     connect(channel, setup) {
-      const {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS} = options.inheritEnv === false ? {} : process.env;
-      return new ClaudeSession(channel, setup, {HOME, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS, ...env});
+      const {HOME, USERPROFILE, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS} =
+        options.inheritEnv === false ? {} : process.env;
+      return new ClaudeSession(channel, setup, {
+        HOME,
+        USERPROFILE,
+        CLAUDE_CONFIG_DIR,
+        CLAUDE_CODE_DISABLE_CLAUDE_MDS,
+        ...env,
+      });
     },
   });
 }

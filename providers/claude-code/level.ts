@@ -2,6 +2,7 @@ import {resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
 import type {PreToolUseHookSpecificOutput} from '@anthropic-ai/claude-agent-sdk';
 import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
 import {Ceiling} from './ceiling.js';
 import type {Control} from './control.js';
@@ -151,7 +152,9 @@ export class Level {
     const rule = allow.find(each => !TOOL_NAME.test(each));
     if (!controlSockets || rule === undefined || this.sandbox === 'tight' || this.sandbox === 'wide') return;
     this.isInForce = false;
-    const fix = permissions === 'read-only' ? 'pass --permissions workspace-write' : 'install bubblewrap and socat';
+    const forSandbox =
+      permissions === 'read-only' ? 'pass --permissions workspace-write' : 'install bubblewrap and socat';
+    const fix = IS_WINDOWS ? 'run it in WSL' : forSandbox;
     const message = `Claude Code would run "${rule}" with no sandbox, where it could answer the call's own questions. Leave out --allow or --approvals ask, or ${fix}.`;
     this.#channel.report({type: 'failed', code: 'UNSUPPORTED', message});
   }

@@ -1,4 +1,5 @@
 // Permission rules, such as `Bash(npm test:*)` and `Read(./.env)`.
+import {withSlashes} from '../paths.js';
 
 export type Rule = {tool: string; pattern?: string};
 
@@ -21,8 +22,13 @@ export function anchored(pattern: string, folder: string): string {
   const rest = pattern.replace(/^\.?\//, '');
   const isAtAnyDepth = !pattern.startsWith('/') && !/\/./.test(rest);
   // For a folder such as `[id]`. The sandbox, unlike the file tools, takes no backslash as an escape.
-  const base = folder.replace(/\/$/, '').replace(/[[*?]/g, '[$&]');
+  const base = asInRules(folder).replace(/\/$/, '').replace(/[[*?]/g, '[$&]');
   return `/${base}/${isAtAnyDepth ? '**/' : ''}${rest}`;
+}
+
+/** In a rule, `C:\a` is `/c/a`. */
+export function asInRules(path: string): string {
+  return withSlashes(path).replace(/^(\w):/, (_, drive) => `/${drive.toLowerCase()}`);
 }
 
 export function hasWildcard(path: string): boolean {

@@ -1,6 +1,6 @@
 import {isAbsolute, resolve} from 'node:path';
 import {asObject, asObjects, asString, type Frame, type Setup} from '../../src/provider.js';
-import {isInside} from '../paths.js';
+import {IS_WINDOWS, isInside} from '../paths.js';
 import type {Control} from './control.js';
 import {EDITS_IN_THE_FOLDER, editsInAddedFolders} from './flags.js';
 import {asStrings, type Greeting, type RulesState} from './frames.js';
@@ -11,7 +11,9 @@ export type SandboxState = 'tight' | 'wide' | 'absent' | 'unknown';
 
 export const NO_SANDBOX =
   "Claude Code's sandbox is unavailable, so a command that does more than read needs an approval. " +
-  'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").';
+  (IS_WINDOWS
+    ? 'On Windows it has none: name commands with --allow, or run it in WSL.'
+    : 'On Linux, install bubblewrap and socat ("apt install bubblewrap socat").');
 
 export type Description = {isOn: unknown; writable: string[]; exceptions: unknown[]};
 

@@ -1,7 +1,9 @@
 import {asString, type Inspection, type JsonRpc, type Permissions} from '../../src/provider.js';
+import {IS_WINDOWS} from '../paths.js';
 import {startErrorOf, unavailable} from '../sandbox.js';
 import {isSupported, isUnknownRequest} from './version.js';
 
+const DOES_NOTHING = IS_WINDOWS ? ['cmd.exe', '/d', '/c', 'exit'] : ['/bin/sh', '-c', ':'];
 const POLICIES = {'read-only': {type: 'readOnly'}, 'workspace-write': {type: 'workspaceWrite'}};
 
 /** What Codex says of itself. What it refuses to tell is left out. */
@@ -30,7 +32,7 @@ async function trySandbox(rpc: JsonRpc, sandboxPolicy: object): Promise<Inspecti
     problem: unavailable('Codex', startErrorOf(cause) ?? cause),
   });
   try {
-    const {exitCode, stderr} = await rpc.request('command/exec', {command: ['/bin/sh', '-c', ':'], sandboxPolicy});
+    const {exitCode, stderr} = await rpc.request('command/exec', {command: DOES_NOTHING, sandboxPolicy});
     return exitCode === 0 ? {works: true} : failed(asString(stderr) || `exit code ${exitCode}`);
   } catch (error) {
     return isUnknownRequest(error) ? undefined : failed((error as Error).message);

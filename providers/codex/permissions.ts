@@ -1,4 +1,4 @@
-import {join} from 'node:path';
+import {join, resolve} from 'node:path';
 import {
   AgentRefusal,
   asObjects,
@@ -9,7 +9,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {addDir} from '../grants.js';
-import {isInside} from '../paths.js';
+import {IS_WINDOWS, isInside} from '../paths.js';
 import type {Failure} from './failures.js';
 import {hookStatesFor} from './trust.js';
 import {configFoldersOf, type Opening, readUserProfile} from './user-profile.js';
@@ -20,7 +20,10 @@ const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':worksp
  * Codex runs a command that an allow rule matches outside its sandbox, and `app-server` cannot ignore rules.
  * It keeps the sandbox, though, when the profile hides a path. So ours hides one that nobody has.
  */
-const HIDDEN_PATH = '/nonexistent/subagent-bridge';
+const HIDDEN_PATH = resolve('/nonexistent/subagent-bridge');
+
+/** Windows says it in the user's language, so there the number counts. */
+const NO_FOLDER = IS_WINDOWS ? /\(os error (?:2|3|267)\)/ : /No such file or directory|Not a directory/i;
 
 /** `unknown`: Codex would not say what a folder holds. */
 type Survey = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
@@ -126,8 +129,6 @@ export async function namesIn(rpc: JsonRpc, path: string): Promise<string[] | un
     const {entries} = await rpc.request('fs/readDirectory', {path});
     return Array.isArray(entries) ? asObjects(entries).map(({fileName}) => asString(fileName)) : undefined;
   } catch (error) {
-    return error instanceof AgentRefusal && /No such file or directory|Not a directory/i.test(error.message)
-      ? []
-      : undefined;
+    return error instanceof AgentRefusal && NO_FOLDER.test(error.message) ? [] : undefined;
   }
 }

@@ -3,19 +3,20 @@ import {readFile, stat} from 'node:fs/promises';
 import {homedir} from 'node:os';
 import {isAbsolute, join} from 'node:path';
 import {asObject, asString, type Frame} from '../../src/provider.js';
-import {foldersUpFrom} from '../paths.js';
+import {foldersUpFrom, IS_WINDOWS} from '../paths.js';
 
 /** What one file opens to the sandbox. */
 export type Opening = {file: string; network: boolean; folders: string[]};
 /** `filesystem`: the entries of a profile that deny a path. `unread`: the files that may hold more. */
 export type UserProfile = {filesystem: Frame; unread: string[]; openings?: Opening[]};
 
+const OF_THE_SYSTEM = IS_WINDOWS ? join(process.env.ProgramData ?? 'C:\\ProgramData', 'OpenAI', 'Codex') : '/etc/codex';
 const DENIALS: unknown[] = ['deny', 'none'];
 
 /** Where Codex may find settings, the user's own first. */
 export function configFoldersOf(codexHome: string, cwd: string): string[] {
   const ofProject = foldersUpFrom(cwd).map(folder => join(folder, '.codex'));
-  return codexHome ? [...new Set([codexHome, '/etc/codex', ...ofProject])] : [];
+  return codexHome ? [...new Set([codexHome, OF_THE_SYSTEM, ...ofProject])] : [];
 }
 
 export async function readServerNames(folders: string[]): Promise<{names: string[]}> {

@@ -5,6 +5,8 @@ const MAX_LENGTH = 32 * 1024;
 /** A shell anywhere else may be a program that the agent wrote. */
 const SHELL = /^(?:(?:\/usr(?:\/local)?|\/opt\/homebrew)?\/bin\/)?(?:ba|da|z)?sh$/;
 const RUNS_SCRIPT = /^-l?c$/;
+/** On Windows a command may be for PowerShell or cmd.exe, which quote and escape otherwise. They agree on these alone. */
+const PLAIN_IN_ANY_SHELL = /^(?:[\w .:=/+-]|"[\w .:=/+-]*")*$/;
 
 /**
  * The words of a command that starts one program and does nothing else, seen through an agent's `bash -lc`. A word that the
@@ -21,6 +23,7 @@ export async function simpleCommandOf(command: string | string[]): Promise<(stri
 function wordsIn(script: string, parse: typeof Parse): (string | undefined)[] | undefined {
   // Shells differ on control characters, on a line that is continued inside a word, and on zsh's `$=name`.
   if (script.length > MAX_LENGTH || /[^\P{Cc}\t\n]|\\\n|\$[=~^+]/u.test(script)) return undefined;
+  if (process.platform === 'win32' && !PLAIN_IN_ANY_SHELL.test(script)) return undefined;
   const source = script.replace(/^[ \t\n]+|(?<![ \t\n\\])[ \t\n]+$/g, '');
   const parsed = parse(source);
   const [statement, ...more] = parsed.commands;

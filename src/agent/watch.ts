@@ -40,6 +40,7 @@ export function watch(
   const stopObserving = log.observe(fact => {
     watchdog.observe(fact);
     if (fact.type === 'started') arm();
+    if (fact.type === 'started' || (fact.type === 'tool-start' && fact.kind !== 'edit')) agent.child.expectCommand();
     if (fact.type !== 'notice' || fact.code !== 'stall-challenge' || !provider.supports.includes('steer')) return;
     // Later, so that a listener who cancels at this notice comes first.
     queueMicrotask(() => decided.isOpen || agent.session.ask({action: 'challenge', text: CHALLENGE}));

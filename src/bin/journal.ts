@@ -1,13 +1,13 @@
 // The program that works in the state directory for one bridge, so that no disk, and no fault of SQLite, reaches the host.
-import * as files from '../process/posix/private-files.js';
-import {run} from '../process/posix/run.js';
+import {privateFiles} from '../process/files.js';
+import {run} from '../process/run.js';
 import type {Obey} from '../remote/socket.js';
 import {StateDir} from '../remote/state-dir.js';
 import {systemClock} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
 
 const obey: Obey = order => (host.ask('obey', order) as ReturnType<Obey>).catch(() => undefined);
-const stateDir = new StateDir(process.argv[2] ?? '', {files, run}, systemClock, obey);
+const stateDir = new StateDir(process.argv[2] ?? '', {files: privateFiles(), run}, systemClock, obey);
 const host = new Peer(process.stdin, process.stdout, stateDir);
 
 // All that the host has sent is stored by now, even if it was killed. Recovery waits for the socket to close.

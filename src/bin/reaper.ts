@@ -1,7 +1,6 @@
-// The program that a guardian starts when its host has died.
+// What a guardian runs when its host has died.
 import type {EndRange} from '../log/settle.js';
 import {endRange} from '../process/ladder.js';
-import {leftToGuardian} from '../process/posix/guardian.js';
 import {createSystem} from '../process/system.js';
 import {recoverAll} from '../remote/recovery.js';
 import {StoredCalls} from '../remote/stored-calls.js';
@@ -11,12 +10,12 @@ import {sleep} from '../time/clock.js';
 const LATE_ROWS_MS = 1000;
 
 const system = createSystem();
-const guarded = leftToGuardian();
+const {guarded, since} = await system.platform.leftToGuardian();
 
-// The ranges come first, since the journal may be locked or missing. Their budget began when this process did.
+// The ranges come first, since the journal may be locked or missing.
 const ranges = guarded.filter(each => 'teardownMs' in each);
 const endings = new Map(
-  ranges.map(range => [range.token, endRange(range, {clock: system.clock, from: 0, ms: range.teardownMs}, system)]),
+  ranges.map(range => [range.token, endRange(range, {clock: system.clock, from: since, ms: range.teardownMs}, system)]),
 );
 const endOnce: EndRange = (range, budget) => endings.get(range.token) ?? endRange(range, budget, system);
 

@@ -11,7 +11,7 @@ import {frozen, type Spec, type Successor} from '../request/spec.js';
 const input = await readAll(process.stdin);
 // A launcher whose call was not admitted hands over nothing.
 if (input !== '') {
-  const {id, agents, secrets, stateDir, host} = JSON.parse(input) as Job;
+  const {id, agents, secrets, stateDir, host, caveat} = JSON.parse(input) as Job;
   const bridge = createBridge({providers: [], stateDir, internal: {socket: host.socket}});
   const {system, stored, begin} = bridge.internal;
   // Not console.error, which would block on the log's disk.
@@ -27,7 +27,10 @@ if (input !== '') {
     return providerOf(provider, {...agent, env, type: protocol, standby: 0});
   };
   const providers = [remade(spec, 0), ...(spec.fallback ?? []).map((each, index) => remade(each, index + 1))] as const;
-  const call = begin({spec: frozen(spec), providers, secrets, validator: validatorOf(spec)}, {admittedAs: host});
+  const call = begin(
+    {spec: frozen(spec), providers, secrets, validator: validatorOf(spec)},
+    {admittedAs: host, caveat},
+  );
   system.platform.onStopSignal(call.cancel);
   say(`worker ${process.pid} hosts the call ${id}`);
   const {turn, error, warnings} = await call.outcome;

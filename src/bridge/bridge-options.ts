@@ -1,12 +1,9 @@
 import type {Provider} from '../contract.js';
 import {callback, check, count, refuseUnknownKeys, text} from '../request/value-types.js';
-import {BridgeError, invalid} from '../settlement/errors.js';
+import {invalid} from '../settlement/errors.js';
 import type {BridgeOptions} from './api.js';
 
 export function checkOptions(options: BridgeOptions): void {
-  if (process.platform === 'win32') {
-    throw new BridgeError('UNSUPPORTED', 'Process ranges cannot be observed on native Windows. Run the bridge in WSL.');
-  }
   const {internal: _internal, ...published} = options;
   refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
   const {providers = [], maxConcurrent, authorize, stateDir} = options;

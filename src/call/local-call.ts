@@ -29,6 +29,8 @@ export type Shared = {
 export type Beginning = {
   /** In a detached worker: the host that its launcher has put into the journal. */
   admittedAs?: CallHost;
+  /** A warning from its launcher. */
+  caveat?: string;
   /** Gets every fact from the first. Those of a joiner are the other call's. */
   onFact?(fact: Fact): void;
 };

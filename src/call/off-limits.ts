@@ -57,7 +57,7 @@ function socketsOf(stateDir: string | undefined, files: PrivateFiles): string[] 
 
 /** Of a socket too, and of a folder that is yet to be made. */
 function realPathOf(path: string): string {
-  return existsSync(path) ? realpathSync(path) : futureFolder(path);
+  return existsSync(path) ? realpathSync.native(path) : futureFolder(path);
 }
 
 function namesIn(folder: string): string[] {

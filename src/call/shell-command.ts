@@ -22,6 +22,7 @@ export async function startShellCommand(
   if (!child) return undefined;
   const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));
   scope.defer(budget => child.end(budget, [], async () => void (await Promise.all([outputEnd, child.stderrEnd]))));
+  child.expectCommand();
   child.stdin.end();
   child.stdout.on('data', (chunk: Buffer) => child.keep(chunk));
   return child;

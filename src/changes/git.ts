@@ -8,6 +8,8 @@ const NO_PROGRAMS = {
   flags: ['-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`],
   env: {GIT_ALLOW_PROTOCOL: 'none', LC_ALL: 'C'},
 };
+/** Without it, Git for Windows passes over a file whose path has more than 260 characters. */
+const LONG_PATHS = ['-c', 'core.longpaths=true'];
 const MAX_OUTPUT_BYTES = 500 * 1024 * 1024;
 
 type Options = {input?: string | Buffer; maxBytes?: number};
@@ -55,7 +57,8 @@ export class Git {
   /** With no config of the user or the system. */
   get plain(): Git {
     const env = {
-      GIT_CONFIG_GLOBAL: devNull,
+      // Git for Windows knows this name, and not that of its own system.
+      GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_CONFIG_NOSYSTEM: '1',
       GIT_CONFIG_COUNT: '0',
       GIT_CONFIG_PARAMETERS: '',
@@ -67,7 +70,7 @@ export class Git {
     if (this.#file === undefined) throw new Error('git was not found on PATH');
     return this.#run({
       file: this.#file,
-      args: [...NO_PROGRAMS.flags, ...args],
+      args: [...NO_PROGRAMS.flags, ...LONG_PATHS, ...args],
       env: this.#env,
       cwd: this.#cwd,
       input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,

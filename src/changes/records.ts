@@ -27,7 +27,7 @@ export class Records {
   }
 
   get realStateDir(): string {
-    return realpathSync(this.#stateDir);
+    return realpathSync.native(this.#stateDir);
   }
 
   of(id: string): FileRecord {
@@ -60,7 +60,7 @@ export class Records {
 
   /** It has the repository's own name, which tools may go by. */
   placeForWorktree(root: string): string {
-    const folder = realpathSync(this.#files.privateFolder(this.#stateDir, 'worktrees'));
+    const folder = realpathSync.native(this.#files.privateFolder(this.#stateDir, 'worktrees'));
     return join(folder, uniqueName(), basename(root) || 'root');
   }
 

@@ -18,7 +18,8 @@ export async function repositoryAt(git: Git, folder: string): Promise<Repository
     throw new Error(`git said: ${stderr.replace(/\s+/g, ' ').trim() || 'nothing that names a repository'}`);
   if (!isInside(root, folder)) throw new Error(`its core.worktree is ${root}`);
   const head = /^[\da-f]+$/.test(commit ?? '') ? {commit, ...(branch?.startsWith('refs/') && {branch})} : {};
-  return {root, gitDir, commonDir: resolve(folder, commonDir), objectFormat, head};
+  // Git writes slashes on Windows too.
+  return {root: resolve(root), gitDir: resolve(gitDir), commonDir: resolve(folder, commonDir), objectFormat, head};
 }
 
 /** Those of git's settings under `core.` that decide how it sees files, by their names in lower case. */

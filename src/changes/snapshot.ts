@@ -3,7 +3,7 @@ import {isUtf8} from 'node:buffer';
 import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 import pMap from 'p-map';
-import {xdgFolder} from '../request/folder.js';
+import {xdgBase} from '../request/folder.js';
 import {type Git, indexInfo, shown} from './git.js';
 import {isRootOfRepository} from './presence.js';
 import type {FileRecord, Part, Snapshot} from './record.js';
@@ -99,7 +99,7 @@ async function conversionsIn(
   const convertsAll = isOn(settings.get('autocrlf'));
   const files = [
     join(commonDir, 'info/attributes'),
-    join(xdgFolder('XDG_CONFIG_HOME', '.config'), '../git/attributes'),
+    join(xdgBase('XDG_CONFIG_HOME', '.config'), 'git/attributes'),
     '/etc/gitattributes',
   ];
   if (!convertsAll && !hasAttributes && !settings.has('attributesfile') && !files.some(existsSync))

@@ -4,7 +4,7 @@ import {readServerFile} from '../config/server-file.js';
 import {standingGrants} from '../config/standing-grants.js';
 import type {Provider} from '../contract.js';
 import {HANDOFF_MS} from '../remote/handoff.js';
-import {pathOf} from '../request/folder.js';
+import {isPath, pathOf} from '../request/folder.js';
 import {nested} from '../request/options.js';
 import type {CallRequest} from '../request/request.js';
 import type {Provenance} from '../request/spec.js';
@@ -63,6 +63,6 @@ export async function askedBy(
     schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
     mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile, cwd),
   };
-  const program = {bin: bin?.includes('/') ? pathOf(bin) : bin, hasArgs: flags.arg !== undefined};
+  const program = {bin: bin && isPath(bin) ? pathOf(bin) : bin, hasArgs: flags.arg !== undefined};
   return {given, defaults, providers, provenance: program.bin || program.hasArgs ? {program} : {}};
 }

@@ -19,7 +19,7 @@ export type AgentCheck = Inspection & {
   /** What a call would warn of. */
   warnings?: string[];
 };
-export type RangeCheck = {ok: boolean; evidence: string[]; fix?: string; warnings?: string[]};
+export type RangeCheck = {ok: boolean; evidence: string[]; proves: string; fix?: string; warnings?: string[]};
 
 type Place = Partial<Pick<Setup, 'cwd' | 'permissions'>>;
 type Visit = Pick<Outcome, 'error' | 'warnings'> & {found: Inspection & {answers: boolean}};
@@ -89,7 +89,7 @@ async function inspect(provider: Provider, place: Place): Promise<Visit> {
 /** Leaves a real stray in a session of its own, and sees whether it is found and ended. */
 export async function checkRanges(): Promise<RangeCheck> {
   const leavesStray = `
-    const stray = child_process.spawn(process.execPath, ['-e', 'setTimeout(() => {}, 30000)'], {detached: true, stdio: 'ignore'});
+    const stray = child_process.spawn(process.execPath, ['-e', 'setTimeout(() => {}, 30000)'], {detached: true, stdio: 'ignore', windowsHide: true});
     stray.unref();
     console.log(JSON.stringify({pid: stray.pid}));`;
   let stray: unknown;
@@ -111,9 +111,9 @@ export async function checkRanges(): Promise<RangeCheck> {
     ? undefined
     : 'A stray was not found. Mount /proc, or install ps.';
   // Calls still work where some processes are hidden.
-  const {blindSpot} = createSystem().platform.table;
+  const {blindSpot, proves} = createSystem().platform.table;
   const fix = error?.message ?? missed ?? warnings.find(warning => warning !== blindSpot);
-  return {ok: fix === undefined, evidence, fix, ...(blindSpot && {warnings: [blindSpot]})};
+  return {ok: fix === undefined, evidence, proves, fix, ...(blindSpot && {warnings: [blindSpot]})};
 }
 
 async function runOnce(provider: Provider, place: Place = {}): Promise<Outcome> {

@@ -27,7 +27,13 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
       for (const each of installed)
         out.text(`· ${each.name}: installed; "doctor ${each.name}" checks it\n    ${each.path}\n`);
       const warned = (ranges.warnings ?? []).map(each => `\n    warning: ${each}`).join('');
-      out.text(lineOf(ranges, 'processes', `found by ${ranges.evidence.join(', ') || 'nothing'}${warned}`));
+      out.text(
+        lineOf(
+          ranges,
+          'processes',
+          `found by ${ranges.evidence.join(', ') || 'nothing'}${ranges.ok ? `\n    ${ranges.proves}` : ''}${warned}`,
+        ),
+      );
       out.text(`  config file: ${configPath()}\n`);
     }
     return ok ? EXIT.ok : EXIT.failed;

@@ -2,7 +2,7 @@ import {dirname, join} from 'node:path';
 import {acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
 import {unknownProvider} from '../request/check.js';
-import {pathOf, xdgFolder} from '../request/folder.js';
+import {configFolder, isPath, pathOf} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, listOf, text, type ValueType} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
@@ -43,7 +43,7 @@ const AGENT_KEYS: Record<string, ValueType> = {
 };
 
 export function configPath(): string {
-  return join(xdgFolder('XDG_CONFIG_HOME', '.config'), 'config.json');
+  return join(configFolder(), 'config.json');
 }
 
 function variableOf({flag = ''}: Option): string {
@@ -148,7 +148,7 @@ function readAgent(name: string, value: unknown, folder: string): ConfiguredAgen
   if (agent.type === 'acp' && agent.bin === undefined)
     throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
   // Never against the working folder, which must not be able to supply the program.
-  if (agent.bin?.includes('/')) agent.bin = pathOf(agent.bin, folder);
+  if (agent.bin && isPath(agent.bin)) agent.bin = pathOf(agent.bin, folder);
   agent.env &&= Object.fromEntries(Object.entries(agent.env).map(([key, item]) => [key, item ?? undefined]));
   return agent;
 }

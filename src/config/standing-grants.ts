@@ -37,7 +37,7 @@ function isTrusted(trusted: string[], cwd: string): boolean {
 export function realFolders(folders: string[]): string[] {
   return folders.flatMap(folder => {
     try {
-      return realpathSync(folder);
+      return realpathSync.native(folder);
     } catch {
       return [];
     }

@@ -30,7 +30,7 @@ export function isCodexLog(path: string): boolean {
 /** Hands `consume` the rows in the order in which they were written. It may be called a second time. */
 export function readRows<Result>(path: string, consume: (rows: Iterable<Row>) => Result): Result {
   try {
-    const file = realpathSync(path);
+    const file = realpathSync.native(path);
     const before = statSync(file);
     if (!before.isFile()) throw new Error('it is not a file');
     // Even a read-only connection leaves -wal and -shm files beside a log at rest. An immutable one does not,

@@ -40,7 +40,7 @@ export function picturesWithin(folders: readonly string[], cwd: string, images: 
 /** A file that cannot be found is refused later, with the cause. */
 function realFile(path: string): string {
   try {
-    return realpathSync(path);
+    return realpathSync.native(path);
   } catch {
     return path;
   }

@@ -4,9 +4,10 @@ import {setImmediate as nextTurn} from 'node:timers/promises';
 import type {Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
-import {type PoliteStep, tearDown} from './ladder.js';
+import {type PoliteStep, tearDown, warningOfSuspects} from './ladder.js';
 import type {Launch, Started} from './platform.js';
-import {Range} from './range.js';
+import type {Range} from './range.js';
+import {Survey} from './survey.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
@@ -25,6 +26,7 @@ export class Child {
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
   readonly #program: string;
+  readonly #survey: Survey | undefined;
   #wasSignalled = false;
   #hasEnded = false;
   #tail: Buffer = Buffer.alloc(0);
@@ -37,9 +39,11 @@ export class Child {
     stop?: {isOpen: boolean},
   ): Promise<Child | undefined> {
     const {token, teardownMs} = launch;
+    const obstacle = await system.platform.table.obstacle?.();
     await system.timeSlice.spawn();
-    if (stop?.isOpen) {
-      note({type: 'spawn-failed', token, message: 'The call ended before the spawn.'});
+    if (stop?.isOpen || obstacle) {
+      const message = obstacle ? `${launch.file} was not started: ${obstacle}` : 'The call ended before the spawn.';
+      note({type: 'spawn-failed', token, message});
       return undefined;
     }
     const unguarded = system.platform.guardian.watch({token, teardownMs});
@@ -56,7 +60,7 @@ export class Child {
 
   private constructor(
     subprocess: Started,
-    {token, teardownMs, file}: Launch,
+    {token, teardownMs, file, cwd}: Launch,
     system: System,
     note: (fact: Untimed) => void,
   ) {
@@ -64,8 +68,12 @@ export class Child {
     this.#program = file;
     this.#system = system;
     this.#note = note;
-    this.range = new Range({token}, system.scanner);
-    system.scanner.ownTokens.add(token);
+    this.range = system.platform.rangeOf({token, folder: cwd});
+    // A slow table may answer after the guardian has been told to let go.
+    const tellGuardian = (): void =>
+      void (this.#hasEnded || system.platform.guardian.watch({...this.range.known, teardownMs}));
+    if (system.platform.table.hidesMarks)
+      this.#survey = new Survey(() => this.range.look().then(tellGuardian), system.clock);
     this.stdin = subprocess.stdin.on('error', () => {});
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
@@ -80,9 +88,8 @@ export class Child {
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) (pipe as Partial<Socket>).unref?.();
     note({type: 'spawned', token, pid: this.pid});
     this.#identified = this.range.adopt(this.pid).then(root => {
-      // A slow table may answer after the guardian has been told to let go.
       if (!root || this.#hasEnded) return;
-      system.platform.guardian.watch({token, root, teardownMs});
+      tellGuardian();
       note({type: 'identified', token, ...root});
     });
   }
@@ -98,9 +105,15 @@ export class Child {
     this.#tail = Buffer.concat([this.#tail, chunk.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
   }
 
+  /** A command is about to start in the range, or just has. Where orphans can hide, its group has to be seen while it runs. */
+  expectCommand(): void {
+    void this.#identified.then(() => this.#survey?.quicken());
+  }
+
   /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
   async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
-    const {clock, scanner, platform, timeSlice} = this.#system;
+    const {clock, platform, timeSlice} = this.#system;
+    this.#survey?.end();
     await within(clock, shareOf(budget, 'glance'), this.#identified.then(timeSlice.teardown));
     const finding = await tearDown({
       range: this.range,
@@ -109,12 +122,13 @@ export class Child {
       signalRoot: signal => this.#signalGroup(signal),
       onStep: step => this.#note({type: 'teardown', step}),
     });
+    for (const warning of await warningOfSuspects(this.range, budget)) this.#note(warning);
     const exited = finding.survivors.some(({pid}) => pid === this.pid) ? undefined : this.exit.opened;
     await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
     this.#hasEnded = true;
     platform.guardian.release(this.range.token);
-    scanner.ownTokens.delete(this.range.token);
+    this.range.release();
     this.#note({type: 'stderr', tail: this.tail});
     // A slow table may not have shown the root before the signal that needs no table ended it.
     const isUnlisted = this.#wasSignalled && this.exit.isOpen && !finding.reaped.some(({pid}) => pid === this.pid);

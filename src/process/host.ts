@@ -1,3 +1,4 @@
+import {createHash} from 'node:crypto';
 import type {Identity} from '../settlement/facts.js';
 import {within} from '../time/clock.js';
 import type {Place, Platform} from './platform.js';
@@ -9,15 +10,26 @@ export type Host = Place & Identity;
 /** `rebooted`: all its processes are gone, and its pids are strangers'. `unknown`: it cannot be judged from here. */
 export type Fate = 'alive' | 'dead' | 'rebooted' | 'unknown';
 
+type Reach = 'here' | 'rebooted' | 'unknown';
+
+/** Hashed, because what names a machine is meant to stay private. */
+export function machineOf(name: string): string {
+  return createHash('sha256').update(name).digest('hex').slice(0, 16);
+}
+
 /** A start time of -1 stands for one that could not be read. */
 export async function hostOf(pid: number, {platform, clock}: System, withinMs: number): Promise<Host> {
   const reading = await within(clock, withinMs, platform.table.read([pid])).catch(() => undefined);
-  return {...platform.place(), pid, startedAt: reading?.rows[0]?.startedAt ?? -1};
+  return {...platform.places()[0], pid, startedAt: reading?.rows[0]?.startedAt ?? -1};
 }
 
 /** Whether the pids of that place can be looked up from here. */
-export function reachOf(place: Place, platform: Platform): 'here' | 'rebooted' | 'unknown' {
-  const {machine, boot, pidNamespace} = platform.place();
+export function reachOf(place: Place, platform: Platform): Reach {
+  const reaches = platform.places().map(own => reachFrom(own, place));
+  return reaches.find(reach => reach !== 'unknown') ?? 'unknown';
+}
+
+function reachFrom({machine, boot, pidNamespace}: Place, place: Place): Reach {
   if (place.boot !== boot) return place.machine === machine && place.boot && boot ? 'rebooted' : 'unknown';
   return place.pidNamespace === pidNamespace && (boot !== '' || place.machine === machine) ? 'here' : 'unknown';
 }

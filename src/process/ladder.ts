@@ -1,11 +1,12 @@
-import type {RangeFinding, RangeIdentity, TeardownStep, Untimed} from '../settlement/facts.js';
-import {afterTicks, type Budget, shareOf} from '../time/budget.js';
+import type {RangeFinding, TeardownStep, Untimed} from '../settlement/facts.js';
+import {excerpt} from '../settlement/text.js';
+import {afterTicks, type Budget, shareOf, withinTicks} from '../time/budget.js';
 import {type Clock, Latch, within} from '../time/clock.js';
-import {BY_TAG} from './marks.js';
-import {type Member, Range, type ScanResult} from './range.js';
+import type {KnownRange, Member, Range, ScanResult} from './range.js';
 import type {System} from './system.js';
 
 const MAX_POLL_MS = 50;
+const MAX_SUSPECTS = 10;
 /** The least that SIGKILL gets: ticks, not time, which passes for a frozen or starved host too. */
 const LAST_TICKS = 32;
 
@@ -29,12 +30,22 @@ export function tearDown(teardown: Teardown): Promise<RangeFinding> {
 }
 
 /** Ends a range that no `Child` here is ending, and gives the facts of that. */
-export async function endRange(identity: RangeIdentity, budget: Budget, system: System): Promise<Untimed[]> {
+export async function endRange(identity: KnownRange, budget: Budget, system: System): Promise<Untimed[]> {
   const facts: Untimed[] = [];
-  const range = new Range(identity, system.scanner);
+  const range = system.platform.rangeOf(identity);
   const finding = await tearDown({range, budget, onStep: step => facts.push({type: 'teardown', step})});
   system.platform.guardian.release(identity.token);
-  return [...facts, {type: 'range', token: identity.token, ...finding}];
+  return [...facts, ...(await warningOfSuspects(range, budget)), {type: 'range', token: identity.token, ...finding}];
+}
+
+/** Names what a teardown has left alone for want of proof. */
+export async function warningOfSuspects(range: Range, budget: Budget): Promise<Untimed[]> {
+  const suspects = (range.suspects && (await withinTicks(budget, range.suspects()))) ?? [];
+  if (suspects.length === 0) return [];
+  const named = suspects.slice(0, MAX_SUSPECTS).map(({pid, command}) => `pid ${pid} (${excerpt(command, 80)})`);
+  const more = suspects.length > named.length ? ` and ${suspects.length - named.length} more` : '';
+  const message = `Still running, and perhaps left by this call: ${named.join(', ')}${more}. Each began during the call, has lost its parent and hides its environment, so it is not shown to be the call's and was not signalled. End it by hand if it is.`;
+  return [{type: 'caveat', message}];
 }
 
 class Ladder {
@@ -51,9 +62,9 @@ class Ladder {
 
   async climb(): Promise<RangeFinding> {
     const {range, budget, polite = [], onStep} = this.#teardown;
-    // Ancestry can be seen only while the parents live. Where the tag will outlast them, the look need not delay them.
+    // Ancestry can be seen only while the parents live. Where orphans are found anyway, the look need not delay them.
     const glance = polite.length > 0 ? range.look() : undefined;
-    if (glance && !range.evidence.includes(BY_TAG)) await within(this.#clock, shareOf(budget, 'glance'), glance);
+    if (glance && !range.findsOrphans) await within(this.#clock, shareOf(budget, 'glance'), glance);
     for (const {step, run} of polite) {
       onStep?.(step);
       // A step that fails has not worked, and the next one follows.
@@ -124,7 +135,7 @@ class Ladder {
       .map(({pid, command}) => ({pid, command}));
     const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
     const {evidence, known} = this.#teardown.range;
-    const unconfirmed = range !== 'empty' && {left: known};
+    const unconfirmed = range !== 'empty' && {left: known.members};
     return {range, evidence, reaped, survivors, ...unconfirmed, ...(doubt !== undefined && {doubt})};
   }
 }

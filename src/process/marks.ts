@@ -18,6 +18,16 @@ export function depthOf(tokens: string[]): number {
   return Math.max(0, ...tokens.map(token => Number(/^9(\d)\d{16}$/.exec(token)?.[1] ?? 0)));
 }
 
+/** The variables that put a program and its descendants into a range, from a process at `depth`. */
+export function marksFor(token: string, depth: number): Record<string, string> {
+  return {[MARKER]: [process.env[MARKER], token].filter(Boolean).join(','), [DEPTH]: String(depth + 1)};
+}
+
+/** A parent may have dropped the variable, so the depth that other marks show counts too. */
+export function ownDepth(marked: number): number {
+  return Math.max(Math.trunc(Number(process.env[DEPTH])) || 0, marked);
+}
+
 /** The tokens in an environment whose entries are separated by NUL or by spaces. */
 export function parseMarker(environment: string): string[] {
   return new RegExp(`(?:^|[\\0 ])${MARKER}=([\\d,]+)`).exec(environment)?.[1]?.split(',') ?? [];

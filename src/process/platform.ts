@@ -1,11 +1,13 @@
 import type {Server, Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import type {ReadStream} from 'node:tty';
-import type {RangeIdentity} from '../settlement/facts.js';
-import type {ProcessTable} from './table.js';
+import type {Guardian, Legacy} from './guardian.js';
+import type {KnownRange, Range} from './range.js';
+import type {Processes} from './table.js';
 
 export type Environment = Record<string, string | undefined>;
-export type Invocation = {file: string; args: string[]; env: Environment};
+/** With `isVerbatim`, the program splits its command line by rules of its own, and `args` are not quoted for it. */
+export type Invocation = {file: string; args: string[]; env: Environment; isVerbatim?: boolean};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
 export type Command = Invocation & {cwd: string; input?: Buffer; signal: AbortSignal; maxBytes: number};
@@ -23,19 +25,8 @@ export type Started = {
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
 
-/** What the guardian sees to if the host dies: a range to end or, with `stateDir`, the calls of the socket `token` to settle. */
-export type Guarded = (RangeIdentity & {teardownMs: number}) | {token: string; stateDir: string};
-
-/** A process that outlives the host, and cleans up after it. */
-export type Guardian = {
-  /** Adds or updates what is guarded under a token. Gives the reason if there is no guardian to take it. */
-  watch(guarded: Guarded): string | undefined;
-  release(token: string): void;
-  dismiss(): void;
-};
-
-/** A started program that waits for its input. */
-export type Detached = {pid: number; hand(input: string): void; drop(): void; letGo(): void};
+/** A started program that waits for its input. `caveat` says if it cannot outlive this process's range. */
+export type Detached = {pid: number; caveat?: string; hand(input: string): void; drop(): void; letGo(): void};
 
 /** The standard input and output of a program of ours. Neither keeps this process alive. */
 export type Pipes = {input: Writable; output: Readable};
@@ -44,9 +35,12 @@ export type Pipes = {input: Writable; output: Readable};
 export type Platform = {
   files: PrivateFiles;
   /** Reads processes, and signals them. */
-  table: ProcessTable;
+  table: Processes;
   guardian: Guardian;
-  place(): Place;
+  /** For the program that a guardian runs. Resolves once the host is gone. */
+  leftToGuardian(): Promise<Legacy>;
+  /** The first is the one to record. Any other is this place as earlier releases recorded it. */
+  places(): [Place, ...Place[]];
   /** How many bridges this process runs inside. */
   nestingDepth(): number;
   /** Makes `nestingDepth` right where a parent has dropped our variables. Too slow for each call on some systems. */
@@ -55,12 +49,14 @@ export type Platform = {
   ownRanges(): Promise<string[]>;
   /** Starts the program so that it and all its descendants carry the token, or gives the reason why not. */
   launch(launch: Launch): Started | Promise<string>;
+  /** The range of that token, whichever process launched it. */
+  rangeOf(known: KnownRange): Range;
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
   startHelper(program: string, args?: string[]): Pipes;
   /** For git, which leaves nothing behind and so needs no range. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
-  shell(command: string): Pick<Invocation, 'file' | 'args'>;
+  shell(command: string): Omit<Invocation, 'env'>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
   /** The keyboard of this process's terminal. There is none for a job in the background, which a read would stop. */

@@ -1,13 +1,14 @@
-import {accessSync, closeSync, constants, existsSync, openSync, readSync, statSync} from 'node:fs';
+import {accessSync, constants, existsSync, statSync} from 'node:fs';
 import {delimiter, isAbsolute, join, resolve} from 'node:path';
-
-export type Found = {path: string; problem?: undefined} | {path?: undefined; problem: string};
+import {type Found, firstLineOf} from './script.js';
+import {findOnWindows} from './windows/program.js';
 
 /**
  * Resolves a program before it is started: behind the tagging wrapper, a missing one would look like an exit.
  * Relative entries of the search path are passed over, since they would let the working folder supply the program.
  */
 export function findProgram(bin: string, searchPath = ''): Found {
+  if (process.platform === 'win32') return findOnWindows(bin, searchPath);
   const isPath = bin.includes('/');
   const folders = searchPath.split(delimiter).filter(folder => isAbsolute(folder));
   const candidates = isPath ? [resolve(bin)] : folders.map(folder => join(folder, bin));
@@ -28,22 +29,8 @@ function flawOf(path: string): string | undefined {
   } catch {
     return 'is not executable';
   }
-  const interpreter = /^#! *(\/\S+\r?)/.exec(firstBytes(path))?.[1];
+  const interpreter = /^#! *(\/\S+\r?)/.exec(firstLineOf(path))?.[1];
   return interpreter && !existsSync(interpreter)
     ? `needs ${JSON.stringify(interpreter)}, which does not exist`
     : undefined;
-}
-
-function firstBytes(path: string): string {
-  let file: number | undefined;
-  try {
-    file = openSync(path, 'r');
-    const bytes = Buffer.alloc(256);
-    return bytes.toString('utf8', 0, readSync(file, bytes));
-  } catch {
-    // A program may be executable without being readable.
-    return '';
-  } finally {
-    if (file !== undefined) closeSync(file);
-  }
 }

@@ -4,8 +4,8 @@ import {timeSlicer} from '../time/time-slicer.js';
 import {tokenOf} from './marks.js';
 import type {Platform} from './platform.js';
 import {posixPlatform} from './posix/index.js';
-import {Scanner} from './scanner.js';
 import type {ProcessTable} from './table.js';
+import {windowsPlatform} from './windows/index.js';
 
 /** `fraction` is from 0 up to 1. */
 export type Randomness = {fraction(): number; uuid(): string};
@@ -15,7 +15,6 @@ export type System = {
   clock: Clock;
   random: Randomness;
   platform: Platform;
-  scanner: Scanner;
   newToken(): string;
   /** To await before a step that blocks. Each kind has its own, so that no ending waits behind a crowd of beginnings. */
   timeSlice: Record<'admit' | 'spawn' | 'teardown' | 'record' | 'check', () => Promise<void>>;
@@ -28,12 +27,11 @@ const FRACTIONS = 2 ** 47;
 const systemRandomness: Randomness = {fraction: () => randomInt(FRACTIONS) / FRACTIONS, uuid: randomUUID};
 
 export function createSystem({clock = systemClock, random = systemRandomness, table}: SystemParts = {}): System {
-  const platform = posixPlatform(clock, table);
+  const platform = process.platform === 'win32' ? windowsPlatform(clock) : posixPlatform(clock, table);
   return {
     clock,
     random,
     platform,
-    scanner: new Scanner(platform.table, clock),
     newToken: () => tokenOf(platform.nestingDepth() + 1, random.fraction),
     timeSlice: {
       admit: timeSlicer(),

@@ -21,7 +21,14 @@ const START_MS = 10_000;
  * What a worker reads on its input. It travels by pipe, since it may hold the agents' environments and the servers' secrets. The `Spec` is read from
  * the journal instead: a long one would fill the pipe, and tie the launcher to a worker that is slow to load.
  */
-export type Job = {id: string; agents: AgentOptions[]; secrets?: Secrets; stateDir: string; host: CallHost};
+export type Job = {
+  id: string;
+  agents: AgentOptions[];
+  secrets?: Secrets;
+  stateDir: string;
+  host: CallHost;
+  caveat?: string;
+};
 
 /** Hands a call to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
 export async function detach(
@@ -67,7 +74,14 @@ export async function detach(
     return watchStart(obstacle, calls, handoffMs);
   }
 
-  const job: Job = {id, agents: agents.map(withNulls), secrets: task.secrets, stateDir: calls.folder, host};
+  const job: Job = {
+    id,
+    agents: agents.map(withNulls),
+    secrets: task.secrets,
+    stateDir: calls.folder,
+    host,
+    caveat: worker.caveat,
+  };
   worker.hand(JSON.stringify(job));
   try {
     return await watchStart(writer, calls, handoffMs);

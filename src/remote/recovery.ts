@@ -109,7 +109,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
 
   log.add({type: 'host-lost'});
   if (verdict) log.add(verdict);
-  const open = log.arbiter.ranges.open.map(({identity}) => identity);
+  const open = log.arbiter.ranges.open.map(({identity}) => ({...identity, folder: spec.setup.cwd}));
   const isUnseen = how.fate === 'unknown';
   const finding = isUnseen ? ELSEWHERE : how.fate === 'rebooted' && REBOOTED;
   // Such a host may also have a range that it has not told of.

@@ -10,7 +10,6 @@ import {
   type Survivors,
 } from '../journal/entry.js';
 import {reachOf} from '../process/host.js';
-import {Range} from '../process/range.js';
 import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, Question} from '../settlement/facts.js';
@@ -166,12 +165,12 @@ export class StoredCalls {
    * be seen from here stops counting once its call is long overdue, or is the `forced` one.
    */
   async survivors({forced, until}: {forced?: string} & Wait = {}): Promise<Survivors[]> {
-    const {clock, platform, scanner} = this.system;
+    const {clock, platform} = this.system;
     const isOver = async (survivors: Survivors): Promise<boolean> => {
       const reach = reachOf(survivors.host, platform);
       if (reach === 'unknown') return survivors.id === forced || isLongOverdue(survivors, this);
       if (reach === 'rebooted') return true;
-      const seen = await within(clock, LOOK_MS, new Range(survivors.range, scanner).look());
+      const seen = await within(clock, LOOK_MS, platform.rangeOf(survivors.range).look());
       return seen?.members.length === 0 && seen.doubt === undefined;
     };
     const lookAt = async (survivors: Survivors): Promise<Survivors[]> => {
@@ -188,7 +187,7 @@ export class StoredCalls {
   async prune(olderThanMs: number, force = false): Promise<{pruned: number; worktrees: {id: string; path: string}[]}> {
     await this.survivors();
     const spared = force ? [] : (await this.review.worktrees()).map(({id}) => id);
-    const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.place(), spared);
+    const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.places()[0], spared);
     for (const {worker} of pruned) if (worker) await this.store.removeLog(worker);
     await this.review.prune(force);
     await this.store.freeSpace();

@@ -67,7 +67,12 @@ export class Translation {
   #translate(key: string, value: string): string {
     if (PROSE_KEY.test(key)) return value;
     const folder = this.#folder;
-    if (folder && PATH_KEY.test(key) && `${value}/`.startsWith(`${folder.recorded}/`))
+    if (
+      folder &&
+      PATH_KEY.test(key) &&
+      value.startsWith(folder.recorded) &&
+      /^(?:[\\/]|$)/.test(value.slice(folder.recorded.length))
+    )
       return folder.live + value.slice(folder.recorded.length);
     return this.#names.get(value) ?? value;
   }

@@ -7,7 +7,7 @@ import {foldersUpFrom, isInside, pathOf} from './folder.js';
 export function checkAddedFolders(given: readonly string[], cwd: string): string[] {
   const folders = given.flatMap(folder => {
     try {
-      const path = realpathSync(pathOf(folder));
+      const path = realpathSync.native(pathOf(folder));
       const gitDir = statSync(path).isDirectory() ? path : basename(path) === '.git' && linkedFrom(path);
       if (gitDir) return [gitDir, ...commonOf(gitDir)];
     } catch (error) {
@@ -46,7 +46,7 @@ function ownGitDir(cwd: string): string | undefined {
 
 function linkedFrom(file: string): string | undefined {
   const target = statSync(file).isFile() && /^gitdir: (.+)/.exec(readFileSync(file, 'utf8'))?.[1];
-  const folder = target && realpathSync(resolve(dirname(file), target));
+  const folder = target && realpathSync.native(resolve(dirname(file), target));
   return folder && isGitDir(folder) ? folder : undefined;
 }
 

@@ -7,14 +7,20 @@ import {errnoOf, invalid} from '../settlement/errors.js';
 export function pathOf(given: string, base = '.'): string {
   return resolve(
     base,
-    given.replace(/^~(?=\/|$)/, () => homedir()),
+    given === '~' || given.startsWith('~/') || given.startsWith(`~${sep}`) ? homedir() + given.slice(1) : given,
   );
 }
 
+/** Whether a program is given by its path, and not by a name to look for. */
+export function isPath(bin: string): boolean {
+  return basename(bin) !== bin;
+}
+
+/** Only the native call gives a name in the case that it has on the disk, and Windows' short names in full. */
 export function realFolder(cwd: string): string {
   let problem = 'is not a folder';
   try {
-    if (statSync(pathOf(cwd)).isDirectory()) return realpathSync(pathOf(cwd));
+    if (statSync(pathOf(cwd)).isDirectory()) return realpathSync.native(pathOf(cwd));
   } catch (error) {
     problem = errnoOf(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errnoOf(error)})`;
   }
@@ -37,14 +43,23 @@ export function foldersUpFrom(folder: string): string[] {
   return parent === folder ? [folder] : [folder, ...foldersUpFrom(parent)];
 }
 
-/** The bridge's folder under an XDG base. A relative base is ignored: it would point into the working folder. */
-export function xdgFolder(variable: string, underHome: string): string {
+/** An XDG base. A relative one is ignored: it would point into the working folder. */
+export function xdgBase(variable: string, underHome: string): string {
   const base = process.env[variable] ?? '';
-  return join(isAbsolute(base) ? base : join(homedir(), underHome), 'subagent-bridge');
+  return isAbsolute(base) ? base : join(homedir(), underHome);
+}
+
+export function configFolder(): string {
+  return ownFolder('XDG_CONFIG_HOME', '.config', ['APPDATA', 'AppData/Roaming']);
 }
 
 export function usualStateDir(): string {
-  return xdgFolder('XDG_STATE_HOME', '.local/state');
+  return ownFolder('XDG_STATE_HOME', '.local/state', ['LOCALAPPDATA', 'AppData/Local']);
+}
+
+function ownFolder(variable: string, underHome: string, onWindows: [string, string]): string {
+  const isOfWindows = process.platform === 'win32' && !isAbsolute(process.env[variable] ?? '');
+  return join(isOfWindows ? xdgBase(...onWindows) : xdgBase(variable, underHome), 'subagent-bridge');
 }
 
 export function stateDirOf(given: string | undefined): string {

@@ -42,7 +42,7 @@ function read(files: readonly string[]): {path: string; mediaType: string; bytes
 
 function readOne(file: string, room: number): {path: string; bytes: Buffer} {
   try {
-    const path = realpathSync(pathOf(file));
+    const path = realpathSync.native(pathOf(file));
     const stats = statSync(path);
     if (!stats.isFile()) throw invalid(`The picture ${file} is not a regular file. Save it as one.`);
     if (stats.size > room)

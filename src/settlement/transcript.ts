@@ -76,7 +76,7 @@ export class Transcript {
         break;
       case 'changes':
         this.#lists.changes = {files: fact.files, ...(fact.worktree !== undefined && {worktree: fact.worktree})};
-        for (const {path} of fact.files) this.#lists.changedFiles.add(`${fact.root.replace(/\/$/, '')}/${path}`);
+        for (const {path} of fact.files) this.#lists.changedFiles.add(joined(fact.root, path));
         break;
       case 'checking':
         this.openTools.clear();
@@ -157,4 +157,11 @@ function doingAfter(fact: Fact): string | undefined {
   return fact.prepare
     ? `it was preparing with ${excerpt(fact.prepare)}`
     : 'it was starting and had not accepted the turn';
+}
+
+/** In the form of the system that wrote the root, which in a replay need not be this one. */
+function joined(root: string, path: string): string {
+  return root.startsWith('/')
+    ? `${root.replace(/\/$/, '')}/${path}`
+    : `${root.replace(/\\$/, '')}\\${path.replaceAll('/', '\\')}`;
 }

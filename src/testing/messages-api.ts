@@ -21,7 +21,7 @@ export const messagesApi: ModelApi = {
 
   tools: body => asObjects(body.tools).map(({name}) => String(name)),
 
-  *events(scripted, {model, messages}) {
+  *events(scripted, {model, messages, tools}) {
     const {reply, stopReason} = partOf(scripted, messages);
     const id = randomBytes(12).toString('hex');
     const usage = {input_tokens: inputTokens, output_tokens: 0};
@@ -31,7 +31,7 @@ export const messagesApi: ModelApi = {
     };
     if ('hold' in reply) return yield* openText(reply.hold);
     if ('say' in reply) yield* openText(reply.say);
-    else if ('run' in reply) yield* openToolUse(id, 'Bash', {command: reply.run});
+    else if ('run' in reply) yield* openToolUse(id, shellAmong(tools), {command: reply.run});
     else yield* openToolUse(id, reply.tool, reply.input);
     yield {type: 'content_block_stop', index: 0};
     const delta = {stop_reason: stopReason};
@@ -39,6 +39,12 @@ export const messagesApi: ModelApi = {
     yield {type: 'message_stop'};
   },
 };
+
+/** On Windows without Git Bash, Claude Code offers only the other. */
+function shellAmong(tools: unknown): string {
+  const names = asObjects(tools).map(({name}) => name);
+  return names.includes('PowerShell') && !names.includes('Bash') ? 'PowerShell' : 'Bash';
+}
 
 /** This API splits an answer by stopping at the token limit, after which the agent asks for the rest. */
 function partOf(

@@ -8,6 +8,7 @@ export async function createScratchHome(url: string): Promise<{home: string; env
   const env = {
     PATH: process.env.PATH ?? '/usr/bin:/bin',
     HOME: home,
+    ...(process.platform === 'win32' && {USERPROFILE: home, APPDATA: home, LOCALAPPDATA: home}),
     CODEX_HOME: join(home, '.codex'),
     CLAUDE_CONFIG_DIR: join(home, '.claude'),
     ANTHROPIC_BASE_URL: url,

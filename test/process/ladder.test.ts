@@ -5,8 +5,8 @@ import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {tearDown} from '../../src/process/ladder.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
-import {Range} from '../../src/process/range.js';
-import {Scanner} from '../../src/process/scanner.js';
+import {ScannedRange} from '../../src/process/posix/scanned-range.js';
+import {Scanner} from '../../src/process/posix/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
 import {endAfterTest, jsonLines, launch, PATIENCE, pidsOf, script, sorted, stateOf, TABLES} from '../rig/processes.js';
 import {isAlive} from '../rig/stand-in.js';
@@ -127,7 +127,7 @@ describe('SIGKILL is sent by 70% of the budget', () => {
     onTestFinished(() => void vi.useRealTimers());
     const clock = systemClock;
     const from = clock.now();
-    const range = new Range({token: '1'}, new Scanner(table, clock));
+    const range = new ScannedRange({token: '1'}, new Scanner(table, clock));
     const signalRoot = signal => table.signal(-row.pid, signal);
     let finding: unknown;
     tearDown({range, budget: {clock, from, ms: BUDGET}, polite, signalRoot}).then(found => (finding = found));
@@ -162,7 +162,7 @@ test('a host that is frozen during its last look still kills what that look find
     }
     return real.list();
   }
-  const range = new Range({token: child.range.token}, new Scanner({...real, list}, systemClock));
+  const range = new ScannedRange({token: child.range.token}, new Scanner({...real, list}, systemClock));
   const onStep = next => {
     step = next;
   };

@@ -1,7 +1,7 @@
 import {expect, test} from 'vitest';
 import {tearDown} from '../../src/process/ladder.js';
-import {Range} from '../../src/process/range.js';
-import {Scanner} from '../../src/process/scanner.js';
+import {ScannedRange} from '../../src/process/posix/scanned-range.js';
+import {Scanner} from '../../src/process/posix/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
 
 // No process is real here and no signal is sent, so these are safe to run against broken code.
@@ -29,7 +29,7 @@ async function endAmong(rows, overrides = {}) {
     signal: pid => signalled.push(pid),
     ...overrides,
   };
-  const range = new Range({token: TOKEN, root: ROOT}, new Scanner(table, systemClock));
+  const range = new ScannedRange({token: TOKEN, root: ROOT}, new Scanner(table, systemClock));
   const finding = await tearDown({range, budget: {clock: systemClock, from: systemClock.now(), ms: 1000}});
   return {signalled, finding};
 }

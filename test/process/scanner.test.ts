@@ -3,7 +3,7 @@ import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, onTestFinished, test} from 'vitest';
 import {MARKER} from '../../src/process/marks.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
-import {Scanner} from '../../src/process/scanner.js';
+import {Scanner} from '../../src/process/posix/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
 
 function sleeper(env = {}) {

@@ -6,6 +6,7 @@ import {join} from 'node:path';
 import {monitorEventLoopDelay} from 'node:perf_hooks';
 import {type Call, createBridge, type Provider} from '../../src/index.js';
 import {createSystem} from '../../src/process/system.js';
+import type {ProcessTable} from '../../src/process/table.js';
 import {interleave, printSpread, printTarget} from './rig/interleave.js';
 
 const CALLS = 200;
@@ -35,7 +36,7 @@ async function crowd(
   end: (call: Call) => void,
   expected: string,
 ): Promise<{ms: number; scans: number; stallMs: number}> {
-  const native = createSystem().platform.table;
+  const native = createSystem().platform.table as ProcessTable;
   // All the reads of one scan share one `interest`.
   const scans = new Set();
   const read: typeof native.read = (pids, interest) => {

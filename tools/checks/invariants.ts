@@ -105,21 +105,25 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [ARBITER, 'no scan confirmed empty'],
     },
     'an unreadable table is an empty one': {
-      edit: ['process/range.ts', '{members: [], doubt: messageOf(error)}', '{members: []}'],
+      edit: ['process/posix/scanned-range.ts', '{members: [], doubt: messageOf(error)}', '{members: []}'],
       test: [MADE_UP_TABLE, 'cannot be read'],
     },
   },
   'No bystanders': {
     'identity is not read again': {
-      edit: ['process/range.ts', 'row?.alive ? row.startedAt !== startedAt :', 'row?.alive ? false :'],
+      edit: ['process/posix/scanned-range.ts', 'row?.alive ? row.startedAt !== startedAt :', 'row?.alive ? false :'],
       test: [MADE_UP_TABLE, 'changes hands'],
     },
     'a token matches by its start': {
-      edit: ['process/range.ts', 'row.marks.includes(this.token)', 'row.marks.join().includes(this.token)'],
+      edit: [
+        'process/posix/scanned-range.ts',
+        'row.marks.includes(this.token)',
+        'row.marks.join().includes(this.token)',
+      ],
       test: [MADE_UP_TABLE, 'only begins like ours'],
     },
     'a reused group counts as ours': {
-      edit: ['process/range.ts', '!reused && ', ''],
+      edit: ['process/posix/scanned-range.ts', '!reused && ', ''],
       test: [MADE_UP_TABLE, "now has the root's pid"],
     },
   },

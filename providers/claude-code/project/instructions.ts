@@ -3,6 +3,7 @@ import {dirname, join, relative, resolve} from 'node:path';
 import {asObject, asString} from '../../../src/provider.js';
 import {isInside} from '../../paths.js';
 import {asStrings} from '../frames.js';
+import {asInRules} from '../rules.js';
 import {MAX_BYTES, namesIn, readText, UnreadableFile} from './files.js';
 import {foldersDownTo, isConfigDir, type Layout} from './layout.js';
 import {parseMarkdown, withBracesExpanded} from './markdown.js';
@@ -168,15 +169,17 @@ async function policyOf(layout: Layout, ofProject: SettingsFile[]): Promise<Poli
   const own = await ownSettingsOf(layout);
   const files = [...own, ...ofProject];
   const denied = unreadablePatternsOf(files, layout.cwd).map(pattern =>
-    pattern.replace(/^\/(?=\/)|^~/, sign => (sign === '~' ? layout.home : '')),
+    pattern.replace(/^\/(?=\/)|^~/, sign => (sign === '~' ? asInRules(layout.home) : '')),
   );
   const excluded = files.flatMap(({isLoaded, settings}) => (isLoaded ? asStrings(settings.claudeMdExcludes) : []));
   const modes = own
     .flatMap(({settings}) => Object.values(asObject(settings.pluginConfigs)))
     .map(config => asString(asObject(asObject(config).options).instructionFiles));
   const mode = modes.findLast(Boolean) ?? 'claude-md-or-agents-md';
-  const patterns = mode === 'managed-only' ? ['*'] : [...denied, ...excluded.flatMap(withBracesExpanded)];
-  return {mode, isBarred: await matcherOf(patterns, '/')};
+  const patterns =
+    mode === 'managed-only' ? ['*'] : [...denied, ...excluded.flatMap(withBracesExpanded).map(asInRules)];
+  const matches = await matcherOf(patterns, '/');
+  return {mode, isBarred: path => matches(asInRules(path))};
 }
 
 /** Claude Code's patterns are those of a `.gitignore` in `folder`. */

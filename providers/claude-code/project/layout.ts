@@ -1,7 +1,7 @@
 import {realpath, stat} from 'node:fs/promises';
 import {homedir} from 'node:os';
 import {dirname, join, resolve} from 'node:path';
-import {isInside} from '../../paths.js';
+import {IS_WINDOWS, isInside, withSlashes} from '../../paths.js';
 import {readText} from './files.js';
 
 export type Environment = Record<string, string | undefined>;
@@ -20,14 +20,18 @@ export type Layout = {
   configDir: string;
 };
 
+function homeOf(env: Environment): string {
+  return (IS_WINDOWS ? env.USERPROFILE : env.HOME) || homedir();
+}
+
 export function configDirOf(env: Environment, cwd: string): string {
-  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), '.claude'));
+  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude'));
 }
 
 export async function layoutOf(cwd: string, env: Environment): Promise<Layout> {
   const folders = foldersDownTo(cwd);
   const [home, configDir, ...gits] = await Promise.all([
-    real(env.HOME || homedir()),
+    real(homeOf(env)),
     real(configDirOf(env, cwd)),
     ...folders.map(folder => stat(join(folder, '.git')).catch(() => undefined)),
   ]);
@@ -51,7 +55,7 @@ export function foldersDownTo(folder: string): string[] {
 async function mainRootOf(root: string): Promise<string> {
   const link = await readText(join(root, '.git')).catch(() => undefined);
   const gitDir = resolve(root, /^gitdir: (.+)/.exec(link ?? '')?.[1] ?? '.git');
-  return real(/^(.+)\/\.git\/worktrees\/[^/]+$/.exec(gitDir)?.[1] ?? root);
+  return real(/^(.+)\/\.git\/worktrees\/[^/]+$/.exec(withSlashes(gitDir))?.[1] ?? root);
 }
 
 function real(path: string): Promise<string> {

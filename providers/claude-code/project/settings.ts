@@ -50,7 +50,11 @@ export async function settingsOfOrigin(origin: string, env: Environment): Promis
   return [...inBoth, ...relative].map(file => ({...file, isLoaded: false}));
 }
 
-const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+const MANAGED_ELSEWHERE: Record<string, string> = {
+  darwin: '/Library/Application Support/ClaudeCode',
+  win32: 'C:\\Program Files\\ClaudeCode',
+};
+const MANAGED = MANAGED_ELSEWHERE[process.platform] ?? '/etc/claude-code';
 
 /** The user's and the administrator's settings. Claude Code applies them itself, but not to the files that we read. */
 export function ownSettingsOf({configDir}: Layout): Promise<SettingsFile[]> {

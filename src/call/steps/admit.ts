@@ -23,7 +23,7 @@ export const admit =
     if (spec.name === undefined && spec.approvals !== 'ask') void warnIfDeaf(scope, hosted);
     else await requireListening(scope, hosted);
 
-    const {admittedAs} = call.beginning;
+    const {admittedAs, caveat} = call.beginning;
     const host = admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
     const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec)};
     if (!spec.needsRecord) await confirmRoom(scope);
@@ -39,6 +39,7 @@ export const admit =
     }
     call.recorder?.begin(writer);
     call.admission.open('admitted');
+    if (caveat) call.warn(caveat);
     await next();
   };
 

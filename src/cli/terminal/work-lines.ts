@@ -1,3 +1,4 @@
+import {sep} from 'node:path';
 import {briefTitle} from '../../settlement/activity.js';
 import {formatDuration} from '../../settlement/duration.js';
 import type {Fact, Tool, ToolEnding} from '../../settlement/facts.js';
@@ -69,7 +70,7 @@ export class WorkLines {
 
   #row(mark: string, {kind, title}: Tool, figures: string[]): string {
     const after = figures.map(figure => ` · ${figure}`).join('');
-    const name = briefTitle(kind === 'shell' ? title : title.replaceAll(`${this.#cwd}/`, ''));
+    const name = briefTitle(kind === 'shell' ? title : title.replaceAll(this.#cwd + sep, ''));
     return `${mark} ${this.#style.fit(name, this.#style.width - 2 - widthOf(after))}${this.#style.paint('dim', after)}`;
   }
 

@@ -1,7 +1,7 @@
 import {openSync} from 'node:fs';
 import {ReadStream} from 'node:tty';
+import {run} from '../run.js';
 import {shown} from './procfs.js';
-import {run} from './run.js';
 
 const PS_MS = 1000;
 

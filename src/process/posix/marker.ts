@@ -1,5 +1,5 @@
 // The tag is the soft limit on file locks, which Linux has not enforced since 2.4 and which every descendant inherits.
-import {DEPTH, depthOf, MARKER, parseMarker} from '../marks.js';
+import {DEPTH, depthOf, MARKER, marksFor, ownDepth, parseMarker} from '../marks.js';
 import type {Invocation} from '../platform.js';
 import {findProgram} from '../program.js';
 import type {ProcessTable} from '../table.js';
@@ -19,12 +19,11 @@ export class Marker {
     return this.#tagger !== undefined;
   }
 
-  /** A parent may have dropped the variable, so the marks are asked too. */
   depth(): number {
     this.#markedDepth ??= depthOf(
       this.canTag ? [this.#limits.soft ?? ''] : environmentsOfAncestors().flatMap(parseMarker),
     );
-    return Math.max(Math.trunc(Number(process.env[DEPTH])) || 0, this.#markedDepth);
+    return ownDepth(this.#markedDepth);
   }
 
   /** `table` is for a system without procfs. */
@@ -40,8 +39,7 @@ export class Marker {
 
   /** The same program, started so that it and all its descendants carry `token`. */
   inside(token: string, {file, args, env}: Invocation): Invocation {
-    const marker = [process.env[MARKER], token].filter(Boolean).join(',');
-    return this.#tagged(token, {file, args, env: {...env, [MARKER]: marker, [DEPTH]: String(this.depth() + 1)}});
+    return this.#tagged(token, {file, args, env: {...env, ...marksFor(token, this.depth())}});
   }
 
   /** The same program, started with no mark of any range around this process. The depth is kept. */

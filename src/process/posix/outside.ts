@@ -4,6 +4,7 @@ import {spawn} from 'node:child_process';
 import type {Socket} from 'node:net';
 import {basename, dirname} from 'node:path';
 import {text as readAll} from 'node:stream/consumers';
+import {detachedBy, PLAIN} from '../own-programs.js';
 import type {Detached, Environment, Pipes} from '../platform.js';
 import type {Marker} from './marker.js';
 
@@ -15,9 +16,6 @@ export const RUNTIME = IS_DENO
   : [process.execPath];
 /** After `RUNTIME`, for a module on standard input. */
 export const FROM_INPUT = IS_DENO ? '-' : '--input-type=module -';
-
-/** The host's Node options could preload anything, or wait for a debugger. Extra certificates can triple its start. */
-const PLAIN = {NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined};
 
 type Start = {script: string; args: string[]; env?: Environment; cwd?: string};
 
@@ -50,10 +48,5 @@ export async function startDetached(program: string, log: string, marker: Marker
     input.destroy();
     throw new Error('the shell could not start it');
   }
-  return {
-    pid,
-    hand: text => void input.ref().end(text, () => input.destroy()),
-    drop: () => void input.destroy(),
-    letGo: () => void input.unref(),
-  };
+  return detachedBy(pid, input);
 }

@@ -1,5 +1,16 @@
 // The files and sockets of a state directory. Its rows name processes to signal, and its sockets steer agents.
-import {chmodSync, closeSync, existsSync, mkdirSync, openSync, readdirSync, rmSync, statSync} from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import {type Server, Socket} from 'node:net';
 import {dirname, join} from 'node:path';
 
@@ -59,11 +70,18 @@ function makeStateDir(folder: string): void {
   if (statSync(folder).uid === process.geteuid?.() && readdirSync(folder).length === 0) chmodSync(folder, 0o700);
 }
 
-/** A path that is too long for a socket is reached through a descriptor of its folder, which needs procfs. */
+/** A path that is too long for a socket is reached through a descriptor of its folder or, without procfs, a link. */
 function socketPath(stateDir: string, name: string, user: Server | Socket): string {
   const folder = privateFolder(stateDir, SOCKETS);
   const path = join(folder, name);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
+  if (!existsSync('/proc/self/fd')) {
+    // Not the user's temporary folder, whose path is long on macOS.
+    const short = mkdtempSync('/tmp/subagent-bridge-');
+    user.once('close', () => rmSync(short, {recursive: true, force: true}));
+    symlinkSync(folder, join(short, SOCKETS));
+    return join(short, SOCKETS, name);
+  }
   const descriptor = openSync(folder, 'r');
   user.once('close', () => closeSync(descriptor));
   return `/proc/self/fd/${descriptor}/${name}`;

@@ -1,9 +1,13 @@
+import {spawn} from 'node:child_process';
 import {subscribe, unsubscribe} from 'node:diagnostics_channel';
+import {once} from 'node:events';
+import {setImmediate as nextTurn} from 'node:timers/promises';
 import {errnoOf} from '../../settlement/errors.js';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
 const PS_LIMIT_MS = 3000;
+const ENV = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
 const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'command'].flatMap(column => ['-o', `${column}=`]);
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +\w{3} (\w{3} +\d+ \d\d:\d\d:\d\d \d{4})(?: +(.*))?$/s;
 
@@ -20,10 +24,10 @@ export function parsePsRow(line: string): Row | undefined {
 function withMarks(row: Row, command: string | undefined): Row {
   const line = row.name;
   if (command && line.startsWith(command))
-    return {...row, name: command, marks: parseMarker(line.slice(command.length))};
+    return {...row, name: command, marks: parseMarker(line.slice(command.length)), hidesMarks: line === command};
   // Too young for its command to be known. A real marker comes last, and never without the depth.
   const marker = line.includes(` ${DEPTH}=`) ? line.slice(line.lastIndexOf(` ${MARKER}=`)) : '';
-  return {...row, name: line.split(/[ =]/, 1)[0] ?? '', marks: parseMarker(marker)};
+  return {...row, name: line.split(/[ =]/, 1)[0] ?? '', marks: parseMarker(marker), hidesMarks: !line.includes('=')};
 }
 
 /** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
@@ -31,16 +35,49 @@ export function psTable(program = 'ps'): ProcessTable {
   async function run(flags: string): Promise<Row[]> {
     // Slow to load, and a system with procfs never gets here.
     const {execa} = await import('execa');
-    const env = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
-    const options = {env, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
+    const options = {env: ENV, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
     const ps = withoutStrayError(() => execa(program, [flags, ...COLUMNS], {...options, reject: false}));
-    const {stdout, failed, shortMessage} = await ps;
+    const {stdout, failed, shortMessage, code} = await ps;
     // Only the short message: the full one quotes the output, which may hold environments.
-    if (failed) throw new Error(shortMessage);
+    if (failed) throw new Error(forbidden(code) ?? shortMessage);
     return stdout
       .split('\n')
       .flatMap(line => parsePsRow(line) ?? [])
       .filter(row => row.pid !== ps.pid);
+  }
+
+  let running: Promise<unknown> = Promise.resolve();
+  let nextRun: Promise<Row[]> | undefined;
+
+  /** A run that begins after this request, and serves all who ask until then. */
+  function identities(): Promise<Row[]> {
+    nextRun ??= running.then(nextTurn).then(() => {
+      nextRun = undefined;
+      const rows = run('axww');
+      running = rows.catch(() => {});
+      return rows;
+    });
+    return nextRun;
+  }
+
+  let isAllowed = false;
+
+  /** The refusal comes with the start, so this does not wait for a table. */
+  async function obstacle(): Promise<string | undefined> {
+    if (isAllowed) return undefined;
+    try {
+      const ps = spawn(program, ['-o', 'pid=', '-p', String(process.pid)], {
+        env: ENV,
+        stdio: 'ignore',
+        timeout: PS_LIMIT_MS,
+      });
+      isAllowed = ps.pid !== undefined;
+      ps.unref();
+      await once(ps, 'spawn');
+      return undefined;
+    } catch (error) {
+      return forbidden(errnoOf(error));
+    }
   }
 
   let latest: Row[] = [];
@@ -67,7 +104,7 @@ export function psTable(program = 'ps'): ProcessTable {
   async function read(pids: number[], interest?: Interest): Promise<Reading> {
     const wanted = new Set(pids);
     // A scan reads what it has just listed. An identity is always read afresh.
-    const rows = (interest ? latest : await run('axww')).filter(row => wanted.has(row.pid));
+    const rows = (interest ? latest : await identities()).filter(row => wanted.has(row.pid));
     if (!interest) return {rows, unreadable: new Map()};
     for (const {group, marks} of rows) if (marks.some(mark => interest.tokens.has(mark))) markedGroups.add(group);
     // `ps` drops a process that exits while it runs, and misses the child that it left. So one that
@@ -78,13 +115,22 @@ export function psTable(program = 'ps'): ProcessTable {
   }
 
   return {
+    proves:
+      "An empty range can miss a system program, such as sh or sleep, that is orphaned in a group of its own too quickly to be seen. If it works in the call's folder, a warning names it.",
     sees: [BY_MARKER],
+    hidesMarks: true,
+    obstacle,
     now: () => Math.floor(Date.now() / 1000) * 1000,
     list,
     read,
     commandOf: async row => row.name,
     signal: (pid, signal) => void process.kill(pid, signal),
   };
+}
+
+function forbidden(code: string | undefined): string | undefined {
+  if (code !== 'EPERM' && code !== 'EACCES') return undefined;
+  return `this process may not run ps (${code}), so it could not find and end what a call starts. On macOS, ps is setuid, and a sandbox such as a coding agent's forbids it. Run subagent-bridge outside the sandbox, for example as that agent's MCP server.`;
 }
 
 function hasProcesses(group: number): boolean {

@@ -1,7 +1,7 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {type Clock, within} from '../time/clock.js';
-import {timeSlicer} from '../time/time-slicer.js';
-import type {ProcessTable, Reading} from './table.js';
+import {type Clock, within} from '../../time/clock.js';
+import {timeSlicer} from '../../time/time-slicer.js';
+import type {ProcessTable, Reading} from '../table.js';
 
 const MAX_LISTINGS = 12;
 /** Past this, a slow table gets only a few listings, so that the members it has shown are signalled in time. */
