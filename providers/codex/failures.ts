@@ -49,6 +49,10 @@ export const NEVER_ASKED: Failure = {
     'Codex ended the turn before the model had answered, and gave no reason. Run "codex" in that folder to see why.',
 };
 
+const HIDES_NOTHING =
+  "Codex's unelevated Windows sandbox cannot hide a path, and the level needs that to keep the commands of Codex's allow rules inside it, or for your permission profile. " +
+  'Set up its elevated sandbox (sandbox = "elevated" under [windows] in config.toml), or pass --permissions full.';
+
 export function wordsOf(error: Frame): string {
   const message = asString(error.message) || 'Codex gave no reason.';
   const details = asString(error.additionalDetails);
@@ -89,6 +93,8 @@ export function endingOf(turn: Frame): Failure {
 /** Under the profile for rules files, Codex needs its sandbox even to read AGENTS.md. `expected` is its own forecast. */
 export function sandboxFailureOf(error: unknown, expected: string | undefined): Failure | undefined {
   if (!(error instanceof AgentRefusal) || !error.message.includes('failed to load AGENTS.md')) return undefined;
+  if (error.message.includes('cannot enforce deny-read'))
+    return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message: HIDES_NOTHING};
   const cause = /\b(?:bwrap|sandbox-exec): .+/.exec(error.message)?.[0] ?? expected;
   return cause ? {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message: unavailable('Codex', cause)} : undefined;
 }

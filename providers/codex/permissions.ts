@@ -60,7 +60,9 @@ export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, 
 
   // A config file could add to a profile whose name it knew.
   const name = `subagent-bridge-${channel.nextId()}`;
-  const profile = {extends: BUILT_IN_PROFILE[permissions], filesystem: {...filesystem, [HIDDEN_PATH]: 'deny'}};
+  // On Windows only the elevated sandbox can hide a path, so there it is asked of none without need.
+  const againstRules = (rules !== 'none' || !IS_WINDOWS) && {[HIDDEN_PATH]: 'deny'};
+  const profile = {extends: BUILT_IN_PROFILE[permissions], filesystem: {...filesystem, ...againstRules}};
   config.permissions = {[name]: network ? {...profile, network: {enabled: true}} : profile};
   config.default_permissions = name;
   // The proxy would let through only the domains that a profile lists.

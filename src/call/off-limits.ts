@@ -43,6 +43,7 @@ function settingsOfGit(gitDir: string): string[] {
 }
 
 function socketsOf(stateDir: string | undefined, files: PrivateFiles): string[] {
+  if (!files.areSocketsFiles) return [];
   // The usual state directories too, whose calls may have a higher level.
   const stateDirs = [usualStateDir(), stateDirOf(undefined), stateDir ?? []].flat();
   const {XDG_RUNTIME_DIR: runtime, TMUX_TMPDIR: tmux = '/tmp'} = process.env;

@@ -71,6 +71,8 @@ export type PrivateFiles = {
   privateFile(path: string): void;
   privateFolder(stateDir: string, name: string): string;
 
+  /** If not, a sandbox cannot shut one off by hiding a path. */
+  areSocketsFiles: boolean;
   /** Sockets are named within a state directory. Only its owner can reach them. */
   socketFolder(stateDir: string): string;
   listen(server: Server, stateDir: string, name: string): void;

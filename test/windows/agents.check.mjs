@@ -27,7 +27,7 @@ async function real(context, provider, files = {}) {
     mkdirSync(dirname(join(place.cwd, path)), {recursive: true});
     writeFileSync(join(place.cwd, path), text);
   }
-  const env = {...model.env, PATH: `${join(place.home, 'npm')};${dirname(process.execPath)}`};
+  const env = {...model.env, PATH: `${join(place.home, 'npm')};${process.env.PATH}`};
   const bridge = place.bridge({}, {providers: [make({env, inheritEnv: false})]});
   const run = (prompt, more) =>
     bridge.run({provider, prompt, cwd: place.cwd, timeoutMs: 90_000, changes: false, ...more});
@@ -56,10 +56,10 @@ for (const provider of Object.keys(AGENTS)) {
   });
 }
 
-test("a daemon that Codex's shell leaves is reaped", async context => {
+for (const provider of Object.keys(AGENTS)) test(`a daemon that ${provider}'s shell leaves is reaped`, async context => {
   const script = `const daemon = require('child_process').spawn(process.execPath, ['-e', 'setTimeout(Date, 120000)'], {detached: true, stdio: 'ignore', env: {}});
     daemon.unref(); require('fs').writeFileSync('pid', '' + daemon.pid)`;
-  const {run, cwd} = await real(context, 'codex', {'daemon.cjs': script});
+  const {run, cwd} = await real(context, provider, {'daemon.cjs': script});
   const outcome = await run('RUN node daemon.cjs', {permissions: 'full'});
   matches(outcome, {ok: true, process: {range: 'empty'}});
   const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'));
@@ -68,12 +68,12 @@ test("a daemon that Codex's shell leaves is reaped", async context => {
 
 test('under read-only, a command of Codex writes nothing, with or without an allow rule', async context => {
   const {run, cwd, model} = await real(context, 'codex', {'write.cjs': `require('fs').writeFileSync('written', '')`});
-  const plain = await run('RUN node write.cjs');
+  for (const grants of [{}, {network: true}])
+    matches(await run('RUN node write.cjs', grants), {ok: true, denials: [{tool: 'shell'}]});
   mkdirSync(join(model.env.CODEX_HOME, 'rules'));
   writeFileSync(join(model.env.CODEX_HOME, 'rules/default.rules'), 'prefix_rule(pattern=["node"], decision="allow")\n');
-  const withRule = await run('RUN node write.cjs');
-  console.log(JSON.stringify([plain, withRule, await run('RUN node write.cjs', {permissions: 'workspace-write'})]));
-  assert(!existsSync(join(cwd, 'written')), JSON.stringify([plain, withRule]));
+  matches(await run('RUN node write.cjs'), {error: {code: 'SANDBOX_UNAVAILABLE', message: /elevated sandbox/}});
+  assert(!existsSync(join(cwd, 'written')));
 });
 
 test('Claude Code writes in its folder and an added one, and nowhere else', async context => {

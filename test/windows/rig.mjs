@@ -34,7 +34,9 @@ function handleOn(pid) {
 
 export const isAlive = pid => handleOn(pid) !== 0 && wait(handleOn(pid), 0) !== 0;
 export const kill = pid => terminate(handleOn(pid), 1);
-export const freeze = pid => koffi.load('ntdll.dll').func('int NtSuspendProcess(intptr_t)')(handleOn(pid));
+/** Padded to the six arguments that Wine 10 reads. */
+const suspend = koffi.load('ntdll.dll').func('int NtSuspendProcess(intptr_t, int, int, int, int, int)');
+export const freeze = pid => suspend(handleOn(pid), 0, 0, 0, 0, 0);
 export const pidsOf = processes => processes.map(({pid}) => pid).sort();
 
 /** Every process, with its parent's pid and its program's name. */

@@ -30,7 +30,7 @@ try {
   const args = [
     '--test',
     '--test-concurrency=2',
-    '--test-timeout=240000',
+    '--test-timeout=180000',
     ...reporters,
     ...files.map(name => `test/windows/${name}`),
   ];

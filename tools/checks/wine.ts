@@ -38,7 +38,7 @@ export function setUpWine(scratch: string, isRecent: boolean): Wine {
     const apart = ['--unshare-net', '--unshare-pid', '--die-with-parent', '--bind', scratch, scratch, '--chdir', cwd];
     const wine = {WINEPREFIX: prefix, WINEDEBUG: '-all', WINEDLLOVERRIDES: 'mscoree,mshtml='};
     return execaSync('bwrap', [...system, ...apart, ...mounts, '/bin/sh', '-c', script, 'sh', ...args], {
-      env: {PATH: '/usr/bin:/bin', HOME: scratch, LANG: 'C.UTF-8', ...wine, ...env},
+      env: {PATH: '/usr/bin:/bin', HOME: scratch, XDG_RUNTIME_DIR: '/run', LANG: 'C.UTF-8', ...wine, ...env},
       extendEnv: false,
       stdio: ['ignore', 'pipe', 2],
       reject: false,

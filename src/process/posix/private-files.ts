@@ -39,6 +39,8 @@ export function privateFolder(stateDir: string, name: string): string {
   return folder;
 }
 
+export const areSocketsFiles = true;
+
 export function socketFolder(stateDir: string): string {
   return join(stateDir, SOCKETS);
 }

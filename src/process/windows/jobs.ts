@@ -95,7 +95,7 @@ export class Jobs {
     attributes.writeUInt32LE(attributes.length, 0);
     attributes.writeBigUInt64LE(win32.addressOf(counted), 16);
     const opened: Out<Handle> = [0];
-    if (win32.call.NtOpenDirectoryObject(opened, 0x1, attributes) !== 0) return [];
+    if (win32.call.NtOpenDirectoryObject(opened, 0x1, attributes, 0, 0, 0) !== 0) return [];
     return win32.using(opened[0], directory => {
       const [names, entry, place]: [string[], Buffer, Out<number>] = [[], Buffer.alloc(2 ** 17), [0]];
       while (win32.call.NtQueryDirectoryObject(directory, entry, entry.length, 1, 0, place, null) === 0)

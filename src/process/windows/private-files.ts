@@ -52,6 +52,7 @@ export function windowsFiles(win32: Win32): PrivateFiles {
     },
     privateFolder: (stateDir, name) => requirePrivate(join(requirePrivate(stateDir), name)),
     // Pipes are in no folder. Only the user who made one can write to it, and it goes with its process.
+    areSocketsFiles: false,
     socketFolder: stateDir => join(stateDir, 'hosts'),
     listen: (server, _stateDir, name) => void server.listen({path: pipeOf(name), exclusive: true}),
     connect(_stateDir, name) {

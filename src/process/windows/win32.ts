@@ -58,7 +58,8 @@ const SIGNATURES = {
     SetFileSecurityW: 'int (str16, uint32, void *)',
   },
   'ntdll.dll': {
-    NtOpenDirectoryObject: 'int (_Out_ intptr_t *, uint32, void *)',
+    // The last three are padding. Wine 10 reads six arguments of any system call, and koffi's stack would end before them.
+    NtOpenDirectoryObject: 'int (_Out_ intptr_t *, uint32, void *, int, int, int)',
     NtQueryDirectoryObject: 'int (intptr_t, void *, uint32, uint8, uint8, _Inout_ uint32 *, void *)',
     NtQueryInformationProcess: 'int (intptr_t, int, void *, uint32, void *)',
   },
