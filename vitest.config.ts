@@ -1,8 +1,10 @@
 import {defineConfig} from 'vitest/config';
+import {TAGS} from './test/rig/needs.js';
 
 export default defineConfig({
   test: {
     globalSetup: 'test/rig/state-home.ts',
+    tags: TAGS,
     include: ['test/**/*.test.ts'],
     // Node reads extra certificates at each start, which can triple the cost of a stand-in. No test here uses TLS.
     env: {NODE_EXTRA_CA_CERTS: ''},

@@ -1,9 +1,13 @@
 // The one view of the machine that tests and tools judge the bridge by. It shares no code with the bridge, and knows
-// processes by their working folder, which the bridge never reads. Linux only.
-import {readdirSync, readFileSync, readlinkSync} from 'node:fs';
+// processes by their working folder, which the bridge never signals by.
+import {spawnSync} from 'node:child_process';
+import {existsSync, readdirSync, readFileSync, readlinkSync} from 'node:fs';
 import {join} from 'node:path';
 
 export type Found = {pid: number; command: string};
+
+/** The second is where the imitation of macOS keeps it. A real one has none, and is asked through `ps` and `lsof`. */
+export const PROCFS = ['/proc', '/mnt/proc'].find(root => existsSync(`${root}/self/stat`));
 
 function unlessGone<T>(read: () => T): T | undefined {
   try {
@@ -14,14 +18,28 @@ function unlessGone<T>(read: () => T): T | undefined {
   }
 }
 
+function outputOf(program: string, ...args: string[]): string {
+  const {error, stdout} = spawnSync(program, args, {encoding: 'utf8'});
+  if (error) throw error;
+  return stdout.trim();
+}
+
+const ps = (pid: number, ...columns: string[]): string =>
+  outputOf('/bin/ps', ...columns.flatMap(column => ['-o', `${column}=`]), '-p', String(pid));
+
 export const textOf = (...path: string[]): string => unlessGone(() => readFileSync(join(...path), 'utf8')) ?? '';
-export const commandOf = (pid: number): string => textOf(`/proc/${pid}/cmdline`).replaceAll('\0', ' ').trim();
+export const commandOf = (pid: number): string =>
+  PROCFS ? textOf(`${PROCFS}/${pid}/cmdline`).replaceAll('\0', ' ').trim() : ps(pid, 'command');
 /** A zombie has none. */
-export const folderOf = (pid: number): string | undefined => unlessGone(() => readlinkSync(`/proc/${pid}/cwd`));
+export const folderOf = (pid: number): string | undefined => unlessGone(() => readlinkSync(`${PROCFS}/${pid}/cwd`));
 
 /** `ticks` is its start time. One that has gone has neither that nor a `state`. */
 export function statOf(pid: number): {state?: string; parent: number; ticks?: string} {
-  const stat = textOf(`/proc/${pid}/stat`);
+  if (!PROCFS) {
+    const [, state, parent, ticks] = /^(\w)\S* +(\d+) +(.+)/.exec(ps(pid, 'stat', 'ppid', 'lstart')) ?? [];
+    return {state, parent: Number(parent), ticks};
+  }
+  const stat = textOf(`${PROCFS}/${pid}/stat`);
   const fields = stat.slice(stat.lastIndexOf(') ') + 2).split(' ');
   return {state: fields[0] || undefined, parent: Number(fields[1]), ticks: fields[19]};
 }
@@ -30,18 +48,22 @@ export function statOf(pid: number): {state?: string; parent: number; ticks?: st
 export const isAlive = (pid: number): boolean => /^[^ZX]/.test(statOf(pid).state ?? '');
 
 export function processesThat(matches: (pid: number) => boolean): Found[] {
-  const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
+  if (!PROCFS) throw new Error('This needs procfs.');
+  const pids = readdirSync(PROCFS).map(Number).filter(Number.isInteger);
   return pids.filter(matches).map(pid => ({pid, command: commandOf(pid)}));
 }
 
 /** The live processes that work in this folder or below it. */
 export function processesIn(folder: string): Found[] {
-  return processesThat(pid => `${folderOf(pid)}/`.startsWith(`${folder}/`));
+  const isInside = (path?: string): boolean => `${path}/`.startsWith(`${folder}/`);
+  if (PROCFS) return processesThat(pid => isInside(folderOf(pid)));
+  const all = [...outputOf('/usr/sbin/lsof', '-w', '-d', 'cwd', '-Fpn').matchAll(/^p(\d+)\nfcwd\nn(.*)/gm)];
+  return all.flatMap(([, pid, path]) => (isInside(path) ? {pid: Number(pid), command: commandOf(Number(pid))} : []));
 }
 
 /** The live processes that were started with this `NAME=value`. */
 export function processesWith(entry: string): Found[] {
-  return processesThat(pid => textOf(`/proc/${pid}/environ`).split('\0').includes(entry));
+  return processesThat(pid => textOf(`${PROCFS}/${pid}/environ`).split('\0').includes(entry));
 }
 
 /** Gives a function that signals this very process, and says whether it was still there. */

@@ -2,7 +2,7 @@ import {describe, expect, test} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
 import {psTable} from '../../src/process/posix/ps.js';
-import {endAfterTest, pidsOf, sorted, TABLES} from '../rig/processes.js';
+import {endAfterTest, pidsOf, sorted, systemTable, TABLES} from '../rig/processes.js';
 import {isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
 const COMPLETED = {kind: 'result', ok: true, turn: 'completed', process: {range: 'empty', survivors: []}};
@@ -30,7 +30,9 @@ describe.each(TABLES)('with the $name table', ({name, table}) => {
     const plan = {leave: ['holdsStdout'], ending: 'exit'};
     const {outcome, strays, alive} = await run({table: table()}, plan, {teardownMs: 600_000});
     expect(outcome).toMatchObject(COMPLETED);
-    expect(outcome.process.reaped).toEqual([{pid: strays[0], command: 'sleep 120'}]);
+    expect(outcome.process.reaped).toEqual([
+      {pid: strays[0], command: expect.stringMatching(/^sleep 120$|setTimeout/)},
+    ]);
     expect(alive).toEqual([]);
   });
 
@@ -66,7 +68,7 @@ test.each([
   ['cannot be read', () => procfsTable('/no/such/proc'), /ENOENT/],
   ['has no ps', () => psTable('/no/such/ps'), /ENOENT/],
   ['is empty', () => psTable('true'), /does not show this process/],
-  ['hangs', () => ({...procfsTable(), list: () => new Promise(() => {})}), /took too long/],
+  ['hangs', () => ({...systemTable(), list: () => new Promise(() => {})}), /took too long/],
 ])('a process table that %s is a teardown failure that keeps the answer', async (_, table, why) => {
   const {outcome, alive} = await run({table: table()}, {ending: 'stay'}, {teardownMs: 1500});
   expect(outcome).toMatchObject({

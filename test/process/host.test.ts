@@ -1,9 +1,20 @@
+/** @module-tag procfs */
 import {spawn} from 'node:child_process';
 import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/posix/procfs.js';
-import {endAfterTest, guardiansWith, jsonLines, launch, PATIENCE, pidsOf, script, sorted} from '../rig/processes.js';
+import {IS_LINUX} from '../rig/needs.js';
+import {
+  endAfterTest,
+  guardiansWith,
+  jsonLines,
+  launch,
+  PATIENCE,
+  pidsOf,
+  script,
+  sorted,
+  systemTable,
+} from '../rig/processes.js';
 import {isAlive} from '../rig/stand-in.js';
 
 const TEARDOWN_MS = 4000;
@@ -20,7 +31,10 @@ async function startHost(plan, wrapper = []) {
 }
 
 test('the guardian empties the range of a host that is killed, and then exits', async () => {
-  const {host, pids, guardians} = await startHost({leave: ['bareDaemon', 'stubborn', 'child'], ending: 'work'});
+  const {host, pids, guardians} = await startHost({
+    leave: [IS_LINUX ? 'bareDaemon' : 'daemon', 'stubborn', 'child'],
+    ending: 'work',
+  });
   expect(pids.filter(isAlive)).toEqual(pids);
   host.kill('SIGKILL');
   await vi.waitFor(() => expect(pids.filter(isAlive)).toEqual([]), {...PATIENCE, timeout: TEARDOWN_MS});
@@ -35,26 +49,33 @@ test('a script that has its outcome exits by itself, and so does its guardian', 
   await vi.waitFor(() => expect(guardians()).toEqual([]), PATIENCE);
 });
 
-test.skipIf(process.getuid() !== 0)('a descendant that cannot be signalled is named, and the answer kept', async () => {
-  const withoutKill = ['setpriv', '--bounding-set', '-kill', '--inh-caps', '-kill'];
-  const {next, exited, pids} = await startHost({leave: ['otherUser']}, withoutKill);
-  expect(await next()).toMatchObject({
-    kind: 'teardown-failure',
-    turn: 'completed',
-    text: JSON.stringify(pids),
-    error: {code: 'TEARDOWN_FAILED', message: expect.stringContaining(`pid ${pids[1]} (sleep 120)`)},
-    process: {range: 'survivors', survivors: [{pid: pids[1], why: 'SIGKILL was refused (EPERM)'}]},
-  });
-  expect(await exited).toEqual([0, null]);
-  expect(isAlive(pids[1])).toBe(true);
-});
+test.skipIf(process.getuid?.() !== 0)(
+  'a descendant that cannot be signalled is named, and the answer kept',
+  async () => {
+    const withoutKill = ['setpriv', '--bounding-set', '-kill', '--inh-caps', '-kill'];
+    const {next, exited, pids} = await startHost({leave: ['otherUser']}, withoutKill);
+    expect(await next()).toMatchObject({
+      kind: 'teardown-failure',
+      turn: 'completed',
+      text: JSON.stringify(pids),
+      error: {code: 'TEARDOWN_FAILED', message: expect.stringContaining(`pid ${pids[1]} (sleep 120)`)},
+      process: {range: 'survivors', survivors: [{pid: pids[1], why: 'SIGKILL was refused (EPERM)'}]},
+    });
+    expect(await exited).toEqual([0, null]);
+    expect(isAlive(pids[1])).toBe(true);
+  },
+);
 
 test("a nested bridge's agent is inside the outer range, and its guardian is outside", async () => {
-  const {child, pids, token, end} = await launch(procfsTable(), hostArgs({leave: ['daemon'], ending: 'work'}));
-  const [host] = endAfterTest([(await procfsTable().read([pids[0]])).rows[0].parent]);
+  const {child, pids, token, end} = await launch(systemTable(), hostArgs({leave: ['daemon'], ending: 'work'}));
+  const [host] = endAfterTest([(await systemTable().read([pids[0]])).rows[0].parent]);
   const guardians = () => guardiansWith(`TEST_RANGE=${token}`);
   expect(guardians()).toHaveLength(1);
-  expect(pidsOf((await child.range.look()).members)).toEqual(sorted([host, ...pids]));
+  // Where there is no procfs, the inner bridge keeps running ps.
+  await vi.waitFor(
+    async () => expect(pidsOf((await child.range.look()).members)).toEqual(sorted([host, ...pids])),
+    PATIENCE,
+  );
 
   expect(await end(TEARDOWN_MS)).toMatchObject({range: 'empty'});
   expect(pids.filter(isAlive)).toEqual([]);

@@ -4,11 +4,21 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {tearDown} from '../../src/process/ladder.js';
-import {procfsTable} from '../../src/process/posix/procfs.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
-import {endAfterTest, jsonLines, launch, PATIENCE, pidsOf, script, sorted, stateOf, TABLES} from '../rig/processes.js';
+import {
+  endAfterTest,
+  jsonLines,
+  launch,
+  PATIENCE,
+  pidsOf,
+  script,
+  sorted,
+  stateOf,
+  systemTable,
+  TABLES,
+} from '../rig/processes.js';
 import {isAlive} from '../rig/stand-in.js';
 
 const never = () => new Promise(() => {});
@@ -22,7 +32,7 @@ describe.each(TABLES)('with the $name table', ({name, table}) => {
     const lifeMs = name === 'ps' ? 250 : 20;
     for (let round = 0; round < 3; round++) {
       const file = join(folder, String(round));
-      const isLocked = () => spawnSync('flock', ['-n', file, 'true']).status === 1;
+      const isLocked = () => spawnSync('perl', ['-e', 'open F, shift; exit !flock F, 6', file]).status === 1;
       const {end} = await launch(table(), [script('parent'), `hopper=${file}=${lifeMs}`]);
       expect(isLocked()).toBe(true);
       expect(await end(5000)).toMatchObject({range: 'empty'});
@@ -33,7 +43,7 @@ describe.each(TABLES)('with the $name table', ({name, table}) => {
   test('a zombie that nobody collects is not a survivor', async () => {
     // The parent is outside the range, and never collects its marked child.
     const {child, token} = await launch(table(), [script('parent')]);
-    const collector = `$| = 1; $pid = fork; exec "env", "SUBAGENT_BRIDGE_RANGES=${token}", "sleep", 120 unless $pid;
+    const collector = `$| = 1; $pid = fork; exec "env", "SUBAGENT_BRIDGE_RANGES=${token}", "${process.execPath}", "-e", "setTimeout(Date, 120000)" unless $pid;
       print "[$$, $pid]\\n"; sleep 120`;
     const stranger = spawn('perl', ['-e', collector]);
     const [parent, member] = endAfterTest(await jsonLines(stranger.stdout)());
@@ -54,12 +64,12 @@ describe.each(TABLES)('with the $name table', ({name, table}) => {
     const {rows} = await table().read([pids[1]]);
     expect(rows).toMatchObject([{pid: pids[1], group: pids[0], alive: true}]);
     const {reaped} = await end(5000);
-    expect(reaped).toContainEqual({pid: pids[1], command: expect.stringMatching(/^a\) Z \(b.\[c\] d/s)});
+    expect(reaped).toContainEqual({pid: pids[1], command: expect.stringMatching(/^a\) Z \(b(?:.|\\012)\[c\] d/s)});
   });
 });
 
 test("a stranger that is given a member's pid before the signal is left alone", async () => {
-  const real = procfsTable();
+  const real = systemTable();
   let reused: number | undefined;
   const table = {
     ...real,
@@ -80,7 +90,7 @@ test("a stranger that is given a member's pid before the signal is left alone", 
 
 describe('an unreadable process', () => {
   async function endHiding(choose) {
-    const real = procfsTable();
+    const real = systemTable();
     let hidden: number | undefined;
     async function read(pids, interest) {
       const reading = await real.read(
@@ -150,7 +160,7 @@ describe('SIGKILL is sent by 70% of the budget', () => {
 });
 
 test('a host that is frozen during its last look still kills what that look finds', async () => {
-  const real = procfsTable();
+  const real = systemTable();
   const {child, pids} = await launch(real, [script('parent'), 'stubborn']);
   let step = '';
   async function list() {

@@ -13,7 +13,7 @@ const row = (pid, fields) => {
 };
 
 /** Ends the root's range. A signal is recorded, and takes its process off the table. */
-async function endAmong(rows, overrides = {}) {
+async function endAmong(rows, overrides = {}, known = {}) {
   const signalled = [];
   const present = () => rows.filter(({pid}) => !signalled.includes(pid));
   const table = {
@@ -29,7 +29,7 @@ async function endAmong(rows, overrides = {}) {
     signal: pid => signalled.push(pid),
     ...overrides,
   };
-  const range = new ScannedRange({token: TOKEN, root: ROOT}, new Scanner(table, systemClock));
+  const range = new ScannedRange({token: TOKEN, root: ROOT, ...known}, new Scanner(table, systemClock));
   const finding = await tearDown({range, budget: {clock: systemClock, from: systemClock.now(), ms: 1000}});
   return {signalled, finding};
 }
@@ -53,4 +53,14 @@ test('a pid that changes hands between the scan and the signal is left alone', a
 test('a table that cannot be read is not an empty one', async () => {
   const {finding} = await endAmong([], {list: () => Promise.reject(new Error('EMFILE'))});
   expect(finding.range).toBe('unobservable');
+});
+
+test('a remembered group is left alone if a stranger now leads it, and so is a group that a member only joined', async () => {
+  const [ours, reused, joined] = [9_000_010, 9_000_020, 9_000_030];
+  const orphan = row(ours + 1, {group: ours});
+  const guest = row(joined + 1, {group: joined, marks: [TOKEN]});
+  const strangers = [row(reused), row(reused + 1, {group: reused}), row(joined), row(joined + 2, {group: joined})];
+  const known = {groups: {ids: [ours, reused], at: 0}};
+  const {signalled} = await endAmong([orphan, guest, ...strangers], {hidesMarks: true, now: () => 0}, known);
+  expect(signalled).toEqual([orphan.pid, guest.pid]);
 });

@@ -14,7 +14,7 @@ test.each([
   ['by the tag', [], '.'],
   ['through a detached worker', [], 'detach'],
   ['by the ancestors, where there can be no tag', UNTAGGED, '.'],
-])('a bridge that is given none of our variables knows its depth %s', async (_, prefix, prompt) => {
+])('a bridge that is given none of our variables knows its depth %s', {tags: 'linux'}, async (_, prefix, prompt) => {
   const command = [process.execPath, CLI, 'run', 'codex', prompt, ...agentFlags('limits/delegates-to-itself')];
   const {stdout} = await run([...prefix, ...command], {[DEPTH]: '2'});
   expect(stdout).toMatch(/^in in subagent-bridge: This process already runs inside 4 bridges/);
@@ -29,12 +29,13 @@ const printsDepth = (first = '') => [
   const marker = new Marker(); ${first}; console.log(marker.depth())`,
 ];
 
-test.each(['4096', '854321098765432109'])('a limit of %s on file locks is no depth', async limit => {
+test.each(['4096', '854321098765432109'])('a limit of %s on file locks is no depth', {tags: 'linux'}, async limit => {
   expect((await run(['prlimit', `--locks=${limit}:`, ...printsDepth()])).stdout).toBe('0');
 });
 
 test('where there is only ps, a server learns its depth from its ancestors', async () => {
-  const parent = ['sh', '-c', 'env -i "$@"; exit', 'sh'];
+  const bare = `child_process.spawnSync(process.argv[1], process.argv.slice(2), {env: {}, stdio: 'inherit'})`;
+  const parent = [process.execPath, '-e', bare];
   const marks = {[MARKER]: '931111111122222222', [DEPTH]: '3'};
   expect((await run([...parent, ...printsDepth('await marker.learnDepthFrom(psTable())')], marks)).stdout).toBe('3');
 });

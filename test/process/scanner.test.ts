@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {spawn} from 'node:child_process';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, onTestFinished, test} from 'vitest';

@@ -6,11 +6,12 @@ import {procfsTable} from '../../src/process/posix/procfs.js';
 import {psTable} from '../../src/process/posix/ps.js';
 import {createSystem} from '../../src/process/system.js';
 import {handleOn, processesWith, statOf} from '../../tools/machine.js';
+import {IS_LINUX} from './needs.js';
 
-export const TABLES = [
-  {name: 'procfs', table: procfsTable},
-  {name: 'ps', table: psTable},
-];
+export const TABLES = [...(IS_LINUX ? [{name: 'procfs', table: procfsTable}] : []), {name: 'ps', table: psTable}];
+/** The table that a bridge has here. */
+export const systemTable = TABLES[0].table;
+export const MACOS_PS = fileURLToPath(new URL('../../fixtures/macos/ps', import.meta.url));
 export const PATIENCE = {timeout: 20_000, interval: 25};
 
 export const script = name => fileURLToPath(new URL(`../../fixtures/process/${name}.mjs`, import.meta.url));

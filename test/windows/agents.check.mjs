@@ -56,15 +56,16 @@ for (const provider of Object.keys(AGENTS)) {
   });
 }
 
-for (const provider of Object.keys(AGENTS)) test(`a daemon that ${provider}'s shell leaves is reaped`, async context => {
-  const script = `const daemon = require('child_process').spawn(process.execPath, ['-e', 'setTimeout(Date, 120000)'], {detached: true, stdio: 'ignore', env: {}});
+for (const provider of Object.keys(AGENTS))
+  test(`a daemon that ${provider}'s shell leaves is reaped`, async context => {
+    const script = `const daemon = require('child_process').spawn(process.execPath, ['-e', 'setTimeout(Date, 120000)'], {detached: true, stdio: 'ignore', env: {}});
     daemon.unref(); require('fs').writeFileSync('pid', '' + daemon.pid)`;
-  const {run, cwd} = await real(context, provider, {'daemon.cjs': script});
-  const outcome = await run('RUN node daemon.cjs', {permissions: 'full'});
-  matches(outcome, {ok: true, process: {range: 'empty'}});
-  const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'));
-  assert(outcome.process.reaped.some(each => each.pid === pid) && !isAlive(pid), JSON.stringify(outcome));
-});
+    const {run, cwd} = await real(context, provider, {'daemon.cjs': script});
+    const outcome = await run('RUN node daemon.cjs', {permissions: 'full'});
+    matches(outcome, {ok: true, process: {range: 'empty'}});
+    const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'));
+    assert(outcome.process.reaped.some(each => each.pid === pid) && !isAlive(pid), JSON.stringify(outcome));
+  });
 
 test('under read-only, a command of Codex writes nothing, with or without an allow rule', async context => {
   const {run, cwd, model} = await real(context, 'codex', {'write.cjs': `require('fs').writeFileSync('written', '')`});

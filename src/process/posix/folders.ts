@@ -7,9 +7,9 @@ const ESCAPES: Record<string, string> = {b: '\b', f: '\f', n: '\n', r: '\r', t: 
 export async function foldersOf(pids: number[]): Promise<Map<number, string>> {
   // It exits with 1 if one of them has gone. Without -b, a hung network file system would hold it up.
   const {stdout} = await run({
-    file: '/usr/sbin/lsof',
+    file: 'lsof',
     args: ['-b', '-w', '-a', '-d', 'cwd', '-p', pids.join(','), '-Fpn'],
-    env: {LC_ALL: 'C'},
+    env: {PATH: '/usr/sbin:/usr/bin', LC_ALL: 'C'},
     cwd: '/',
     signal: AbortSignal.timeout(LSOF_MS),
     maxBytes: Number.POSITIVE_INFINITY,

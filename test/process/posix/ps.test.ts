@@ -21,7 +21,7 @@ test('a range is not empty while ps misses a process in the group of a member', 
   expect((await child.range.look()).doubt).toContain('keeps missing a process');
 });
 
-test('a ps that cannot be started for lack of descriptors is a refusal, and no crash', async () => {
+test('a ps that cannot be started for lack of descriptors is a refusal, and no crash', {tags: 'linux'}, async () => {
   const {stdout} = await execa('prlimit', ['--nofile=256', process.execPath, script('scans-with-no-descriptor')]);
   expect(stdout).toBe('Ready\nRefused');
 });
