@@ -92,6 +92,8 @@ export class Child {
       tellGuardian();
       note({type: 'identified', token, ...root});
     });
+    // A root that hides its marker is known only by its group until the table has answered.
+    if (this.#survey) tellGuardian();
   }
 
   /** The end of its diagnostic output so far. */

@@ -8,10 +8,9 @@ import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {procfsTable} from '../../src/process/posix/procfs.js';
 import {systemClock} from '../../src/time/clock.js';
 import {commandLine, scratchFolder} from '../rig/command.js';
-import {endAfterTest, PATIENCE} from '../rig/processes.js';
+import {endAfterTest, PATIENCE, systemTable} from '../rig/processes.js';
 import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
 import {fixture, isAlive, standIn} from '../rig/stand-in.js';
 
@@ -129,7 +128,7 @@ test.each([
   ['codex', options => codex({...options, bin: codexBin})],
   ['claude-code', options => claudeCode({...options, bin: claudeBin})],
   ['acp', options => acp({...options, bin: codexAcp, env: {...options.env, CODEX_PATH: codexBin}})],
-])('the real %s answers from standby, and that call replays alike', async (name, create) => {
+])('the real %s answers from standby, and that call replays alike', {tags: 'linux'}, async (name, create) => {
   const {model, cwd} = await setUpModel();
   const stateDir = join(model.home, 'state');
   const pinged = new Set();
@@ -150,7 +149,7 @@ test.each([
 });
 
 test('a discarded standby whose range cannot be emptied is reported, to the process and to the next call', async () => {
-  const real = procfsTable();
+  const real = systemTable();
   let isBlind = false;
   const table = {...real, list: () => (isBlind ? Promise.reject(new Error('the table is gone')) : real.list())};
   const {bridge, standby} = setUp({table});

@@ -71,7 +71,7 @@ test('a turn with no answer and no tool warns, and quotes stderr; one with a too
   expect(worked.outcome).toMatchObject({...completed(''), warnings: []});
 });
 
-test('a daemon of an earlier shell call does not shelter one that opens 300 ms later', async () => {
+test('a daemon of an earlier shell call does not shelter one that opens 300 ms later', {tags: 'linux'}, async () => {
   const shell = (id: string) => ({type: 'tool-start', id, kind: 'shell', title: `make ${id}`});
   // The process table's clock has steps of 10 ms.
   const first = [shell('a'), {daemon: true}, {pause: 30}, {type: 'tool-end', id: 'a', ok: true}];

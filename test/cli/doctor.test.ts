@@ -9,7 +9,7 @@ import {claudeBin, codexBin, setUpModel} from '../rig/real-agents.js';
 test.each([
   ['codex', codexBin],
   ['claude-code', claudeBin],
-])('finds the real %s ready, and spends no tokens', async (name, bin) => {
+])('finds the real %s ready, and spends no tokens', {tags: 'linux'}, async (name, bin) => {
   const {model} = await setUpModel();
   const {exitCode, stdout} = await commandLine(model.env)(['doctor', name, '--bin', bin, '--json']);
   expect(JSON.parse(stdout)).toMatchObject({

@@ -59,7 +59,7 @@ test('an endless input is refused as too long', async () => {
   });
 });
 
-test('on a terminal, "-" asks for the text, and without it nothing is said of the input', async () => {
+test('on a terminal, "-" asks for the text, and without it nothing is said of the input', {tags: 'linux'}, async () => {
   const onTerminal = script => ['script', ['-qec', script, '/dev/null']];
   const {stdout} = await shell('ask First; ask Review -', {input: 'typed\n\u0004'}, onTerminal);
   expect(stdout).toMatch(/First.*Ctrl-D.*Review\r\n\r\ntyped/s);
@@ -179,7 +179,9 @@ test('prints its version and its help', async () => {
   expect((await cli(['run', '--help'])).stdout).toMatch(/--timeout TIME .*\(default: 2h\)/);
 });
 
-test('on a terminal it shows the current tool and an ending, and no control sequence of the agent', async () => {
+test('on a terminal it shows the current tool and an ending, and no control sequence of the agent', {
+  tags: 'linux',
+}, async () => {
   const env = {PATH: process.env.PATH, HOME: scratchFolder(), TERM: 'xterm', SHELL: '/bin/sh', CLI};
   const [, NODE, , AGENT] = agentFlags();
   const PROMPT = 'stream \u001b]0;title\u0007safe\ntool make';
@@ -203,7 +205,7 @@ test('a standard input that never ends is refused at the deadline', async () => 
   expect(result).toMatchObject({exitCode: 2, stderr: expect.stringContaining('did not end within 100ms')});
 });
 
-test('a paused terminal does not stop the deadline', async () => {
+test('a paused terminal does not stop the deadline', {tags: 'linux'}, async () => {
   const cli = commandLine();
   const [, NODE, , AGENT] = agentFlags();
   const env = {PATH: process.env.PATH, HOME: cli.home, TERM: 'xterm', SHELL: '/bin/sh', CLI, NODE, AGENT};

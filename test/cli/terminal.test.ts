@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {describe, expect, test} from 'vitest';
 import {ASK, working} from '../rig/working.js';
 

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {readFileSync} from 'node:fs';
 import {delimiter, join, resolve} from 'node:path';
 import {execa} from 'execa';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {mkdirSync, symlinkSync} from 'node:fs';
 import {join} from 'node:path';
 import {execa} from 'execa';

@@ -295,7 +295,9 @@ test('dispose resolves even if the call never settles', async () => {
   await expect(disposed).resolves.toBeUndefined();
 });
 
-test("a model chooses the effort and pictures in the session's folder; grants come from the settings alone", async () => {
+test("a model chooses the effort and pictures in the session's folder; grants come from the settings alone", {
+  tags: 'linux',
+}, async () => {
   const {load, call, model, cwd} = await setUp();
   await load({network: true});
   for (const folder of [cwd, model.home]) await writeFile(join(folder, 'a.png'), Buffer.from(PNG, 'base64'));

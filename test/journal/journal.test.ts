@@ -98,7 +98,7 @@ test.each([
 test.each([
   ['cannot grow', ['--fsize=400000'], 'state'],
   ['cannot be made', [], '/dev/null/state'],
-])('a journal that %s costs a warning, never the answer', async (_, limits, stateDir) => {
+])('a journal that %s costs a warning, never the answer', {tags: 'linux'}, async (_, limits, stateDir) => {
   const text = 'x'.repeat(500_000);
   const args = [...limits, '--', process.execPath, CLI, 'run', 'codex', '--state-dir', stateDir, ...agentFlags()];
   const cwd = scratchFolder();

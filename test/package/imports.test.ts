@@ -65,8 +65,13 @@ test('signals, the shell, uids, procfs and socket paths are behind the platform'
   const found = using(/process\.(kill|on\(|gete?uid)|\/bin\/sh|\/proc\/|'ps'|\.listen\(\{|child_process'/);
   expect(found).toContain('src/process/posix/procfs.ts');
   // The player stands in for an agent.
-  expect(outside(/^src\/(process\/posix\/|bin\/player)/, found)).toEqual([]);
-  expect(outside(/^src\/process\/posix\//, using(/'execa'/))).toEqual([]);
+  expect(outside(/^src\/(process\/(posix\/|windows\/|run|stop-signals)|bin\/player)/, found)).toEqual([]);
+  expect(using(/'execa'/)).toEqual([]);
+});
+
+test('koffi is loaded in one place, which only Windows reaches', () => {
+  expect(using(/'koffi'/)).toEqual(['src/process/windows/win32.ts']);
+  expect(using(/new Win32\(/).sort()).toEqual(['src/process/files.ts', 'src/process/windows/index.ts']);
 });
 
 test.each(['list', 'show'])('%s loads neither a provider nor what starts one', command => {
@@ -94,6 +99,6 @@ test("the journal's SQL stands in its reader, its store and its format", () => {
 test('a call gets time and chance from its system alone, and no module keeps state', () => {
   const found = using(/Date\.now|Math\.random|performance\.now|\bset(Timeout|Interval)\(|\brandom(Int|UUID)\b/);
   expect(found).toContain('src/time/clock.ts');
-  expect(outside(/^src\/(time\/|process\/(system|posix\/)|testing\/|cli\/doctor-checks)/, found)).toEqual([]);
+  expect(outside(/^src\/(time\/|process\/(system|posix\/|windows\/)|testing\/|cli\/doctor-checks)/, found)).toEqual([]);
   expect(outside(/^src\/bin\//, using(/^let /m))).toEqual([]);
 });

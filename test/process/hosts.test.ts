@@ -1,3 +1,4 @@
+/** @module-tag procfs */
 // What a host may be, and what may happen to the programs that work for it.
 import {rmSync, truncateSync} from 'node:fs';
 import {join} from 'node:path';

@@ -59,7 +59,12 @@ test('a remembered group is left alone if a stranger now leads it, and so is a g
   const [ours, reused, joined] = [9_000_010, 9_000_020, 9_000_030];
   const orphan = row(ours + 1, {group: ours});
   const guest = row(joined + 1, {group: joined, marks: [TOKEN]});
-  const strangers = [row(reused), row(reused + 1, {group: reused}), row(joined), row(joined + 2, {group: joined})];
+  const strangers = [
+    row(reused, {startedAt: 2000}),
+    row(reused + 1, {group: reused, startedAt: 2000}),
+    row(joined),
+    row(joined + 2, {group: joined}),
+  ];
   const known = {groups: {ids: [ours, reused], at: 0}};
   const {signalled} = await endAmong([orphan, guest, ...strangers], {hidesMarks: true, now: () => 0}, known);
   expect(signalled).toEqual([orphan.pid, guest.pid]);

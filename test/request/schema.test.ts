@@ -56,7 +56,7 @@ test('the agent is shown a closed JSON Schema for a zod object', () => {
   expect(new Schemas().compile(schemas.zod).json).toEqual({...json, additionalProperties: false});
 });
 
-test('a pattern that never ends is OUTPUT_INVALID, and its check ends too', async () => {
+test('a pattern that never ends is OUTPUT_INVALID, and its check ends too', {tags: 'procfs'}, async () => {
   const answer = '"This is a plain sentence of some length that ends in a mark!"';
   const schema = {type: 'string', pattern: '^([A-Za-z0-9]+ ?)*$'};
   const bridge = standIn('turn/obeys');

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {fileURLToPath} from 'node:url';
 import {execa} from 'execa';
 import {test} from 'vitest';

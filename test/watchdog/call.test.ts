@@ -1,10 +1,12 @@
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../src/process/posix/procfs.js';
 import {agentFlags, commandLine} from '../rig/command.js';
+import {systemTable} from '../rig/processes.js';
 import {isAlive, nextEvent, standIn} from '../rig/stand-in.js';
 
-test('a silent agent is challenged once by a steer, and ends as a stall, with no look at the process table', async () => {
-  const table = procfsTable();
+test('a silent agent is challenged once by a steer, and ends as a stall, with no look at the process table', {
+  tags: 'linux',
+}, async () => {
+  const table = systemTable();
   const list = vi.spyOn(table, 'list');
   const sent = [];
   const bridge = standIn('turn/obeys', {

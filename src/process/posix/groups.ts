@@ -3,6 +3,7 @@ import type {Row} from '../table.js';
 
 /** Too short for the kernel to go round all its pids, so that a group of the same name is still the same group. */
 const FRESH_MS = 30_000;
+const START_TIME_STEP_MS = 1000;
 
 /** The groups that hold nothing but members. */
 export function wholeGroups(rows: Row[], members: Row[]): Set<number> {
@@ -13,14 +14,9 @@ export function wholeGroups(rows: Row[], members: Row[]): Set<number> {
   return groups;
 }
 
-/** Those of the groups of an earlier look that are still the range's. One with a leader that is no member is a stranger's. */
-export function stillOurs(
-  groups: KnownRange['groups'],
-  rows: Row[],
-  now: number,
-  isMember: (row: Row) => boolean,
-): Set<number> {
-  const ours = new Set(groups && Math.abs(now - groups.at) < FRESH_MS ? groups.ids : []);
-  for (const row of rows) if (row.alive && ours.has(row.pid) && !isMember(row)) ours.delete(row.pid);
+/** Those of the groups of an earlier look that are still the range's. One whose leader began since is a stranger's. */
+export function stillOurs({ids, at}: NonNullable<KnownRange['groups']>, rows: Row[], now: number): Set<number> {
+  const ours = new Set(Math.abs(now - at) < FRESH_MS ? ids : []);
+  for (const {pid, startedAt} of rows) if (startedAt > at + START_TIME_STEP_MS) ours.delete(pid);
   return ours;
 }

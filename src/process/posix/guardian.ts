@@ -4,6 +4,9 @@ import {type Guarded, type Legacy, WARD} from '../guardian.js';
 import type {Marker} from './marker.js';
 import {FROM_INPUT, RUNTIME, startOutside} from './outside.js';
 
+/** What its command line shows. */
+export const GUARDIAN = 'subagent-bridge-guardian';
+
 // The shell keeps what is guarded as exported variables. It starts the reaper only if the pipe closes while one is left.
 // It holds that program open, since the package may be gone by then.
 const SCRIPT = `reaper=$1; shift; exec 4<"$reaper"; (
@@ -19,7 +22,7 @@ const SCRIPT = `reaper=$1; shift; exec 4<"$reaper"; (
 
 /** A shell outside the host and outside every range. */
 export function startGuardian(marker: Marker): Socket {
-  const args = ['subagent-bridge-guardian', ownProgram('reaper'), ...RUNTIME];
+  const args = [GUARDIAN, ownProgram('reaper'), ...RUNTIME];
   const [pipe, unused] = startOutside({script: SCRIPT, args}, marker);
   unused.destroy();
   return pipe.resume();

@@ -1,13 +1,17 @@
-import {spawn} from 'node:child_process';
-import {subscribe, unsubscribe} from 'node:diagnostics_channel';
+import {execFile, spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {errnoOf} from '../../settlement/errors.js';
+import {errnoOf, messageOf} from '../../settlement/errors.js';
 import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 
 const PS_LIMIT_MS = 3000;
-const ENV = {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'};
+const OPTIONS = {
+  env: {PATH: '/bin:/usr/bin', LC_ALL: 'C', TZ: 'UTC'},
+  timeout: PS_LIMIT_MS,
+  killSignal: 'SIGKILL',
+  maxBuffer: Number.POSITIVE_INFINITY,
+} as const;
 const COLUMNS = ['pid', 'ppid', 'pgid', 'stat', 'lstart', 'command'].flatMap(column => ['-o', `${column}=`]);
 const ROW = /^ *(\d+) +(\d+) +(\d+) +(\S+) +\w{3} (\w{3} +\d+ \d\d:\d\d:\d\d \d{4})(?: +(.*))?$/s;
 
@@ -32,18 +36,16 @@ function withMarks(row: Row, command: string | undefined): Row {
 
 /** The table of systems without procfs. Its start times are whole seconds, and it cannot see the tag. */
 export function psTable(program = 'ps'): ProcessTable {
-  async function run(flags: string): Promise<Row[]> {
-    // Slow to load, and a system with procfs never gets here.
-    const {execa} = await import('execa');
-    const options = {env: ENV, extendEnv: false, stdin: 'ignore', timeout: PS_LIMIT_MS, killSignal: 'SIGKILL'} as const;
-    const ps = withoutStrayError(() => execa(program, [flags, ...COLUMNS], {...options, reject: false}));
-    const {stdout, failed, shortMessage, code} = await ps;
-    // Only the short message: the full one quotes the output, which may hold environments.
-    if (failed) throw new Error(forbidden(code) ?? shortMessage);
-    return stdout
-      .split('\n')
-      .flatMap(line => parsePsRow(line) ?? [])
-      .filter(row => row.pid !== ps.pid);
+  function run(flags: string): Promise<Row[]> {
+    return new Promise<Row[]>((resolve, reject) => {
+      const ps = execFile(program, [flags, ...COLUMNS], OPTIONS, (error, stdout) => {
+        if (error) return reject(error.killed ? new Error(`ps did not answer within ${PS_LIMIT_MS} ms`) : error);
+        const rows = stdout.split('\n').flatMap(line => parsePsRow(line) ?? []);
+        resolve(rows.filter(row => row.pid !== ps.pid));
+      });
+    }).catch(error => {
+      throw new Error(forbidden(errnoOf(error)) ?? messageOf(error).trim());
+    });
   }
 
   let running: Promise<unknown> = Promise.resolve();
@@ -66,11 +68,7 @@ export function psTable(program = 'ps'): ProcessTable {
   async function obstacle(): Promise<string | undefined> {
     if (isAllowed) return undefined;
     try {
-      const ps = spawn(program, ['-o', 'pid=', '-p', String(process.pid)], {
-        env: ENV,
-        stdio: 'ignore',
-        timeout: PS_LIMIT_MS,
-      });
+      const ps = spawn(program, ['-o', 'pid=', '-p', String(process.pid)], {...OPTIONS, stdio: 'ignore'});
       isAllowed = ps.pid !== undefined;
       ps.unref();
       await once(ps, 'spawn');
@@ -138,16 +136,5 @@ function hasProcesses(group: number): boolean {
     return process.kill(-group, 0);
   } catch (error) {
     return errnoOf(error) === 'EPERM';
-  }
-}
-
-/** With no descriptor left, execa throws before it listens for its child's `error`, and that would crash the host. */
-function withoutStrayError<Result>(start: () => Result): Result {
-  const listen = (child: unknown): void => void (child as {process: NodeJS.EventEmitter}).process.on('error', () => {});
-  subscribe('child_process', listen);
-  try {
-    return start();
-  } finally {
-    unsubscribe('child_process', listen);
   }
 }

@@ -7,6 +7,7 @@ import {type KnownRange, MAX_COMMAND_LENGTH, type Member, type Range, type ScanR
 import type {Row} from '../table.js';
 import {foldersOf} from './folders.js';
 import {stillOurs, wholeGroups} from './groups.js';
+import {GUARDIAN} from './guardian.js';
 import type {Scan, Scanner} from './scanner.js';
 
 /** A range whose members are picked from the whole process table, by what ties each to the root. */
@@ -51,7 +52,9 @@ export class ScannedRange implements Range {
     this.#scanner.ownTokens.add(this.token);
     // Its group counts even if it has ended before a slow table shows it.
     this.#ownPid = pid;
-    const row = (await this.#scanner.table.read([pid]).catch(() => undefined))?.rows[0];
+    const {table} = this.#scanner;
+    if (table.hidesMarks) this.#groups = {ids: [pid], at: table.now()};
+    const row = (await table.read([pid]).catch(() => undefined))?.rows[0];
     if (row?.parent !== process.pid) return undefined;
     this.#root = {pid, startedAt: row.startedAt};
     this.#known.set(pid, this.#root);
@@ -126,7 +129,7 @@ export class ScannedRange implements Range {
     this.#groups = {ids: [...this.#wholeGroups], at: this.#scanner.table.now()};
     const began = this.#root?.startedAt ?? Number.POSITIVE_INFINITY;
     const orphans = rows.filter(row => row.alive && row.parent === 1 && row.startedAt >= began);
-    this.#suspects = orphans.filter(row => row.hidesMarks && !this.holds(row));
+    this.#suspects = orphans.filter(row => row.hidesMarks && !this.holds(row) && !row.name.includes(GUARDIAN));
   }
 
   #select({rows}: Scan): Row[] {
@@ -139,7 +142,7 @@ export class ScannedRange implements Range {
     const reused = rows.some(row => row.pid === leader && (root ? row.startedAt !== root.startedAt : !shown(row)));
     const groupIsOurs = !reused && (this.#ownPid !== undefined || candidates.some(row => shown(row) && grouped(row)));
     const {table} = this.#scanner;
-    const remembered = this.#groups && stillOurs(this.#groups, rows, table.now(), shown);
+    const remembered = this.#groups && stillOurs(this.#groups, rows, table.now());
 
     const members = new Set(
       candidates.filter(row => shown(row) || (groupIsOurs && grouped(row)) || remembered?.has(row.group)),

@@ -1,8 +1,9 @@
 // Standard input may belong to the `while read` loop around this command, so not a byte of it is read here.
 // Even `process.stdin` is left alone, since opening it makes a pipe non-blocking for all who share it.
 import {spawn} from 'node:child_process';
-import {fstatSync, type Stats} from 'node:fs';
+import type {BigIntStats} from 'node:fs';
 import type {Clock} from '../../time/clock.js';
+import {statOfInput} from '../input.js';
 import {findProgram} from '../program.js';
 import {SYSTEM_PATH} from './marker.js';
 
@@ -19,7 +20,7 @@ const PROBE = `vec($ready, $_, 1) = 1 for 0, 3; select($ready, undef, undef, und
 open(INPUT, "<&=3") and ioctl(INPUT, ${FIONREAD}, $bytes = pack("i", 0)); exit(unpack("i", $bytes) > 0 ? 0 : 1)`;
 
 export async function hasUnreadInput(done: Promise<unknown>, clock: Clock): Promise<boolean> {
-  const input = fstatSync(0);
+  const input = statOfInput();
   if (!canHoldInput(input)) return false;
   await Promise.race([done, new Promise<void>(resolve => clock.after(LOOK_AFTER_MS, resolve, {unref: true}))]);
   const perl = findProgram('perl', SYSTEM_PATH).path;
@@ -30,6 +31,6 @@ export async function hasUnreadInput(done: Promise<unknown>, clock: Clock): Prom
   return new Promise((resolve, reject) => probe.on('error', reject).on('exit', code => resolve(code === 0)));
 }
 
-function canHoldInput(input: Stats): boolean {
+function canHoldInput(input: BigIntStats): boolean {
   return input.isFIFO() || input.isSocket() || (input.isFile() && input.size > 0);
 }

@@ -44,7 +44,7 @@ test('a failure quotes the output, leaves the files, and is tried again by the n
   expect(attempts()).toEqual([]);
 });
 
-test('a writer that the command leaves behind is ended before the agent starts', async () => {
+test('a writer that the command leaves behind is ended before the agent starts', {tags: 'linux'}, async () => {
   const {bridge, request, lines} = site();
   const alive = [];
   const authorize = ({stage}) => stage === 'prepare' || alive.push(isAlive(Number(lines('pid')[0]))) > 0;

@@ -1,9 +1,8 @@
 import {writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
-import {procfsTable} from '../../../src/process/posix/procfs.js';
 import {commandLine} from '../../rig/command.js';
-import {PATIENCE} from '../../rig/processes.js';
+import {PATIENCE, systemTable} from '../../rig/processes.js';
 import {site} from '../../rig/site.js';
 import {completed, failed, isAlive} from '../../rig/stand-in.js';
 
@@ -16,7 +15,7 @@ async function withStray(options = {}, meanwhile = (_bridge, _place) => {}) {
   const signal = () => {
     throw Object.assign(new Error('Not permitted'), {code: 'EPERM'});
   };
-  const table = Object.assign(procfsTable(), {signal});
+  const table = Object.assign(systemTable(), {signal});
   const first = place.bridge({table, ...options});
   const running = first.run(place.request({id: 'stuck', prepare: LEAVES_ONE, teardownMs: 1500}));
   const stray = await place.pid();

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {readdirSync, readFileSync, statSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {describe, expect, test} from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {expect, test} from 'vitest';
 import {claudeBin} from '../../rig/real-agents.js';
 import {completed, failed} from '../../rig/stand-in.js';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {once} from 'node:events';
 import {existsSync} from 'node:fs';
 import {mkdtemp, readdir, readFile, rm, symlink} from 'node:fs/promises';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 // What a level below full keeps of a project, with the real agent.
 import {existsSync} from 'node:fs';
 import {mkdir, readdir, readFile} from 'node:fs/promises';

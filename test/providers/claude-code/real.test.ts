@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {readFile, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {execFileSync} from 'node:child_process';
 import {existsSync} from 'node:fs';
 import {mkdtemp, readdir, realpath, rm} from 'node:fs/promises';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 // Work that the model leaves for later.
 import {readdir} from 'node:fs/promises';
 import {join} from 'node:path';

@@ -1,3 +1,4 @@
+/** @module-tag linux */
 import {once} from 'node:events';
 import {existsSync} from 'node:fs';
 import {readFile, writeFile} from 'node:fs/promises';
