@@ -35,6 +35,7 @@ export const folderOf = (pid: number): string | undefined => unlessGone(() => re
 
 /** `ticks` is its start time. One that has gone has neither that nor a `state`. */
 export function statOf(pid: number): {state?: string; parent: number; ticks?: string} {
+  if (process.platform === 'win32') return {state: unlessGone(() => process.kill(pid, 0)) ? 'R' : undefined, parent: 0};
   if (!PROCFS) {
     const [, state, parent, ticks] = /^(\w)\S* +(\d+) +(.+)/.exec(ps(pid, 'stat', 'ppid', 'lstart')) ?? [];
     return {state, parent: Number(parent), ticks};

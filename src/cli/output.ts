@@ -1,5 +1,6 @@
-import {fstatSync, writeFile} from 'node:fs';
+import {writeFile} from 'node:fs';
 import {stripVTControlCharacters} from 'node:util';
+import {statOf} from '../process/descriptor.js';
 import {errnoOf} from '../settlement/errors.js';
 import {EXIT} from './exit-codes.js';
 
@@ -84,6 +85,6 @@ export class Output {
 
 /** As after `2>&1`. */
 function goToOnePlace(): boolean {
-  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
+  const [stdout, stderr] = [statOf(1), statOf(2)];
   return stdout.dev === stderr.dev && stdout.ino === stderr.ino;
 }

@@ -102,3 +102,7 @@ test('a call gets time and chance from its system alone, and no module keeps sta
   expect(outside(/^src\/(time\/|process\/(system|posix\/|windows\/)|testing\/|cli\/doctor-checks)/, found)).toEqual([]);
   expect(outside(/^src\/bin\//, using(/^let /m))).toEqual([]);
 });
+
+test('a descriptor is looked at in one place, which avoids a fault of Node', () => {
+  expect(using(/fstatSync\(/)).toEqual(['src/process/descriptor.ts']);
+});

@@ -3,7 +3,7 @@
 import {spawn} from 'node:child_process';
 import type {BigIntStats} from 'node:fs';
 import type {Clock} from '../../time/clock.js';
-import {statOfInput} from '../input.js';
+import {statOf} from '../descriptor.js';
 import {findProgram} from '../program.js';
 import {SYSTEM_PATH} from './marker.js';
 
@@ -20,7 +20,7 @@ const PROBE = `vec($ready, $_, 1) = 1 for 0, 3; select($ready, undef, undef, und
 open(INPUT, "<&=3") and ioctl(INPUT, ${FIONREAD}, $bytes = pack("i", 0)); exit(unpack("i", $bytes) > 0 ? 0 : 1)`;
 
 export async function hasUnreadInput(done: Promise<unknown>, clock: Clock): Promise<boolean> {
-  const input = statOfInput();
+  const input = statOf(0);
   if (!canHoldInput(input)) return false;
   await Promise.race([done, new Promise<void>(resolve => clock.after(LOOK_AFTER_MS, resolve, {unref: true}))]);
   const perl = findProgram('perl', SYSTEM_PATH).path;

@@ -1,6 +1,6 @@
 import {openSync} from 'node:fs';
 import {ReadStream} from 'node:tty';
-import {statOfInput} from '../input.js';
+import {statOf} from '../descriptor.js';
 import type {Out, Win32} from './win32.js';
 
 const STANDARD_INPUT = -10;
@@ -19,6 +19,6 @@ export async function hasUnreadInput(win32: Win32, until: Promise<unknown>): Pro
   const waiting: Out<number> = [0];
   if (win32.call.PeekNamedPipe(win32.call.GetStdHandle(STANDARD_INPUT), null, 0, null, waiting, null))
     return waiting[0] > 0;
-  const input = statOfInput();
+  const input = statOf(0);
   return input.isFile() && input.size > 0;
 }
