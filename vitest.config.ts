@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     globalSetup: 'test/rig/state-home.ts',
     tags: TAGS,
+    setupFiles: process.platform === 'win32' ? 'test/rig/on-windows.ts' : [],
     include: ['test/**/*.test.ts'],
     // Node reads extra certificates at each start, which can triple the cost of a stand-in. No test here uses TLS.
     env: {NODE_EXTRA_CA_CERTS: ''},

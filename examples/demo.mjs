@@ -15,6 +15,7 @@ const scenes = [
     provider: 'codex',
     prompt: 'HOLD The cause of the bug is',
     timeoutMs: 3000,
+    ends: 'timed-out',
   },
   {
     title: 'A command of Claude Code leaves a process behind',
@@ -41,9 +42,11 @@ const bridge = createBridge({
 });
 
 try {
-  for (const [index, {title, ...request}] of scenes.entries()) {
+  for (const [index, {title, ends = 'completed', ...request}] of scenes.entries()) {
     console.log(`\n${index + 1}. ${title}`);
-    print(await bridge.run({cwd: model.home, ...request}));
+    const outcome = await bridge.run({cwd: model.home, ...request});
+    print(outcome);
+    if (outcome.turn !== ends || outcome.process.range !== 'empty') process.exitCode = 1;
   }
 } finally {
   await bridge.close();

@@ -86,5 +86,6 @@ export class Output {
 /** As after `2>&1`. */
 function goToOnePlace(): boolean {
   const [stdout, stderr] = [statOf(1), statOf(2)];
-  return stdout.dev === stderr.dev && stdout.ino === stderr.ino;
+  // Windows numbers no pipe and no console.
+  return stdout.dev === stderr.dev && stdout.ino === stderr.ino && (stdout.ino !== 0n || stdout.isCharacterDevice());
 }

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 // The rules that hold for every provider. The agent here says its reports itself.
 import {expect, onTestFinished, test} from 'vitest';
 import {createBridge} from '../../src/index.js';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {getEventListeners} from 'node:events';
 import {existsSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';

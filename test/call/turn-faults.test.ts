@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {fold} from '../../src/settlement/arbiter.js';
 import {completed, failed, isAlive, nextEvent, standIn} from '../rig/stand-in.js';

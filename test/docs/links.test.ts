@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {existsSync, readFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {expect, test} from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import fc from 'fast-check';
 import {describe, expect, test} from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {PassThrough} from 'node:stream';
 import fc from 'fast-check';
 import {describe, expect, test} from 'vitest';

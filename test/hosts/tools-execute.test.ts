@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {getEventListeners} from 'node:events';
 import {afterEach, beforeEach, expect, test, vi} from 'vitest';
 import {deadline} from '../../src/hosts/tools-execute.js';

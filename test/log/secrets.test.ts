@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test} from 'vitest';
 import {concealer, withoutArguments} from '../../src/log/secrets.js';
 import {checkServers} from '../../src/request/servers.js';

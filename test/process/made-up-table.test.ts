@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test} from 'vitest';
 import {tearDown} from '../../src/process/ladder.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';

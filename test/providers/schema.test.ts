@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {Ajv} from 'ajv';
 import fc from 'fast-check';
 import {expect, test} from 'vitest';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';

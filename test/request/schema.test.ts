@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {randomUUID} from 'node:crypto';
 import {toStandardJsonSchema} from '@valibot/to-json-schema';
 import * as v from 'valibot';

@@ -7,5 +7,5 @@ export const IS_LINUX = process.platform === 'linux' && existsSync('/proc/self/s
 export const TAGS = [
   {name: 'linux', description: "Needs Linux's kernel, tools or sandboxes.", skip: !IS_LINUX},
   {name: 'procfs', description: 'Looks at what macOS hides. Its imitation on Linux can show that.', skip: !PROCFS},
-  {name: 'posix', description: 'Needs signals, a POSIX shell or POSIX paths.', skip: process.platform === 'win32'},
+  {name: 'portable', description: 'Runs on Windows too. Any other test needs signals, a POSIX shell or POSIX paths.'},
 ];

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {execa} from 'execa';
 import {expect, test} from 'vitest';
 

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test} from 'vitest';
 import {timeSlicer} from '../../src/time/time-slicer.js';
 

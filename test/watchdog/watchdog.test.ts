@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
 import {Watchdog} from '../../src/watchdog/watchdog.js';

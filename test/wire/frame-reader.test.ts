@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {PassThrough} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, test, vi} from 'vitest';

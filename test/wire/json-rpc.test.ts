@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test, vi} from 'vitest';
 import {jsonRpc} from '../../src/wire/json-rpc.js';
 

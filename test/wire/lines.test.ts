@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import fc from 'fast-check';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {LineSplitter, lineOf, MAX_FRAME_BYTES, parseFrame} from '../../src/wire/lines.js';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test} from 'vitest';
 import {converse, frames, named, outcomeOf} from './in-process.js';
 

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {realpathSync} from 'node:fs';
 import {expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../../providers/acp/index.js';

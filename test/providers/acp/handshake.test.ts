@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {converse, frames} from './in-process.js';
 

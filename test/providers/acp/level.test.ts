@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {isPlainlyReadOnly} from '../../../providers/acp/read-only-commands.js';
 import {converse, cwd, frames, named, outcomeOf} from './in-process.js';

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {connect, result} from './in-process.js';
 

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 // Orders of frames that the scripted model cannot provoke, or not cheaply.
 import {expect, test} from 'vitest';
 import {challenge, delta, ended, fedCodex, item, outcomeOf, refusing, responded, say, told} from './fed.js';

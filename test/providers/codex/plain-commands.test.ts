@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {expect, test} from 'vitest';
 import {isPlainScript} from '../../../providers/codex/plain-commands.js';
 

@@ -1,3 +1,4 @@
+/** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {challenge, ended, fedCodex, item, outcomeOf, refusing, say, told} from './fed.js';
 
