@@ -15,6 +15,17 @@ export function install(spec: string): string {
   return join(folder, 'node_modules');
 }
 
+/** Installs one package of conda-forge, given as `name=version`, and gives the folder that holds its `bin`. */
+export function fromCondaForge(spec: string, ...flags: string[]): string {
+  const fill = (folder: string): void => {
+    const args = ['create', '-qy', '-p', join(folder, 'root'), '-c', 'conda-forge', ...flags, spec];
+    const {code, failed} = execaSync('micromamba', args, {stdio: ['ignore', 2, 2], reject: false});
+    if (code === 'ENOENT') throw new Error(`${spec} comes from conda-forge. Install micromamba, which fetches it.`);
+    if (failed) throw new Error(`${spec} could not be installed from conda-forge.`);
+  };
+  return join(kept([spec, ...flags].join('').replace(/[^\w.-]/g, '@'), fill), 'root');
+}
+
 /** Gives a folder that `fill` has filled, now or in an earlier run. */
 export function kept(name: string, fill: (folder: string) => void): string {
   const cache = join(tmpdir(), 'subagent-bridge-programs');

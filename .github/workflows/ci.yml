@@ -9,8 +9,8 @@ permissions:
   contents: read
 
 jobs:
-  check:
-    runs-on: ubuntu-22.04 # Later images deny the user namespaces that the agents' sandboxes need.
+  linux:
+    runs-on: ubuntu-24.04
     timeout-minutes: 20
     strategy:
       fail-fast: false
@@ -22,5 +22,37 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap socat
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat wine wine64
+      # The agents' sandboxes, Wine's and the imitation of macOS need user namespaces.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          cache: npm
+      - run: npm ci
+      - run: npm run build
+      - run: npm start
+      - run: npm test
+
+  windows:
+    runs-on: windows-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          cache: npm
+      - run: npm ci
+      - run: npm run build
+      - run: npm start
+      - run: npm test
+      - run: npm run check:windows -- --agents

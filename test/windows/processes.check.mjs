@@ -43,6 +43,14 @@ test('a daemon with no parent and no environment is reaped, and so is one that a
   assert.deepEqual(pidsOf(outcome.process.reaped), strays.sort());
 });
 
+test('a descendant that lets nobody open it is reaped all the same', async context => {
+  const {outcome, strays} = await run(context, {leave: ['closed']});
+  matches(outcome, COMPLETED);
+  // An administrator may open it.
+  matches(outcome.process.reaped, [{pid: strays[0], command: line(/./, /does not let itself be read/)}]);
+  assert(!pidsOf(allProcesses()).includes(strays[0]));
+});
+
 test('the children of an agent that crashes are all reaped', async context => {
   const {outcome, strays} = await run(context, {leave: ['daemon', 'child', 'holdsStdout'], ending: 'crash'});
   matches(outcome, {error: {code: 'AGENT_EXITED', message: /exit code 3/}, process: {range: 'empty'}});

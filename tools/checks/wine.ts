@@ -2,7 +2,7 @@
 import {existsSync, mkdirSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {execaSync} from 'execa';
-import {install, kept} from '../other-versions.js';
+import {fromCondaForge, install, kept} from '../other-versions.js';
 
 const WINE = '/usr/lib/wine/wine64';
 const SERVER = '/usr/lib/wine/wineserver';
@@ -20,7 +20,11 @@ export type Wine = {
 /** With `isRecent` it is Wine 10, which Claude Code needs, in a Debian 13 of its own. */
 export function setUpWine(scratch: string, isRecent: boolean): Wine {
   if (process.arch !== 'x64') throw new Error('The Windows programs are built for x64, so Wine needs such a machine.');
-  const [root, node, git] = [isRecent ? debian13() : systemWithWine(), windowsNode(), windowsGit()];
+  const [root, node, git] = [
+    isRecent ? debian13() : systemWithWine(),
+    fromCondaForge('nodejs=20.20.0', '--platform', 'win-64', '--no-deps'),
+    windowsGit(),
+  ];
   const prefix = join(scratch, 'prefix');
   const drive = join(prefix, 'drive_c');
   const programs = {'Program Files/nodejs': node, 'Program Files/Git': git};
@@ -95,28 +99,6 @@ function aptInstall(...packages: string[]): void {
   execaSync('apt-get', ['install', '-y', '-qq', '--no-install-recommends', ...packages], {
     stdio: ['ignore', 'ignore', 2],
   });
-}
-
-function windowsNode(): string {
-  const fill = (folder: string): void => {
-    const args = [
-      'create',
-      '-qy',
-      '-p',
-      join(folder, 'node'),
-      '--platform',
-      'win-64',
-      '--no-deps',
-      '-c',
-      'conda-forge',
-    ];
-    const {code, failed} = execaSync('micromamba', [...args, 'nodejs=20.20.0'], {...LOUD, reject: false});
-    if (failed)
-      throw new Error(
-        `Node for Windows comes from conda-forge. ${code === 'ENOENT' ? 'Install micromamba.' : 'That failed.'}`,
-      );
-  };
-  return join(kept('node-for-windows@20.20.0', fill), 'node');
 }
 
 /** Git for Windows 2.45.0, repacked. Its makers publish it in no registry. */

@@ -2,12 +2,9 @@ import {messageOf} from '../../settlement/errors.js';
 import type {Identity} from '../../settlement/facts.js';
 import {type KnownRange, MAX_COMMAND_LENGTH, type Member, type Range, type ScanResult} from '../range.js';
 import type {Jobs} from './jobs.js';
-import {commandOf, rowOf, withProcess} from './processes.js';
+import {describe} from './processes.js';
 import {systemProgram} from './program.js';
-import type {Handle, Win32} from './win32.js';
-
-/** The start time of a member that does not let itself be opened. */
-const UNKNOWN = -1;
+import type {Win32} from './win32.js';
 
 /** A range that is a job object. Nothing has to be searched for, and no signal can meet a stranger. */
 export class JobRange implements Range {
@@ -32,10 +29,9 @@ export class JobRange implements Range {
   }
 
   async adopt(pid: number): Promise<Identity | undefined> {
-    const {startedAt = UNKNOWN} = this.#read(pid) ?? {};
-    if (startedAt === UNKNOWN) return undefined;
-    this.#root = {pid, startedAt};
-    this.#members = [this.#root];
+    const {members} = await this.look();
+    const root = members.find(member => member.pid === pid);
+    this.#root = root && {pid, startedAt: root.startedAt};
     return this.#root;
   }
 
@@ -75,21 +71,12 @@ export class JobRange implements Range {
   #dying(): Member[] {
     const pids = new Set(this.#members.map(({pid}) => pid));
     const there = [...pids].flatMap(pid => this.#read(pid) ?? []);
-    return there.filter(member => member.startedAt !== UNKNOWN && this.holds(member));
+    return there.filter(member => this.holds(member));
   }
 
   #read(pid: number): Member | undefined {
-    const describe = (process: Handle): Member | undefined => {
-      const row = rowOf(this.#win32, pid, process);
-      if (!row.alive) return undefined;
-      return {...row, command: (commandOf(this.#win32, process) || row.name).slice(0, MAX_COMMAND_LENGTH)};
-    };
-    try {
-      return withProcess(this.#win32, pid, describe);
-    } catch (error) {
-      const row = {pid, parent: 0, group: pid, session: pid, startedAt: UNKNOWN, alive: true, name: '', marks: []};
-      return {...row, command: `unreadable: ${messageOf(error)}`};
-    }
+    const found = describe(this.#win32, pid);
+    return found?.alive ? {...found, command: found.command.slice(0, MAX_COMMAND_LENGTH)} : undefined;
   }
 }
 

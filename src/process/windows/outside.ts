@@ -81,9 +81,12 @@ export async function leftToGuardian(clock: Clock): Promise<Legacy> {
   const guarded = new Map<string, Guarded>();
   for await (const line of createInterface({input: process.stdin})) {
     const [, name = '', json] = /^\d+ (\S+) (.*)$/s.exec(line) ?? [];
-    if (json === '') guarded.delete(name);
-    // The host may have died in the middle of a line.
-    else if (json?.endsWith('}')) guarded.set(name, JSON.parse(json));
+    try {
+      if (json === '') guarded.delete(name);
+      else guarded.set(name, JSON.parse(json ?? ''));
+    } catch {
+      // The host died in the middle of that line.
+    }
   }
   return {guarded: [...guarded.values()], since: clock.now()};
 }

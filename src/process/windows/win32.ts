@@ -58,9 +58,10 @@ const SIGNATURES = {
     SetFileSecurityW: 'int (str16, uint32, void *)',
   },
   'ntdll.dll': {
-    // The last three are padding. Wine 10 reads six arguments of any system call, and koffi's stack would end before them.
+    // Each `int` at an end is padding. Wine 10 reads six arguments of any system call, and koffi's stack would end before them.
     NtOpenDirectoryObject: 'int (_Out_ intptr_t *, uint32, void *, int, int, int)',
     NtQueryDirectoryObject: 'int (intptr_t, void *, uint32, uint8, uint8, _Inout_ uint32 *, void *)',
+    NtQuerySystemInformation: 'int (int, void *, uint32, _Out_ uint32 *, int, int)',
     NtQueryInformationProcess: 'int (intptr_t, int, void *, uint32, void *)',
   },
   // Node's own libuv, which alone can turn a handle into a descriptor for a stream.
