@@ -176,6 +176,12 @@ export type Provider = {
   readonly efforts?: readonly string[];
   /** The project's settings, in the working folder or one above it. They are watched under `trust`, and copied into a worktree. */
   readonly projectFiles?: readonly string[];
+  /** Where the agent keeps its sessions, each in one file with the id in its name. A call that moves takes that file along. */
+  readonly sessions?: {
+    folder(): string;
+    /** The file's path from that folder, with slashes. */
+    find(sessionId: string): Promise<string | undefined>;
+  };
   /** A sentence that says how to install the agent. */
   readonly install?: string;
   /** A sentence that says how to log in. */

@@ -1,6 +1,7 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
 import {flagsOf, variablesOf} from './flags.js';
+import {savedSessions} from './saved-sessions.js';
 import {ClaudeSession} from './session.js';
 
 /** Anthropic's Claude Code, through the user's own `claude` in stream-json mode. `args` stand before our flags. */
@@ -34,6 +35,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
         name => `.claude/${name}`,
       ),
     ],
+    sessions: savedSessions(given),
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',
     command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesOf(setup, env)}),

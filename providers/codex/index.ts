@@ -1,6 +1,7 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
 import {nativeCodex} from './native.js';
+import {savedSessions} from './saved-sessions.js';
 import {CodexSession} from './session.js';
 import {PROJECT_FILES, trustFlagsOf} from './trust.js';
 
@@ -29,6 +30,7 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
       'ask',
     ],
     projectFiles: PROJECT_FILES,
+    sessions: savedSessions(given),
     install: 'Install it with "npm i -g @openai/codex".',
     login: 'Log in with "codex login".',
     maxPromptLength: 1_048_576,

@@ -2,6 +2,7 @@ import type {Call} from '../call/handle.js';
 import type {Beginning, LocalCall} from '../call/local-call.js';
 import type {Step} from '../call/scope.js';
 import type {Provider} from '../contract.js';
+import type {Tracer} from '../log/spans.js';
 import type {System, SystemParts} from '../process/system.js';
 import type {Handoff} from '../remote/handoff.js';
 import type {WaitOptions} from '../remote/remote-call.js';
@@ -21,6 +22,8 @@ export type BridgeOptions = {
   stateDir?: string | false;
   /** Asked right before each prepare and each attempt. */
   authorize?: Authorize;
+  /** An OpenTelemetry tracer. Each call that this process hosts is then a span. */
+  tracer?: Tracer;
   /** @internal */
   internal?: InternalOptions;
 };

@@ -5,10 +5,12 @@ import type {BridgeOptions} from './api.js';
 
 export function checkOptions(options: BridgeOptions): void {
   const {internal: _internal, ...published} = options;
-  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize']);
+  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize', 'tracer']);
   const {providers = [], maxConcurrent, authorize, stateDir} = options;
   check('maxConcurrent', count(1), maxConcurrent);
   check('authorize', callback, authorize);
+  if (options.tracer !== undefined && !callback.accepts(options.tracer?.startSpan))
+    throw invalid('`tracer` must be what trace.getTracer(name) of @opentelemetry/api gives.');
   if (stateDir !== false) check('stateDir', text('DIR'), stateDir);
   if (!Array.isArray(providers) || !providers.every(isProvider)) {
     throw invalid(

@@ -40,7 +40,7 @@ const STORING_MS = 2000;
 
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
-  const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize} = options;
+  const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize, tracer} = options;
   const {onFact, changeSteps, keptCalls = 0, socket, isLeaving, ...parts} = options.internal ?? {};
   const system = createSystem(parts);
   const hosted = stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket);
@@ -75,7 +75,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   }
 
   function begin(task: Task, beginning?: Beginning): Call {
-    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize}, beginning);
+    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize, tracer}, beginning);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
     const steps = stepsOf(call);
     running.add(call);

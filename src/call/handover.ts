@@ -6,15 +6,26 @@ import type {LocalCall} from './local-call.js';
 const MAX_FILES = 30;
 const LAST_WORDS_LENGTH = 1000;
 
+const CONTINUE =
+  'Your last attempt at this task was cut off. See what is already done, and go on from there without repeating it. The task:';
 const TAKE_OVER =
   'Another agent began this task in this folder and could not go on. See what is already done, and go on from there without repeating it.';
 const UNSEEN_PAST = 'The task continues a conversation with another agent, which you cannot see.';
 
+export function resumed(spec: Spec, resume: string | undefined): Spec {
+  if (resume === undefined) return spec;
+  return frozen({...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}});
+}
+
 /** The call's request, as the provider of this name in its `fallback` gets it. */
-export function handedOver({task, log, steers}: LocalCall, spec: Spec, name: string): Spec {
-  const {providers} = task;
+export function handedOver(call: LocalCall, spec: Spec, name: string): Spec {
   const {protocol = name, model, effort} = spec.fallback?.find(({provider}) => provider === name) ?? {};
-  const takesSteers = providers.some(provider => provider.name === name && provider.supports.includes('steer'));
+  return briefed(call, {...spec, provider: name, protocol, setup: {...spec.setup, model, effort}});
+}
+
+/** The request for an agent that has no session, and is told what was done. */
+export function briefed({task, log, steers}: LocalCall, spec: Spec): Spec {
+  const takesSteers = task.providers.some(({name, supports}) => name === spec.provider && supports.includes('steer'));
   const past = [...briefing(log.arbiter.transcript), ...(spec.setup.resume === undefined ? [] : [UNSEEN_PAST])];
   const prompt = [
     ...past,
@@ -22,8 +33,7 @@ export function handedOver({task, log, steers}: LocalCall, spec: Spec, name: str
     spec.prompt,
     ...(takesSteers ? [] : steers.texts),
   ];
-  const setup = {...spec.setup, model, effort, resume: undefined};
-  return frozen({...spec, provider: name, protocol, prompt: prompt.join('\n\n'), setup});
+  return frozen({...spec, prompt: prompt.join('\n\n'), setup: {...spec.setup, resume: undefined}});
 }
 
 /** Each quote is one short line, so that none reads as the task. */

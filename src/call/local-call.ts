@@ -6,6 +6,7 @@ import type {CallHost, Entry} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import {concealer} from '../log/secrets.js';
+import {Spans, type Tracer} from '../log/spans.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
@@ -14,6 +15,7 @@ import {BridgeError} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
+import type {Checkpoint} from './checkpoint.js';
 import {Recorder} from './recorder.js';
 import type {Slots} from './slots.js';
 
@@ -24,11 +26,14 @@ export type Shared = {
   slots?: Slots;
   standbys?: StandbyPool;
   authorize?: Authorize;
+  tracer?: Tracer;
 };
 
 export type Beginning = {
   /** In a detached worker: the host that its launcher has put into the journal. */
   admittedAs?: CallHost;
+  /** Where it was on another machine. */
+  from?: Checkpoint;
   /** A warning from its launcher. */
   caveat?: string;
   /** Gets every fact from the first. Those of a joiner are the other call's. */
@@ -58,6 +63,11 @@ export class LocalCall implements Hosted {
   /** The prompt goes out only after this, which never rejects. */
   snapshotTaken: Promise<void> | undefined;
   hasPrompted = false;
+  /** All of `beginning.from` is now the call's own. */
+  hasMovedIn = false;
+  /** Where its worktree began, if at a `base`. */
+  commit: string | undefined;
+  readonly spans: Spans | undefined;
   /** Opens when the steps are over. */
   readonly settling = new Latch();
   readonly settled = new Latch<Outcome>();
@@ -75,6 +85,8 @@ export class LocalCall implements Hosted {
     this.log.conceal = task.secrets && concealer(task.secrets, task.spec);
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
+    this.spans = shared.tracer && new Spans(shared.tracer, task.spec, this.log.arbiter);
+    if (this.spans) this.log.observe(this.spans.observe);
     const {onFact} = beginning;
     if (onFact) this.log.observe(fact => this.admission.value === 'joiner' || onFact(fact));
   }
@@ -96,7 +108,8 @@ export class LocalCall implements Hosted {
     else this.events.emit('event', event);
   };
 
-  settle(outcome: Outcome): void {
+  settle(ended: Outcome): void {
+    const outcome = this.spans?.end(ended) ?? ended;
     this.#tellHeld();
     this.admission.open('refused');
     this.settled.open(outcome);

@@ -11,6 +11,7 @@ import {authorize} from './steps/authorize.js';
 import {check} from './steps/check.js';
 import {deadline} from './steps/deadline.js';
 import {guardFolders} from './steps/guard-folders.js';
+import {moveIn} from './steps/move-in.js';
 import {prepare} from './steps/prepare.js';
 import {checkResume} from './steps/resume.js';
 import {retry} from './steps/retry.js';
@@ -27,7 +28,7 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  * its scope, where the verdict ends the wait, or with a short limit of its own. The attempt's releases then have
  * `teardownMs` together. A range is a started program with all its descendants.
  */
-export function stepsOf({task: {spec, onApproval}, shared}: LocalCall): Step[] {
+export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: LocalCall): Step[] {
   const {hosted, slots} = shared;
   const {permissions, addDirs, resume} = spec.setup;
   const trusting = spec.setup.trust ? trust(hosted?.stored) : undefined;
@@ -37,15 +38,17 @@ export function stepsOf({task: {spec, onApproval}, shared}: LocalCall): Step[] {
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
     hosted && spec.sequel && sequel(spec.sequel, hosted.stored), // waits for the conversation's earlier calls, and takes their session
-    hosted && resume && checkResume(resume, hosted.stored), // sees that it names a session, and one of this folder
+    hosted && resume && !from && checkResume(resume, hosted.stored), // sees that it names a session, and one of this folder
     hosted && spec.worktree && worktree(hosted.stored), // makes or takes over the copy in which the steps below work
     trusting?.note, // notes which settings the folder has
     retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
-    trusting?.confirm, // withdraws `trust` if those settings have changed
+    trusting?.notePrepared, // notes the settings now, if a prepare command may have written them
     hosted && isAccounted && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
+    hosted && from && moveIn(from, hosted.stored), // puts in the patch and the session that the call had on another machine
+    trusting?.confirm, // withdraws `trust` if the folder's settings have changed
     spec.check && check(spec.check), // afterwards, runs the check, which has the last word on a completed turn
     permissions === 'workspace-write' && addDirs && guardFolders, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range

@@ -17,7 +17,11 @@ export async function startShellCommand(
   const token = system.newToken();
   scope.note({type: 'launch', token, ...stage});
   await recorder?.beforeSpawn();
-  const launch = {...system.platform.shell(command), env: {...env, PWD: setup.cwd}, cwd: setup.cwd};
+  const launch = {
+    ...system.platform.shell(command),
+    env: {...env, ...scope.call.spans?.env, PWD: setup.cwd},
+    cwd: setup.cwd,
+  };
   const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
   if (!child) return undefined;
   const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));

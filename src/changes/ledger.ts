@@ -7,10 +7,11 @@ import {accountFor, noteLeavings} from './account.js';
 import {blankAccount, totalOf} from './carry.js';
 import type {Git} from './git.js';
 import type {Jobs} from './jobs.js';
+import {applyPatch, patchOf} from './patch.js';
 import type {Account, FileRecord} from './record.js';
 import type {Records} from './records.js';
 import {type Taking, takeSnapshot} from './snapshot.js';
-import {doubtsOf, filesOf, hasMoved, warningsOf} from './wording.js';
+import {doubtsOf, filesOf, gapsOf, hasMoved, warningsOf} from './wording.js';
 import {type Wish, type Workplace, workplaceFor} from './workplace.js';
 
 /** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
@@ -87,6 +88,28 @@ export class Ledger {
   /** Takes the second snapshot early, before a check. It stands until `reopen`. */
   async take(id: string): Promise<void> {
     await this.#parts.jobs.start(id, git => this.#accountOf(this.#parts.records.of(id), git));
+  }
+
+  /** The changes of a call that may still run, with no trace in its account. With `hasGaps`, its folder holds more. */
+  patchSoFar(id: string): Promise<{patch: string; hasGaps: boolean} | undefined> {
+    return this.#parts.jobs.start(id, async git => {
+      const record = this.#parts.records.of(id);
+      const [snapshot, taken] = [record.read('snapshot'), record.read('account')];
+      const account = taken ?? (snapshot && (await accountFor(snapshot, this.#taking(git, record))));
+      if (!account) return undefined;
+      const hasGaps = gapsOf(account).length + account.beyondPatch.length > 0;
+      return {patch: await patchOf(account.changes, git, record), hasGaps};
+    });
+  }
+
+  /** Applies such a patch to a call's worktree, whole or not at all. */
+  putIn(id: string, patch: string): Promise<void> {
+    return this.#parts.jobs.start(id, async git => {
+      const record = this.#parts.records.of(id);
+      const snapshot = record.has('worktree') ? record.read('snapshot') : undefined;
+      if (!snapshot) throw new Error('it has no first snapshot');
+      await applyPatch(patch, snapshot.root, git, record);
+    });
   }
 
   /** Before a further attempt: sets apart what a check has left. */

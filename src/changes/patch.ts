@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import pMap from 'p-map';
 import {type Git, indexInfo} from './git.js';
 import {type Change, type FileRecord, isWhole} from './record.js';
-import {configure, makeGitDir} from './survey.js';
+import {AS_THEY_ARE, configure, makeGitDir, through} from './survey.js';
 import {AT_ONCE, MODES} from './work-tree.js';
 
 /** The changes as `git apply` takes them. Text that is not UTF-8 goes as binary, so that a string holds all of it exactly. */
@@ -16,6 +16,15 @@ export async function patchOf(changes: Change[], git: Git, record: FileRecord): 
   const areText = await pMap(whole, isText, AT_ONCE);
   const [text, others] = [true, false].map(wanted => whole.filter((_, index) => areText[index] === wanted));
   return (await diff(text ?? [], true, git, record)) + (await diff(others ?? [], false, git, record));
+}
+
+/** To the bytes as they are, as the patch was taken: with none of the repository's filters or settings. */
+export function applyPatch(patch: string, root: string, git: Git, record: FileRecord): Promise<unknown> {
+  return record.inScratch(gitDir => {
+    makeGitDir(gitDir, AS_THEY_ARE);
+    configure(gitDir, '');
+    return through(git, gitDir, root).text(['apply', '--whitespace=nowarn'], Buffer.from(patch));
+  });
 }
 
 function diff(changes: Change[], isText: boolean, git: Git, record: FileRecord): Promise<string> | string {

@@ -9,7 +9,7 @@ import {errnoOf} from '../settlement/errors.js';
 import {failureOf, type Git, recordsIn} from './git.js';
 import {coreSettingsAt, type Repository, repositoryAt} from './repository.js';
 
-const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
+export const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
 const NO_COMMIT = 'ref: refs/heads/none\n';
 const CARRIED = ['filemode', 'symlinks', 'ignorecase', 'precomposeunicode', 'excludesfile', 'sparsecheckout'];
 

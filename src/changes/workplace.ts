@@ -11,8 +11,8 @@ import {commitNamed, copySettings, makeWorktree} from './worktree.js';
 /** `settings` are the paths that the call's agents load from a project. `earlier` has the ids of its conversation, oldest first. */
 export type Wish = {cwd: string; base?: string; settings: string[]; earlier: string[]};
 
-/** The roots of the repository and of its copy. */
-export type Workplace = {origin: string; copy: string; warnings: string[]};
+/** The roots of the repository and of its copy. `base` is a commit. */
+export type Workplace = {origin: string; copy: string; base?: string; warnings: string[]};
 
 type Making = Wish & {records: Records; record: FileRecord; repository: Repository; git: Git};
 
@@ -27,7 +27,7 @@ export async function workplaceFor(id: string, wish: Wish, records: Records, any
   const worktree = holder?.read('worktree') ?? {path: records.placeForWorktree(origin), origin, commonDir, base};
   const warnings = await (holder ? takeOver(holder, worktree, making) : make(worktree, making));
   holder?.write('heir', {id});
-  return {origin, copy: worktree.path, warnings};
+  return {origin, copy: worktree.path, base: worktree.base, warnings};
 }
 
 async function make(worktree: Worktree, {cwd, settings, records, record, repository, git}: Making): Promise<string[]> {

@@ -36,6 +36,8 @@ function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] |
       return fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'queued';
     case 'launch':
       return fact.prepare && `prepare: ${excerpt(fact.prepare)}`;
+    case 'moved':
+      return 'moved here from another machine';
     case 'checking':
       return `check: ${excerpt(fact.command)}`;
     case 'retry':

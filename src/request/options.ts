@@ -1,6 +1,7 @@
 import {type AskedSetup, type Feature, PERMISSIONS} from '../contract.js';
 import {invalid} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
+import {USUAL_TEARDOWN_MS, USUAL_TIMEOUT_MS} from '../time/usual.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
 import {asObject, isObject} from '../wire/shape.js';
 import type {CallRequest} from './request.js';
@@ -146,9 +147,9 @@ const DECLARED = {
     ...PER_AGENT,
   },
   mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers'},
-  timeoutMs: timeLimit('timeout', duration, 120 * MINUTE, 'the deadline of the whole call'),
+  timeoutMs: timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
   startupMs: timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
-  teardownMs: timeLimit('teardown', duration, 5000, "for ending the agent's processes"),
+  teardownMs: timeLimit('teardown', duration, USUAL_TEARDOWN_MS, "for ending the agent's processes"),
   maxTokens: {group: 'limits', flag: 'max-tokens', kind: count(1), help: 'of input and output together', ...PER_AGENT},
   maxCostUsd: {
     group: 'limits',

@@ -81,6 +81,7 @@ export class Arbiter {
     if ((type === 'spawned' || type === 'range') && !attempt.checkRun) attempt.times[type] = at;
     this.#totalMs = Math.max(this.#totalMs, at);
     if (type === 'accepted') this.#accept(fact);
+    if (type === 'moved') this.#succession.hasMovedSession = fact.resumes;
     if (type === 'checked' && this.awaitsCheck) this.#check = fact;
     this.ranges.add(fact);
   }
@@ -185,13 +186,14 @@ export class Arbiter {
   }
 
   #beginNextAttempt(isHandover: boolean): boolean {
-    if (!this.retry?.[isHandover ? 'successor' : 'again']) return false;
+    const {retry} = this;
+    if (!retry?.[isHandover ? 'successor' : 'again']) return false;
     this.#earlier.push(this.#attemptReport());
     this.#attempt = new Attempt(this.#attempt);
-    this.#succession.advance(isHandover);
+    this.#succession.advance(isHandover, retry.isFree);
     this.#check &&= 'due';
     if (!isHandover) return true;
-    this.#spending.handOver(this.#succession.agent, this.#earlier.length);
+    this.#spending.handOver(this.#succession.agent, this.transcript.shares.length - 1);
     this.transcript.sessionId = undefined;
     return true;
   }

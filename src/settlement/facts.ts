@@ -79,6 +79,9 @@ export type Ask =
 /** An agent that may make attempts, with the limits that are its own. */
 export type Candidate = Allowance & {provider: string; canResume?: boolean};
 
+/** What a call did on other machines. */
+export type Past = {text: string; usage?: Usage; tools: (Tool & {ok?: boolean})[]};
+
 /** What the call sees or does itself. */
 export type Observation =
   /** The first release had no `fallback`, not even an empty one. */
@@ -94,6 +97,8 @@ export type Observation =
   /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
   | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}
+  /** The call goes on from another machine. With `resumes`, its first attempt does so in the session from there. */
+  | ({type: 'moved'; resumes: boolean} & Past)
   /** The attempt's verdict is put aside, and the turn is open again. */
   | {type: 'retry'; backoffMs: number; isHandover?: boolean}
   /** What the next agent is started from, where that is not simply the request. */

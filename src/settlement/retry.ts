@@ -26,6 +26,12 @@ export function retryAfter(
   return hasRunTool ? undefined : {};
 }
 
+/** Vendors change their sessions' files, and an agent has many ways to fail at one that it cannot use. */
+export function mayBeOfSession({error}: Verdict): boolean {
+  const isPlain = error?.code === 'TURN_FAILED' && error.reason === undefined;
+  return isPlain || ['SESSION_NOT_FOUND', 'SESSION_BUSY', 'AGENT_EXITED', 'PROTOCOL_ERROR'].includes(error?.code ?? '');
+}
+
 function isPassing({code, reason}: OutcomeError): boolean {
   return code === 'AGENT_EXITED' || reason === 'overloaded' || (code === 'RATE_LIMITED' && reason !== 'quota');
 }

@@ -1,5 +1,5 @@
 import type {Fact, Tool} from './facts.js';
-import type {Changes, Denial, OutcomeDetails} from './outcome.js';
+import type {Changes, Denial, OutcomeDetails, Usage} from './outcome.js';
 import {type Share, totalOf} from './spending.js';
 import {excerpt, TextBuffer} from './text.js';
 
@@ -11,7 +11,7 @@ export class Transcript {
   sessionId: string | undefined;
   /** In any attempt. */
   hasRunTool: boolean;
-  /** Of each attempt, this one last. */
+  /** Of each attempt, this one last. Those on other machines count as one. */
   readonly shares: Share[];
   /** The last few, of any attempt. One that was cut off has no `ok`. */
   readonly recentTools: (Tool & {ok?: boolean})[];
@@ -21,7 +21,7 @@ export class Transcript {
   #answer: TextBuffer | undefined;
   #answerIsFinal = false;
   readonly #share: Share = {usage: undefined, hasWorked: false};
-  readonly #earlierText: TextBuffer | undefined;
+  #earlierText: TextBuffer | undefined;
   /** These are the whole call's. */
   readonly #lists: {
     changedFiles: Set<string>;
@@ -64,6 +64,12 @@ export class Transcript {
       case 'tool-end':
         Object.assign(this.openTools.get(fact.id) ?? {}, {ok: fact.ok});
         this.openTools.delete(fact.id);
+        break;
+      case 'moved':
+        this.#earlierText = new TextBuffer(fact.text);
+        this.recentTools.push(...fact.tools.map(tool => ({...tool})));
+        this.hasRunTool = fact.tools.length > 0;
+        this.shares.unshift({usage: fact.usage, hasWorked: false});
         break;
       case 'session':
         this.sessionId = fact.sessionId;
@@ -128,11 +134,15 @@ export class Transcript {
     return text.toString() === '' ? (this.#earlierText ?? text) : text;
   }
 
+  get usage(): Usage | undefined {
+    return totalOf(this.shares.flatMap(share => share.usage ?? []));
+  }
+
   get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
     const text = this.#text;
     // A provider gathers its answer up to the same limit, so that one may have been cut before it came here.
     const isCut = text.cut || (text.isFull && this.#streamed.cut);
-    const usage = totalOf(this.shares.flatMap(share => share.usage ?? []));
+    const {usage} = this;
     return {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),

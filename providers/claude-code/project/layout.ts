@@ -1,7 +1,7 @@
 import {realpath, stat} from 'node:fs/promises';
-import {homedir} from 'node:os';
 import {dirname, join, resolve} from 'node:path';
-import {IS_WINDOWS, isInside, withSlashes} from '../../paths.js';
+import {homeIn} from '../../home.js';
+import {isInside, withSlashes} from '../../paths.js';
 import {readText} from './files.js';
 
 export type Environment = Record<string, string | undefined>;
@@ -20,18 +20,14 @@ export type Layout = {
   configDir: string;
 };
 
-function homeOf(env: Environment): string {
-  return (IS_WINDOWS ? env.USERPROFILE : env.HOME) || homedir();
-}
-
 export function configDirOf(env: Environment, cwd: string): string {
-  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude'));
+  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeIn(env), '.claude'));
 }
 
 export async function layoutOf(cwd: string, env: Environment): Promise<Layout> {
   const folders = foldersDownTo(cwd);
   const [home, configDir, ...gits] = await Promise.all([
-    real(homeOf(env)),
+    real(homeIn(env)),
     real(configDirOf(env, cwd)),
     ...folders.map(folder => stat(join(folder, '.git')).catch(() => undefined)),
   ]);

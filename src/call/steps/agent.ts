@@ -86,7 +86,10 @@ async function launch(scope: Scope, recipe: Recipe, standbys: StandbyPool | unde
   const standby = await standbys?.take(recipe, invocation, owner, decided);
   if (!standby) scope.note({type: 'launch', token, resume: spec.setup.resume});
   await call.recorder?.beforeSpawn();
-  return standby ?? Agent.launch(recipe, {...invocation, token}, system, owner, decided);
+  return (
+    standby ??
+    Agent.launch(recipe, {...invocation, env: {...invocation.env, ...call.spans?.env}, token}, system, owner, decided)
+  );
 }
 
 /** Sends the prompt and the steers, runs the turn's timers, and returns with the verdict. */

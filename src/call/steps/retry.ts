@@ -1,11 +1,8 @@
 import {frozen, type Spec} from '../../request/spec.js';
 import type {CheckReport} from '../../settlement/outcome.js';
 import {backoffAfter} from '../../settlement/retry.js';
-import {handedOver} from '../handover.js';
+import {handedOver, resumed} from '../handover.js';
 import type {Step} from '../scope.js';
-
-const CONTINUE =
-  'Your last attempt at this task was cut off. See what is already done, and go on from there without repeating it. The task:';
 
 /** Runs the later steps once for each attempt. The arbiter says whether a verdict allows another, and whose. */
 export const retry: Step = async (scope, next) => {
@@ -37,11 +34,6 @@ export const retry: Step = async (scope, next) => {
     }
   }
 };
-
-function resumed(spec: Spec, resume: string | undefined): Spec {
-  if (resume === undefined) return spec;
-  return frozen({...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}});
-}
 
 /** An agent that cannot resume starts over, and so needs the task again. */
 function afterCheck(spec: Spec, {command, outputTail}: CheckReport, resume: string | undefined): Spec {

@@ -10,7 +10,7 @@ import type {Scope, Step} from '../scope.js';
  * was ready, and for one that is taken over from an earlier call as they were then. Otherwise one agent could write a hook in
  * its sandbox, and the next would run it outside.
  */
-export function trust(calls: StoredCalls | undefined): {note: Step; confirm: Step} {
+export function trust(calls: StoredCalls | undefined): Record<'note' | 'notePrepared' | 'confirm', Step> {
   let trusted: Map<Provider, Marks> | undefined;
   let lapse: string | undefined;
 
@@ -40,9 +40,12 @@ export function trust(calls: StoredCalls | undefined): {note: Step; confirm: Ste
       if (scope.spec.prepare === undefined) await scope.until(look(scope));
       await next();
     },
+    async notePrepared(scope, next) {
+      if (!trusted) await scope.until(look(scope));
+      await next();
+    },
     async confirm(scope, next) {
       const {call, spec} = scope;
-      if (!trusted) await scope.until(look(scope));
       // Under `full` there is no sandbox to leave.
       const cause = spec.setup.permissions === 'full' ? undefined : (lapse ?? (await scope.until(changeIn(scope))));
       if (scope.decided.isOpen) return;

@@ -24,6 +24,7 @@ export const worktree =
     const wish = {cwd: setup.cwd, base: spec.base, settings, earlier: call.earlier.map(({id}) => id)};
     const made = await scope.until(ledger.makeWorktree(spec.id, wish).catch(refuse));
     if (!made) return;
+    call.commit = made.base;
     for (const message of made.warnings) call.warn(message);
     const inCopy = (folder: string): string => join(made.copy, relative(made.origin, folder));
     const cwd = inCopy(setup.cwd);

@@ -1,0 +1,66 @@
+// What a call needs to go on from here on another machine.
+import {mkdir, readFile, rename, writeFile} from 'node:fs/promises';
+import {basename, dirname, resolve} from 'node:path';
+import type {Provider} from '../contract.js';
+import {isInside} from '../request/folder.js';
+import type {Past} from '../settlement/facts.js';
+import type {LocalCall} from './local-call.js';
+
+const LAST_WORDS_LENGTH = 64 * 1024;
+
+/** JSON. `data` is the agent's own file in base64, and `path` starts at its folder of sessions. */
+export type SavedSession = {id: string; path: string; data: string};
+
+export type Checkpoint = {
+  /** Who was at work. */
+  provider: string;
+  session?: SavedSession;
+  /** The worktree's first commit, and all changes since. With `hasGaps`, the worktree holds more. */
+  work?: {commit: string; patch: string; hasGaps: boolean};
+  /** Without it, this call has not begun. A session or work is then that of the call that it resumes. */
+  past?: Past;
+};
+
+/** Of a running or a settled call. Rejects if its patch cannot be taken. */
+export async function checkpointOf(call: LocalCall): Promise<Checkpoint> {
+  const {provider, log, commit, shared, task} = call;
+  const {from} = call.beginning;
+  if (from && !call.hasMovedIn) return from;
+  const {recentTools, details} = log.arbiter.transcript;
+  const past = {
+    text: details.text.slice(-LAST_WORDS_LENGTH),
+    usage: details.usage,
+    tools: structuredClone(recentTools),
+  };
+  // The session first: an agent can cope with an edit that it does not remember, but not with a lost one that it does.
+  const id = details.sessionId ?? (provider.name === from?.provider ? from.session?.id : undefined);
+  const session = id === undefined ? undefined : await readSession(provider, id).catch(() => undefined);
+  const changes = commit === undefined ? undefined : await shared.hosted?.stored.ledger.patchSoFar(task.spec.id);
+  return {
+    provider: provider.name,
+    session,
+    ...((call.hasPrompted || from?.past) && {past}),
+    ...(commit && changes && {work: {commit, ...changes}}),
+  };
+}
+
+async function readSession({sessions}: Provider, id: string): Promise<SavedSession | undefined> {
+  const path = await sessions?.find(id);
+  return sessions && path ? {id, path, data: await readFile(resolve(sessions.folder(), path), 'base64')} : undefined;
+}
+
+export async function placeSession(
+  {sessions, name}: Provider,
+  {id, path, data}: SavedSession,
+  draftName: string,
+): Promise<void> {
+  if (!sessions) throw new Error(`${name} does not say where it keeps one`);
+  const file = resolve(sessions.folder(), path);
+  if (!isInside(sessions.folder(), file) || !basename(file).includes(id))
+    throw new Error('its saved path is not that of a session');
+  await mkdir(dirname(file), {recursive: true, mode: 0o700});
+  // A new file, since the agent of an earlier attempt may still have the old one open.
+  const draft = resolve(dirname(file), draftName);
+  await writeFile(draft, data, {encoding: 'base64', mode: 0o600});
+  await rename(draft, file);
+}

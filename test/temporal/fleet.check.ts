@@ -1,0 +1,74 @@
+import {delimiter} from 'node:path';
+import {execa} from 'execa';
+import fc from 'fast-check';
+import {expect, test, vi} from 'vitest';
+import {temporalFolder} from '../../tools/fleet.js';
+import {agentsOn, PATIENCE, savesIn, withServer} from './rig.js';
+
+const temporal = withServer();
+
+test("an agent's failure and a deadline are outcomes, a refusal fails the workflow, and none is tried again", async () => {
+  const fleet = temporal.fleetOf();
+  await fleet.add();
+  const ending = async request => {
+    const handle = await fleet.start({provider: 'codex', ...request});
+    const result = await handle.result().catch(({cause}) => cause.cause ?? cause);
+    const {events} = await handle.fetchHistory();
+    return {
+      result,
+      attempt: events.find(event => event.activityTaskStartedEventAttributes)?.activityTaskStartedEventAttributes
+        .attempt,
+    };
+  };
+  expect(await ending({prompt: 'refuse'})).toMatchObject({result: {error: {code: 'TURN_FAILED'}}, attempt: 1});
+  expect(await ending({prompt: 'hold', timeoutMs: 3000})).toMatchObject({result: {kind: 'timeout'}, attempt: 1});
+  const refused = {result: {type: 'INVALID_REQUEST', nonRetryable: true}};
+  expect(await ending({prompt: 'say hi', check: 'true'})).toMatchObject({...refused, attempt: 1});
+  for (const more of [{id: 'one'}, {timeoutMs: '1m'}, {prompt: 'x'.repeat(1.6 * 2 ** 20)}])
+    expect(await ending({prompt: 'say hi', ...more})).toMatchObject({...refused, attempt: undefined});
+});
+
+test('200 calls over three workers that are killed at random: each has one outcome, with all its edits', async () => {
+  const fleet = temporal.fleetOf();
+  const machines = await Promise.all([0, 1, 2].map(() => fleet.add(3)));
+  const prompts = Array.from(
+    {length: 200},
+    (_, n) => `run echo ${n} > a\nrun sleep 0.${n % 7}\nrun echo ${n} > b\nsay ${n}`,
+  );
+  const handles = await Promise.all(
+    prompts.map(prompt => fleet.start({provider: 'codex', prompt, permissions: 'full'}, {lostAfterMs: 5000})),
+  );
+  let ended = 0;
+  const results = Promise.all(handles.map(handle => handle.result().finally(() => ended++)));
+  const victims = fc.sample(fc.nat(2), {seed: 1, numRuns: 9});
+  for (const [round, victim] of victims.entries()) {
+    await vi.waitUntil(() => ended >= round * 20 && (ended === 200 || agentsOn(machines[victim]).length > 0), PATIENCE);
+    machines[victim].worker.kill('SIGKILL');
+    machines[victim] = await fleet.add(3, machines[victim].home);
+  }
+
+  let moved = 0;
+  for (const [n, outcome] of (await results).entries()) {
+    expect(outcome).toMatchObject({ok: true, text: String(n), changes: {files: [{path: 'a'}, {path: 'b'}]}});
+    expect(outcome.patch.match(/^\+\d+$/gm)).toEqual([`+${n}`, `+${n}`]);
+    const {events} = await handles[n].fetchHistory();
+    expect(events.filter(event => event.activityTaskCompletedEventAttributes)).toHaveLength(1);
+    if (events.some(event => event.activityTaskStartedEventAttributes?.attempt > 1)) moved++;
+  }
+  console.log(`${moved} of 200 calls moved`);
+  expect(moved).toBeGreaterThan(0);
+  const texts = Object.values(savesIn(fleet)).flatMap(({outcome}) => outcome?.text ?? []);
+  expect(new Set(texts).size).toBe(200);
+  await vi.waitFor(() => expect(machines.flatMap(agentsOn)).toEqual([]), PATIENCE);
+});
+
+test('the example shows every task finish', async () => {
+  const PATH = [temporalFolder(), process.env.PATH].join(delimiter);
+  const {stdout} = await execa(process.execPath, ['examples/fleet/main.mjs'], {env: {PATH}, extendEnv: false});
+  expect(
+    stdout
+      .match(/Done\. \(begun-on-\w\.txt, ended-on-b\.txt\)/g)
+      .map(line => line[16])
+      .sort(),
+  ).toEqual(['a', 'a', 'b', 'b']);
+});
