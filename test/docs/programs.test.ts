@@ -26,7 +26,8 @@ const isComplete = ({code}: {code: string}) => /^import /m.test(code);
 function install(folder: string) {
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(resolve('.'), join(folder, 'node_modules/subagent-bridge'));
-  for (const path of ['node_modules/zod', 'node_modules/@types']) symlinkSync(resolve(path), join(folder, path));
+  for (const path of ['zod', '@types', '@temporalio', '@opentelemetry'].map(name => `node_modules/${name}`))
+    symlinkSync(resolve(path), join(folder, path));
   for (const path of ['examples', 'fixtures/recordings']) cpSync(path, join(folder, path), {recursive: true});
   cpSync('examples/provider', folder, {recursive: true});
 }
@@ -61,8 +62,8 @@ test('every ts and js block fits the types of the built package', async () => {
   await compile(['scope.d.ts', ...blocks.filter(block => !isComplete(block)).map(write)], {noImplicitAny: false});
 });
 
-// The conformance suite is slow, and test/testing runs it on the same provider.
-const programs = blocks.filter(block => isComplete(block) && !block.code.includes('conformance('));
+// The conformance suite is slow, and test/testing runs it on the same provider. test/temporal runs what needs a server.
+const programs = blocks.filter(block => isComplete(block) && !/conformance\(|\/temporal/.test(block.code));
 
 test.for(programs)('$place runs to its end, and its calls succeed', async ({code}) => {
   const {model, cwd} = await setUpModel({respond: () => ({say: ANSWER})});

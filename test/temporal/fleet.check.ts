@@ -1,8 +1,11 @@
-import {delimiter} from 'node:path';
+import {mkdirSync, symlinkSync, writeFileSync} from 'node:fs';
+import {delimiter, join, resolve} from 'node:path';
 import {execa} from 'execa';
 import fc from 'fast-check';
-import {expect, test, vi} from 'vitest';
+import {expect, onTestFinished, test, vi} from 'vitest';
 import {temporalFolder} from '../../tools/fleet.js';
+import {blocksIn} from '../docs/pages.js';
+import {setUpModel} from '../rig/real-agents.js';
 import {agentsOn, PATIENCE, savesIn, withServer} from './rig.js';
 
 const temporal = withServer();
@@ -71,4 +74,33 @@ test('the example shows every task finish', async () => {
       .map(line => line[16])
       .sort(),
   ).toEqual(['a', 'a', 'b', 'b']);
+});
+
+test("the manual's workflow and worker run as they stand", async () => {
+  const {model, cwd} = await setUpModel();
+  const {address, client} = temporal.server;
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(resolve('.'), join(cwd, 'node_modules/subagent-bridge'));
+  symlinkSync(resolve('node_modules/@temporalio'), join(cwd, 'node_modules/@temporalio'));
+  for (const {code} of blocksIn('js').filter(({place}) => place.startsWith('docs/temporal.md')))
+    writeFileSync(join(cwd, /\w+\.mjs/.exec(code)[0]), code);
+  writeFileSync(join(cwd, 'package.json'), JSON.stringify({scripts: {test: 'test -e fixed'}}));
+  const env = {
+    ...model.env,
+    PATH: [resolve('node_modules/.bin'), model.env.PATH].join(delimiter),
+    TEMPORAL_ADDRESS: address,
+  };
+  const run = execa({cwd, env: {...env, npm_config_update_notifier: 'false'}, extendEnv: false});
+  await run('sh', [
+    '-c',
+    'git init -q && git add package.json && git -c user.name=Test -c user.email= commit -qm First',
+  ]);
+  const worker = run(process.execPath, ['worker.mjs']);
+  onTestFinished(() => worker.kill() && worker);
+  const patch = await client.workflow.execute('fix', {
+    taskQueue: 'agents',
+    workflowId: 'fix',
+    args: ['RUN echo yes > fixed'],
+  });
+  expect(patch).toContain('+yes');
 });
