@@ -58,6 +58,6 @@ function print({kind, turn, text, error, process: {range, reaped}, timings}) {
   row('ending', `${kind} (${turn}) after ${Math.round(timings.totalMs)} ms`);
   row('text', JSON.stringify(text));
   if (error) row('error', `${error.code}: ${error.message}`);
-  for (const {pid, command} of reaped) row('reaped', `${command} (pid ${pid})`);
+  for (const {pid, command} of reaped.filter(({own}) => !own)) row('reaped', `${command} (pid ${pid})`);
   row('alive', range === 'empty' ? 'nothing' : range);
 }

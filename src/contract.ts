@@ -136,6 +136,9 @@ export type Inspection = {
   sandbox?: {works: boolean; problem?: string};
 };
 
+/** `idles`: it does nothing more of use. `works`: it runs something of the user's, such as a hook. `waits`: a child of it does. */
+export type AfterLeaving = 'idles' | 'works' | 'waits';
+
 /** A promise is awaited; any other value is ignored. */
 type Done = unknown;
 
@@ -156,6 +159,8 @@ export type Session = {
   probe?(): Done;
   /** A last word before stdin is closed. */
   leave?(): Done;
+  /** Asked of an agent that is still there a moment after that. It decides whether that is killed now, or gets more time. */
+  afterLeaving?(): Promise<AfterLeaving | undefined>;
   /** The agent exited before it accepted the turn. A failure reported from here takes the place of `AGENT_EXITED`. */
   explainExit?(stderr: string): Done;
   /** For `doctor`, after the handshake. It must spend no tokens. */

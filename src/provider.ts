@@ -1,4 +1,5 @@
 export type {
+  AfterLeaving,
   AgentOptions,
   ApprovalRequest,
   Channel,

@@ -1,8 +1,9 @@
-// `tsc` has compiled the library and these tools file by file. The programs are bundled, because loading their
-// dependencies one file at a time takes longer than a call does.
+// `tsc` has made the types, and compiled these tools and what they import. The library and the programs are bundled, because
+// loading them one file at a time takes longer than a call does.
 import {readdirSync, readFileSync, writeFileSync} from 'node:fs';
-import {join} from 'node:path';
-import {type BuildOptions, build} from 'esbuild';
+import {isBuiltin} from 'node:module';
+import {basename, join} from 'node:path';
+import {type BuildOptions, build, type Plugin} from 'esbuild';
 
 const shared = {
   bundle: true,
@@ -23,21 +24,52 @@ const asModule = {
   },
 } satisfies BuildOptions;
 
+// Node scans the whole file at each start. Names stay, for stack traces.
+const smaller = {minifyWhitespace: true, minifySyntax: true, lineLimit: 200} satisfies BuildOptions;
+
 // Node loads one CommonJS file faster than linked modules.
 const asScript = {
   ...shared,
   outdir: 'dist/bin',
   outExtension: {'.js': '.cjs'},
   format: 'cjs',
-  // Node scans the whole file at each start. Names stay, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
+  ...smaller,
   define: {'import.meta.url': 'bundleUrl'},
   banner: {js: "'use strict'; const bundleUrl = require('node:url').pathToFileURL(__filename).href;"},
 } satisfies BuildOptions;
 
+/** For CommonJS packages in the library, which a host may bundle again, and so cannot make a `require` of its own. */
+const importsForRequires: Plugin = {
+  name: 'imports-for-requires',
+  setup(bundler) {
+    bundler.onResolve({filter: /^[a-z_]+$/}, ({path, kind}) =>
+      kind === 'require-call' && isBuiltin(path) ? {path, namespace: 'required'} : undefined,
+    );
+    bundler.onLoad({filter: /./, namespace: 'required'}, ({path}) => ({contents: `export * from 'node:${path}';`}));
+  },
+};
+
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+/** Each entry point's source is where its types come from. */
+const entryPoints = Object.values<{types?: string; default: string}>(manifest.exports).flatMap(
+  ({types, default: file}) =>
+    types ? {in: types.replace(/^\.\/dist\/(.*)\.d\.ts$/, '$1.ts'), out: basename(file, '.js')} : [],
+);
+/** Small, and needed by every call. The other dependencies are loaded when a call needs them, from where they are installed. */
+const INLINED = ['eventemitter3', 'leven', 'p-map', 'p-timeout', 'vscode-jsonrpc'];
+const installed = Object.keys({...manifest.dependencies, ...manifest.peerDependencies});
+
 const bundles = await Promise.all([
+  build({
+    ...shared,
+    entryPoints,
+    outdir: 'dist/lib',
+    format: 'esm',
+    splitting: true,
+    external: installed.filter(name => !INLINED.includes(name)),
+    plugins: [importsForRequires],
+    ...smaller,
+  }),
   build({
     ...asModule,
     entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'],
@@ -69,4 +101,4 @@ const licences = [...bundled].sort().map(folder => {
   const file = readdirSync(folder).find(entry => /^licen[cs]e/i.test(entry));
   return `## ${name} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
 });
-writeFileSync('dist/bin/LICENSES.md', `# Packages bundled in this folder\n\n${licences.join('\n')}`);
+writeFileSync('dist/bin/LICENSES.md', `# Packages bundled in dist/bin and dist/lib\n\n${licences.join('\n')}`);

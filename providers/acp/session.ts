@@ -1,3 +1,4 @@
+import type {AfterLeaving} from '../../src/provider.js';
 import {
   AgentRefusal,
   asObject,
@@ -10,6 +11,7 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {variablesOf} from '../home.js';
 import type {Dialect} from './agents/dialect.js';
 import {dialectOf} from './agents/index.js';
 import {AUTH_REQUIRED, failureOf, METHOD_NOT_FOUND, Unsupported} from './failures.js';
@@ -37,6 +39,7 @@ import {Turn} from './turn.js';
 export class AcpSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
+  readonly #environment: Environment;
   readonly #login: KeyLogin;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
@@ -49,6 +52,7 @@ export class AcpSession implements Session {
   constructor(channel: Channel, setup: Setup, environment: Environment) {
     this.#channel = channel;
     this.#setup = setup;
+    this.#environment = environment;
     this.#notices = new Notices(channel);
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notified(method, params),
@@ -119,6 +123,10 @@ export class AcpSession implements Session {
     // A recording from a release that did not wait for later work has no probe.
     this.probe();
     if (this.#sessionId && offers(this.#greeting, 'close')) this.#request('session/close', {}).catch(() => undefined);
+  }
+
+  async afterLeaving(): Promise<AfterLeaving | undefined> {
+    return this.#dialect.afterLeaving?.(variablesOf(this.#environment), this.#setup.cwd);
   }
 
   /** Some agents open a session without a login, so an open session does not prove one. */

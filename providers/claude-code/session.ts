@@ -1,3 +1,4 @@
+import type {AfterLeaving} from '../../src/provider.js';
 import {asObject, type Channel, type Frame, type Inspection, type Session, type Setup} from '../../src/provider.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
@@ -30,6 +31,7 @@ export class ClaudeSession implements Session {
   #trial: SandboxTrial | undefined;
   #greeting: Greeting = {};
   #isStandby = false;
+  #ending: Promise<unknown> | undefined;
 
   constructor(channel: Channel, setup: Setup, env: Environment) {
     this.#channel = channel;
@@ -90,7 +92,13 @@ export class ClaudeSession implements Session {
 
   /** The end of stdin alone leaves its tools running. */
   leave(): void {
-    void this.#control.attempt('end_session');
+    this.#ending = this.#control.attempt('end_session');
+  }
+
+  /** Once it has agreed to end, only the user's SessionEnd hooks keep it, which it gives 1.5 s. */
+  async afterLeaving(): Promise<AfterLeaving | undefined> {
+    const {permissions, trust} = this.#setup;
+    return (permissions === 'full' || trust) && (await this.#ending) ? 'works' : undefined;
   }
 
   explainExit(stderr: string): void {

@@ -8,11 +8,12 @@ import {
   type JsonRpc,
   type Setup,
 } from '../../src/provider.js';
+import {configFoldersOf} from '../codex-home.js';
 import {addDir} from '../grants.js';
 import {IS_WINDOWS, isInside} from '../paths.js';
 import type {Failure} from './failures.js';
 import {hookStatesFor} from './trust.js';
-import {configFoldersOf, type Opening, readUserProfile} from './user-profile.js';
+import {type Opening, readUserProfile} from './user-profile.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
 

@@ -1,16 +1,14 @@
 import {readdir} from 'node:fs/promises';
 import {join} from 'node:path';
 import type {AgentOptions, Provider} from '../../src/provider.js';
-import {homeIn, variablesOf} from '../home.js';
+import {codexHomeIn} from '../codex-home.js';
+import {variablesOf} from '../home.js';
 
 const FOLDERS_DEEP = 3;
 
 /** Each is `sessions/<year>/<month>/<day>/rollout-<time>-<id>.jsonl`. */
 export function savedSessions(options: AgentOptions): Provider['sessions'] {
-  const folder = (): string => {
-    const env = variablesOf(options);
-    return join(env.CODEX_HOME || join(homeIn(env), '.codex'), 'sessions');
-  };
+  const folder = (): string => join(codexHomeIn(variablesOf(options)), 'sessions');
   /** The newest day first, where a running session nearly always is. */
   async function find(id: string, below = '', depth = 0): Promise<string | undefined> {
     const names = (await readdir(join(folder(), below)).catch(() => [])).sort().reverse();

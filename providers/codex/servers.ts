@@ -1,7 +1,8 @@
 import {asString, type Channel, type Frame, type McpServer, type Setup} from '../../src/provider.js';
+import {configFoldersOf} from '../codex-home.js';
 import {quoted} from '../sandbox.js';
 import type {Failure} from './failures.js';
-import {configFoldersOf, readServerNames} from './user-profile.js';
+import {readServerNames} from './user-profile.js';
 
 /** The MCP servers of a thread: those of the request, and the user's own. */
 export class Servers {

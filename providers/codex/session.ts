@@ -1,4 +1,5 @@
 import {
+  type AfterLeaving,
   asObject,
   asString,
   type Channel,
@@ -10,6 +11,7 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {codexAfterLeaving} from '../codex-home.js';
 import {Approvals} from './approvals.js';
 import {type Failure, resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
@@ -30,6 +32,7 @@ export class CodexSession implements Session {
   readonly #servers: Servers;
   readonly #approvals: Approvals;
   #version: string | undefined;
+  #home = '';
   #hasAppServer = true;
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
@@ -55,13 +58,14 @@ export class CodexSession implements Session {
     const hello = {clientInfo: CLIENT_INFO, capabilities: {experimentalApi: true}};
     const {userAgent, codexHome} = await this.#rpc.request('initialize', hello);
     this.#version = versionOf(userAgent);
+    this.#home = asString(codexHome);
     this.#rpc.notify('initialized');
     const refusal =
       refusalOf(this.#version, this.#setup.permissions) ?? refusalOfPaths(this.#setup) ?? this.#servers.refusal;
     if (refusal) this.#fail(refusal);
-    const ceiling = await ceilingFor(this.#setup, asString(codexHome), this.#rpc, this.#channel);
+    const ceiling = await ceilingFor(this.#setup, this.#home, this.#rpc, this.#channel);
     const isOld = isSupported(this.#version) === false;
-    const servers = await this.#servers.configure(asString(codexHome));
+    const servers = await this.#servers.configure(this.#home);
     const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...servers}};
     const thread = await openThread(this.#rpc, this.#setup, params, isOld).catch(error => this.#explain(error, isOld));
     this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread);
@@ -88,6 +92,10 @@ export class CodexSession implements Session {
 
   async probe(): Promise<void> {
     await this.#turns?.probe();
+  }
+
+  afterLeaving(): Promise<AfterLeaving | undefined> {
+    return codexAfterLeaving(this.#home, this.#setup.cwd);
   }
 
   explainExit(stderr: string): void {

@@ -1,23 +1,15 @@
 // Codex would tell its settings (`config/read`), but that reply holds MCP servers' secrets, and every frame is recorded.
-import {readFile, stat} from 'node:fs/promises';
 import {homedir} from 'node:os';
 import {isAbsolute, join} from 'node:path';
 import {asObject, asString, type Frame} from '../../src/provider.js';
-import {foldersUpFrom, IS_WINDOWS} from '../paths.js';
+import {readSettings} from '../codex-home.js';
 
 /** What one file opens to the sandbox. */
 export type Opening = {file: string; network: boolean; folders: string[]};
 /** `filesystem`: the entries of a profile that deny a path. `unread`: the files that may hold more. */
 export type UserProfile = {filesystem: Frame; unread: string[]; openings?: Opening[]};
 
-const OF_THE_SYSTEM = IS_WINDOWS ? join(process.env.ProgramData ?? 'C:\\ProgramData', 'OpenAI', 'Codex') : '/etc/codex';
 const DENIALS: unknown[] = ['deny', 'none'];
-
-/** Where Codex may find settings, the user's own first. */
-export function configFoldersOf(codexHome: string, cwd: string): string[] {
-  const ofProject = foldersUpFrom(cwd).map(folder => join(folder, '.codex'));
-  return codexHome ? [...new Set([codexHome, OF_THE_SYSTEM, ...ofProject])] : [];
-}
 
 export async function readServerNames(folders: string[]): Promise<{names: string[]}> {
   const reads = folders.map(folder => readConfig(join(folder, 'config.toml'), /mcp_servers/).catch(() => undefined));
@@ -69,11 +61,7 @@ function addDenials(filesystem: Frame, entries: Frame): void {
 
 /** The parser is slow to load, so a file that cannot concern us counts as empty. */
 async function readConfig(file: string, concerns: RegExp): Promise<Frame> {
-  const found = await stat(file).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error;
-  });
-  // A read of a named pipe might never end.
-  const text = found?.isFile() ? await readFile(file, 'utf8') : '';
+  const text = await readSettings(file);
   if (!concerns.test(text)) return {};
   const {parse} = await import('smol-toml');
   return parse(text, {integersAsBigInt: 'asNeeded'});

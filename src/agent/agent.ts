@@ -9,6 +9,7 @@ import type {Budget} from '../time/budget.js';
 import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
+import {CUT_SHORT, Parting} from './parting.js';
 import {ProviderSession} from './provider-session.js';
 import {revealed} from './reveal.js';
 
@@ -78,20 +79,17 @@ export class Agent {
 
   async end(budget: Budget): Promise<void> {
     const {session} = this;
-    const {exit, stdin} = this.child;
+    const {exit} = this.child;
     const interrupt = (): Promise<unknown> => {
       const refused = session.ask({action: 'interrupt'}).then(asked => (asked ? exit.opened : undefined));
       return Promise.race([session.over.opened, exit.opened, refused]);
     };
-    const closeStdin = (): Promise<unknown> => {
-      void session.ask({action: 'leave'});
-      stdin.end();
-      return exit.opened;
-    };
+    const parting = new Parting(this.child, session, this.#clock);
     const polite: PoliteStep[] = [];
     if (!this.#isGone && session.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
-    if (!exit.isOpen) polite.push({step: 'close-stdin', run: closeStdin});
+    if (!exit.isOpen) polite.push(parting);
     await this.child.end(budget, polite, () => this.catchUp());
+    if (parting.wasCutShort) this.#owner.note({type: 'caveat', message: CUT_SHORT});
     this.#reader.stop();
   }
 

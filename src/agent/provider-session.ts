@@ -1,5 +1,5 @@
 import {createHash} from 'node:crypto';
-import type {ApprovalRequest, Channel, Grounds, Provider, Session, Setup} from '../contract.js';
+import type {AfterLeaving, ApprovalRequest, Channel, Grounds, Provider, Session, Setup} from '../contract.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
 import {Latch} from '../time/clock.js';
@@ -77,6 +77,15 @@ export class ProviderSession {
       if (ask.action === 'handshake' || ask.action === 'start') this.#fail(error);
       if (ask.action === 'steer') this.#report({type: 'warning', message: `A steer was refused: ${messageOf(error)}`});
       return false;
+    }
+  }
+
+  /** Never rejects. It is no fact, since it changes only how long a teardown takes. */
+  async afterLeaving(): Promise<AfterLeaving | undefined> {
+    try {
+      return await this.#session?.afterLeaving?.();
+    } catch {
+      return undefined;
     }
   }
 

@@ -6,7 +6,8 @@ import {excerpt} from '../settlement/text.js';
 
 const MAX_REAPED_SHOWN = 5;
 
-export function remarksOn({id, warnings, denials, error, changes, process: {reaped}}: Outcome): string[] {
+export function remarksOn({id, warnings, denials, error, changes, process}: Outcome): string[] {
+  const reaped = process.reaped.filter(({own}) => !own);
   const more = reaped.length - MAX_REAPED_SHOWN;
   return [
     ...warnings.map(warning => `warning: ${warning}`),

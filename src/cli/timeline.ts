@@ -78,7 +78,7 @@ function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] |
       return `exited with ${fact.signal ?? `code ${fact.code}`}`;
     case 'range':
       return [
-        ...fact.reaped.map(({pid, command}) => `reaped ${pid}: ${excerpt(command)}`),
+        ...fact.reaped.map(({pid, command, own}) => `${own ? 'dismissed' : 'reaped'} ${pid}: ${excerpt(command)}`),
         ...fact.survivors.map(({pid, command, why}) => `survivor ${pid}: ${excerpt(command)} (${why})`),
         `range: ${fact.range}${fact.doubt ? ` (${fact.doubt})` : ''}`,
       ];

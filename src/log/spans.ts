@@ -161,7 +161,7 @@ function endingOf({
     'subagent_bridge.turn': turn,
     'subagent_bridge.error.reason': error?.reason,
     'subagent_bridge.range': process.range,
-    'subagent_bridge.reaped': process.reaped.length,
+    'subagent_bridge.strays': process.reaped.filter(({own}) => !own).length,
     'subagent_bridge.changed_files': changes?.files.length,
     'subagent_bridge.denials': denials.length,
     'subagent_bridge.warnings': warnings.length,

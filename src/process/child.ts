@@ -1,7 +1,7 @@
 import type {Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import type {Untimed} from '../settlement/facts.js';
+import type {Identity, Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
 import {type PoliteStep, tearDown, warningOfSuspects} from './ladder.js';
@@ -22,6 +22,8 @@ export class Child {
   readonly stderrEnd: Promise<void>;
   readonly #stderr: Readable;
   readonly pid: number;
+  /** Of an agent, on the table's clock. What began before, such as an MCP server, is the agent's own. */
+  turnBegan: number | undefined;
   readonly #system: System;
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
@@ -121,7 +123,8 @@ export class Child {
       range: this.range,
       budget,
       polite,
-      signalRoot: signal => this.#signalGroup(signal),
+      signalRoot: signal => this.signalGroup(signal),
+      isOwn: member => this.#isOwn(member),
       onStep: step => this.#note({type: 'teardown', step}),
     });
     for (const warning of await warningOfSuspects(this.range, budget)) this.#note(warning);
@@ -134,12 +137,17 @@ export class Child {
     this.#note({type: 'stderr', tail: this.tail});
     // A slow table may not have shown the root before the signal that needs no table ended it.
     const isUnlisted = this.#wasSignalled && this.exit.isOpen && !finding.reaped.some(({pid}) => pid === this.pid);
-    if (isUnlisted) finding.reaped.unshift({pid: this.pid, command: this.#program});
+    if (isUnlisted)
+      finding.reaped.unshift({pid: this.pid, command: this.#program, ...(this.turnBegan !== undefined && {own: true})});
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
 
+  #isOwn({pid, startedAt}: Identity): boolean {
+    return this.turnBegan !== undefined && (pid === this.pid || startedAt < this.turnBegan);
+  }
+
   /** Until its exit is collected, the root's pid and the group of that name can belong to nobody else. */
-  #signalGroup(signal: NodeJS.Signals): void {
+  signalGroup(signal: NodeJS.Signals): void {
     if (this.exit.isOpen) return;
     try {
       this.#system.platform.table.signal(-this.pid, signal);

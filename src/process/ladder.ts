@@ -1,4 +1,4 @@
-import type {RangeFinding, TeardownStep, Untimed} from '../settlement/facts.js';
+import type {Identity, RangeFinding, TeardownStep, Untimed} from '../settlement/facts.js';
 import {excerpt} from '../settlement/text.js';
 import {afterTicks, type Budget, shareOf, withinTicks} from '../time/budget.js';
 import {type Clock, Latch, within} from '../time/clock.js';
@@ -12,8 +12,16 @@ const LAST_TICKS = 32;
 
 const UNSEEN: ScanResult = {members: [], doubt: 'reading the process table took too long'};
 
-/** A step that asks the root to go. `run` resolves when it has worked. */
-export type PoliteStep = {step: TeardownStep; run(): Promise<unknown>};
+/** A step that asks the root to go. */
+export type PoliteStep = {
+  step: TeardownStep;
+  /** Resolves when it has worked. */
+  run(): Promise<unknown>;
+  /** Read when its share of the budget is used up. It may then have that of SIGTERM too. */
+  readonly isWorthMoreTime?: boolean;
+  /** Called when its time is over, whether or not it has worked. */
+  end?(): void;
+};
 
 export type Teardown = {
   range: Range;
@@ -22,6 +30,8 @@ export type Teardown = {
   /** Signals the root while it is still this process's child, which needs no process table. */
   signalRoot?(signal: NodeJS.Signals): void;
   onStep?(step: TeardownStep): void;
+  /** Whether a member is the agent or one of its servers. */
+  isOwn?(member: Identity): boolean;
 };
 
 /** Ends a range inside one budget. Each step stops the moment it has worked. Never rejects. */
@@ -65,10 +75,13 @@ class Ladder {
     // Ancestry can be seen only while the parents live. Where orphans are found anyway, the look need not delay them.
     const glance = polite.length > 0 ? range.look() : undefined;
     if (glance && !range.findsOrphans) await within(this.#clock, shareOf(budget, 'glance'), glance);
-    for (const {step, run} of polite) {
-      onStep?.(step);
+    for (const each of polite) {
+      onStep?.(each.step);
       // A step that fails has not worked, and the next one follows.
-      await within(this.#clock, this.#stepEnd() - this.#clock.now(), run()).catch(() => {});
+      const running = each.run().catch(() => {});
+      await within(this.#clock, this.#stepEnd() - this.#clock.now(), running);
+      if (each.isWorthMoreTime) await within(this.#clock, this.#lastPoliteMoment - this.#clock.now(), running);
+      each.end?.();
     }
     await this.#sweep('sigterm', 'SIGTERM', this.#stepEnd());
     if (!this.#isEmpty) await this.#sweep('sigkill', 'SIGKILL', budget.from + budget.ms, LAST_TICKS);
@@ -81,7 +94,12 @@ class Ladder {
 
   #stepEnd(): number {
     const {budget} = this.#teardown;
-    return Math.min(this.#clock.now() + shareOf(budget, 'rung'), budget.from + shareOf(budget, 'beforeKill'));
+    return Math.min(this.#clock.now() + shareOf(budget, 'rung'), this.#lastPoliteMoment);
+  }
+
+  get #lastPoliteMoment(): number {
+    const {budget} = this.#teardown;
+    return budget.from + shareOf(budget, 'beforeKill');
   }
 
   /** Signals each member once, newcomers too, until the range is empty, or both the time and the ticks are up. */
@@ -132,7 +150,7 @@ class Ladder {
     const left = new Set(members.map(keyOf));
     const reaped = [...this.#signalled.values()]
       .filter(member => member.result === 'sent' && !left.has(keyOf(member)) && !this.#teardown.range.holds(member))
-      .map(({pid, command}) => ({pid, command}));
+      .map(member => ({pid: member.pid, command: member.command, ...(this.#teardown.isOwn?.(member) && {own: true})}));
     const range = survivors.length > 0 ? 'survivors' : this.#isEmpty ? 'empty' : 'unobservable';
     const {evidence, known} = this.#teardown.range;
     const unconfirmed = range !== 'empty' && {left: known.members};

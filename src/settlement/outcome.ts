@@ -51,8 +51,9 @@ export type Verdict =
 export type Usage = {inputTokens: number; outputTokens: number; cachedTokens?: number; costUsd?: number};
 
 export type Exit = {code: number | null; signal: string | null};
-export type Reaped = {pid: number; command: string};
-export type Survivor = Reaped & {why: string};
+/** `own`: the agent itself, or what it ran before its turn, such as an MCP server. Any other is a stray. */
+export type Reaped = {pid: number; command: string; own?: boolean};
+export type Survivor = {pid: number; command: string; why: string};
 /** `grant` has the flags of `run` that would have allowed it. None does if the agent's own rules or hooks refused. */
 export type Denial = {tool: string; detail: string; grant?: string};
 export type RangeState = 'empty' | 'survivors' | 'unobservable';

@@ -51,7 +51,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [SCOPE, 'a release that never ends'],
     },
     'a polite step takes the whole budget': {
-      edit: ['process/ladder.ts', 'this.#stepEnd() - this.#clock.now(), run()', 'budget.ms, run()'],
+      edit: ['process/ladder.ts', 'this.#stepEnd() - this.#clock.now(), running', 'budget.ms, running'],
       test: ['test/process/ladder.test.ts', 'when every step before it is ignored'],
     },
     'a hung process table is waited for': {

@@ -1,4 +1,5 @@
 import {asObject, asString} from '../../../src/provider.js';
+import {codexAfterLeaving, codexHomeIn} from '../../codex-home.js';
 import {causeOf, type Failure} from '../failures.js';
 import type {Update} from '../protocol.js';
 import type {Dialect, Listener, TurnParts} from './dialect.js';
@@ -11,6 +12,8 @@ export const codexAcp: Dialect = {
   countsEachPrompt: true,
   givesNoCost: true,
   savesLogin: true,
+  // It passes the end of its input on to Codex, and never leaves by itself.
+  afterLeaving: async (env, cwd) => ((await codexAfterLeaving(codexHomeIn(env), cwd)) === 'idles' ? 'idles' : 'waits'),
   listen: parts => new Thread(parts, true),
 };
 

@@ -1,4 +1,4 @@
-import type {Channel, Frame, Setup} from '../../../src/provider.js';
+import type {AfterLeaving, Channel, Frame, Setup} from '../../../src/provider.js';
 import type {Answer} from '../answer.js';
 import type {Failure} from '../failures.js';
 import type {LaterWork} from '../later-work.js';
@@ -43,5 +43,6 @@ export type Dialect = {
   takesNotes?(call: ToolCall): boolean;
   /** Sent as `_meta` on opening a session. */
   sessionMeta?: Frame;
+  afterLeaving?(env: Record<string, string | undefined>, cwd: string): Promise<AfterLeaving | undefined>;
   listen?(parts: TurnParts): Listener;
 };

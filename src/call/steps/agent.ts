@@ -134,6 +134,7 @@ async function runTurn(scope: Scope, agent: Agent): Promise<void> {
   if (isReady) await call.recorder?.beforePrompt();
   if (isReady && !decided.isOpen) {
     call.hasPrompted = true;
+    agent.child.turnBegan = call.system.platform.table.now();
     void session.ask({action: 'start', text: spec.prompt});
   }
   await decided.opened;
