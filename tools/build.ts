@@ -94,6 +94,9 @@ process.exitCode = await modules.createRequire(import.meta.url)('./command.cjs')
 `;
 writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
 
+// For the test of what an import loads. It is not published.
+writeFileSync('dist/lib.meta.json', JSON.stringify(bundles[0].metafile.outputs));
+
 const inputs = bundles.flatMap(({metafile}) => Object.keys(metafile.inputs));
 const bundled = new Set(inputs.flatMap(path => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []));
 const licences = [...bundled].sort().map(folder => {

@@ -1,5 +1,5 @@
-import type {AfterLeaving} from '../../src/provider.js';
 import {
+  type AfterLeaving,
   AgentRefusal,
   asObject,
   asString,

@@ -1,5 +1,12 @@
-import type {AfterLeaving} from '../../src/provider.js';
-import {asObject, type Channel, type Frame, type Inspection, type Session, type Setup} from '../../src/provider.js';
+import {
+  type AfterLeaving,
+  asObject,
+  type Channel,
+  type Frame,
+  type Inspection,
+  type Session,
+  type Setup,
+} from '../../src/provider.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
 import {Approvals} from './approvals.js';

@@ -77,7 +77,7 @@ test('two copies of the package in one process both store their outcomes', async
 test.each(['esm', 'cjs'])('a host that is bundled as %s is told to leave the package external', async format => {
   const {node, home} = site();
   const contents = `
-    import {createBridge} from './dist/src/index.js';
+    import {createBridge} from './dist/lib/index.js';
     import {echo, saying} from './fixtures/stress/echo.mjs';
     const bridge = createBridge({providers: [echo]});
     const requests = [{}, {id: 'one'}, {schema: {type: 'number'}}].map(more => bridge.run({...saying('1'), ...more}));

@@ -134,8 +134,7 @@ test('a check of two lines does not pass by its first', async context => {
   });
 });
 
-test('a rule of allow approves only what every shell reads alike', async () => {
-  const {judge} = await import(new URL('../../node_modules/subagent-bridge/dist/src/agent/allow.js', import.meta.url));
+test('a rule of allow approves only what every shell reads alike', async context => {
   const commands = [
     'git log -n 1 "a b"',
     'git log \\;calc',
@@ -143,9 +142,21 @@ test('a rule of allow approves only what every shell reads alike', async () => {
     'git log "%X%"',
     "git log 'a’; calc; ‘'",
   ];
-  const verdicts = await Promise.all(commands.map(command => judge({command}, {allow: ['git log']})));
-  assert.deepEqual(
-    verdicts.map(({isAllowed}) => isAllowed),
-    [true, false, false, false, false],
-  );
+  const asker = {
+    name: 'asker',
+    supports: ['allow'],
+    command: () => ({bin: process.execPath, args: ['-e', 'process.stdin.resume()']}),
+    connect: ({approve, report}) => ({
+      receive() {},
+      async start() {
+        const ask = command => approve({tool: 'shell', kind: 'shell', detail: command}, {command});
+        report({type: 'started'});
+        report({type: 'text', text: String(await Promise.all(commands.map(ask)))});
+        report({type: 'completed'});
+      },
+    }),
+  };
+  const {bridge, request} = site(context);
+  const asking = request({}, {provider: 'asker', permissions: 'workspace-write', allow: ['git log']});
+  matches(await bridge({}, {providers: [asker]}).run(asking), {text: 'true,false,false,false,false'});
 });

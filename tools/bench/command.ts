@@ -5,6 +5,7 @@ import {mkdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {promisify} from 'node:util';
 import {startScriptedModel} from '../../src/testing/index.js';
+import {liveIn} from '../lived-in.js';
 import {acpx, node22} from '../other-versions.js';
 import {CLI, codexAcp, codexBin} from '../programs.js';
 import {compare, printTarget} from './rig/interleave.js';
@@ -15,6 +16,7 @@ const cwd = join(model.home, 'project');
 mkdirSync(cwd);
 const env = {...model.env, CODEX_PATH: codexBin};
 const prompt = 'SAY pong';
+const rounds = Number(process.argv[2] ?? 12);
 
 function script(...args: string[]): () => Promise<void> {
   return async () => {
@@ -34,10 +36,15 @@ try {
     'run acp': script(CLI, 'run', 'acp', prompt, '--bin', node, '--arg', codexAcp),
     acpx: script(acpx(), '--agent', adapter, '--format', 'quiet', 'exec', prompt),
   };
-  const medians = await compare(contenders, Number(process.argv[2] ?? 12));
+  const medians = await compare(contenders, rounds);
   printTarget('run codex / bare script', medians['run codex'] / medians['bare script'], {atMost: 1.5});
   printTarget('run codex / acpx', medians['run codex'] / medians.acpx, {below: 1});
   printTarget('run acp / acpx', medians['run acp'] / medians.acpx, {below: 1});
+
+  console.log('\nIn a lived-in home');
+  await liveIn(model, ['SessionStart']);
+  const livedIn = await compare({'run acp': contenders['run acp'], acpx: contenders.acpx}, rounds);
+  printTarget('run acp / acpx', livedIn['run acp'] / livedIn.acpx, {below: 1});
 } finally {
   await model.close();
 }

@@ -18,13 +18,15 @@ type Race = {
   /** Ample for the agent to start. */
   warmUpMs: number;
   rounds: number;
+  /** The most that a call on a standby may take, as a share of the SDK's. */
+  standbyShare: number;
   extraEnv?: Record<string, string>;
 };
 
 /**
  * One whole call of one agent: cold, on a standby, through the vendor's SDK and through a bare client.
  */
-export async function race({provider, bin, sdk, bare, warmUpMs, rounds, extraEnv}: Race): Promise<void> {
+export async function race({provider, bin, sdk, bare, warmUpMs, rounds, standbyShare, extraEnv}: Race): Promise<void> {
   const model = await startScriptedModel();
   const task = {bin, cwd: join(model.home, 'project'), env: {...model.env, ...extraEnv}, prompt: 'SAY pong'};
   mkdirSync(task.cwd);
@@ -59,8 +61,8 @@ export async function race({provider, bin, sdk, bare, warmUpMs, rounds, extraEnv
     const medians = await compare(contenders, rounds, name => name === 'standby' && sleep(warmUpMs));
     printTarget('cold / bare client', medians.cold / medians['bare client'], {atMost: 1.1});
     printTarget('cold, new bridge / bare client', medians['cold, new bridge'] / medians['bare client'], {atMost: 1.1});
-    printTarget('cold / SDK', medians.cold / medians.SDK, {below: 1});
-    printTarget('standby / SDK', medians.standby / medians.SDK, {atMost: 0.5});
+    printTarget('cold / SDK', medians.cold / medians.SDK, {atMost: 1});
+    printTarget('standby / SDK', medians.standby / medians.SDK, {atMost: standbyShare});
   } finally {
     await Promise.all(bridges.map(bridge => bridge.close()));
     await model.close();
