@@ -4,7 +4,7 @@ import {type Clock, onceASecond} from '../time/clock.js';
 import {gatherWrites} from '../time/gather.js';
 import type {KnownRange} from './range.js';
 
-export const WARD = 'SUBAGENT_BRIDGE_WARD_';
+export const GUARDED_PREFIX = 'SUBAGENT_BRIDGE_WARD_';
 /** Calls that follow each other share one guardian. */
 const LINGER_MS = 30_000;
 
@@ -12,7 +12,7 @@ const LINGER_MS = 30_000;
 export type Guarded = (KnownRange & {teardownMs: number}) | {token: string; stateDir: string};
 
 /** What a dead host has left to its guardian. It died at `since`, on the clock of the process that asks. */
-export type Legacy = {guarded: Guarded[]; since: number};
+export type LeftBehind = {guarded: Guarded[]; since: number};
 
 /**
  * A process that outlives the host, and cleans up after it. It blocks on a pipe that only the host holds open. Each line on
@@ -61,7 +61,7 @@ export class Guardian {
 
   #tell(token: string): void {
     const guarded = this.#guarded.get(token);
-    this.#pipe?.write(`${this.#guarded.size} ${WARD}${token} ${guarded ? JSON.stringify(guarded) : ''}\n`);
+    this.#pipe?.write(`${this.#guarded.size} ${GUARDED_PREFIX}${token} ${guarded ? JSON.stringify(guarded) : ''}\n`);
   }
 
   #replace(): void {

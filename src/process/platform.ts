@@ -1,7 +1,7 @@
 import type {Server, Socket} from 'node:net';
 import type {Readable, Writable} from 'node:stream';
 import type {ReadStream} from 'node:tty';
-import type {Guardian, Legacy} from './guardian.js';
+import type {Guardian, LeftBehind} from './guardian.js';
 import type {KnownRange, Range} from './range.js';
 import type {Processes} from './table.js';
 
@@ -38,7 +38,7 @@ export type Platform = {
   table: Processes;
   guardian: Guardian;
   /** For the program that a guardian runs. Resolves once the host is gone. */
-  leftToGuardian(): Promise<Legacy>;
+  leftToGuardian(): Promise<LeftBehind>;
   /** The first is the one to record. Any other is this place as earlier releases recorded it. */
   places(): [Place, ...Place[]];
   /** How many bridges this process runs inside. */

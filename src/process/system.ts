@@ -20,14 +20,15 @@ export type System = {
   timeSlice: Record<'admit' | 'spawn' | 'teardown' | 'record' | 'check', () => Promise<void>>;
 };
 
-/** What tests replace. */
-export type SystemParts = {clock?: Clock; random?: Randomness; table?: ProcessTable};
+/** What tests and the simulation replace. */
+export type SystemParts = {clock?: Clock; random?: Randomness; table?: ProcessTable; platform?: Platform};
 
 const FRACTIONS = 2 ** 47;
 const systemRandomness: Randomness = {fraction: () => randomInt(FRACTIONS) / FRACTIONS, uuid: randomUUID};
 
-export function createSystem({clock = systemClock, random = systemRandomness, table}: SystemParts = {}): System {
-  const platform = process.platform === 'win32' ? windowsPlatform(clock) : posixPlatform(clock, table);
+export function createSystem(parts: SystemParts = {}): System {
+  const {clock = systemClock, random = systemRandomness, table} = parts;
+  const {platform = process.platform === 'win32' ? windowsPlatform(clock) : posixPlatform(clock, table)} = parts;
   return {
     clock,
     random,

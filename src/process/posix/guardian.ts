@@ -1,6 +1,6 @@
 import type {Socket} from 'node:net';
 import {ownProgram} from '../../own-files.js';
-import {type Guarded, type Legacy, WARD} from '../guardian.js';
+import {GUARDED_PREFIX, type Guarded, type LeftBehind} from '../guardian.js';
 import type {Marker} from './marker.js';
 import {FROM_INPUT, RUNTIME, startOutside} from './outside.js';
 
@@ -29,7 +29,7 @@ export function startGuardian(marker: Marker): Socket {
 }
 
 /** The shell started this process when the host died. */
-export async function leftToGuardian(): Promise<Legacy> {
-  const entries = Object.entries(process.env).filter(([name]) => name.startsWith(WARD));
+export async function leftToGuardian(): Promise<LeftBehind> {
+  const entries = Object.entries(process.env).filter(([name]) => name.startsWith(GUARDED_PREFIX));
   return {guarded: entries.map(([, guarded]) => JSON.parse(guarded as string) as Guarded), since: 0};
 }

@@ -6,7 +6,7 @@ import {parse} from 'node:path';
 import {createInterface} from 'node:readline';
 import {ownProgram} from '../../own-files.js';
 import type {Clock} from '../../time/clock.js';
-import type {Guarded, Legacy} from '../guardian.js';
+import type {Guarded, LeftBehind} from '../guardian.js';
 import {DEPTH, MARKER} from '../marks.js';
 import {detachedBy, PLAIN} from '../own-programs.js';
 import type {Detached, Environment, Pipes} from '../platform.js';
@@ -77,7 +77,7 @@ export class Outside {
 }
 
 /** Reads what the host tells its guardian, until the host is gone. */
-export async function leftToGuardian(clock: Clock): Promise<Legacy> {
+export async function leftToGuardian(clock: Clock): Promise<LeftBehind> {
   const guarded = new Map<string, Guarded>();
   for await (const line of createInterface({input: process.stdin})) {
     const [, name = '', json] = /^\d+ (\S+) (.*)$/s.exec(line) ?? [];

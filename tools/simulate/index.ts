@@ -1,0 +1,68 @@
+// `npm run simulate -- [--calls N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+import {execFile} from 'node:child_process';
+import {availableParallelism} from 'node:os';
+import {parseArgs, promisify} from 'node:util';
+import {findingsOf, outcomeOf} from './checks.js';
+import {simulate, type Tally, worldsOf} from './run.js';
+
+const MOST_FINDINGS = 20;
+
+const {values} = parseArgs({
+  options: {
+    calls: {type: 'string', default: '20000'},
+    seed: {type: 'string', default: '1'},
+    parallel: {type: 'string', default: String(availableParallelism())},
+    world: {type: 'string'},
+    /** Which of the parallel processes this is. */
+    part: {type: 'string'},
+  },
+});
+
+function whole(flag: keyof typeof values, least: number): number {
+  const value = Number(values[flag]);
+  if (Number.isInteger(value) && value >= least) return value;
+  console.error(`Give --${flag} as a whole number, at least ${least}.`);
+  process.exit(2);
+}
+
+const {seed} = values;
+const [calls, parallel] = [whole('calls', 1), whole('parallel', 1)];
+
+async function showWorld(number: number): Promise<boolean> {
+  const [, world] = (await worldsOf(seed, [number]).next()).value;
+  console.log(JSON.stringify({...world.plan, calls: undefined}));
+  for (const caller of world.callers) {
+    const {plan, id, seen} = caller;
+    console.log(`\n${JSON.stringify(plan)}`);
+    for (const [at, of, {at: _own, ...fact}] of world.facts)
+      if (of === id) console.log(`  ${at} ${JSON.stringify(fact)}`);
+    console.log(`  agents ${JSON.stringify(seen.agents)}\n  outcome ${JSON.stringify(outcomeOf(caller, world))}`);
+  }
+  const findings = findingsOf(world);
+  console.log('\nFindings:', findings);
+  return findings.length === 0;
+}
+
+async function runInParts(): Promise<boolean> {
+  const began = Date.now();
+  const runPart = async (part: number): Promise<Tally> => {
+    // Most of what a world makes dies with it, and is cheap to drop while it is young.
+    const args = ['--max-semi-space-size=64', ...process.argv.slice(1), `--part=${part}`];
+    return JSON.parse((await promisify(execFile)(process.execPath, args, {maxBuffer: 2 ** 28})).stdout);
+  };
+  const tallies = await Promise.all(Array.from({length: parallel}, (_, part) => runPart(part)));
+  const counts: Tally['counts'] = {};
+  for (const [what, count] of tallies.flatMap(tally => Object.entries(tally.counts)).sort())
+    counts[what] = (counts[what] ?? 0) + count;
+  console.table(counts);
+  const findings = tallies.flatMap(tally => tally.findings);
+  for (const {world, call = 'host', invariant, what} of findings.slice(0, MOST_FINDINGS))
+    console.log(`--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`);
+  const made = tallies.reduce((sum, tally) => sum + tally.calls, 0);
+  console.log(`${made} calls in ${Math.round((Date.now() - began) / 1000)} s, ${findings.length} findings`);
+  return findings.length === 0;
+}
+
+if (values.part !== undefined)
+  console.log(JSON.stringify(await simulate(seed, calls / parallel, whole('part', 0), parallel)));
+else if (!(await (values.world === undefined ? runInParts() : showWorld(whole('world', 0))))) process.exitCode = 1;
