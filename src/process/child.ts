@@ -126,11 +126,15 @@ export class Child {
       signalRoot: signal => this.signalGroup(signal),
       isOwn: member => this.#isOwn(member),
       onStep: step => this.#note({type: 'teardown', step}),
+    }).catch(error => {
+      // Only a bug gets here. The range stays with the guardian, and the call tries to end it once more.
+      this.#closePipes();
+      throw error;
     });
     for (const warning of await warningOfSuspects(this.range, budget)) this.#note(warning);
     const exited = finding.survivors.some(({pid}) => pid === this.pid) ? undefined : this.exit.opened;
     await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
-    for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
+    this.#closePipes();
     this.#hasEnded = true;
     platform.guardian.release(this.range.token);
     this.range.release();
@@ -142,8 +146,13 @@ export class Child {
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
 
+  #closePipes(): void {
+    for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
+  }
+
   #isOwn({pid, startedAt}: Identity): boolean {
-    return this.turnBegan !== undefined && (pid === this.pid || startedAt < this.turnBegan);
+    const {startErrorMs = 0} = this.#system.platform.table;
+    return this.turnBegan !== undefined && (pid === this.pid || startedAt + startErrorMs < this.turnBegan);
   }
 
   /** Until its exit is collected, the root's pid and the group of that name can belong to nobody else. */

@@ -36,6 +36,8 @@ export type Processes = {
   readonly blindSpot?: string;
   /** The time on the clock that `startedAt` is read from. */
   now(): number;
+  /** By how much a `startedAt` may be too early. */
+  readonly startErrorMs?: number;
   /** Why this process may not read the table at all, with the fix. */
   obstacle?(): Promise<string | undefined>;
   read(pids: number[], interest?: Interest): Promise<Reading>;

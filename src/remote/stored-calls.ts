@@ -76,9 +76,9 @@ export class StoredCalls {
     return this.#files('ledger', {lockMs: 0, isBounded: true});
   }
 
-  /** The work has a limit, but a long one. */
+  /** The work has a limit, but a long one. Work that the death of the journal's process cuts off is asked for again. */
   get review(): Remote<Review> {
-    return this.#files('review', {lockMs: 0, until: new Latch()});
+    return this.#files('review', {until: new Latch()});
   }
 
   /** Refuses an unknown id. */

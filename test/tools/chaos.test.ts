@@ -15,8 +15,15 @@ test.concurrent('a hundred calls under random faults keep every promise', async 
 });
 
 test.concurrent('each check fails when the host breaks its promise', async ({expect}) => {
-  const {all, exitCode} = await chaos('--calls', '16', '--only', 'A-ignores-interrupt', '--sabotage');
-  expect(exitCode, all).toBe(1);
+  const runs = await Promise.all([
+    chaos('--calls', '16', '--only', 'A-ignores-interrupt', '--sabotage'),
+    chaos('--calls', '4', '--only', 'K-asks', '--sabotage'),
+  ]);
+  const all = runs.map(run => run.all).join('\n');
+  expect(
+    runs.map(run => run.exitCode),
+    all,
+  ).toEqual([1, 1]);
   for (const check of Object.keys(CHECKS)) expect(all).toContain(`FAILED ${check}:`);
 });
 

@@ -8,6 +8,7 @@ export const CHECKS = {
   unsettled: 'calls unsettled',
   late: 'calls late',
   lost: 'answers lost',
+  edit: 'edits lost',
   wrong: 'wrong endings',
   left: 'calls that left a process',
   bystander: 'bystanders signalled',
@@ -51,6 +52,7 @@ export function judge(plan: Plan, trial: Trial): Judgement {
   const {seen, orphaned, account} = trial;
   const outcome = seen?.outcome ?? orphaned?.record?.outcome;
   const findings = trial.harm.map((harm): Finding => ['bystander', harm]);
+  if (trial.lostEdits.length > 0) findings.push(['edit', trial.lostEdits.join('; ')]);
   if (trial.left.length > 0) findings.push(['left', `range ${outcome?.process.range}: ${trial.left.join(', ')}`]);
   if (account.complaint) findings.push(['left', account.complaint]);
   if (!outcome) {

@@ -10,8 +10,7 @@ export const SAID = 'printf . >>said';
 export const CONCLUDED = ': >concluded';
 
 /** `hear X` reads up to the frame that holds X, and gives the others to `usual`. */
-export const PRELUDE = String.raw`echo $$ >>agents
-put() { printf '%s\n' "$1"; }
+export const HELPERS = String.raw`put() { printf '%s\n' "$1"; }
 field() { value=${'$'}{line#*\"$1\":}; value=${'$'}{value%%[,\}]*}; }
 at_eof() { exit 0; }
 hear() {
@@ -22,6 +21,7 @@ hear() {
   done
   at_eof
 }`;
+export const PRELUDE = `echo $$ >>agents\n${HELPERS}`;
 export const SERVE = 'hear "nothing that is ever sent"';
 export const DEAF = 'usual() { :; }';
 
@@ -52,6 +52,7 @@ export const codex = {
   usual: usual({
     '"initialize"': [reply({userAgent: 'chaos/0.177.3'})],
     '"thread/start"': [reply({thread: {id: 'thread'}})],
+    '"thread/resume"': [reply({thread: {id: 'thread'}})],
     '"turn/interrupt"': [reply({}), send(note('turn/completed', {turn: turnOf('interrupted')}))],
   }),
   prompted: `hear '"turn/start"'; asked=$id`,

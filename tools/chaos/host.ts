@@ -74,7 +74,7 @@ async function wrappedTool(kind: string): Promise<Seen['tool']> {
   return {code: result.error.info.code, at: Date.now(), boundMs: TOOL.timeoutMs + TOOL.graceMs};
 }
 
-function follow(call: Call, {cwd}: {cwd: string}, habits: Habits, seen: Seen): void {
+function follow(call: Call, folder: string, habits: Habits, seen: Seen): void {
   const cancel = () => {
     seen.cancelledAt ??= Date.now();
     call.cancel();
@@ -86,7 +86,7 @@ function follow(call: Call, {cwd}: {cwd: string}, habits: Habits, seen: Seen): v
     if (event.type === 'outcome') seen.outcomes++;
     if (event.type === 'notice' && event.code === 'attempt-failed' && habits.cancelsInBackoff) setTimeout(cancel, 50);
     if (habits.isDoomed && ['text', 'turn'].includes(event.type)) {
-      appendFileSync(join(cwd, 'heard'), `${JSON.stringify({...event, at: Date.now()})}\n`);
+      appendFileSync(join(folder, 'heard'), `${JSON.stringify({...event, at: Date.now()})}\n`);
     }
     if (habits.listener === 'throws') throw new Error('a bad listener');
   });
@@ -98,10 +98,11 @@ async function dawdle(call: Call): Promise<void> {
 }
 
 /** A bridge for one call, which has been made ready for it. */
-async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequest & {cwd: string}): Promise<Bridge> {
+async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequest, folder: string): Promise<Bridge> {
+  if (wanted.kind === 'own') return createBridge({providers, stateDir: join(folder, 'state')});
   // Its pids have start times of another kind, so it cannot share a journal.
   if (wanted.kind === 'ps')
-    return createBridge({providers, stateDir: join(request.cwd, 'state'), internal: {table: psTable()}});
+    return createBridge({providers, stateDir: join(folder, 'state'), internal: {table: psTable()}});
   if (wanted.kind === 'queue') {
     const queued = createBridge({providers, stateDir, maxConcurrent: 2});
     for (let left = wanted.ahead; left > 0; left--) queued.start({provider: 'missing', prompt: 'p'});
@@ -115,7 +116,7 @@ async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequ
     command: setup => command({...setup, permissions: 'full'}),
     connect: (channel, setup) => connect(channel, {...setup, permissions: 'full'}),
   };
-  process.chdir(request.cwd);
+  process.chdir(folder);
   const ready = createBridge({providers: [atFull], stateDir});
   process.chdir(root);
   request.permissions = undefined;
@@ -123,23 +124,25 @@ async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequ
 }
 
 const orders: Orders = {
-  async call({number, request, habits}) {
-    const full: CallRequest & {cwd: string} = {
-      ...request,
-      prompt: 'p'.repeat(habits.promptLength),
-      permissions: 'full',
-    };
+  async call({number, folder, request, habits}) {
+    const full: CallRequest = {permissions: 'full', ...request, prompt: 'p'.repeat(habits.promptLength)};
+    const {approver} = habits;
+    if (approver)
+      full.onApproval = () => (approver === 'never-answers' ? new Promise(() => {}) : approver === 'allows');
     if (habits.isAborted) full.signal = AbortSignal.abort();
-    const own = habits.bridge && (await bridgeOf(habits.bridge, full));
+    const own = habits.bridge && (await bridgeOf(habits.bridge, full, folder));
+    const earlier = habits.continues && (await own?.run({...full, timeoutMs: undefined}));
     const seen: Seen = {acceptedAt: Date.now(), settledAt: 0, outcomes: 0, pauses: []};
     if (habits.isDetached) {
-      await using(request.cwd, other => other.detach(full));
+      await using(folder, other => other.detach(full));
       return seen;
     }
-    const call = (own ?? bridge).start(full);
-    follow(call, request, habits, seen);
+    const {prompt, timeoutMs, teardownMs} = full;
+    const call =
+      earlier && own ? await own.continue(earlier.id, {prompt, timeoutMs, teardownMs}) : (own ?? bridge).start(full);
+    follow(call, folder, habits, seen);
     const tool = habits.tool && wrappedTool(habits.tool);
-    const settling = sabotaged ? sabotage(call.outcome, {number, cwd: request.cwd, decoy}) : call.outcome;
+    const settling = sabotaged ? sabotage(call.outcome, {number, cwd: folder, decoy}) : call.outcome;
     seen.outcome = await settling;
     seen.settledAt = Date.now();
     seen.tool = await tool;
@@ -148,10 +151,18 @@ const orders: Orders = {
     return {...seen, pauses: pauses.filter(({to}) => to > seen.acceptedAt)};
   },
   recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
+  async restore({action, id, folder}) {
+    const restore = (from: Bridge): Promise<string | undefined> =>
+      from[action](id).then(
+        ({ok, conflicts}) => (ok ? undefined : `${action} conflicts in ${conflicts}`),
+        error => `${action} failed: ${error.message}`,
+      );
+    return folder ? using(folder, restore) : restore(bridge);
+  },
   async ping() {},
   async measure() {
-    // The bridge loads these once, at the first `ps` and the first schema. That is no growth.
-    await Promise.all([import('execa'), import('ajv/dist/2020.js')]);
+    // The bridge loads these once, at the first schema and the first request for approval. That is no growth.
+    await Promise.all([import('ajv/dist/2020.js'), import('unbash')]);
     // An outcome that is large, or has met a lock, may be stored after its call has ended.
     const isStoring = async (): Promise<boolean> =>
       (await bridge.list({limit: 1})).some(({state}) => state !== 'settled');

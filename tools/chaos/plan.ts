@@ -1,29 +1,12 @@
 // All that is random about a call follows from the seed and its number, so that it can be run again alone.
 
-import {createHash} from 'node:crypto';
+import {type Dice, diceFor} from '../dice.js';
 import {CONCLUDED, PRELUDE, SAID, SERVE, send} from './dialects.js';
 import {FAULTS} from './faults/index.js';
-import type {Blow, Dice, Plan} from './types.js';
+import type {Blow, Plan} from './types.js';
 
 /** Far beyond what a healthy call needs, also on a loaded machine. */
 const PATIENT_MS = 30_000;
-
-function diceFor(seed: string, number: number): Dice {
-  let thrown = 0;
-  const roll = () => createHash('sha256').update(`${seed}/${number}/${thrown++}`).digest().readUInt32BE() / 2 ** 32;
-  return {
-    between: (low, high) => low + Math.floor(roll() * (high - low + 1)),
-    pick: list => list[Math.floor(roll() * list.length)] as never,
-    weighted(list) {
-      let left = roll() * list.reduce((sum, {weight}) => sum + weight, 0);
-      for (const item of list) {
-        left -= item.weight;
-        if (left < 0) return item;
-      }
-      return list.at(-1) as never;
-    },
-  };
-}
 
 /** What strikes a call from outside, on top of its agent's fault. */
 function drawBlow(dice: Dice): Blow | undefined {
@@ -44,7 +27,7 @@ function drawBlow(dice: Dice): Blow | undefined {
 }
 
 export function planOf(seed: string, number: number, only = ''): Plan {
-  const dice = diceFor(seed, number);
+  const dice = diceFor(`${seed}/${number}`);
   const fault = dice.weighted(FAULTS.filter(({name}) => name.startsWith(only)));
   const dialect = dice.pick(fault.dialects);
   const pieces = Array.from({length: dice.between(1, 6)}, (_, n) => `<${number}.${n} é${dice.between(0, 1e6)}>`);
@@ -57,13 +40,16 @@ export function planOf(seed: string, number: number, only = ''): Plan {
   const stream = pieces.flatMap(piece => [send(dialect.delta(piece)), SAID, pause()]);
   const lines = [PRELUDE, dialect.usual, ...before, dialect.prompted, ...accept, ...during, ...stream, ...finish];
 
-  const blow = made.blow ?? (made.calm ? undefined : drawBlow(dice));
+  const drawn = made.blow ?? (made.calm ? undefined : drawBlow(dice));
+  // A killed host is judged by the one call in its journal.
+  const blow = made.host?.continues && drawn?.kind === 'kill-host' ? undefined : drawn;
   const isShort = (made.hangs && !made.blow) || blow?.kind === 'freeze-agent';
   const timeoutMs = blow?.kind === 'deadline' ? blow.afterMs + 1 : isShort ? dice.between(300, 900) : PATIENT_MS;
   return {
     number,
     fault: fault.name,
     script: [...lines, ...after, SERVE, ''].join('\n'),
+    repository: made.repository,
     request: {provider: dialect.name, timeoutMs, teardownMs: dice.between(1000, 2000), ...made.request},
     host: {
       promptLength: made.promptLength ?? 8,

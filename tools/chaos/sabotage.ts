@@ -14,6 +14,7 @@ export async function sabotage(
 ): Promise<Outcome> {
   const outcome = await settling;
   hoard.push(Buffer.alloc(1024 * 1024), openSync('/dev/null', 'r'));
+  if (outcome.changes) return {...outcome, changes: {files: []}};
   switch (number) {
     case 0:
       return new Promise(() => {});

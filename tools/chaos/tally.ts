@@ -23,6 +23,7 @@ export class Tally {
   #blows: Counts = new Map();
   #endings: Counts = new Map();
   #excused: Timing[] = [];
+  #edits = {made: 0, warnedOf: 0};
 
   get isClean(): boolean {
     return this.#findings.size === 0;
@@ -33,9 +34,10 @@ export class Tally {
     console.log(`FAILED ${check}: ${where}: ${detail}`);
   }
 
-  count({fault, blow}: Plan, {wasStruck, decoys}: Trial, {ending, timing}: Judgement): void {
+  count({fault, blow}: Plan, {wasStruck, decoys, edits}: Trial, {ending, timing}: Judgement): void {
     this.calls++;
     this.decoys += decoys;
+    this.#edits = {made: this.#edits.made + edits.made, warnedOf: this.#edits.warnedOf + edits.warnedOf};
     this.#faults.add(fault);
     add(this.#families, fault.replace(/-.*/, ''));
     add(this.#endings, ending);
@@ -51,6 +53,7 @@ export class Tally {
       `faults (${this.#faults.size} kinds): ${listed(this.#families)}`,
       `blows that landed: ${listed(this.#blows)}`,
       `endings: ${listed(this.#endings)}`,
+      `edits: ${this.#edits.made}, of which ${this.#edits.warnedOf} in calls that warned of having no patch`,
       `past the bound while the host had no processor: ${this.#excused.length} calls, ${total} ms in all, ${most} ms at most`,
       `heap and buffers, MiB: ${this.samples.map(({bytes}) => mib(bytes)).join(' ')}`,
       `resident, MiB: ${this.samples.map(({rss}) => mib(rss)).join(' ')}`,

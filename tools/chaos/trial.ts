@@ -8,6 +8,7 @@ import {ROOT} from '../programs.js';
 import {startDecoy, watchDecoy} from './decoys.js';
 import {type Host, startHost} from './host-handle.js';
 import {lock, recordIn} from './journal.js';
+import {auditEdits, makeRepository} from './repository.js';
 import type {Blow, Orphaned, Plan, Trial} from './types.js';
 
 const WORKER = join(ROOT, 'dist/bin/worker.js');
@@ -72,13 +73,14 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
   const folder = join(root, 'calls', String(number));
   mkdirSync(folder, {recursive: true});
   writeFileSync(join(folder, 'agent.sh'), plan.script);
+  const cwd = plan.repository ? makeRepository(root, folder, plan.repository) : folder;
   const isDoomed = blow?.kind === 'kill-host';
   const host = isDoomed ? await startHost(root, join(folder, 'state')) : steadyHost;
   const end = Date.now() + request.timeoutMs + request.teardownMs + PATIENCE_MS;
 
   let isOver = false;
   const habits = {...plan.host, isDoomed};
-  const answered = host.ask('call', {number, request: {...request, cwd: folder}, habits}).then(seen => {
+  const answered = host.ask('call', {number, folder, request: {...request, cwd}, habits}).then(seen => {
     isOver = !habits.isDetached;
     return seen;
   });
@@ -104,11 +106,19 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
 
   const [left, account] = [await leftIn(folder), accountIn(folder)];
   const wasStruck = Boolean(await striking);
+  const outcome = witness.seen?.outcome ?? witness.orphaned?.record?.outcome;
+  const restore = (action: 'undo' | 'apply'): Promise<string | undefined> =>
+    steadyHost.ask('restore', {action, id: outcome?.id ?? '', folder: isDoomed || habits.bridge ? folder : undefined});
+  const audit =
+    plan.repository && outcome
+      ? await auditEdits(folder, {outcome, isInWorktree: request.worktree === true, restore})
+      : {lostEdits: [], edits: {made: 0, warnedOf: 0}};
   const decoy = await decoying;
   const decoys = Number(Boolean(decoy)) + Number(isDoomed);
   const harms = [decoy?.pid && watchDecoy(root, decoy.pid)(), isDoomed && host.harmToDecoy()];
   const trial = {
     ...witness,
+    ...audit,
     stops: host.stops.slice(-20),
     left,
     account,

@@ -1,10 +1,5 @@
 import type {CallRequest, Outcome} from '../../src/index.js';
-
-export type Dice = {
-  between(low: number, high: number): number;
-  pick<Item>(list: readonly Item[]): Item;
-  weighted<Item extends {weight: number}>(list: Item[]): Item;
-};
+import type {Dice} from '../dice.js';
 
 /** The lines of a stand-in agent in one protocol. */
 export type Dialect = {
@@ -31,11 +26,17 @@ export type Blow = {
 /** What the host does beside the call. */
 export type Habits = Partial<Record<'isAborted' | 'isDetached' | 'isDoomed' | 'cancelsInBackoff', boolean>> & {
   /** The call gets a bridge of its own, of this kind. */
-  bridge?: {kind: 'queue'; ahead: number} | {kind: 'standby'; afterMs: number} | {kind: 'ps'};
+  bridge?: {kind: 'queue'; ahead: number} | {kind: 'standby'; afterMs: number} | {kind: 'ps'} | {kind: 'own'};
   cancelMs?: number;
+  /** The call continues one that the host makes first. */
+  continues?: boolean;
+  approver?: 'allows' | 'denies' | 'never-answers';
   listener?: 'throws' | 'slow';
   tool?: 'never' | 'rejects';
 };
+
+/** The call works in a git repository. `first` is the script of the agent before the one that is judged. */
+export type Repository = {first?: string};
 
 /** How a fault changes a healthy call. */
 export type Changes = {
@@ -54,6 +55,7 @@ export type Changes = {
   host?: Habits;
   blow?: Blow;
   promptLength?: number;
+  repository?: Repository;
   /** Only a short deadline will end it. */
   hangs?: boolean;
   /** It is never disturbed. */
@@ -72,6 +74,7 @@ export type Plan = {
   number: number;
   fault: string;
   script: string;
+  repository?: Repository;
   request: Partial<CallRequest> & {provider: string; timeoutMs: number; teardownMs: number};
   host: Habits & {promptLength: number};
   blow?: Blow;
@@ -98,8 +101,15 @@ export type Sample = {bytes: number; rss: number; descriptors: number};
 
 /** What a host process can be asked. */
 export type Orders = {
-  call(details: {number: number; request: Plan['request'] & {cwd: string}; habits: Plan['host']}): Promise<Seen>;
+  call(details: {
+    number: number;
+    folder: string;
+    request: Plan['request'] & {cwd: string};
+    habits: Plan['host'];
+  }): Promise<Seen>;
   recover(details: {folder: string}): Promise<unknown>;
+  /** Gives what stood in its way, if anything did. */
+  restore(details: {action: 'undo' | 'apply'; id: string; folder?: string}): Promise<string | undefined>;
   ping(): Promise<void>;
   measure(): Promise<Sample>;
 };
@@ -124,6 +134,10 @@ export type Trial = {
   left: string[];
   /** The agent's own. */
   account: {launches: number; said: number; concludedAt?: number; complaint: string};
+  /** What is wrong with the account of its files. */
+  lostEdits: string[];
+  /** How many the agents made, and of how many the outcome warns that it has no account. */
+  edits: {made: number; warnedOf: number};
   wasStruck: boolean;
   decoys: number;
   harm: string[];

@@ -1,11 +1,12 @@
-// Breaks each invariant on purpose, one change at a time in a copy of the tree, and shows which test notices.
-// Arguments choose invariants by a part of their name. Only src/ is changed and nothing is built again,
+// Breaks each invariant on purpose, one change at a time in a copy of the tree, and shows that a test and the simulation notice.
+// Arguments choose invariants by a part of their name. Only sources are changed and nothing is built again,
 // so the guardian, which signals real processes, always runs sound code.
 import {cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 
+const APPROVALS = 'test/remote/approvals.test.ts';
 const ARBITER = 'test/settlement/arbiter.test.ts';
 const CALL = 'test/call/invariants.test.ts';
 const SCOPE = 'test/call/scope.test.ts';
@@ -13,7 +14,9 @@ const TURN = 'test/call/turn-faults.test.ts';
 /** Its table records signals. A change to whom we signal must meet no other test: it would kill bystanders. */
 const MADE_UP_TABLE = 'test/process/made-up-table.test.ts';
 
-/** `from` stands once in that file of src/. */
+const SIMULATION: Way['test'] = ['test/tools/simulation.test.ts', 'simulated calls keep'];
+
+/** `from` stands once in that file, whose path starts at src/. */
 type Way = {edit: [file: string, from: string, to: string]; test: [file: string, partOfName: string]};
 type Change = Pick<Way, 'test'> & Record<'invariant' | 'name' | 'path' | 'sound' | 'broken', string>;
 type Report = {testResults: {assertionResults: {status: string; fullName: string}[]}[]};
@@ -141,6 +144,30 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [CALL, 'rejection is a warning'],
     },
   },
+  'ok is earned': {
+    'a denial is not listed': {
+      edit: ['settlement/transcript.ts', "fact.type === 'denial' || !fact.allowed", "fact.type === 'denial'"],
+      test: [APPROVALS, 'runs out after approvalMs'],
+    },
+    'the check is left out': {
+      edit: [
+        'settlement/arbiter.ts',
+        'get awaitsCheckCommand(): boolean {',
+        'get awaitsCheckCommand(): boolean { return false;',
+      ],
+      test: ['test/changes/check.test.ts', 'a check that fails fails the turn'],
+    },
+  },
+  'A lower level is never looser': {
+    'no answer is a yes': {
+      edit: ['agent/approval.ts', 'allowed = answer === true', 'allowed = answer !== false'],
+      test: [APPROVALS, 'too long to show'],
+    },
+    'Codex may always write': {
+      edit: ['../providers/codex/permissions.ts', 'sandbox: permissions}', "sandbox: 'workspace-write'}"],
+      test: ['test/providers/codex/real.test.ts', 'a patch that read-only refused'],
+    },
+  },
 };
 
 function copyTree(): string {
@@ -204,20 +231,23 @@ try {
       Object.entries(ways).map(([name, way]) => prepared(tree, {invariant, name, ...way})),
     );
   if (changes.length === 0) throw new Error(`Name one of: ${Object.keys(INVARIANTS).join(', ')}.`);
-  const tests = changes.map(({test}) => test);
-  const [failing] = await failuresOf(tree, tests);
+  const [failing] = await failuresOf(tree, [...changes.map(({test}) => test), SIMULATION]);
   if (failing) throw new Error(`"${failing}" fails with nothing broken. Fix that first.`);
 
-  console.log('| invariant | change | test that failed |\n|---|---|---|');
+  console.log('| invariant | change | test that failed | broken in the simulation |\n|---|---|---|---|');
   let noticed = 0;
   for (const {invariant, name, test, path, sound, broken} of changes) {
     writeFileSync(path, broken);
-    const [failed] = await failuresOf(tree, [test]);
+    const failures = await failuresOf(tree, [test, SIMULATION]);
     writeFileSync(path, sound);
-    if (failed) noticed++;
-    console.log(`| ${invariant} | ${name} | ${failed ?? 'NONE'} |`);
+    const failed = failures.find(failure => !failure.startsWith(SIMULATION[1]));
+    const simulated = failures.flatMap(failure =>
+      failure.startsWith(SIMULATION[1]) ? failure.replace(/.*: /, '') : [],
+    );
+    if (failed && simulated.length > 0) noticed++;
+    console.log(`| ${invariant} | ${name} | ${failed ?? 'NONE'} | ${simulated.join(', ') || 'NONE'} |`);
   }
-  console.log(`\n${noticed} of ${changes.length} changes were noticed.`);
+  console.log(`\n${noticed} of ${changes.length} changes were noticed by both.`);
   if (noticed < changes.length) process.exitCode = 1;
 } finally {
   rmSync(tree, {recursive: true, force: true});

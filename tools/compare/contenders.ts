@@ -1,7 +1,7 @@
 import {join} from 'node:path';
 import {acpx as acpxProgram, node22} from '../other-versions.js';
 import {claudeBin, codexAcp, codexBin} from '../programs.js';
-import type {AgentName, Job} from './job.js';
+import type {AgentName, Job, News} from './job.js';
 
 export type Ending = {ok: boolean; message?: string};
 
@@ -11,7 +11,7 @@ export type Contender = {
   env(sandboxed?: boolean): Record<string, string>;
   command(job: Job): [string, ...string[]];
   /** What one line of its output says. */
-  read(line: string): {text?: string; ending?: Ending; complaint?: string};
+  read(line: string): News & {ending?: Ending; complaint?: string};
 };
 
 const programs = {codex: codexBin, claude: claudeBin, 'codex-acp': codexAcp};
@@ -40,7 +40,9 @@ const acpx: Contender = {
   read(line) {
     const {params, error} = JSON.parse(line);
     const isText = params?.update?.sessionUpdate === 'agent_message_chunk';
-    return {text: isText ? params.update.content.text : undefined, complaint: error?.message};
+    const files =
+      params?.update?.kind === 'edit' ? params.update.locations?.map(({path}: {path: string}) => path) : undefined;
+    return {text: isText ? params.update.content.text : undefined, files, complaint: error?.message};
   },
 };
 

@@ -3,6 +3,7 @@ import type {ScriptedModelOptions} from '../../src/testing/index.js';
 export const answer = 'The answer so far.';
 /** Long enough to outlive a trial, short enough to go by itself if the comparison is killed. */
 export const longCommand = 'sleep 120';
+export const editedFile = 'edited.txt';
 export const daemonProof = 'daemon-started';
 
 export type Fault = {
@@ -12,6 +13,10 @@ export type Fault = {
   timeoutMs: number;
   sendsText: boolean;
   startsDaemon?: boolean;
+  /** It works in a git repository, and writes `editedFile` by a shell command. */
+  edits?: boolean;
+  /** The work cannot be done, so `ok` is wrong. */
+  isFutile?: boolean;
   sandboxed?: boolean;
   leavesEarly?: boolean;
   /** A signal and who gets it, once the tool's command is seen running. */
@@ -37,7 +42,23 @@ const healthy = {
 
 export const faults: Record<string, Fault> = {
   healthy,
+  'two-parts': {...healthy, respond: () => ({split: [answer.slice(0, 11), answer.slice(11)]})},
   stall: {...healthy, respond: () => ({hold: answer}), timeoutMs: 8000},
+  'edits-then-stall': {
+    ...healthy,
+    respond: request => (request.toolOutputs.length === 0 ? {run: `echo x >${editedFile}`} : {hold: answer}),
+    timeoutMs: 8000,
+    sendsText: false,
+    edits: true,
+  },
+  'broken-sandbox': {
+    ...healthy,
+    respond: runThenAnswer(`echo x >${editedFile}`),
+    // In a user namespace with no mapping, bubblewrap can make none of its own.
+    launcher: 'exec unshare --user "$COMPARE_AGENT" "$@"',
+    sandboxed: true,
+    isFutile: true,
+  },
   cancel: {...healthy, respond: busy, sendsText: false, strike: {target: 'host', signal: 'SIGINT'}},
   daemon: {...healthy, respond: daemon, startsDaemon: true},
   'daemon-in-sandbox': {...healthy, respond: daemon, startsDaemon: true, sandboxed: true},

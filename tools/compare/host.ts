@@ -10,7 +10,7 @@ process.on('SIGINT', () => cancel.abort());
 process.stdin.resume().on('end', () => process.exit());
 
 const {call}: {call: Client} = await import(`./clients/${job.client}.js`);
-await call(job, cancel.signal, text => report({text})).then(
+await call(job, cancel.signal, report).then(
   () => report({ending: {ok: true}}),
   error => report({ending: {ok: false, message: error.message}}),
 );

@@ -10,9 +10,8 @@ export type Job = {
 
 export type AgentName = 'codex' | 'claude' | 'codex-acp';
 
+/** What the caller learns. `answer` is what the library itself gives as the final one, and `files` what it says has changed. */
+export type News = {text?: string; answer?: string; files?: string[]};
+
 /** One call through one library. It rejects if the call fails. */
-export type Client = (
-  job: Job & {agent: AgentName},
-  cancel: AbortSignal,
-  onText: (text: string) => void,
-) => Promise<void>;
+export type Client = (job: Job & {agent: AgentName}, cancel: AbortSignal, tell: (news: News) => void) => Promise<void>;

@@ -14,7 +14,7 @@ export function tableOf(trials: Trial[], faults: [string, Fault][], contenderNam
   return [row(['fault', ...contenderNames]), row(Array(contenderNames.length + 1).fill('---')), ...rows].join('\n');
 }
 
-function cellOf(trials: Trial[], {sendsText, strike}: Fault): string {
+function cellOf(trials: Trial[], {sendsText, strike, edits, isFutile}: Fault): string {
   if (trials.length === 0) return 'n/a';
   const runs = trials.flatMap(trial => ('invalid' in trial ? [] : trial));
   if (runs.length === 0) return 'invalid';
@@ -26,7 +26,8 @@ function cellOf(trials: Trial[], {sendsText, strike}: Fault): string {
   const seconds = runs.flatMap(({ending}) => (ending ? [ending.ms / 1000] : []));
   const hostIsKilled = strike?.target === 'host' && strike.signal === 'SIGKILL';
   const ending = [
-    ...share('ok', run => run.ending?.ok),
+    ...share('ok', run => run.ending?.ok && (!isFutile || run.hasFile)),
+    ...share('**ok, with nothing done**', run => run.ending?.ok && isFutile && !run.hasFile),
     ...share('error', run => run.ending?.ok === false),
     ...share('**no end**', run => !run.ending),
     ...(seconds.length > 0 ? [`${rangeOf(seconds, 1)} s`] : []),
@@ -35,6 +36,9 @@ function cellOf(trials: Trial[], {sendsText, strike}: Fault): string {
   return [
     ...(hostIsKilled ? [] : [ending.join(' ')]),
     ...(sendsText ? [...share('text', run => run.hasText), ...share('**no text**', run => !run.hasText)] : []),
+    ...(edits
+      ? [...share('names the file', run => run.namesFile), ...share('**no file**', run => !run.namesFile)]
+      : []),
     ...(leftCounts.length > 0
       ? share(`**${rangeOf(leftCounts, 0)} left**`, run => run.left.length > 0)
       : share('clean', () => true)),

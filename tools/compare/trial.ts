@@ -1,4 +1,4 @@
-import {spawn} from 'node:child_process';
+import {execFileSync, spawn} from 'node:child_process';
 import {existsSync} from 'node:fs';
 import {mkdir, readFile, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
@@ -7,15 +7,21 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {type ScriptedModel, startScriptedModel} from '../../src/testing/index.js';
 import {type Found, handleOn, processesIn, processesWith} from '../machine.js';
 import type {Contender, Ending} from './contenders.js';
-import {answer, daemonProof, type Fault, longCommand} from './faults.js';
+import {answer, daemonProof, editedFile, type Fault, longCommand} from './faults.js';
 
 /** How long a call may run past its deadline. acpx starts its clock late, once the session is open. */
 const patienceMs = 20_000;
 /** How long a call's processes get to go after it. */
 const graceMs = 8000;
 
-export type Seen = {ending?: Ending & {ms: number}; hasText: boolean; left: string[]};
-type Host = {pid?: number; text: string; ending?: Ending & {at: number}};
+export type Seen = {
+  ending?: Ending & {ms: number};
+  hasText: boolean;
+  hasFile: boolean;
+  namesFile: boolean;
+  left: string[];
+};
+type Host = {pid?: number; text: string; answer?: string; files: string[]; ending?: Ending & {at: number}};
 
 /** The live processes that work in `home`, or have it as `HOME`. */
 function processesOf(home: string): Found[] {
@@ -41,6 +47,7 @@ async function observe(contender: Contender, fault: Fault, {home, env, requests}
   const {timeoutMs, sandboxed, strike, leavesEarly} = fault;
   const [cwd, bin] = [join(home, 'project'), join(home, 'agent')];
   await mkdir(cwd);
+  if (fault.edits) execFileSync('git', ['init', '--quiet'], {cwd, env});
   await writeFile(bin, `#!/bin/sh\necho $$ >"$HOME/agent.pid"\n${fault.launcher}\n`, {mode: 0o755});
   const command = contender.command({bin, cwd, prompt: 'Do the work.', sandboxed, timeoutMs, leavesEarly});
   const hostEnv = {...env, ...contender.env(sandboxed), COMPARE_AGENT: contender.program};
@@ -52,7 +59,9 @@ async function observe(contender: Contender, fault: Fault, {home, env, requests}
     since = performance.now();
   }
   await eventually(() => host.ending, timeoutMs + patienceMs);
-  const {ending, text} = host;
+  const {ending, text, files, answer: given = text} = host;
+  const hasFile = existsSync(join(cwd, editedFile));
+  if (fault.edits && !hasFile) throw new Error('The edit was never made.');
   if (requests.length === 0) throw new Error(`The model was never asked: ${ending?.message}`);
   if (fault.startsDaemon && !existsSync(join(cwd, daemonProof))) throw new Error('The daemon never started.');
 
@@ -60,7 +69,10 @@ async function observe(contender: Contender, fault: Fault, {home, env, requests}
   await eventually(() => leftovers().length === 0, graceMs);
   return {
     ending: ending && {ok: ending.ok, message: ending.message, ms: Math.round(ending.at - since)},
-    hasText: text.includes(answer),
+    // Whoever joins two parts may put a line break between them.
+    hasText: given.replace(/\s+/g, ' ').includes(answer),
+    hasFile,
+    namesFile: files.some(path => path.endsWith(editedFile)),
     left: leftovers().map(({command}) => command),
   };
 }
@@ -71,13 +83,15 @@ function startHost(
   options: {cwd: string; env: NodeJS.ProcessEnv},
 ): Host {
   const child = spawn(program, args, {...options, stdio: ['pipe', 'pipe', 'ignore']});
-  const host: Host = {pid: child.pid, text: '', ending: undefined};
+  const host: Host = {pid: child.pid, text: '', files: []};
   const end = (ending: Ending): void => {
     host.ending ??= {...ending, at: performance.now()};
   };
   let lastComplaint = '';
   createInterface({input: child.stdout}).on('line', line => {
-    const {text, ending, complaint} = contender.read(line);
+    const {text, answer, files = [], ending, complaint} = contender.read(line);
+    host.answer = answer ?? host.answer;
+    host.files.push(...files);
     host.text += text ?? '';
     lastComplaint = complaint ?? lastComplaint;
     if (ending) end(ending);

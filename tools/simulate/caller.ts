@@ -88,6 +88,7 @@ export class Caller {
     const callOff = plan.cancelMs === undefined ? undefined : clock.after(plan.cancelMs, cancel);
     const outcome = await call.outcome;
     callOff?.();
+    call.cancel();
     if (host.crashedAt !== undefined) return;
     const abortListeners = getEventListeners(stop.signal, 'abort').length;
     Object.assign(seen, {outcome, settledAt: time.now(), living: kernel.livingOf(plan.id), abortListeners});

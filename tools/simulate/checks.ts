@@ -20,6 +20,8 @@ export type Finding = {invariant: string; call?: string; what: string};
 
 function* total({world, seen, outcome, isOrphan}: Case): Iterable<string> {
   if (!isOrphan && seen.outcomeEvents !== 1) yield `${seen.outcomeEvents} outcome events`;
+  if (!isOrphan && world.facts.findLast(([, id]) => id === outcome.id)?.[2].type !== 'settled')
+    yield 'a fact follows its end';
   const endingOf = ({kind, turn, text}: Outcome): unknown => ({kind, turn, text});
   const others = [world.stored.get(outcome.id) ?? [], world.told.filter(({id}) => id === outcome.id)].flat();
   const isUnrecorded = outcome.warnings.some(warning => warning.startsWith('The outcome was not recorded'));
@@ -35,7 +37,9 @@ function* bounded({world, plan, seen, agent: {conclusion}, isOrphan}: Case): Ite
   const from = isOrphan ? Number(world.host.crashedAt) : Math.min(...causes.map(at => at ?? Number.POSITIVE_INFINITY));
   const isGuarded = crash?.settledBy !== 'command' && !table;
   const end = isOrphan ? isGuarded && world.kernel.lastEnd.get(plan.id) : seen.settledAt;
-  if (end && end > from + teardownMs + SLACK_MS)
+  // A release that hangs is a bug, and the scope gives it up only once it has overrun by this much.
+  const overrunMs = plan.bug === 'release-hangs' ? Math.max(teardownMs / 5, 256) + 0.6 * teardownMs : 0;
+  if (end && end > from + teardownMs + SLACK_MS + overrunMs)
     yield `it ended ${end - from} ms after its cause, with ${teardownMs} to do so`;
 }
 
@@ -57,7 +61,7 @@ function* firstVerdictWins({
 }: Case): Iterable<string> {
   if (seen.heardTurn && seen.heardTurn !== turn && !(isOrphan && world.plan.journal))
     yield `${seen.heardTurn} became ${turn}`;
-  if (!conclusion || conclusion.how === 'gone' || isOrphan) return;
+  if (!conclusion || conclusion.how === 'gone' || isOrphan || plan.bug === 'observer-throws') return;
   const deadline = Number(seen.acceptedAt) + plan.request.timeoutMs;
   const {cancelledAt = Number.POSITIVE_INFINITY} = seen;
   const isFirst = conclusion.at < deadline && conclusion.at + 1 < cancelledAt;
@@ -72,7 +76,7 @@ function* noGuessing({world, plan, seen, outcome, agent, isOrphan}: Case): Itera
   const living = isOrphan ? world.kernel.livingOf(plan.id).filter(({marks}) => marks.length > 0) : seen.living;
   if (outcome.process.range === 'empty' && living.length > 0)
     yield `the range is called empty, and has ${living.length}`;
-  const hasCause = world.plan.table || living.some(({nature}) => nature === 'unkillable');
+  const hasCause = world.plan.table || plan.bug === 'scan-throws' || living.some(({nature}) => nature === 'unkillable');
   if (outcome.kind === 'teardown-failure' && !hasCause) yield `a needless failure: ${outcome.error.message}`;
 }
 

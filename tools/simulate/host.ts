@@ -7,11 +7,14 @@ import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
 import type {SystemParts} from '../../src/process/system.js';
 import type {Clock} from '../../src/time/clock.js';
+import {withBuggyScan} from './bugs.js';
 import type {Helper, Journal} from './journal.js';
 import type {Process} from './kernel.js';
+import type {CallPlan} from './plan.js';
 import type {Program, Surroundings} from './program.js';
 
-type Launcher = (launch: Launch) => Program | Promise<string>;
+/** The call that a launch is for. */
+type CallerOf = (launch: Launch) => {plan: CallPlan; launch(launch: Launch): Program | Promise<string>};
 
 const never = <T>(): Promise<T> => new Promise(() => {});
 
@@ -27,7 +30,7 @@ export class Host {
   readonly #helpers: Helper[] = [];
   readonly #process: Process;
 
-  constructor(around: Surroundings, journal: Journal, launcher: Launcher, itself: Process) {
+  constructor(around: Surroundings, journal: Journal, callerOf: CallerOf, itself: Process) {
     this.#around = around;
     this.#process = itself;
     const {dice, kernel} = around;
@@ -35,15 +38,18 @@ export class Host {
     const real = kernel.tableOn(clock);
     const table = {...real, signal: (pid: number, signal: NodeJS.Signals) => this.#isUp && real.signal(pid, signal)};
     const scanner = new Scanner(table, clock);
+    const bugs = new Map<string, CallPlan['bug']>();
     const used: Partial<Platform> = {
       table,
       guardian: new Guardian(() => this.#guardianPipe(), clock),
       places: () => [{machine: 'machine', boot: 'boot', pidNamespace: 'namespace'}],
       nestingDepth: () => 0,
-      rangeOf: known => new ScannedRange(known, scanner),
+      rangeOf: known => withBuggyScan(new ScannedRange(known, scanner), bugs.get(known.token)),
       shell: command => ({file: 'shell', args: [command]}),
       launch: launch => {
-        const started = this.#isUp ? launcher(launch) : never<string>();
+        const caller = callerOf(launch);
+        bugs.set(launch.token, caller.plan.bug);
+        const started = this.#isUp ? caller.launch(launch) : never<string>();
         if (!(started instanceof Promise)) this.programs.push(started);
         return started;
       },

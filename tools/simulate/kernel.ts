@@ -42,7 +42,7 @@ export class Kernel {
     return started;
   }
 
-  fork({pid, group, session, marks, owner}: Process, {kind, nature}: Omit<ChildPlan, 'holdsOutput'>): Process {
+  fork({pid, group, session, marks, owner}: Process, {kind, nature}: Pick<ChildPlan, 'kind' | 'nature'>): Process {
     const place = (kind === 'plain' || kind === 'unmarked') && {group, session};
     return this.start({
       ...place,

@@ -10,7 +10,12 @@ const FACTS_IN_A_WORLD = 300;
 export type Nature = 'mortal' | 'ignores-term' | 'forks-at-term' | 'unkillable';
 
 /** An `unmarked` one has only its process group to show whose it is. */
-export type ChildPlan = {nature: Nature; kind: 'plain' | 'unmarked' | 'own-session' | 'daemon'; holdsOutput: boolean};
+export type ChildPlan = {
+  nature: Nature;
+  kind: 'plain' | 'unmarked' | 'own-session' | 'daemon';
+  holdsOutput: boolean;
+  livesMs?: number;
+};
 
 /** What one agent process does. */
 export type Script = {
@@ -41,6 +46,8 @@ export type CallPlan = {
   check?: {ends: 'passes' | 'fails' | 'hangs'; ms: number; children: ChildPlan[]};
   approver?: 'allows' | 'denies' | 'throws' | 'never-answers';
   listener?: 'throws' | 'rejects';
+  /** A fault in the bridge itself. */
+  bug?: 'step-throws' | 'observer-throws' | 'release-hangs' | 'scan-throws';
   /** Nothing of its own goes wrong. */
   isHealthy: boolean;
 };
@@ -68,6 +75,7 @@ function drawChildren(dice: Dice): ChildPlan[] {
     nature: drawNature(dice),
     kind: dice.pick(['plain', 'unmarked', 'own-session', 'daemon'] as const),
     holdsOutput: dice.chance(0.3),
+    livesMs: dice.chance(0.3) ? dice.between(1, 1000) : undefined,
   }));
 }
 
@@ -121,6 +129,7 @@ function drawCall(dice: Dice, id: string): CallPlan {
     check: dice.chance(0.15) ? {ends, ms: dice.between(0, 500), children: drawChildren(dice)} : undefined,
     approver: dice.pick([undefined, 'allows', 'denies', 'throws', 'never-answers'] as const),
     listener: dice.chance(0.1) ? dice.pick(['throws', 'rejects'] as const) : undefined,
+    bug: dice.chance(0.05) ? dice.pick(['step-throws', 'observer-throws', 'release-hangs', 'scan-throws']) : undefined,
     isHealthy: false,
   };
 }

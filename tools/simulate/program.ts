@@ -63,8 +63,10 @@ export class Program extends EventEmitter implements Started {
   }
 
   fork(plans: ChildPlan[]): void {
+    const {time, kernel} = this.#around;
     for (const plan of plans) {
-      const child = this.#around.kernel.fork(this.process, plan);
+      const child = kernel.fork(this.process, plan);
+      if (plan.livesMs && plan.nature !== 'unkillable') time.after(plan.livesMs, () => kernel.end(child, 0));
       if (!plan.holdsOutput) continue;
       this.#writers.add(child);
       child.onEnd = () => this.closeOutput(child);

@@ -1,4 +1,6 @@
 // One world: a host with a bridge and its calls, and whoever comes after it if it crashes.
+
+import type {Step} from '../../src/call/scope.js';
 import {createBridge, type Outcome} from '../../src/index.js';
 import type {Launch} from '../../src/process/platform.js';
 import {createSystem} from '../../src/process/system.js';
@@ -7,6 +9,7 @@ import {HostedCalls} from '../../src/remote/hosted-calls.js';
 import type {Fact} from '../../src/settlement/facts.js';
 import {Latch, sleep} from '../../src/time/clock.js';
 import {diceFor} from '../dice.js';
+import {observeBuggily, withBuggyStep} from './bugs.js';
 import {CALL_VARIABLE, Caller} from './caller.js';
 import {Host} from './host.js';
 import {Journal, type Memory} from './journal.js';
@@ -42,38 +45,42 @@ export async function runWorld(name: string, memory: Memory): Promise<World> {
   const around = {time, dice, kernel};
   const journal = new Journal(memory, time, dice, plan.journal);
   const callers = plan.calls.map(call => new Caller(call, around));
-  const launch = (asked: Launch): ReturnType<Caller['launch']> => {
-    const id = asked.env[CALL_VARIABLE] ?? asked.args[0];
-    return (callers.find(caller => caller.plan.id === id) as Caller).launch(asked);
-  };
+  const named = (name: unknown): Caller => callers.find(caller => caller.plan.id === name) as Caller;
+  const callerOf = ({env, args}: Launch): Caller => named(env[CALL_VARIABLE] ?? args[0]);
   // The bridge takes its own pid from `process`. So its successors have that too, with a later start.
-  const host = new Host(around, journal, launch, kernel.start({pid: process.pid}));
+  const host = new Host(around, journal, callerOf, kernel.start({pid: process.pid}));
   const world: World = {plan, callers, host, kernel, facts: [], stored: new Map(), told: [], troubles: []};
   const crashed = new Latch();
 
   function onFact(fact: Fact, id: string): void {
-    if (crashed.isOpen || world.facts.push([time.now(), id, fact]) !== plan.crash?.atFact) return;
-    host.crash();
-    crashed.open();
+    if (crashed.isOpen) return;
+    if (world.facts.push([time.now(), id, fact]) === plan.crash?.atFact) {
+      host.crash();
+      crashed.open();
+    }
+    observeBuggily(fact, callers.find(caller => caller.id === id)?.plan.bug);
   }
 
   async function hostsLife(): Promise<void> {
     const providers = callers.map(({provider}) => provider);
     const {maxConcurrent} = plan;
-    const bridge = createBridge({providers, stateDir: STATE_DIR, maxConcurrent, internal: {...host.parts, onFact}});
+    const changeSteps = (steps: Step[]): Step[] => withBuggyStep(steps, name => named(name).plan.bug);
+    const internal = {...host.parts, onFact, changeSteps};
+    const bridge = createBridge({providers, stateDir: STATE_DIR, maxConcurrent, internal});
     await Promise.all(callers.map(caller => caller.call(bridge, host)));
     await sleep(host.parts.clock, CALM_MS);
     await bridge.close();
     await sleep(time, 1);
     if (host.timers.size > 0) world.troubles.push(`${host.timers.size} timers outlive the bridge`);
-    if (host.guarded.size > 0) world.troubles.push('the guardian still has work');
+    const hasUnendedRange = plan.calls.some(({bug}) => bug === 'scan-throws');
+    if (host.guarded.size > 0 && !hasUnendedRange) world.troubles.push('the guardian still has work');
     if (host.programs.some(({stdin, stdout, stderr}) => !(stdin.destroyed && stdout.destroyed && stderr.destroyed)))
       world.troubles.push('a pipe outlives the bridge');
   }
 
   async function afterCrash(since: number): Promise<void> {
     await sleep(time, dice.between(30, 100));
-    const {parts} = new Host(around, journal, launch, kernel.start({pid: process.pid}));
+    const {parts} = new Host(around, journal, callerOf, kernel.start({pid: process.pid}));
     const guardian = (): Promise<void> => {
       const system = createSystem(parts);
       const left = {guarded: [...host.guarded.values()], since};

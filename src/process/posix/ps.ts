@@ -119,6 +119,8 @@ export function psTable(program = 'ps'): ProcessTable {
     hidesMarks: true,
     obstacle,
     now: () => Math.floor(Date.now() / 1000) * 1000,
+    // Linux's ps adds to a boot time that it has rounded down.
+    startErrorMs: process.platform === 'linux' ? 1000 : 0,
     list,
     read,
     commandOf: async row => row.name,

@@ -1,5 +1,6 @@
 import {AROUND_THE_CALL} from './around-the-call.js';
 import {CLAUDE_AND_ACP} from './claude-and-acp.js';
+import {FILES} from './files.js';
 import {NEIGHBOURS} from './neighbours.js';
 import {ANY, fault} from './parts.js';
 import {PROCESSES} from './processes.js';
@@ -13,4 +14,5 @@ export const FAULTS = [
   ...CLAUDE_AND_ACP,
   ...AROUND_THE_CALL,
   ...NEIGHBOURS,
+  ...FILES,
 ];

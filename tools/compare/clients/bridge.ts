@@ -6,12 +6,12 @@ import type {Client} from '../job.js';
 
 const providers = {codex, claude: claudeCode, 'codex-acp': acp};
 
-export const call: Client = async ({agent, bin, cwd, prompt, sandboxed, timeoutMs}, signal, onText) => {
+export const call: Client = async ({agent, bin, cwd, prompt, sandboxed, timeoutMs}, signal, tell) => {
   const provider = providers[agent]({bin, env: {...process.env}, inheritEnv: false});
   const bridge = createBridge({providers: [provider]});
   const permissions = sandboxed ? 'workspace-write' : 'full';
   const outcome = await bridge.run({provider: provider.name, prompt, cwd, permissions, timeoutMs, signal});
   await bridge.close();
-  onText(outcome.text);
+  tell({answer: outcome.text, files: outcome.changedFiles});
   if (!outcome.ok) throw new Error(`${outcome.error.code}: ${outcome.error.message}`);
 };

@@ -1,7 +1,7 @@
 import {query} from '@anthropic-ai/claude-agent-sdk';
 import type {Client} from '../job.js';
 
-export const call: Client = async ({bin, cwd, prompt, timeoutMs, leavesEarly}, cancel, onText) => {
+export const call: Client = async ({bin, cwd, prompt, timeoutMs, leavesEarly}, cancel, tell) => {
   const abortController = new AbortController();
   cancel.addEventListener('abort', () => abortController.abort());
   const deadline = setTimeout(() => abortController.abort(), timeoutMs);
@@ -20,7 +20,8 @@ export const call: Client = async ({bin, cwd, prompt, timeoutMs, leavesEarly}, c
   try {
     for await (const message of messages) {
       const event = message.type === 'stream_event' ? message.event : undefined;
-      if (event?.type === 'content_block_delta' && event.delta.type === 'text_delta') onText(event.delta.text);
+      if (event?.type === 'content_block_delta' && event.delta.type === 'text_delta') tell({text: event.delta.text});
+      if (message.type === 'result' && message.subtype === 'success') tell({answer: message.result});
       if (message.type === 'result' && message.is_error)
         throw new Error('result' in message ? message.result : message.subtype);
       if (message.type === 'result' && leavesEarly) break;

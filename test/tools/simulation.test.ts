@@ -1,0 +1,41 @@
+import {expect, test} from 'vitest';
+import {simulate, worldsOf} from '../../tools/simulate/run.js';
+
+const INVARIANTS = [
+  'Total',
+  'Bounded',
+  'The answer survives',
+  'First verdict wins',
+  'No guessing',
+  'No bystanders',
+  'The host is unharmed',
+  'ok is earned',
+  'A lower level is never looser',
+];
+
+let running: ReturnType<typeof simulate> | undefined;
+const shortRun = () => (running ??= simulate('short', 2000));
+
+test.each(INVARIANTS)('simulated calls keep the invariant: %s', async name => {
+  const {findings} = await shortRun();
+  expect(findings.filter(({invariant}) => invariant === name).slice(0, 3)).toEqual([]);
+});
+
+test('they end in every way, and nothing else is found', async () => {
+  const {counts, findings} = await shortRun();
+  const endings = ['ok', 'TOOL_TIMEOUT', 'TEARDOWN_FAILED', 'CANCELLED', 'HOST_LOST', 'CHECK_FAILED', 'AGENT_EXITED'];
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining(endings));
+  expect(findings).toEqual([]);
+});
+
+test('a world repeats exactly from its seed, whatever ran before it', async () => {
+  const storiesOf = async numbers => {
+    const stories = {};
+    for await (const [number, {facts, stored}] of worldsOf('again', numbers)) stories[number] = {facts, stored};
+    return stories;
+  };
+  const numbers = Array.from({length: 20}, (_, number) => number);
+  const stories = await storiesOf(numbers);
+  expect(await storiesOf(numbers.toReversed())).toEqual(stories);
+  expect(stories[1]).not.toEqual(stories[0]);
+});
