@@ -17,7 +17,7 @@ const BESIDE_SURVIVORS =
 /** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
 export async function closeAccount(id: string, log: CallLog, calls: StoredCalls, ending: Ending): Promise<void> {
   const {budget, arbiter} = log;
-  const closing = calls.ledger.close(id, {
+  const closing = calls.lastingLedger.close(id, {
     ...ending,
     doubt: arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
   });

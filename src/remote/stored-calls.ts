@@ -76,6 +76,11 @@ export class StoredCalls {
     return this.#files('ledger', {lockMs: 0, isBounded: true});
   }
 
+  /** What of it can be repeated, and so outlasts the death of the journal's process. */
+  get lastingLedger(): Remote<Pick<Ledger, 'close'>> {
+    return this.#files('ledger', {isBounded: true});
+  }
+
   /** The work has a limit, but a long one. Work that the death of the journal's process cuts off is asked for again. */
   get review(): Remote<Review> {
     return this.#files('review', {until: new Latch()});

@@ -107,6 +107,9 @@ function endingsOf({expected, blow, request}: Plan, {seen, account, wasStruck}: 
   if (expected.mayStall && (wasStruck || !account.said)) endings.push('TOOL_TIMEOUT/stall');
   // A prepare command must not run unrecorded, and the harness locks the journal.
   if (request.prepare) endings.push('JOURNAL_UNAVAILABLE');
+  // The harness also kills the journal's process, which may be making a worktree.
+  if (request.worktree && seen?.outcome?.error?.message.includes('its process ended'))
+    endings.push('PREPARE_FAILED/worktree');
   return endings.filter(Boolean);
 }
 

@@ -59,6 +59,7 @@ export async function auditEdits(
     path === DELETED ? !existsSync(join(cwd, path)) : textOf(cwd, path).includes('edited');
   const listed = outcome.changes?.files.map(({path}) => path);
   const isWarnedOf = !listed && outcome.warnings.some(warning => /changes|patch|snapshot/i.test(warning));
+  if (isWarnedOf && made.length > 0) console.log(`note: ${outcome.warnings.join(' ')}`);
   const lostEdits = isWarnedOf ? [] : made.filter(path => !listed?.includes(path)).map(path => `${path} is not listed`);
   if (listed?.includes(OWN.path)) lostEdits.push("the user's own edit is listed");
 
