@@ -35,6 +35,8 @@ const round = chosenFaults.flatMap(fault =>
     .filter(([, {hasSandbox}]) => hasSandbox || !fault[1].sandboxed)
     .map(contender => ({fault, contender})),
 );
+// This may install programs, which would stop the models of the trials that run meanwhile.
+for (const [, {command}] of chosen('contender', contenders)) command({bin: '', cwd: '', prompt: '', timeoutMs: 0});
 const queue = Array.from({length: count('runs')}, () => round).flat();
 const trials: Trial[] = [];
 
