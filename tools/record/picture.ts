@@ -9,8 +9,8 @@ const TITLE = 'Codex reviews a file, fixes it in a copy, and asks a question; th
 
 const COLOURS: [RegExp, string][] = [
   [/^\$ |^ +--/, '#79c0ff'],
-  [/^\?|│/, '#e3b341'],
-  [/^✓/, '#56d364'],
+  [/│|┆/, '#e3b341'],
+  [/^ +✓/, '#56d364'],
   [/^/, '#c9d1d9'],
 ];
 
@@ -23,7 +23,7 @@ function row(line: string, index: number): string {
 
 const lines = (await playTutorial())
   .filter(({command}) => /^subagent-bridge (?!diff|undo)/.test(command))
-  .flatMap(({command, output}) => `$ ${command}\n${output}`.trimEnd().split('\n'));
+  .flatMap(({command, output}) => `$ ${command}\n${output.replace(/^/gm, '  ')}`.trimEnd().split('\n'));
 const width = COLUMNS * CELL.width + 2 * MARGIN;
 const height = lines.length * CELL.height + 2 * MARGIN;
 writeFileSync(
