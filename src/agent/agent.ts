@@ -9,9 +9,9 @@ import type {Budget} from '../time/budget.js';
 import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
-import {CUT_SHORT, Parting} from './parting.js';
 import {ProviderSession} from './provider-session.js';
 import {revealed} from './reveal.js';
+import {CUT_SHORT, WaitForExit} from './wait-for-exit.js';
 
 const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;
@@ -84,12 +84,12 @@ export class Agent {
       const refused = session.ask({action: 'interrupt'}).then(asked => (asked ? exit.opened : undefined));
       return Promise.race([session.over.opened, exit.opened, refused]);
     };
-    const parting = new Parting(this.child, session, this.#clock);
+    const waitForExit = new WaitForExit(this.child, session, this.#clock);
     const polite: PoliteStep[] = [];
     if (!this.#isGone && session.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
-    if (!exit.isOpen) polite.push(parting);
+    if (!exit.isOpen) polite.push(waitForExit);
     await this.child.end(budget, polite, () => this.catchUp());
-    if (parting.wasCutShort) this.#owner.note({type: 'caveat', message: CUT_SHORT});
+    if (waitForExit.wasCutShort) this.#owner.note({type: 'caveat', message: CUT_SHORT});
     this.#reader.stop();
   }
 

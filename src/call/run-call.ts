@@ -1,6 +1,6 @@
 import {settle} from '../log/settle.js';
 import {endRange} from '../process/ladder.js';
-import {closeAccount} from '../remote/call-files.js';
+import {closeAccount} from '../remote/close-account.js';
 import {agentMayWrite} from '../request/spec.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {LocalCall} from './local-call.js';

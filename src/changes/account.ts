@@ -41,7 +41,7 @@ export async function accountFor(snapshot: Snapshot, taking: Taking): Promise<Ac
 }
 
 /** Notes what has become different since this account, which is then a check's doing. */
-export async function noteLeavings(snapshot: Snapshot, account: Account, taking: Taking): Promise<void> {
+export async function noteCheckEdits(snapshot: Snapshot, account: Account, taking: Taking): Promise<void> {
   const [before, now] = [account, await differenceFrom(snapshot, taking)].map(({changes}) => byPathOf(changes)) as [
     Map<string, Change>,
     Map<string, Change>,

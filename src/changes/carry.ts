@@ -47,7 +47,7 @@ export function totalOf(record: FileRecord, own: Account): Account {
 }
 
 /** What the holder of a worktree hands on. `blank` stands for an account that it lacks. Its files are kept in `heir` too. */
-export function legacyOf(holder: FileRecord, heir: FileRecord, blank: Account): Carried {
+export function carriedFrom(holder: FileRecord, heir: FileRecord, blank: Account): Carried {
   const id = holder.read('call')?.id ?? '';
   const own = holder.read('account');
   const total = totalOf(holder, own ?? blank);
@@ -69,21 +69,21 @@ export function legacyOf(holder: FileRecord, heir: FileRecord, blank: Account): 
 
 /** For a worktree that is still there: what a person has changed in it since is in no call's patch. */
 export async function withLaterEdits(
-  legacy: Carried,
+  carried: Carried,
   holder: FileRecord,
   worktree: Worktree,
   git: Git,
 ): Promise<[Carried, string[]]> {
   const closedAt = holder.read('call')?.closedAt;
   const edited = closedAt === undefined ? [] : await editedSince(worktree, closedAt, git);
-  return [{...legacy, beyondPatch: [...new Set([...legacy.beyondPatch, ...edited])]}, edited];
+  return [{...carried, beyondPatch: [...new Set([...carried.beyondPatch, ...edited])]}, edited];
 }
 
 /** For one that was made again: each changed file becomes what the agent left, so that the next account joins on exactly. */
-export async function putBack(legacy: Carried, blank: Account, record: FileRecord, git: Git): Promise<Carried> {
-  const tree = new WorkTree(blank.root, legacy.hasModes);
-  const {conflicts} = await restore(legacy, {direction: 'put-back', tree, git, record}, false);
+export async function putBack(carried: Carried, blank: Account, record: FileRecord, git: Git): Promise<Carried> {
+  const tree = new WorkTree(blank.root, carried.hasModes);
+  const {conflicts} = await restore(carried, {direction: 'put-back', tree, git, record}, false);
   if (conflicts.length > 0)
     throw new Error(`your folder now has something in the way of ${named(conflicts)}, which the conversation changed`);
-  return {...legacy, root: blank.root, heads: blank.heads, beyondPatch: [], unaccounted: []};
+  return {...carried, root: blank.root, heads: blank.heads, beyondPatch: [], unaccounted: []};
 }

@@ -3,9 +3,9 @@ import {readdir} from 'node:fs/promises';
 import {join} from 'node:path';
 import pMap from 'p-map';
 import {shown} from './git.js';
+import {Keeper} from './keeper.js';
 import {ignoredBefore} from './old-rules.js';
 import {type Account, type Change, hashOf, identityOf, type Part, type Snapshot, type Version} from './record.js';
-import {Shelf} from './shelf.js';
 import type {Taking} from './snapshot.js';
 import {forgetHead, scopeOf, survey, through} from './survey.js';
 import {AT_ONCE, foldersAbove, stampOf, WorkTree} from './work-tree.js';
@@ -14,11 +14,11 @@ export type Difference = {changes: Change[]} & Pick<Account, 'uncovered' | 'beyo
 
 const EMPTY = hashOf('');
 
-type Comparing = Taking & {snapshot: Snapshot; tree: WorkTree; shelf: Shelf};
+type Comparing = Taking & {snapshot: Snapshot; tree: WorkTree; keeper: Keeper};
 
 export async function differenceFrom(snapshot: Snapshot, taking: Taking): Promise<Difference> {
   const tree = new WorkTree(snapshot.root, snapshot.hasModes);
-  const comparing = {...taking, snapshot, tree, shelf: new Shelf(tree, content => taking.record.keep(content))};
+  const comparing = {...taking, snapshot, tree, keeper: new Keeper(tree, content => taking.record.keep(content))};
   const parts = await pMap(snapshot.parts, (part, index) => compare(part, index, comparing), {concurrency: 4});
   const all = (list: Exclude<keyof Difference, 'changes'>): string[] => parts.flatMap(part => part[list]);
   const changes = parts.flatMap(part => part.changes);
@@ -26,7 +26,7 @@ export async function differenceFrom(snapshot: Snapshot, taking: Taking): Promis
 }
 
 async function compare(part: Part, index: number, comparing: Comparing): Promise<Difference> {
-  const {git, record, stateDir, snapshot, tree, shelf} = comparing;
+  const {git, record, stateDir, snapshot, tree, keeper} = comparing;
   const {prefix} = part;
   const gitDir = record.gitDirOf(index);
   const root = join(snapshot.root, shown(prefix.slice(0, -1)));
@@ -46,7 +46,7 @@ async function compare(part: Part, index: number, comparing: Comparing): Promise
   const changeOf = async ({path, version, stamp}: Part['own'][number]): Promise<Change[]> => {
     const stats = await tree.look(prefix + path);
     if (stampOf(stats) === stamp) return [];
-    const after = await shelf.keep(prefix + path, stats);
+    const after = await keeper.keep(prefix + path, stats);
     const isSame = identityOf(version) === identityOf(after) && (!version || version.hash !== undefined);
     return isSame ? [] : [{path: prefix + path, before: version, after}];
   };
@@ -55,7 +55,7 @@ async function compare(part: Part, index: number, comparing: Comparing): Promise
   const asSeen = (version: Version): Version =>
     version.kind === 'executable' && !snapshot.hasModes ? {...version, kind: 'file', permissions: 0o755} : version;
   const ofTracked = async (): Promise<Change[]> => {
-    const blobs = (await shelf.keepBlobs(own, tracked)).map(asSeen);
+    const blobs = (await keeper.keepBlobs(own, tracked)).map(asSeen);
     return changesOf(tracked.map(({path}, at) => ({path, version: blobs[at]})));
   };
   const old = (await Promise.all([ofTracked(), changesOf(part.own)])).flat();

@@ -1,6 +1,6 @@
 import type {Platform} from '../process/platform.js';
 import type {Clock} from '../time/clock.js';
-import {Chores} from './chores.js';
+import {Deleter} from './deleter.js';
 import {Jobs} from './jobs.js';
 import {Ledger} from './ledger.js';
 import {Records, type StateOf} from './records.js';
@@ -15,8 +15,8 @@ export function openFiles(
   clock: Clock,
   stateOf: StateOf,
 ): Files {
-  const chores = new Chores();
-  const records = new Records(stateDir, files, chores, stateOf);
+  const deleter = new Deleter();
+  const records = new Records(stateDir, files, deleter, stateOf);
   const parts = {records, jobs: new Jobs(run, clock), clock};
   const ledger = new Ledger(parts);
   return {
@@ -25,7 +25,7 @@ export function openFiles(
     close() {
       parts.jobs.stop();
       ledger.noteLoss();
-      return chores.done;
+      return deleter.done;
     },
   };
 }

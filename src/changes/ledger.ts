@@ -3,7 +3,7 @@ import {messageOf} from '../settlement/errors.js';
 import type {FileChange} from '../settlement/outcome.js';
 import {unaccounted} from '../settlement/verdicts.js';
 import type {Clock} from '../time/clock.js';
-import {accountFor, noteLeavings} from './account.js';
+import {accountFor, noteCheckEdits} from './account.js';
 import {blankAccount, totalOf} from './carry.js';
 import type {Git} from './git.js';
 import type {Jobs} from './jobs.js';
@@ -113,8 +113,8 @@ export class Ledger {
   }
 
   /** Before a further attempt: sets apart what a check has left. */
-  noteLeavings(id: string): Promise<void> {
-    return this.#parts.jobs.start(id, git => this.#noteLeavings(this.#parts.records.of(id), git));
+  noteCheckEdits(id: string): Promise<void> {
+    return this.#parts.jobs.start(id, git => this.#noteCheckEdits(this.#parts.records.of(id), git));
   }
 
   reopen(id: string): Promise<void> {
@@ -146,7 +146,7 @@ export class Ledger {
     const doubt = lostAt !== undefined && clock.date() - lostAt > PROMPT_MS ? LATE : ending.doubt;
     const isOpen = record.has('snapshot');
     // Without them the account is still right.
-    if (!doubt) await this.#noteLeavings(record, git).catch(() => {});
+    if (!doubt) await this.#noteCheckEdits(record, git).catch(() => {});
     const carried = record.read('carried');
     if (carried && !hasRun && !isOpen && !record.has('account')) record.writeOnce('account', blankAccount(carried));
     const failures: string[] = [];
@@ -191,10 +191,10 @@ export class Ledger {
   }
 
   /** There is something to note only if a check has followed an early second snapshot. */
-  async #noteLeavings(record: FileRecord, git: Git): Promise<void> {
+  async #noteCheckEdits(record: FileRecord, git: Git): Promise<void> {
     const account = record.read('account');
     const snapshot = account && record.read('snapshot');
-    if (snapshot) await noteLeavings(snapshot, account, this.#taking(git, record));
+    if (snapshot) await noteCheckEdits(snapshot, account, this.#taking(git, record));
   }
 
   #instead<T>(id: string, work: (git: Git) => Promise<T>): Promise<T> {

@@ -2,7 +2,7 @@ import {createHash} from 'node:crypto';
 import {existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync} from 'node:fs';
 import {readFile} from 'node:fs/promises';
 import {join} from 'node:path';
-import {type Chores, uniqueName} from './chores.js';
+import {type Deleter, uniqueName} from './deleter.js';
 import type {Head} from './repository.js';
 import type {Content, Kind} from './work-tree.js';
 
@@ -76,11 +76,11 @@ type Documents = {
  */
 export class FileRecord {
   readonly folder: string;
-  readonly #chores: Chores;
+  readonly #deleter: Deleter;
 
-  constructor(folder: string, chores: Chores) {
+  constructor(folder: string, deleter: Deleter) {
     this.folder = folder;
-    this.#chores = chores;
+    this.#deleter = deleter;
   }
 
   create(call: Documents['call']): void {
@@ -149,13 +149,13 @@ export class FileRecord {
   inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
     const folder = join(this.folder, `scratch-${uniqueName()}`);
     mkdirSync(folder);
-    return work(folder).finally(() => void this.#chores.delete(folder));
+    return work(folder).finally(() => void this.#deleter.delete(folder));
   }
 
   /** Drops what only a further snapshot would need, such as the copies of files that have not changed. */
   shrink(): Promise<unknown> {
     this.remove('snapshot');
-    return this.#chores.delete(join(this.folder, 'work'));
+    return this.#deleter.delete(join(this.folder, 'work'));
   }
 
   /** Whole or not at all. */

@@ -2,7 +2,7 @@ import {existsSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync}
 import {readdir, rename, rm} from 'node:fs/promises';
 import {basename, dirname, join} from 'node:path';
 import type {PrivateFiles} from '../process/platform.js';
-import {type Chores, uniqueName} from './chores.js';
+import {type Deleter, uniqueName} from './deleter.js';
 import {FileRecord, hashOf, type Worktree} from './record.js';
 import {unregister} from './worktree.js';
 
@@ -16,14 +16,14 @@ export type StateOf = (id: string) => string | undefined;
 export class Records {
   readonly #stateDir: string;
   readonly #files: PrivateFiles;
-  readonly #chores: Chores;
+  readonly #deleter: Deleter;
   readonly #stateOf: StateOf;
 
-  constructor(stateDir: string, files: PrivateFiles, chores: Chores, stateOf: StateOf) {
+  constructor(stateDir: string, files: PrivateFiles, deleter: Deleter, stateOf: StateOf) {
     this.#stateOf = stateOf;
     this.#stateDir = stateDir;
     this.#files = files;
-    this.#chores = chores;
+    this.#deleter = deleter;
   }
 
   get realStateDir(): string {
@@ -71,12 +71,12 @@ export class Records {
   }
 
   /** The record, and then each to which its worktree has passed. */
-  lineOf(record: FileRecord): FileRecord[] {
+  holdersFrom(record: FileRecord): FileRecord[] {
     const id = record.read('heir')?.id;
     const heir = id === undefined ? undefined : this.of(id);
     // After a prune, that id may be a stranger's.
     const isHeir = heir?.has('carried') && heir.read('worktree')?.path === record.read('worktree')?.path;
-    return [record, ...(heir && isHeir ? this.lineOf(heir) : [])];
+    return [record, ...(heir && isHeir ? this.holdersFrom(heir) : [])];
   }
 
   /** To delete its files can take longer than a call may, so they are moved aside first. */
@@ -90,15 +90,15 @@ export class Records {
     if (!/^[\da-f]+$/.test(name) || !existsSync(folder)) return;
     const aside = join(dirname(folder), `removed-${uniqueName()}`);
     await rename(folder, aside);
-    void this.#chores.delete(aside);
+    void this.#deleter.delete(aside);
   }
 
   /** Finishes what a process that was killed did not. */
   async sweep(): Promise<void> {
     const folder = join(this.#stateDir, 'worktrees');
     for (const name of await readdir(folder).catch(() => []))
-      if (name.startsWith('removed-')) void this.#chores.delete(join(folder, name));
-    await this.#chores.done;
+      if (name.startsWith('removed-')) void this.#deleter.delete(join(folder, name));
+    await this.#deleter.done;
   }
 
   /** Notes that the call writes in this repository. It and any other that does so too learn of each other. */
@@ -138,7 +138,7 @@ export class Records {
   }
 
   #withKey(key: string): FileRecord {
-    return new FileRecord(join(this.#stateDir, 'changes', key), this.#chores);
+    return new FileRecord(join(this.#stateDir, 'changes', key), this.#deleter);
   }
 }
 

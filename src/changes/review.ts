@@ -119,7 +119,7 @@ export class Review {
   discard(id: string): Promise<string | undefined> {
     const {records, jobs} = this.#parts;
     return jobs.start(id, async () => {
-      const holder = records.lineOf(records.of(id)).at(-1) as FileRecord;
+      const holder = records.holdersFrom(records.of(id)).at(-1) as FileRecord;
       const worktree = records.worktreeOf(holder);
       const [writer] = worktree ? records.writersIn(worktree.path) : [];
       if (writer) throw invalid(`The call ${writer} is working in that worktree. Wait for it, or cancel it.`);
@@ -167,7 +167,7 @@ export class Review {
   /** In a worktree: with the changes of all calls of the conversation that go into the folder together. */
   async #openTotal(id: string, why: string): Promise<{record: FileRecord; account: Account; holder: string}> {
     const {records} = this.#parts;
-    const last = records.lineOf(records.of(id)).findLast(each => each.read('carried')?.calls.includes(id));
+    const last = records.holdersFrom(records.of(id)).findLast(each => each.read('carried')?.calls.includes(id));
     const holder = last?.read('call')?.id ?? id;
     const {record, account} = await this.#open(holder, why);
     return {record, account: totalOf(record, account), holder};

@@ -5,10 +5,10 @@ import {join} from 'node:path';
 import pMap from 'p-map';
 import {xdgBase} from '../request/folder.js';
 import {type Git, indexInfo, shown} from './git.js';
+import {Keeper} from './keeper.js';
 import {isRootOfRepository} from './presence.js';
 import type {FileRecord, Part, Snapshot} from './record.js';
 import {isOn, type Repository} from './repository.js';
-import {Shelf} from './shelf.js';
 import {copyGitDir, type IndexEntry, type Survey, scopeOf, survey, through} from './survey.js';
 import {AT_ONCE, stampOf, WorkTree} from './work-tree.js';
 
@@ -35,12 +35,12 @@ export async function takeSnapshot(cwd: string, taking: Taking): Promise<Snapsho
     looked.push(...(await pMap(inner, lookInside, {concurrency: 4})));
   }
 
-  const shelf = new Shelf(tree, content => record.keepForNow(content));
+  const keeper = new Keeper(tree, content => record.keepForNow(content));
   const parts: Part[] = [];
   for (const {prefix, doubtful, ignored, inner, emptyModules} of looked) {
     const keep = async (path: string): Promise<Part['own'][number]> => {
       const stats = await tree.look(prefix + path);
-      const version = await shelf.keep(prefix + path, stats);
+      const version = await keeper.keep(prefix + path, stats);
       const isSettled = !version?.hash || Number(stats?.ctimeMs) < now - TICK_MS;
       return {path, version, ...(isSettled && {stamp: stampOf(stats)})};
     };

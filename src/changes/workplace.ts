@@ -1,5 +1,5 @@
 // Gives a call its worktree: a new one, its conversation's, or that one made again.
-import {blankAccount, legacyOf, putBack, withLaterEdits} from './carry.js';
+import {blankAccount, carriedFrom, putBack, withLaterEdits} from './carry.js';
 import {type Git, shown} from './git.js';
 import type {Account, Carried, FileRecord, Worktree} from './record.js';
 import type {Records} from './records.js';
@@ -50,9 +50,9 @@ async function takeOver(holder: FileRecord, worktree: Worktree, making: Making):
     const {head} = await repositoryAt(git, root);
     return blankAccount({root, hasModes: true, heads: {before: head, after: head}, takenAt: 0});
   };
-  const legacyAt = (blank: Account): Carried => legacyOf(holder, record, blank);
+  const carriedAt = (blank: Account): Carried => carriedFrom(holder, record, blank);
   if (records.worktreeOf(holder)) {
-    const [carried, edited] = await withLaterEdits(legacyAt(await blankAt(worktree.path)), holder, worktree, git);
+    const [carried, edited] = await withLaterEdits(carriedAt(await blankAt(worktree.path)), holder, worktree, git);
     record.write('carried', carried);
     record.write('worktree', worktree);
     const gap = `${named(edited.map(shown))} changed in the worktree between two calls, and apply takes only what the calls did.`;
@@ -63,6 +63,6 @@ async function takeOver(holder: FileRecord, worktree: Worktree, making: Making):
   // At its old place, which the agent remembers. Applied changes are in the folder, and not at the base.
   const warnings = await make({...worktree, ...(holder.has('applied') && {base: undefined})}, making);
   const blank = await blankAt(worktree.path);
-  record.write('carried', await putBack(legacyAt(blank), blank, record, git));
+  record.write('carried', await putBack(carriedAt(blank), blank, record, git));
   return warnings;
 }

@@ -1,3 +1,4 @@
+import {pruneCalls} from '../remote/prune.js';
 import {durationOrZero} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
@@ -19,7 +20,7 @@ export const command: CliCommand = {
   async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const {pruned, worktrees} = await openStoredCalls(flags).prune(age, flags.force === true);
+    const {pruned, worktrees} = await pruneCalls(openStoredCalls(flags), age, flags.force === true);
     const kept = worktrees.map(
       ({id, path}) => `Kept the call ${id} and its worktree ${path}, until it is applied or discarded.\n`,
     );

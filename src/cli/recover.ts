@@ -1,5 +1,6 @@
 import {idOf} from '../remote/call-names.js';
 import {recoverAll} from '../remote/recovery.js';
+import {survivorsIn} from '../remote/survivors.js';
 import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
@@ -28,7 +29,7 @@ With --json it prints their outcomes as an array. It exits 3 if a range could no
     const outcomes = stored ? [stored] : await recoverAll(entries, calls, {force});
     if (force && outcomes.length === 0)
       throw invalid(`The host of ${id} is alive. End the call with "subagent-bridge cancel".`);
-    if (force) await calls.survivors({forced: id});
+    if (force) await survivorsIn(calls, {forced: id});
     if (flags.json) out.json(outcomes);
     else if (outcomes.length === 0) out.error('There is nothing to recover: no unsettled call has a dead host.');
     else for (const outcome of outcomes) out.text(`${outcome.id}  ${summaryOf(outcome)}\n`);

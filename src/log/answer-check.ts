@@ -24,7 +24,7 @@ export async function checkAnswer(
   silence?: Promise<void>,
 ): Promise<void> {
   const {arbiter, budget} = log;
-  if (!arbiter.awaitsCheck) return;
+  if (!arbiter.awaitsValidation) return;
   const checkWithin = (ms: number, text: string): Promise<Check | undefined> => {
     const from = system.clock.now();
     return withinTicks({...budget, from, ms}, checkText(text, validator, system, from + ms));

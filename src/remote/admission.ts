@@ -1,4 +1,5 @@
 // Whether a call may begin beside the calls of all other hosts: its id, its name, and room for it.
+
 import type {Entry} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import {mayWrite, type Spec} from '../request/spec.js';
@@ -8,6 +9,7 @@ import {tryLater} from './journal-client.js';
 import {recoverAll} from './recovery.js';
 import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
+import {survivorsIn} from './survivors.js';
 
 const WITHDRAWALS = 60;
 
@@ -64,7 +66,7 @@ export async function requireRoom(
   // The range of a dead host is unconfirmed too, until it has been ended.
   const others = await calls.waiting({until}).underWayBeside(ownSocket);
   await recoverAll(capacity ? others : others.filter(({heading}) => heading.cwd === setup.cwd), calls);
-  const survivors = await calls.survivors({until});
+  const survivors = await survivorsIn(calls, {until});
   const occupant = writes ? survivors.find(({cwd}) => cwd === setup.cwd) : undefined;
   const message =
     capacity?.hold(survivors.map(({id}) => id)) ??

@@ -1,35 +1,13 @@
 // The files of a recorded call: their account at its end, and what a user asks of them afterwards.
-import type {Ending} from '../changes/ledger.js';
+
 import {whyNoGitAt} from '../changes/presence.js';
 import type {Restoring, Showing} from '../changes/review.js';
 import {conversationOf, type Entry} from '../journal/entry.js';
-import type {CallLog} from '../log/call-log.js';
 import {agentMayWrite} from '../request/spec.js';
 import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
 import type {FileChange, Restoration} from '../settlement/outcome.js';
-import {unaccounted} from '../settlement/verdicts.js';
-import {shareOf, withinTicks} from '../time/budget.js';
 import type {StoredCalls} from './stored-calls.js';
-
-const BESIDE_SURVIVORS =
-  'Processes of the call were left when the second snapshot was taken, so it may lack what they wrote later.';
-
-/** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
-export async function closeAccount(id: string, log: CallLog, calls: StoredCalls, ending: Ending): Promise<void> {
-  const {budget, arbiter} = log;
-  const closing = calls.lastingLedger.close(id, {
-    ...ending,
-    doubt: arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
-  });
-  const failed = (cause: string): Awaited<typeof closing> => ({warnings: [unaccounted(cause)]});
-  const inTime = await withinTicks(
-    {...budget, ms: shareOf(budget, 'snapshot')},
-    closing.catch(error => failed(messageOf(error))),
-  );
-  const {changes, warnings} = inTime ?? failed('it did not fit into --teardown (`teardownMs`)');
-  if (changes) log.add({type: 'changes', ...changes});
-  for (const message of warnings) log.add({type: 'caveat', message});
-}
+import {survivorsIn} from './survivors.js';
 
 /** Each method refuses while a process of the call may still write. */
 export class CallFiles {
@@ -98,7 +76,7 @@ export class CallFiles {
     const call = entry.state === 'settled' ? undefined : await this.#calls.stateOf(entry);
     if (call && 'state' in call)
       throw invalid(`The call ${id} is still ${call.state}, and may still write. Wait for it, or cancel it.`);
-    if ((await this.#calls.survivors()).some(survivors => survivors.id === id))
+    if ((await survivorsIn(this.#calls)).some(survivors => survivors.id === id))
       throw invalid(
         `Processes of the call ${id} could not be ended, and may still write. "subagent-bridge show" names them; end them by hand.`,
       );

@@ -10,7 +10,7 @@ import {validatorOf} from '../request/schema.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeFinding, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {closeAccount} from './call-files.js';
+import {closeAccount} from './close-account.js';
 import type {StoredCalls} from './stored-calls.js';
 
 const TAKEOVER_LOCK_MS = 250;

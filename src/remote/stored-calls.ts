@@ -7,7 +7,6 @@ import {
   type Entry,
   type Filter,
   type Heading,
-  type Survivors,
 } from '../journal/entry.js';
 import {reachOf} from '../process/host.js';
 import type {System} from '../process/system.js';
@@ -16,11 +15,10 @@ import type {Fact, Question} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch, within} from '../time/clock.js';
 import {type Journal, journalClient, type Link, type Remote, SENDING_MS, type Wait} from './journal-client.js';
-import {isLongOverdue, recover, recoverAll} from './recovery.js';
+import {recover, recoverAll} from './recovery.js';
 import {StateDir} from './state-dir.js';
 
 export const LIST_LIMIT = 50;
-const LOOK_MS = 1000;
 /** Small enough for a host to take in without a stall. */
 const PAGE_BYTES = 1024 * 1024;
 
@@ -163,44 +161,6 @@ export class StoredCalls {
       return {...summary, ...(ending ?? this.#progressOf(entry))};
     });
     return summaries.filter(({state}) => !filter.running || state !== 'settled');
-  }
-
-  /**
-   * Looks again, with no signal, at each range that was not confirmed empty. Gives those that still count. One that cannot
-   * be seen from here stops counting once its call is long overdue, or is the `forced` one.
-   */
-  async survivors({forced, until}: {forced?: string} & Wait = {}): Promise<Survivors[]> {
-    const {clock, platform} = this.system;
-    const isOver = async (survivors: Survivors): Promise<boolean> => {
-      const reach = reachOf(survivors.host, platform);
-      if (reach === 'unknown') return survivors.id === forced || isLongOverdue(survivors, this);
-      if (reach === 'rebooted') return true;
-      const seen = await within(clock, LOOK_MS, platform.rangeOf(survivors.range).look());
-      return seen?.members.length === 0 && seen.doubt === undefined;
-    };
-    const lookAt = async (survivors: Survivors): Promise<Survivors[]> => {
-      if (!(await isOver(survivors))) return [survivors];
-      const forgotten = this.waiting({lockMs: forced ? undefined : 0}).forgetSurvivors(survivors.range.token);
-      // If the journal is busy, the next look finds it over again.
-      await (forced ? forgotten : forgotten.catch(() => {}));
-      return [];
-    };
-    return (await Promise.all((await this.waiting({lockMs: LOOK_MS, until}).survivors()).map(lookAt))).flat();
-  }
-
-  /** Gives how many calls went, and the worktrees of that age that stay. Without `force`, a worktree keeps its call. */
-  async prune(olderThanMs: number, force = false): Promise<{pruned: number; worktrees: {id: string; path: string}[]}> {
-    await this.survivors();
-    const spared = force ? [] : (await this.review.worktrees()).map(({id}) => id);
-    const pruned = await this.store.pruneCalls(olderThanMs, this.system.platform.places()[0], spared);
-    for (const {worker} of pruned) if (worker) await this.store.removeLog(worker);
-    await this.review.prune(force);
-    await this.store.freeSpace();
-    const isDue = async ({id}: {id: string}): Promise<boolean> =>
-      ((await this.store.entry(id))?.createdAt ?? 0) <= this.system.clock.date() - olderThanMs;
-    const left = await this.review.worktrees();
-    const due = await Promise.all(left.map(isDue));
-    return {pruned: pruned.length, worktrees: left.filter((_, index) => due[index])};
   }
 
   #files<Part extends object>(part: 'ledger' | 'review', wait: Wait): Part {

@@ -4,7 +4,7 @@ import type {AttemptReport, Ending, Outcome, Verdict} from './outcome.js';
 import {Ranges} from './ranges.js';
 import {OwnRetries} from './retry.js';
 import {type Allowance, Spending} from './spending.js';
-import {type Sequel, Succession} from './succession.js';
+import {type NextAttempt, Succession} from './succession.js';
 import {Transcript} from './transcript.js';
 import {
   agentGone,
@@ -48,7 +48,7 @@ export class Arbiter {
   #attempt = new Attempt();
   readonly #earlier: AttemptReport[] = [];
   #id = '';
-  #check: Check | 'due' | undefined;
+  #validation: Check | 'due' | undefined;
   #hasCheckCommand = false;
   #succession = new Succession({id: '', provider: ''});
   #spending = new Spending({});
@@ -82,7 +82,7 @@ export class Arbiter {
     this.#totalMs = Math.max(this.#totalMs, at);
     if (type === 'accepted') this.#accept(fact);
     if (type === 'moved') this.#succession.hasMovedSession = fact.resumes;
-    if (type === 'checked' && this.awaitsCheck) this.#check = fact;
+    if (type === 'checked' && this.awaitsValidation) this.#validation = fact;
     this.ranges.add(fact);
   }
 
@@ -96,13 +96,13 @@ export class Arbiter {
   }
 
   /** The agent has completed, but under a schema that is no verdict until the answer is checked. */
-  get awaitsCheck(): boolean {
-    return this.#attempt.verdict?.turn === 'completed' && this.#check === 'due';
+  get awaitsValidation(): boolean {
+    return this.#attempt.verdict?.turn === 'completed' && this.#validation === 'due';
   }
 
   /** The agent has completed with a valid answer, and the request's `check` is to run. */
   get awaitsCheckCommand(): boolean {
-    return this.#owesCheckCommand && !this.awaitsCheck;
+    return this.#owesCheckCommand && !this.awaitsValidation;
   }
 
   get isChecking(): boolean {
@@ -111,14 +111,14 @@ export class Arbiter {
 
   get #owesCheckCommand(): boolean {
     const {verdict, checkRun} = this.#attempt;
-    const isInvalid = typeof this.#check === 'object' && this.#check.problem !== undefined;
+    const isInvalid = typeof this.#validation === 'object' && this.#validation.problem !== undefined;
     return this.#hasCheckCommand && verdict?.turn === 'completed' && !checkRun && !isInvalid;
   }
 
   /** The turn's verdict. Once there is one, no fact of that attempt changes it. */
   get verdict(): Verdict | undefined {
-    if (this.awaitsCheck || this.#owesCheckCommand) return undefined;
-    const problem = typeof this.#check === 'object' ? this.#check.problem : undefined;
+    if (this.awaitsValidation || this.#owesCheckCommand) return undefined;
+    const problem = typeof this.#validation === 'object' ? this.#validation.problem : undefined;
     return problem === undefined ? this.#attempt.verdict : invalidOutput(problem);
   }
 
@@ -133,13 +133,13 @@ export class Arbiter {
   }
 
   /** What this verdict allows to follow, if anything. */
-  get retry(): Sequel | undefined {
+  get retry(): NextAttempt | undefined {
     const {verdict} = this.#attempt;
     return verdict && !this.#isStopped ? this.#succession.after(verdict, this.transcript) : undefined;
   }
 
   /** What of that may begin now: nothing beside processes of this attempt, or with no budget left. */
-  get retryNow(): Sequel | undefined {
+  get retryNow(): NextAttempt | undefined {
     const {again, successor} = (this.ranges.open.length === 0 && this.retry) || {};
     const {shares} = this.transcript;
     if (again && this.#spending.allowsMore(shares, false)) return {again, successor};
@@ -153,7 +153,8 @@ export class Arbiter {
   get outcome(): Outcome {
     const last = this.#attempt.isLaunched ? [this.#attemptReport()] : [];
     const attempts = this.#succession.hasSeveral && {attempts: [...this.#earlier, ...last]};
-    const structured = typeof this.#check === 'object' && 'value' in this.#check && {structured: this.#check.value};
+    const structured = typeof this.#validation === 'object' &&
+      'value' in this.#validation && {structured: this.#validation.value};
     const {spawned, started, verdict, range} = this.#attempt.times;
     const {details, isBlank} = this.transcript;
     const {checkRun} = this.#attempt;
@@ -182,7 +183,7 @@ export class Arbiter {
     this.#spending = new Spending(accepted, accepted.ownBudget);
     this.#namesProviders = accepted.fallback !== undefined;
     this.#hasCheckCommand = accepted.hasCheck === true;
-    if (accepted.hasSchema) this.#check ??= 'due';
+    if (accepted.hasSchema) this.#validation ??= 'due';
   }
 
   #beginNextAttempt(isHandover: boolean): boolean {
@@ -191,7 +192,7 @@ export class Arbiter {
     this.#earlier.push(this.#attemptReport());
     this.#attempt = new Attempt(this.#attempt);
     this.#succession.advance(isHandover, retry.isFree);
-    this.#check &&= 'due';
+    this.#validation &&= 'due';
     if (!isHandover) return true;
     this.#spending.handOver(this.#succession.agent, this.transcript.shares.length - 1);
     this.transcript.sessionId = undefined;
@@ -221,7 +222,7 @@ export class Arbiter {
         this.#attempt.provisional = verdict;
         return undefined;
       }
-      // That while has passed.
+      // The agent has said no more since its provisional verdict.
       case 'patience-over':
         return this.#attempt.provisional;
       case 'gone':
@@ -254,7 +255,7 @@ export class Arbiter {
   }
 
   #finalVerdict(): Verdict {
-    if (this.awaitsCheck) return invalidOutput('it was never checked');
+    if (this.awaitsValidation) return invalidOutput('it was never checked');
     if (this.awaitsCheckCommand && this.ranges.open.length > 0) return UNCHECKED;
     if (this.#isJoiner && this.verdict) return ofWaitAlone(this.verdict);
     // A living host always reaches a verdict, so facts without one are those of a host that died.

@@ -4,7 +4,7 @@ import type {OutcomeError, Verdict} from './outcome.js';
 const FIRST_BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 60_000;
 /** With a fallback, this much of an agent's own retrying is enough. */
-const PATIENCE = {retries: 3, ms: 10_000};
+const MOST_OWN_RETRYING = {retries: 3, ms: 10_000};
 
 /** What the attempts so far have left behind. */
 export type Past = {sessionId: string | undefined; hasRunTool: boolean; canResume: boolean};
@@ -54,7 +54,7 @@ export class OwnRetries {
     if (type === 'text' || type === 'tool-start' || type === 'usage') this.#count = 0;
     if (type !== 'retrying') return false;
     if (this.#count++ === 0) this.#firstAt = at;
-    return this.#count >= PATIENCE.retries || at + (fact.waitMs ?? 0) - this.#firstAt >= PATIENCE.ms;
+    return this.#count >= MOST_OWN_RETRYING.retries || at + (fact.waitMs ?? 0) - this.#firstAt >= MOST_OWN_RETRYING.ms;
   }
 }
 

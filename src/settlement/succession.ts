@@ -4,7 +4,7 @@ import {cannotServe, mayBeOfSession, retryAfter} from './retry.js';
 import type {Transcript} from './transcript.js';
 
 /** What may follow a failed attempt: one more of the same agent, or else the next agent. At least one is there. With `isFree`, it is none of the request's `retries`. */
-export type Sequel = {again?: {resume?: string}; successor?: Candidate; isFree?: boolean};
+export type NextAttempt = {again?: {resume?: string}; successor?: Candidate; isFree?: boolean};
 
 /** Who makes a call's attempts. Each agent has all of the call's retries. */
 export class Succession {
@@ -28,7 +28,7 @@ export class Succession {
     return this.#waiting.length > 0;
   }
 
-  after(verdict: Verdict, {sessionId, hasRunTool, shares}: Transcript): Sequel | undefined {
+  after(verdict: Verdict, {sessionId, hasRunTool, shares}: Transcript): NextAttempt | undefined {
     if (this.hasMovedSession && !shares.at(-1)?.hasWorked && mayBeOfSession(verdict)) return {again: {}, isFree: true};
     const wasRetry = this.#retried > 0;
     const past = {sessionId, hasRunTool, canResume: this.agent.canResume === true};

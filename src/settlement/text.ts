@@ -1,4 +1,4 @@
-export const MAX_TEXT_BYTES = 64 * 1024 * 1024;
+const MAX_TEXT_BYTES = 64 * 1024 * 1024;
 const PIECES_PER_BATCH = 1024;
 
 /** Collects streamed text up to the limit. It joins in batches: `+=` would keep a node for every delta. */

@@ -2,7 +2,7 @@ import {formatDuration} from '../settlement/duration.js';
 import type {Fact, Observation} from '../settlement/facts.js';
 import type {Evidence} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-import {type Before, type LiveProcess, oldestBySession, ShellCall, type Stretch} from './shelter.js';
+import {type Before, type LiveProcess, oldestBySession, ShellCall, type Stretch} from './shell-call.js';
 
 const MAX_TICK_MS = 15_000;
 const MIN_TICK_MS = 20;

@@ -153,10 +153,14 @@ const orders: Orders = {
   recover: ({folder}) => using(folder, async other => other.get((await other.list())[0]?.id ?? '')),
   async restore({action, id, folder}) {
     const restore = (from: Bridge): Promise<string | undefined> =>
-      from[action](id).then(
-        ({ok, conflicts}) => (ok ? undefined : `${action} conflicts in ${conflicts}`),
-        error => `${action} failed: ${error.message}`,
-      );
+      // A locked journal stores an outcome only after the call has given it.
+      from
+        .wait(id)
+        .then(() => from[action](id))
+        .then(
+          ({ok, conflicts}) => (ok ? undefined : `${action} conflicts in ${conflicts}`),
+          error => `${action} failed: ${error.message}`,
+        );
     return folder ? using(folder, restore) : restore(bridge);
   },
   async ping() {},

@@ -3,7 +3,7 @@ import {PERMISSIONS, type Permissions} from '../../src/contract.js';
 import type {Dice} from '../dice.js';
 import {PROTOCOLS, type ProtocolName} from './protocols.js';
 
-export const CALLS_IN_A_WORLD = 8;
+const CALLS_IN_A_WORLD = 8;
 /** About as many as a world has, so that a crash can follow any of them. */
 const FACTS_IN_A_WORLD = 300;
 

@@ -14,7 +14,7 @@ export async function* worldsOf(seed: string, numbers: Iterable<number>): AsyncG
   for (const number of numbers) yield [number, await runWorld(`${seed}/${number}`, memory)];
 }
 
-export function addTo(tally: Tally, number: number, world: World): void {
+function addTo(tally: Tally, number: number, world: World): void {
   const count = (what: string): void => {
     tally.counts[what] = (tally.counts[what] ?? 0) + 1;
   };

@@ -2,6 +2,7 @@ import type {Entry} from '../../journal/entry.js';
 import {lackOfSession, sessionOf} from '../../remote/conversation.js';
 import {RemoteCall} from '../../remote/remote-call.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
+import {survivorsIn} from '../../remote/survivors.js';
 import {frozen, type Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure} from '../../settlement/errors.js';
 import type {Scope, Step} from '../scope.js';
@@ -54,7 +55,7 @@ async function sessionAfter(
 }
 
 async function refuseSurvivors(earlier: Entry[], calls: StoredCalls): Promise<void> {
-  const left = (await calls.survivors()).find(({id}) => earlier.some(entry => entry.id === id));
+  const left = (await survivorsIn(calls)).find(({id}) => earlier.some(entry => entry.id === id));
   if (!left) return;
   const message = `Processes of the call ${left.id} could not be ended, and may still be at work in this conversation. "subagent-bridge show" names them; end them by hand.`;
   throw new CallFailure('NO_CAPACITY', message);

@@ -7,7 +7,7 @@ import {within} from '../../time/clock.js';
 import type {Scope, Step} from '../scope.js';
 
 const MAX_MS = 30_000;
-const MAY_HOLD_LEAVINGS = "What the check has left may be among the call's changes, since a snapshot failed";
+const MAY_HOLD_CHECK_EDITS = "What the check has left may be among the call's changes, since a snapshot failed";
 
 /** Takes the first snapshot while the agent starts. The second is part of `settle`, so that recovery takes it too. */
 export const snapshot =
@@ -40,14 +40,14 @@ export async function takeEarly(scope: Scope, {ledger}: StoredCalls): Promise<vo
   const problem = await scope.until(problemOf(ledger.take(spec.id), scope));
   if (problem === undefined) return;
   ledger.interrupt(spec.id).catch(() => {});
-  call.warn(`${MAY_HOLD_LEAVINGS}: ${problem}.`);
+  call.warn(`${MAY_HOLD_CHECK_EDITS}: ${problem}.`);
 }
 
 async function reopen(scope: Scope, {ledger}: StoredCalls): Promise<void> {
   const {call, spec} = scope;
-  const problem = await problemOf(ledger.noteLeavings(spec.id), scope);
+  const problem = await problemOf(ledger.noteCheckEdits(spec.id), scope);
   if (scope.decided.isOpen) return;
-  if (problem !== undefined) call.warn(`${MAY_HOLD_LEAVINGS}: ${problem}.`);
+  if (problem !== undefined) call.warn(`${MAY_HOLD_CHECK_EDITS}: ${problem}.`);
   call.account = 'open';
   await problemOf(ledger.reopen(spec.id), scope);
 }

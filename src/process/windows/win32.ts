@@ -135,7 +135,7 @@ export class Win32 {
   }
 }
 
-export class Win32Error extends Error {
+class Win32Error extends Error {
   readonly number: number;
 
   constructor(number: number, message: string) {

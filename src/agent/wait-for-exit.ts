@@ -13,7 +13,7 @@ const POLL_MS = 20;
 export const CUT_SHORT =
   'The agent did not leave in time, so an end-of-session hook may not have finished. Raise --teardown (`teardownMs`).';
 
-export class Parting implements PoliteStep {
+export class WaitForExit implements PoliteStep {
   readonly step = 'close-stdin';
   wasCutShort = false;
   readonly #child: Child;

@@ -2,7 +2,7 @@ import {randomBytes} from 'node:crypto';
 import {chmod, readdir, rm} from 'node:fs/promises';
 
 /** Deletes folders while nobody waits. */
-export class Chores {
+export class Deleter {
   readonly #open = new Set<Promise<unknown>>();
 
   get done(): Promise<unknown> {

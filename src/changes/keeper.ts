@@ -11,7 +11,7 @@ const MAX_TOTAL_BYTES = 512 * 1024 * 1024;
 const SMALL_BYTES = 256 * 1024;
 
 /** Keeps the content of one snapshot's files in the call's record, as far as the limits allow. */
-export class Shelf {
+export class Keeper {
   readonly #tree: WorkTree;
   readonly #keep: (content: Content) => Version;
   #room = MAX_TOTAL_BYTES;

@@ -17,7 +17,7 @@ export type Before = {turnBegan: number; lastCallEnded: number};
 /** One unbroken stretch of shelter. */
 export type Stretch = {since: number; sessions: Set<number>; wasNoticed: boolean};
 
-/** A shell call in flight, and the shelter that its children give. */
+/** A shell call in flight. While a process of it lives, the agent's silence is excused: that is its shelter. */
 export class ShellCall {
   readonly id: string;
   readonly #title: string;
