@@ -73,6 +73,7 @@ async function inspect(provider: Provider, place: Place): Promise<Visit> {
         handshake: () => session.handshake?.(),
         explainExit: stderr => session.explainExit?.(stderr),
         leave: () => session.leave?.(),
+        afterLeaving: async () => session.afterLeaving?.(),
         async start() {
           found.answers = true;
           Object.assign(found, await session.inspect?.());

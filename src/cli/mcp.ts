@@ -11,6 +11,7 @@ import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
 import {invalid} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
+import {USUAL_TIMEOUT_MS} from '../time/usual.js';
 import {type CliCommand, type Flag, OPTION_FLAGS} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
@@ -19,7 +20,12 @@ const LAST_OUTPUT_MS = 1000;
 /** So that a failing journal does not cost the answer of a call that settled between two waits. */
 const KEPT_CALLS = 16;
 
-const DEFAULTS = {permissions: 'read-only' as Permissions, timeout: 7_200_000, 'reply-within': 50_000, standby: 0};
+const DEFAULTS = {
+  permissions: 'read-only' as Permissions,
+  timeout: USUAL_TIMEOUT_MS,
+  'reply-within': 50_000,
+  standby: 0,
+};
 
 const GRANT_FLAGS = OPTION_FLAGS.filter(({key}) => GRANTS.some(grant => grant === key));
 

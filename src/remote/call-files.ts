@@ -1,4 +1,4 @@
-// The files of a recorded call: their account at its end, and what a user asks of them afterwards.
+// What a user asks of a recorded call's files.
 
 import {whyNoGitAt} from '../changes/presence.js';
 import type {Restoring, Showing} from '../changes/review.js';

@@ -166,7 +166,7 @@ const DECLARED = {
     help: 'repeating a request with its id gives the same outcome',
   },
   label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
-  'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is challenged'),
+  'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
   'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
   'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
   'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),

@@ -1,5 +1,5 @@
-import {expect, test} from 'vitest';
-import {simulate, worldsOf} from '../../tools/simulate/run.js';
+import {beforeAll, expect, test} from 'vitest';
+import {simulate, type Tally, worldsOf} from '../../tools/simulate/run.js';
 
 const INVARIANTS = [
   'Total',
@@ -13,16 +13,19 @@ const INVARIANTS = [
   'A lower level is never looser',
 ];
 
-let running: ReturnType<typeof simulate> | undefined;
-const shortRun = () => (running ??= simulate('short', 2000));
+let shortRun: Tally;
+// Not in a test, whose running out of time would pass for a broken invariant.
+beforeAll(async () => {
+  shortRun = await simulate('short', 2000);
+}, 300_000);
 
-test.each(INVARIANTS)('simulated calls keep the invariant: %s', async name => {
-  const {findings} = await shortRun();
+test.each(INVARIANTS)('simulated calls keep the invariant: %s', name => {
+  const {findings} = shortRun;
   expect(findings.filter(({invariant}) => invariant === name).slice(0, 3)).toEqual([]);
 });
 
-test('they end in every way, and nothing else is found', async () => {
-  const {counts, findings} = await shortRun();
+test('they end in every way, and nothing else is found', () => {
+  const {counts, findings} = shortRun;
   const endings = ['ok', 'TOOL_TIMEOUT', 'TEARDOWN_FAILED', 'CANCELLED', 'HOST_LOST', 'CHECK_FAILED', 'AGENT_EXITED'];
   expect(Object.keys(counts)).toEqual(expect.arrayContaining(endings));
   expect(findings).toEqual([]);
