@@ -126,15 +126,14 @@ export class Child {
       signalRoot: signal => this.signalGroup(signal),
       isOwn: member => this.#isOwn(member),
       onStep: step => this.#note({type: 'teardown', step}),
-    }).catch(error => {
+    }).catch(async error => {
       // Only a bug gets here. The range stays with the guardian, and the call tries to end it once more.
-      this.#closePipes();
+      await this.#closePipes(drain);
       throw error;
     });
     for (const warning of await warningOfSuspects(this.range, budget)) this.#note(warning);
     const exited = finding.survivors.some(({pid}) => pid === this.pid) ? undefined : this.exit.opened;
-    await within(clock, LAST_WORDS_MS, Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]));
-    this.#closePipes();
+    await this.#closePipes(drain, exited);
     this.#hasEnded = true;
     platform.guardian.release(this.range.token);
     this.range.release();
@@ -146,7 +145,9 @@ export class Child {
     this.#note({type: 'range', token: this.range.token, ...finding});
   }
 
-  #closePipes(): void {
+  async #closePipes(drain?: () => Promise<void>, exited?: Promise<void>): Promise<void> {
+    const lastWords = Promise.all([exited, drain?.().catch(() => {}), nextTurn().then(nextTurn)]);
+    await within(this.#system.clock, LAST_WORDS_MS, lastWords);
     for (const pipe of [this.stdin, this.stdout, this.#stderr]) pipe.destroy();
   }
 

@@ -42,3 +42,8 @@ test('a world repeats exactly from its seed, whatever ran before it', async () =
   expect(await storiesOf(numbers.toReversed())).toEqual(stories);
   expect(stories[1]).not.toEqual(stories[0]);
 });
+
+test('a teardown that throws still reads what the agent has written', async () => {
+  const {findings} = await simulate('1', 1, 11_962);
+  expect(findings).toEqual([]);
+});

@@ -105,6 +105,8 @@ function endingsOf({expected, blow, request}: Plan, {seen, account, wasStruck}: 
   const beatTheDeadline = Number(account.concludedAt) + FILE_CLOCK_MS < Number(seen?.acceptedAt) + request.timeoutMs;
   if (expected.mayTimeOut && !beatTheDeadline) endings.push('TOOL_TIMEOUT');
   if (expected.mayStall && (wasStruck || !account.said)) endings.push('TOOL_TIMEOUT/stall');
+  // A cancel or the deadline, between one agent's end and the next one's start, leaves the call with the first's failure.
+  if (request.fallback && account.launches === 0 && endings.length > 1) endings.push('AGENT_EXITED');
   // A prepare command must not run unrecorded, and the harness locks the journal.
   if (request.prepare) endings.push('JOURNAL_UNAVAILABLE');
   // The harness also kills the journal's process, which may be making a worktree.

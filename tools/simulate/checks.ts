@@ -76,7 +76,10 @@ function* noGuessing({world, plan, seen, outcome, agent, isOrphan}: Case): Itera
   const living = isOrphan ? world.kernel.livingOf(plan.id).filter(({marks}) => marks.length > 0) : seen.living;
   if (outcome.process.range === 'empty' && living.length > 0)
     yield `the range is called empty, and has ${living.length}`;
-  const hasCause = world.plan.table || plan.bug === 'scan-throws' || living.some(({nature}) => nature === 'unkillable');
+  const hasCause =
+    world.plan.table ||
+    plan.bug === 'scan-throws' ||
+    world.kernel.livingOf(plan.id).some(({nature}) => nature === 'unkillable');
   if (outcome.kind === 'teardown-failure' && !hasCause) yield `a needless failure: ${outcome.error.message}`;
 }
 
