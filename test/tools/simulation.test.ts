@@ -44,6 +44,8 @@ test('a world repeats exactly from its seed, whatever ran before it', async () =
 });
 
 test('a teardown that throws still reads what the agent has written', async () => {
-  const {findings} = await simulate('1', 1, 11_962);
-  expect(findings).toEqual([]);
+  const [, {callers}] = (await worldsOf('1', [11_962]).next()).value;
+  const [{plan, seen}] = callers;
+  // In this world the agent writes in the very millisecond of the cancel.
+  expect([plan.bug, seen.outcome.turn, seen.outcome.text]).toEqual(['scan-throws', 'cancelled', '\x000\x001']);
 });

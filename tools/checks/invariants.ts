@@ -150,11 +150,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [APPROVALS, 'runs out after approvalMs'],
     },
     'the check is left out': {
-      edit: [
-        'settlement/arbiter.ts',
-        'get awaitsCheckCommand(): boolean {',
-        'get awaitsCheckCommand(): boolean { return false;',
-      ],
+      edit: ['settlement/arbiter.ts', 'accepted.hasCheck === true', 'false'],
       test: ['test/changes/check.test.ts', 'a check that fails fails the turn'],
     },
   },

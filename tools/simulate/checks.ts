@@ -72,6 +72,7 @@ function* firstVerdictWins({
 
 function* noGuessing({world, plan, seen, outcome, agent, isOrphan}: Case): Iterable<string> {
   if (outcome.turn === 'completed' && agent.conclusion?.how !== 'completed') yield 'the agent never completed';
+  if (outcome.error?.code === 'HOST_LOST' && !isOrphan) yield 'its host is called lost, and lives';
   // Only its parent can know that a group is still the agent's, once nobody in it has a mark.
   const living = isOrphan ? world.kernel.livingOf(plan.id).filter(({marks}) => marks.length > 0) : seen.living;
   if (outcome.process.range === 'empty' && living.length > 0)
