@@ -1,6 +1,7 @@
 // Carries out one plan, and gathers what the checks need.
 
-import {mkdirSync, rmSync, statSync, writeFileSync} from 'node:fs';
+import {mkdirSync, statSync, writeFileSync} from 'node:fs';
+import {rm} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {commandOf, folderOf, handleOn, processesIn, statOf, textOf} from '../machine.js';
@@ -129,7 +130,8 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
   decoy?.stdin?.end();
   if (isDoomed) await host.dismiss();
   for (const pid of [...reported(folder, 'agents'), ...reported(folder, 'strays')]) handleOn(pid)('SIGKILL');
-  rmSync(folder, {recursive: true, force: true, maxRetries: 5});
+  // A guardian may still be making files there. The folder then goes at the end of the run.
+  await rm(folder, {recursive: true, force: true}).catch(() => {});
   return trial;
 }
 

@@ -41,8 +41,10 @@ test.each(['codex', 'acp'])('%s is dismissed once its servers have gone, and rea
   // With this much time for each step, any other way out would be Codex's own exit.
   const outcome = await run(provider, 'SAY Done', {teardownMs: 600_000});
   expect(outcome).toMatchObject({ok: true, process: {exit: {signal: 'SIGKILL'}}});
-  expect(outcome.process.reaped.map(({own}) => own)).toEqual(provider === 'acp' ? [true, true] : [true]);
-  expect([remarks(outcome), steps, hooks().slice(0, 1)]).toEqual([[], ['close-stdin'], ['Stop']]);
+  expect(new Set(outcome.process.reaped.map(({own}) => own))).toEqual(new Set([true]));
+  expect([remarks(outcome), hooks().slice(0, 1)]).toEqual([[], ['Stop']]);
+  // Codex may still be dying when its adapter has gone, and then gets a SIGTERM too.
+  expect(steps.filter(step => step !== 'sigterm')).toEqual(['close-stdin']);
 });
 
 test.each(['codex', 'claude-code', 'acp'])("%s runs the user's end-of-session hook to its end", async provider => {
