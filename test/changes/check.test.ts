@@ -8,14 +8,15 @@ const ONE_FIELD = {type: 'object', properties: {n: {type: 'number'}}, required: 
 
 test('a check that passes leaves the call ok, its strays ended and its leavings out of the changes', async () => {
   const {run, bridge, sh} = repository();
-  const check = 'sleep 600 & echo report > coverage; echo formatted >> c; cat c';
+  const check = 'sleep 600 & echo $! > coverage; echo formatted >> c; cat c';
   const outcome = await run('echo c > c', {check});
   expect(outcome).toMatchObject({
     ...completed('Done'),
     check: {command: check, ok: true, exit: {code: 0}, outputTail: 'c\nformatted\n'},
   });
   expect(outcome.changes.files).toEqual([{path: 'c', status: 'added', added: 1, removed: 0}]);
-  expect(outcome.process.reaped).toMatchObject([{command: 'sleep 600'}]);
+  // By its pid, since it may still be the shell's fork when it is found.
+  expect(outcome.process.reaped).toMatchObject([{pid: Number(sh('cat coverage'))}]);
   expect(outcome.warnings).toEqual([expect.stringContaining('The check itself changed c,')]);
   await bridge.undo(outcome.id);
   expect(sh('git status --short')).toBe('?? coverage');
