@@ -5,6 +5,11 @@ export const MARKER = 'SUBAGENT_BRIDGE_RANGES';
 export const BY_MARKER = 'environment-marker';
 export const BY_TAG = 'resource-limit-tag';
 export const DEPTH = 'SUBAGENT_BRIDGE_DEPTH';
+/**
+ * In place of the enclosing ranges, on a program of ours that has left them. A lack of marks would not do: a scan can meet it
+ * while the shell that starts it is still a member's child. No token and no limit is written like this.
+ */
+export const OUTSIDE = '00';
 
 /**
  * Eighteen digits, so that it is also a valid resource limit: a 9, the depth of the range's members, and 16 random ones.

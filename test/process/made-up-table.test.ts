@@ -1,6 +1,7 @@
 /** @module-tag portable */
 import {expect, test} from 'vitest';
 import {tearDown} from '../../src/process/ladder.js';
+import {OUTSIDE} from '../../src/process/marks.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
 import {systemClock} from '../../src/time/clock.js';
@@ -69,4 +70,22 @@ test('a remembered group is left alone if a stranger now leads it, and so is a g
   const known = {groups: {ids: [ours, reused], at: 0}};
   const {signalled} = await endAmong([orphan, guest, ...strangers], {hidesMarks: true, now: () => 0}, known);
   expect(signalled).toEqual([orphan.pid, guest.pid]);
+});
+
+test('a worker that was seen while it left the range is left alone, and so is all that it starts', async () => {
+  const [shell, worker, ps, agent] = [9_000_010, 9_000_011, 9_000_012, 9_000_020];
+  const left = [
+    row(worker, {group: shell, marks: [OUTSIDE]}),
+    row(ps, {parent: worker, group: shell}),
+    row(agent, {parent: worker, marks: [OUTSIDE, '456']}),
+  ];
+  const known = {members: [{pid: worker, startedAt: 200}], groups: {ids: [shell], at: 0}};
+  const {signalled, finding} = await endAmong([MEMBER, ...left], {hidesMarks: true, now: () => 0}, known);
+  expect([signalled, finding.range]).toEqual([[MEMBER.pid], 'empty']);
+});
+
+test("a worker's own range holds what it starts, marked or not", async () => {
+  const agent = {...MEMBER, marks: [OUTSIDE, TOKEN]};
+  const unmarked = row(9_000_002, {parent: agent.pid, group: agent.group});
+  expect((await endAmong([agent, unmarked])).signalled).toEqual([agent.pid, unmarked.pid]);
 });

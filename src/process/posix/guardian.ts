@@ -5,7 +5,7 @@ import type {Marker} from './marker.js';
 import {FROM_INPUT, RUNTIME, startOutside} from './outside.js';
 
 /** What its command line shows. */
-export const GUARDIAN = 'subagent-bridge-guardian';
+const GUARDIAN = 'subagent-bridge-guardian';
 
 // The shell keeps what is guarded as exported variables. It starts the reaper only if the pipe closes while one is left.
 // It holds that program open, since the package may be gone by then.
@@ -19,6 +19,11 @@ const SCRIPT = `reaper=$1; shift; exec 4<"$reaper"; (
   [ -e "$reaper" ] && exec "$@" "$reaper" 3<&- 4<&-
   exec "$@" ${FROM_INPUT} <&4 3<&- 4<&-
 ) &`;
+
+/** For a system that hides a shell's environment. */
+export function isGuardian(command: string): boolean {
+  return command.startsWith(`/bin/sh -c ${SCRIPT.slice(0, SCRIPT.indexOf('\n'))}`);
+}
 
 /** A shell outside the host and outside every range. */
 export function startGuardian(marker: Marker): Socket {

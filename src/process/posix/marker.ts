@@ -1,5 +1,5 @@
 // The tag is the soft limit on file locks, which Linux has not enforced since 2.4 and which every descendant inherits.
-import {DEPTH, depthOf, MARKER, marksFor, ownDepth, parseMarker} from '../marks.js';
+import {DEPTH, depthOf, MARKER, marksFor, OUTSIDE, ownDepth, parseMarker} from '../marks.js';
 import type {Invocation} from '../platform.js';
 import {findProgram} from '../program.js';
 import type {ProcessTable} from '../table.js';
@@ -42,9 +42,9 @@ export class Marker {
     return this.#tagged(token, {file, args, env: {...env, ...marksFor(token, this.depth())}});
   }
 
-  /** The same program, started with no mark of any range around this process. The depth is kept. */
+  /** The same program, marked as outside every range around this process. The depth is kept. */
   outside({file, args, env}: Invocation): Invocation {
-    const unmarked = {file, args, env: {...env, [MARKER]: undefined, [DEPTH]: String(this.depth())}};
+    const unmarked = {file, args, env: {...env, [MARKER]: OUTSIDE, [DEPTH]: String(this.depth())}};
     return this.#limits.soft === 'unlimited' ? unmarked : this.#tagged('unlimited', unmarked);
   }
 

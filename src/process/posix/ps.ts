@@ -2,8 +2,9 @@ import {execFile, spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {errnoOf, messageOf} from '../../settlement/errors.js';
-import {BY_MARKER, DEPTH, MARKER, parseMarker} from '../marks.js';
+import {BY_MARKER, DEPTH, MARKER, OUTSIDE, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
+import {isGuardian} from './guardian.js';
 
 const PS_LIMIT_MS = 3000;
 const OPTIONS = {
@@ -27,6 +28,7 @@ export function parsePsRow(line: string): Row | undefined {
 /** Splits a row whose environment follows its command. A token among the arguments is not a mark. */
 function withMarks(row: Row, command: string | undefined): Row {
   const line = row.name;
+  if (isGuardian(line)) return {...row, name: command ?? 'sh', marks: [OUTSIDE]};
   if (command && line.startsWith(command))
     return {...row, name: command, marks: parseMarker(line.slice(command.length)), hidesMarks: line === command};
   // Too young for its command to be known. A real marker comes last, and never without the depth.

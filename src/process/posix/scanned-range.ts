@@ -2,12 +2,11 @@ import {join} from 'node:path';
 import {errnoOf, messageOf} from '../../settlement/errors.js';
 import type {Identity} from '../../settlement/facts.js';
 import type {Reaped} from '../../settlement/outcome.js';
-import {BY_TAG} from '../marks.js';
+import {BY_TAG, OUTSIDE} from '../marks.js';
 import {type KnownRange, MAX_COMMAND_LENGTH, type Member, type Range, type ScanResult} from '../range.js';
 import type {Row} from '../table.js';
 import {foldersOf} from './folders.js';
 import {stillOurs, wholeGroups} from './groups.js';
-import {GUARDIAN} from './guardian.js';
 import type {Scan, Scanner} from './scanner.js';
 
 /** A range whose members are picked from the whole process table, by what ties each to the root. */
@@ -129,14 +128,19 @@ export class ScannedRange implements Range {
     this.#groups = {ids: [...this.#wholeGroups], at: this.#scanner.table.now()};
     const began = this.#root?.startedAt ?? Number.POSITIVE_INFINITY;
     const orphans = rows.filter(row => row.alive && row.parent === 1 && row.startedAt >= began);
-    this.#suspects = orphans.filter(row => row.hidesMarks && !this.holds(row) && !row.name.includes(GUARDIAN));
+    this.#suspects = orphans.filter(row => row.hidesMarks && !this.holds(row));
   }
 
   #select({rows}: Scan): Row[] {
     const root = this.#root;
-    const candidates = rows.filter(row => row.startedAt >= (root?.startedAt ?? 0) && row.pid !== process.pid);
+    const isMarked = (row: Row): boolean => row.marks.includes(this.token);
+    // Such a program starts in a group of its own, so all that is in that group is its.
+    const outside = new Set(rows.filter(row => row.marks.includes(OUTSIDE) && !isMarked(row)).map(row => row.group));
+    const candidates = rows
+      .filter(row => row.startedAt >= (root?.startedAt ?? 0) && row.pid !== process.pid)
+      .filter(row => isMarked(row) || !outside.has(row.group));
     const leader = root?.pid ?? this.#ownPid;
-    const shown = (row: Row): boolean => row.marks.includes(this.token) || this.holds(row);
+    const shown = (row: Row): boolean => isMarked(row) || this.holds(row);
     const grouped = (row: Row): boolean => row.group === leader || row.session === leader;
     // A group is named by a pid, which may have been given to a stranger since the root ended.
     const reused = rows.some(row => row.pid === leader && (root ? row.startedAt !== root.startedAt : !shown(row)));

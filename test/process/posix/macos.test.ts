@@ -4,6 +4,7 @@ import {readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {describe, expect, test, vi} from 'vitest';
 import {reachOf} from '../../../src/process/host.js';
+import {OUTSIDE} from '../../../src/process/marks.js';
 import {placeByName} from '../../../src/process/posix/place.js';
 import {psTable} from '../../../src/process/posix/ps.js';
 import {createSystem} from '../../../src/process/system.js';
@@ -78,6 +79,16 @@ test('an orphan that hides its environment is not signalled, and is named if it 
   expect([here, elsewhere].filter(isAlive)).toEqual([here, elsewhere]);
   // With no lsof, neither is cleared by its folder.
   if (!IS_LINUX) expect(outcome.warnings[0]).not.toContain(`pid ${elsewhere} `);
+});
+
+test('a worker and its guardian both show that they are outside every range', async context => {
+  const {hostPid} = await site(context).holding();
+  const table = psTable(MACOS_PS);
+  const {rows} = await table.read(await table.list(), {since: 0, tokens: new Set()});
+  const worker = rows.find(({pid}) => pid === hostPid);
+  const guardians = rows.filter(({name}) => name.startsWith('/bin/sh') && name.includes('subagent-bridge-guardian'));
+  expect(guardians).not.toEqual([]);
+  for (const {marks} of [worker, ...guardians]) expect(marks).toEqual([OUTSIDE]);
 });
 
 test('where ps is forbidden, the call says so and starts nothing', async () => {
