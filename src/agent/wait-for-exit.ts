@@ -54,8 +54,9 @@ export class WaitForExit implements PoliteStep {
   async #dismissOnceAll(isNeedless: (member: Member) => boolean): Promise<void> {
     const {range, exit} = this.#child;
     while (!exit.isOpen && !this.#over.isOpen) {
-      const {members, doubt} = await range.look();
-      if (doubt === undefined && members.every(isNeedless)) return this.#child.signalGroup('SIGKILL');
+      // A look that outlasts this step must not cut SIGTERM's time short.
+      const scan = await this.#over.unless(range.look());
+      if (scan && scan.doubt === undefined && scan.members.every(isNeedless)) return this.#child.signalGroup('SIGKILL');
       await within(this.#clock, POLL_MS, this.#over.unless(exit.opened));
     }
   }
