@@ -1,7 +1,9 @@
 // Codex's settings, for its own provider and for its ACP adapter.
+
 import {readFile, stat} from 'node:fs/promises';
 import {join} from 'node:path';
 import type {AfterLeaving} from '../src/provider.js';
+import type {Variables} from './home.js';
 import {homeIn} from './home.js';
 import {foldersUpFrom, IS_WINDOWS} from './paths.js';
 
@@ -10,7 +12,7 @@ const SETTINGS = ['config.toml', 'hooks.json', 'managed_config.toml', 'requireme
 /** A plugin's hook runs only once config.toml trusts it, under a key that names the event. */
 const LAST_WORK = /session_?end|^\s*\[?otel\b/im;
 
-export function codexHomeIn(env: Record<string, string | undefined>): string {
+export function codexHomeIn(env: Variables): string {
   return env.CODEX_HOME || join(homeIn(env), '.codex');
 }
 

@@ -2,10 +2,10 @@ import {homedir} from 'node:os';
 import type {AgentOptions} from '../src/provider.js';
 import {IS_WINDOWS} from './paths.js';
 
-type Variables = NonNullable<AgentOptions['env']>;
+export type Variables = NonNullable<AgentOptions['env']>;
 
 /** Those that the agent is started with. */
-export function variablesOf({env, inheritEnv}: AgentOptions): Variables {
+export function variablesOf({env, inheritEnv}: Pick<AgentOptions, 'env' | 'inheritEnv'>): Variables {
   return {...(inheritEnv !== false && process.env), ...env};
 }
 

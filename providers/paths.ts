@@ -1,3 +1,4 @@
+// The first two stand in the bridge too. A built-in provider imports only what a third party's can, and they are not exported.
 import {dirname, isAbsolute, relative, sep} from 'node:path';
 
 export function isInside(folder: string, path: string): boolean {

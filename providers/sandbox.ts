@@ -1,5 +1,7 @@
 // No agent marks what its sandbox did to a command, so the command's output has to tell.
-import type {Channel, Report, Setup} from '../src/provider.js';
+
+import type {Channel, Setup} from '../src/provider.js';
+import type {Failure} from './failure.js';
 import {grantFor} from './grants.js';
 
 /** A command that an agent ran in its sandbox, or tried to. */
@@ -105,7 +107,7 @@ export class SandboxWatch {
   }
 
   /** Call it when the agent completes its turn. A failure that it gives takes the place of `completed`. */
-  conclude(): Extract<Report, {type: 'failed'}> | undefined {
+  conclude(): Failure | undefined {
     if (this.#startError === undefined) return undefined;
     const message = unavailable(this.#sandbox.agent, this.#startError, this.#setup.permissions);
     if (!this.#hasRunCommand) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};

@@ -1,4 +1,4 @@
-import type {Report} from '../src/provider.js';
+import type {Failure} from './failure.js';
 
 /** Whether `version` is `least` or later. One that cannot be read is not. */
 export function isAtLeast(version: string | undefined, least: string): boolean {
@@ -18,7 +18,7 @@ type Shortfall = {
   upgrade: string;
 };
 
-export function tooOld({agent, found, needed, purpose, upgrade}: Shortfall): Extract<Report, {type: 'failed'}> {
+export function tooOld({agent, found, needed, purpose, upgrade}: Shortfall): Failure {
   const name = found ? `${agent} ${found}` : `This ${agent}, which did not say its version,`;
   const message = `${name} is too old for ${purpose}, which needs ${needed} or later. Upgrade it with "${upgrade}".`;
   return {type: 'failed', code: 'UNSUPPORTED', reason: 'version', message};

@@ -1,4 +1,5 @@
 import {asObject, asString, type Channel, type Setup} from '../../src/provider.js';
+import {entryOf} from '../tables.js';
 import type {Dialect, Listener, TurnParts} from './agents/dialect.js';
 import {Answer} from './answer.js';
 import {LaterWork} from './later-work.js';
@@ -6,7 +7,7 @@ import {LevelWatch} from './level-watch.js';
 import {Meter} from './meter.js';
 import type {Mode} from './mode.js';
 import type {Notices} from './notices.js';
-import {entryOf, UPDATES, type Update} from './protocol.js';
+import {UPDATES, type Update} from './protocol.js';
 import {Sessions} from './sessions.js';
 import {configOption} from './settings.js';
 import {isBookkeeping, titleOf} from './tool-fields.js';

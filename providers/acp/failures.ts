@@ -1,9 +1,8 @@
 import type {AuthMethod, ErrorCode, StopReason} from '@agentclientprotocol/sdk';
-import {AgentRefusal, asObject, asObjects, asString, type Report} from '../../src/provider.js';
-import {entryOf, type Unchecked} from './protocol.js';
-
-export type Failure = Extract<Report, {type: 'failed'}>;
-export type Cause = Pick<Failure, 'code' | 'reason'>;
+import {AgentRefusal, asObject, asObjects, asString} from '../../src/provider.js';
+import type {Cause, Failure} from '../failure.js';
+import {entryOf} from '../tables.js';
+import type {Unchecked} from './protocol.js';
 
 export const AUTH_REQUIRED = -32000 satisfies ErrorCode;
 export const METHOD_NOT_FOUND = -32601 satisfies ErrorCode;

@@ -1,7 +1,7 @@
 import {resolve} from 'node:path';
 import {asObject, type Channel, type Setup} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {SandboxWatch, startErrorOf} from '../sandbox.js';
-import type {Failure} from './failures.js';
 import type {Mode} from './mode.js';
 import {mayWrite} from './permissions.js';
 import {isPlainlyReadOnly} from './read-only-commands.js';

@@ -8,6 +8,7 @@ import {
   type Frame,
   type JsonRpc,
 } from '../../src/provider.js';
+import {type Variables, variablesOf} from '../home.js';
 import type {AgentMethod, Unchecked} from './protocol.js';
 
 /** `vars` and `varName` belong to the type `env_var`, which agents built on a draft of the protocol offer. */
@@ -35,7 +36,9 @@ export class KeyLogin {
     if (this.#hasTried) return false;
     this.#hasTried = true;
     // A replay has another environment, so the choice is recorded.
-    const found = await this.#channel.lookUp?.(async () => ({methodId: keyMethodOf(authMethods, this.#environment)}));
+    const found = await this.#channel.lookUp?.(async () => ({
+      methodId: keyMethodOf(authMethods, variablesOf(this.#environment)),
+    }));
     if (!found?.methodId) return false;
     return this.#rpc.request('authenticate' satisfies AgentMethod, found).then(
       () => true,
@@ -44,8 +47,7 @@ export class KeyLogin {
   }
 }
 
-function keyMethodOf(authMethods: unknown, {env = {}, inheritEnv = true}: Environment): string | undefined {
-  const variables = {...(inheritEnv && process.env), ...env};
+function keyMethodOf(authMethods: unknown, variables: Variables): string | undefined {
   const isSet = (name: string): boolean => Boolean(variables[name]);
   const method = asObjects(authMethods).find(each => takesOnlyKey(each, isSet));
   return method && asString(method.id);

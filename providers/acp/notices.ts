@@ -1,5 +1,6 @@
 import {asString, type Channel} from '../../src/provider.js';
-import {CAUSES, type Failure} from './failures.js';
+import type {Failure} from '../failure.js';
+import {CAUSES} from './failures.js';
 import type {Update} from './protocol.js';
 
 /** As codex-acp and claude-agent-acp put it. A Stop hook runs when the work is done, so it stops none. */

@@ -16,7 +16,8 @@ import {
 } from '../../src/provider.js';
 import {grantFor} from '../grants.js';
 import {IS_WINDOWS, isInside} from '../paths.js';
-import {entryOf, type Unchecked} from './protocol.js';
+import {entryOf} from '../tables.js';
+import type {Unchecked} from './protocol.js';
 import {commandOf, kindOf, pathsOf, type ToolCall} from './tool-fields.js';
 
 export const CANCELLED: Frame = {outcome: {outcome: 'cancelled'}} satisfies RequestPermissionResponse;

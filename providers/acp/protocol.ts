@@ -14,11 +14,6 @@ export function fieldsOf<Type>(value: unknown): Unchecked<Type> {
   return asObject(value) as Unchecked<Type>;
 }
 
-/** What a table says of a name from outside. A later version of the protocol may have more names. */
-export function entryOf<Entry>(table: Record<string, Entry>, name: unknown): Entry | undefined {
-  return typeof name === 'string' && Object.hasOwn(table, name) ? table[name] : undefined;
-}
-
 /** What each update means for a call. `work` only shows that the agent is not stalled. */
 export const UPDATES = {
   agent_message_chunk: 'text',

@@ -12,6 +12,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {variablesOf} from '../home.js';
+import {entryOf} from '../tables.js';
 import type {Dialect} from './agents/dialect.js';
 import {dialectOf} from './agents/index.js';
 import {AUTH_REQUIRED, failureOf, METHOD_NOT_FOUND, Unsupported} from './failures.js';
@@ -31,7 +32,7 @@ import {Mode} from './mode.js';
 import {Notices} from './notices.js';
 import {CANCELLED} from './permissions.js';
 import {promptText} from './prompt.js';
-import {type AgentMethod, CALLS, entryOf} from './protocol.js';
+import {type AgentMethod, CALLS} from './protocol.js';
 import {type Change, effortChange, modelChange, modeSetting, type Opened} from './settings.js';
 import {Turn} from './turn.js';
 

@@ -1,6 +1,6 @@
 import type {ToolCallStatus} from '@agentclientprotocol/sdk';
 import {asString, type Report} from '../../src/provider.js';
-import {entryOf} from './protocol.js';
+import {entryOf} from '../tables.js';
 import {
   exitCodeOf,
   finalOutputOf,

@@ -1,7 +1,8 @@
 // What a tool call's fields say.
 import type {ToolCall as AcpToolCall, ToolKind as AcpToolKind} from '@agentclientprotocol/sdk';
 import {asObject, asObjects, asString, type ToolKind} from '../../src/provider.js';
-import {entryOf, type Unchecked} from './protocol.js';
+import {entryOf} from '../tables.js';
+import type {Unchecked} from './protocol.js';
 
 export type ToolCall = Unchecked<AcpToolCall>;
 

@@ -1,7 +1,8 @@
 import type {PromptResponse, RequestPermissionRequest} from '@agentclientprotocol/sdk';
 import {asObject, asString, type Frame} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {Activity, type Context} from './activity.js';
-import {type Failure, stoppedShort} from './failures.js';
+import {stoppedShort} from './failures.js';
 import {approvalOf, CANCELLED, groundsOf, isGranted, optionFor} from './permissions.js';
 import {goOnWithout} from './prompt.js';
 import type {Unchecked, Update} from './protocol.js';

@@ -5,10 +5,9 @@ import type {
   TerminalReason,
 } from '@anthropic-ai/claude-agent-sdk';
 import {asNumber, asObject, asString, type Report} from '../../src/provider.js';
-import {asStrings, entryOf, type RateLimit, type Result, type Retry} from './frames.js';
-
-export type Failure = Extract<Report, {type: 'failed'}>;
-type Cause = Pick<Failure, 'code' | 'reason'>;
+import {type Cause, type Failure, retryAtOf} from '../failure.js';
+import {entryOf} from '../tables.js';
+import {asStrings, type RateLimit, type Result, type Retry} from './frames.js';
 
 /** What the frames before a result said of its cause. */
 export type Clues = {
@@ -175,9 +174,4 @@ export function retryReportOf(retry: Retry): Report {
   }
   const message = `${cause}, retry ${attempt} of ${asNumber(retry.max_retries)}`;
   return {type: 'retrying', message, status: status || undefined, waitMs: asNumber(retry.retry_delay_ms)};
-}
-
-function retryAtOf(seconds: unknown): {retryAt?: string} {
-  const time = new Date(asNumber(seconds) * 1000);
-  return time.getTime() > 0 ? {retryAt: time.toISOString()} : {};
 }

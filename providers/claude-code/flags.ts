@@ -1,6 +1,6 @@
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
-import type {Environment} from './project/layout.js';
+import type {Variables} from '../home.js';
 import {anchored} from './rules.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
@@ -35,7 +35,7 @@ export function flagsOf(setup: Setup): string[] {
   ];
 }
 
-export function variablesOf({permissions, effort}: Setup, given: Environment | undefined): Environment {
+export function variablesFor({permissions, effort}: Setup, given: Variables | undefined): Variables {
   return {
     // Some versions refuse to start inside another Claude Code.
     CLAUDECODE: undefined,

@@ -28,11 +28,6 @@ export type SystemMessage<Subtype extends System['subtype'], Unpublished extends
 /** A system message goes by its subtype, any other by its type. */
 export type MessageKind = Exclude<Sdk.SDKMessage['type'], 'system'> | System['subtype'];
 
-/** The entry for a name that came from outside, if the table has one. */
-export function entryOf<Entry>(table: Record<string, Entry>, name: unknown): Entry | undefined {
-  return typeof name === 'string' && Object.hasOwn(table, name) ? table[name] : undefined;
-}
-
 export function asStrings(value: unknown): string[] {
   return Array.isArray(value) ? value.filter(item => typeof item === 'string') : [];
 }

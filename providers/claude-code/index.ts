@@ -1,6 +1,7 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
-import {flagsOf, variablesOf} from './flags.js';
+import {variablesOf} from '../home.js';
+import {flagsOf, variablesFor} from './flags.js';
 import {savedSessions} from './saved-sessions.js';
 import {ClaudeSession} from './session.js';
 
@@ -38,17 +39,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
     sessions: savedSessions(given),
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',
-    command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesOf(setup, env)}),
-    connect(channel, setup) {
-      const {HOME, USERPROFILE, CLAUDE_CONFIG_DIR, CLAUDE_CODE_DISABLE_CLAUDE_MDS} =
-        options.inheritEnv === false ? {} : process.env;
-      return new ClaudeSession(channel, setup, {
-        HOME,
-        USERPROFILE,
-        CLAUDE_CONFIG_DIR,
-        CLAUDE_CODE_DISABLE_CLAUDE_MDS,
-        ...env,
-      });
-    },
+    command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesFor(setup, env)}),
+    connect: (channel, setup) => new ClaudeSession(channel, setup, variablesOf(given)),
   });
 }

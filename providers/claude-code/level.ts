@@ -2,6 +2,7 @@ import {resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
 import type {PreToolUseHookSpecificOutput} from '@anthropic-ai/claude-agent-sdk';
 import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import type {Variables} from '../home.js';
 import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
 import {Ceiling} from './ceiling.js';
@@ -9,7 +10,6 @@ import type {Control} from './control.js';
 import {mayEdit} from './edits.js';
 import type {Greeting, ToolCall} from './frames.js';
 import {type Findings, Project, type UsersSettings} from './project/index.js';
-import type {Environment} from './project/layout.js';
 import type {SandboxState} from './sandbox-state.js';
 import {pathOf} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
@@ -35,7 +35,7 @@ export class Level {
   /** Without it, no prompt may be sent. */
   isInForce = false;
 
-  constructor(channel: Channel, setup: Setup, control: Control, env: Environment) {
+  constructor(channel: Channel, setup: Setup, control: Control, env: Variables) {
     this.#channel = channel;
     this.#setup = setup;
     this.#control = control;

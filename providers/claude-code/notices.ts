@@ -1,7 +1,8 @@
 import type {SDKRateLimitEvent} from '@anthropic-ai/claude-agent-sdk';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {entryOf} from '../tables.js';
 import {type Clues, retryReportOf} from './failures.js';
-import {asStrings, entryOf, type Fields, type MessageKind, type SystemMessage} from './frames.js';
+import {asStrings, type Fields, type MessageKind, type SystemMessage} from './frames.js';
 
 /** `turn`: the session follows it. `none`: it changes nothing in the outcome. */
 type Meaning = 'turn' | 'none' | ((frame: Frame) => void);

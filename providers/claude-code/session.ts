@@ -7,13 +7,13 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import type {Variables} from '../home.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
 import {Approvals} from './approvals.js';
 import {Control} from './control.js';
 import type {Greeting} from './frames.js';
 import {Level} from './level.js';
-import type {Environment} from './project/layout.js';
 import {NO_SANDBOX} from './sandbox-state.js';
 import {SandboxTrial} from './sandbox-trial.js';
 import {startServers} from './servers.js';
@@ -40,7 +40,7 @@ export class ClaudeSession implements Session {
   #isStandby = false;
   #ending: Promise<unknown> | undefined;
 
-  constructor(channel: Channel, setup: Setup, env: Environment) {
+  constructor(channel: Channel, setup: Setup, env: Variables) {
     this.#channel = channel;
     this.#setup = setup;
     this.#control = new Control(channel, request => this.#answer(request));

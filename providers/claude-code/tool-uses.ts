@@ -1,7 +1,7 @@
 import {resolve} from 'node:path';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {SandboxWatch} from '../sandbox.js';
-import type {Failure} from './failures.js';
 import type {AssistantMessage, UserMessage} from './frames.js';
 import {detailOf, kindOf, pathOf, SCHEMA_TOOL} from './tools.js';
 

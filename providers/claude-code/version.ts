@@ -1,4 +1,5 @@
-import {asString, type Report} from '../../src/provider.js';
+import {asString} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {tooOld} from '../versions.js';
 import type {Control} from './control.js';
 import type {Greeting} from './frames.js';
@@ -12,6 +13,6 @@ export async function versionOf(control: Control, greeting: Greeting): Promise<s
   return asString(stated) || undefined;
 }
 
-export function tooOldFor(purpose: string, found: string | undefined): Extract<Report, {type: 'failed'}> {
+export function tooOldFor(purpose: string, found: string | undefined): Failure {
   return tooOld({agent: 'Claude Code', found, needed: SUPPORTED, purpose, upgrade: 'claude update'});
 }

@@ -1,7 +1,7 @@
-import {AgentRefusal, asObject, asString, type Frame, type Report} from '../../src/provider.js';
+import {AgentRefusal, asObject, asString, type Frame} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {unavailable} from '../sandbox.js';
 
-export type Failure = Extract<Report, {type: 'failed'}>;
 type Kind = Pick<Failure, 'code' | 'reason'>;
 
 const QUOTA: Kind = {code: 'RATE_LIMITED', reason: 'quota'};

@@ -1,6 +1,6 @@
 import {asObjects, asString, type Channel, type Frame} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {quoted} from '../sandbox.js';
-import type {Failure} from './failures.js';
 import {HOOK_EVENTS, HOOK_STATUSES} from './protocol.js';
 
 const WORDS_LENGTH = 2000;

@@ -1,5 +1,6 @@
 import {asNumber, asObject, asString, type Frame} from '../../src/provider.js';
-import type {Failure} from './failures.js';
+import type {Failure} from '../failure.js';
+import {retryAtOf} from '../failure.js';
 
 /** The account's usage limits, as Codex last gave them. */
 export class Limits {
@@ -19,7 +20,6 @@ export class Limits {
 
   /** Adds the time by which every spent allowance is back. */
   withRetryAt(failure: Failure): Failure {
-    const reset = new Date(Math.max(0, ...this.#resets.values()) * 1000);
-    return failure.reason === 'quota' && reset.getTime() > 0 ? {...failure, retryAt: reset.toISOString()} : failure;
+    return failure.reason === 'quota' ? {...failure, ...retryAtOf(Math.max(0, ...this.#resets.values()))} : failure;
   }
 }

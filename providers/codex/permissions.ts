@@ -9,9 +9,9 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {configFoldersOf} from '../codex-home.js';
+import type {Failure} from '../failure.js';
 import {addDir} from '../grants.js';
 import {IS_WINDOWS, isInside} from '../paths.js';
-import type {Failure} from './failures.js';
 import {hookStatesFor} from './trust.js';
 import {type Opening, readUserProfile} from './user-profile.js';
 

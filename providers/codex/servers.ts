@@ -1,7 +1,7 @@
 import {asString, type Channel, type Frame, type McpServer, type Setup} from '../../src/provider.js';
 import {configFoldersOf} from '../codex-home.js';
+import type {Failure} from '../failure.js';
 import {quoted} from '../sandbox.js';
-import type {Failure} from './failures.js';
 import {readServerNames} from './user-profile.js';
 
 /** The MCP servers of a thread: those of the request, and the user's own. */

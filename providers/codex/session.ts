@@ -12,8 +12,9 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {codexAfterLeaving} from '../codex-home.js';
+import type {Failure} from '../failure.js';
 import {Approvals} from './approvals.js';
-import {type Failure, resumeFailureOf, sandboxFailureOf} from './failures.js';
+import {resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
 import {Notices} from './notices.js';
 import {ceilingFor, refusalOfPaths} from './permissions.js';

@@ -1,6 +1,7 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {type AdaptedSchema, asStrictOutput} from '../schema/index.js';
-import {endingOf, type Failure, failureOf, NEVER_ASKED, statusOf, wordsOf} from './failures.js';
+import {endingOf, failureOf, NEVER_ASKED, statusOf, wordsOf} from './failures.js';
 import {Limits} from './limits.js';
 import {THREAD_STATUSES, TURN_STATUSES} from './protocol.js';
 import {readTurn, type Thread} from './thread.js';

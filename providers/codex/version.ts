@@ -1,6 +1,6 @@
 import {AgentRefusal, asString, type Permissions} from '../../src/provider.js';
+import type {Failure} from '../failure.js';
 import {isAtLeast, tooOld} from '../versions.js';
-import type {Failure} from './failures.js';
 
 /** The first that takes the profile which keeps allow rules inside the sandbox. */
 const SUPPORTED = '0.136.0';

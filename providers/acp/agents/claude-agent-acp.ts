@@ -1,6 +1,7 @@
 import {asNumber, asObject, asObjects, asString, type Frame} from '../../../src/provider.js';
-import {CAUSES, type Cause, type Failure} from '../failures.js';
-import {entryOf} from '../protocol.js';
+import {type Cause, type Failure, retryAtOf} from '../../failure.js';
+import {entryOf} from '../../tables.js';
+import {CAUSES} from '../failures.js';
 import type {Dialect, Listener, TurnParts} from './dialect.js';
 
 /** Claude Code's own endings that the adapter passes on as `end_turn`, or as an error with no name. */
@@ -60,7 +61,7 @@ class RawMessages implements Listener {
       }
       case 'rate_limit_event': {
         const {status, resetsAt, isUsingOverage} = asObject(message.rate_limit_info);
-        this.#limit = status === 'rejected' && isUsingOverage !== true ? resetOf(resetsAt) : undefined;
+        this.#limit = status === 'rejected' && isUsingOverage !== true ? retryAtOf(resetsAt) : undefined;
         break;
       }
       case 'api_retry':
@@ -107,7 +108,7 @@ class RawMessages implements Listener {
       channel.report({type: 'failed', ...CAUSES.login, message});
     } else if (usage_limit) {
       const message = `The usage limit is reached: ${cause}.`;
-      channel.report({type: 'failed', ...CAUSES.quota, message, ...resetOf(asObject(usage_limit).resets_at)});
+      channel.report({type: 'failed', ...CAUSES.quota, message, ...retryAtOf(asObject(usage_limit).resets_at)});
     } else {
       channel.report({
         type: 'retrying',
@@ -117,9 +118,4 @@ class RawMessages implements Listener {
       });
     }
   }
-}
-
-function resetOf(epochSeconds: unknown): {retryAt?: string} {
-  const time = new Date(asNumber(epochSeconds) * 1000);
-  return time.getTime() > 0 ? {retryAt: time.toISOString()} : {};
 }

@@ -1,6 +1,7 @@
 import {asObject, asString} from '../../../src/provider.js';
 import {codexAfterLeaving, codexHomeIn} from '../../codex-home.js';
-import {causeOf, type Failure} from '../failures.js';
+import type {Failure} from '../../failure.js';
+import {causeOf} from '../failures.js';
 import type {Update} from '../protocol.js';
 import type {Dialect, Listener, TurnParts} from './dialect.js';
 

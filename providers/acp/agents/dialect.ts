@@ -1,6 +1,7 @@
 import type {AfterLeaving, Channel, Frame, Setup} from '../../../src/provider.js';
+import type {Failure} from '../../failure.js';
+import type {Variables} from '../../home.js';
 import type {Answer} from '../answer.js';
-import type {Failure} from '../failures.js';
 import type {LaterWork} from '../later-work.js';
 import type {Meter} from '../meter.js';
 import type {Notices} from '../notices.js';
@@ -43,6 +44,6 @@ export type Dialect = {
   takesNotes?(call: ToolCall): boolean;
   /** Sent as `_meta` on opening a session. */
   sessionMeta?: Frame;
-  afterLeaving?(env: Record<string, string | undefined>, cwd: string): Promise<AfterLeaving | undefined>;
+  afterLeaving?(env: Variables, cwd: string): Promise<AfterLeaving | undefined>;
   listen?(parts: TurnParts): Listener;
 };

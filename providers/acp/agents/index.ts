@@ -1,4 +1,4 @@
-import {entryOf} from '../protocol.js';
+import {entryOf} from '../../tables.js';
 import {claudeAgentAcp} from './claude-agent-acp.js';
 import {codexAcp, maybeCodex} from './codex-acp.js';
 import type {Dialect} from './dialect.js';

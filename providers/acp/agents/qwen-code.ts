@@ -1,5 +1,6 @@
 import {asObject, asString} from '../../../src/provider.js';
-import {type Failure, stoppedShort} from '../failures.js';
+import type {Failure} from '../../failure.js';
+import {stoppedShort} from '../failures.js';
 import {titleOf} from '../tool-fields.js';
 import type {Dialect} from './dialect.js';
 

@@ -1,10 +1,11 @@
 import {dirname} from 'node:path';
 import {asString, type Channel, type Frame, type Setup} from '../../../src/provider.js';
+import type {Variables} from '../../home.js';
 import type {Greeting} from '../frames.js';
 import {futurePathOf, UnreadableFile} from './files.js';
 import {hasDecidingHooks} from './hooks.js';
 import {InstructionFiles} from './instructions.js';
-import {configDirOf, type Environment, layoutOf} from './layout.js';
+import {configDirOf, layoutOf} from './layout.js';
 import {domainsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
 import {restrictionsOf} from './restrictions.js';
 import {settingsFilesOf, settingsOfOrigin} from './settings.js';
@@ -33,14 +34,14 @@ export class Project {
   readonly #cwd: string;
   readonly #origin: string | undefined;
   readonly #isTrusted: boolean;
-  readonly #env: Environment;
+  readonly #env: Variables;
   #files: InstructionFiles | undefined;
   #settings: Frame[] = [];
   /** The instruction files that each agent and sub-agent has been given since the start. */
   readonly #given = new Set<string>();
   #lastLookUp: Promise<unknown> = Promise.resolve();
 
-  constructor(channel: Channel, {cwd, origin, trust}: Setup, env: Environment) {
+  constructor(channel: Channel, {cwd, origin, trust}: Setup, env: Variables) {
     this.#origin = origin;
     this.#isTrusted = trust === true;
     this.#channel = channel;

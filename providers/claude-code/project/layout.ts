@@ -1,10 +1,9 @@
 import {realpath, stat} from 'node:fs/promises';
 import {dirname, join, resolve} from 'node:path';
+import type {Variables} from '../../home.js';
 import {homeIn} from '../../home.js';
 import {isInside, withSlashes} from '../../paths.js';
 import {readText} from './files.js';
-
-export type Environment = Record<string, string | undefined>;
 
 /** The folders in which Claude Code looks for what concerns a working folder. */
 export type Layout = {
@@ -20,11 +19,11 @@ export type Layout = {
   configDir: string;
 };
 
-export function configDirOf(env: Environment, cwd: string): string {
+export function configDirOf(env: Variables, cwd: string): string {
   return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeIn(env), '.claude'));
 }
 
-export async function layoutOf(cwd: string, env: Environment): Promise<Layout> {
+export async function layoutOf(cwd: string, env: Variables): Promise<Layout> {
   const folders = foldersDownTo(cwd);
   const [home, configDir, ...gits] = await Promise.all([
     real(homeIn(env)),

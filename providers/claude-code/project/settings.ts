@@ -1,9 +1,10 @@
 import {join} from 'node:path';
 import {asObject, type Frame} from '../../../src/provider.js';
+import type {Variables} from '../../home.js';
 import {isInside} from '../../paths.js';
 import {asStrings} from '../frames.js';
 import {readJson} from './files.js';
-import {type Environment, isConfigDir, type Layout, layoutOf} from './layout.js';
+import {isConfigDir, type Layout, layoutOf} from './layout.js';
 
 export type SettingsFile = {
   path: string;
@@ -37,7 +38,7 @@ export async function settingsFilesOf(layout: Layout): Promise<SettingsFile[]> {
 }
 
 /** For a call in a copy: the rules that keep the original's files from being read, the user's relative ones too. */
-export async function settingsOfOrigin(origin: string, env: Environment): Promise<SettingsFile[]> {
+export async function settingsOfOrigin(origin: string, env: Variables): Promise<SettingsFile[]> {
   const layout = await layoutOf(origin, env);
   const [ofProject, own] = await Promise.all([settingsFilesOf(layout), ownSettingsOf(layout)]);
   const relative = own.map(({path, settings}) => {
