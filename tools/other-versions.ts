@@ -46,7 +46,7 @@ export function kept(name: string, fill: (folder: string) => void): string {
 
 /** For programs that need a newer Node than this project does. */
 export function node22(): string {
-  return join(install(`node-${PLATFORM}@22`), `node-${PLATFORM}`, 'bin', 'node');
+  return join(fromCondaForge('nodejs=22'), 'bin', 'node');
 }
 
 export function acpx(): string {

@@ -1,4 +1,4 @@
-import {changeLine, changesInBrief} from '../hosts/outcome-text.js';
+import {changeLine, changesInBrief} from '../hosts/changes-text.js';
 import {CallFiles} from '../remote/call-files.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';

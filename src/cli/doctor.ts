@@ -3,7 +3,8 @@ import {agentsOf, type Config, configPath, loadConfig, providerOf} from '../conf
 import {findProgram} from '../process/program.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {type AgentCheck, checkAgent, checkRanges} from './doctor-checks.js';
+import {type AgentCheck, checkAgent} from './checks/agent.js';
+import {checkRanges} from './checks/range.js';
 import {EXIT} from './exit-codes.js';
 
 export const command: CliCommand = {

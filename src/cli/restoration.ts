@@ -1,4 +1,4 @@
-import {restorationText} from '../hosts/outcome-text.js';
+import {restorationText} from '../hosts/changes-text.js';
 import type {Restoration} from '../settlement/outcome.js';
 import type {Flag, Given} from './arguments.js';
 import {EXIT} from './exit-codes.js';

@@ -1,4 +1,4 @@
-import {changeLine, listed} from '../hosts/outcome-text.js';
+import {changeLine, listed} from '../hosts/changes-text.js';
 import {conversationOf} from '../journal/entry.js';
 import {fold} from '../settlement/arbiter.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';

@@ -1,5 +1,6 @@
 import {existsSync} from 'node:fs';
-import {changesInBrief, denialLine, errorLine} from '../hosts/outcome-text.js';
+import {changesInBrief} from '../hosts/changes-text.js';
+import {denialLine, errorLine} from '../hosts/outcome-text.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';

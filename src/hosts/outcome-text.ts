@@ -1,15 +1,6 @@
-import type {BriefEnding} from '../journal/entry.js';
-import {
-  type Denial,
-  type FileChange,
-  linesOf,
-  type Outcome,
-  type OutcomeError,
-  type Restoration,
-} from '../settlement/outcome.js';
+import type {Denial, Outcome, OutcomeError} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
-
-const MOST_FILES_LISTED = 100;
+import {changeLine, changesInBrief, listed} from './changes-text.js';
 
 /** An outcome for a model, which reads text alone: the diagnosis, the answer, and the ids to go on with. */
 export function outcomeText(outcome: Outcome): string {
@@ -42,39 +33,4 @@ function filesInWords({changes, changedFiles}: Outcome): string[] {
     `changed files: ${changesInBrief(files)}${place}; subagent_diff gives the patch`,
     ...listed(files.map(changeLine)),
   ];
-}
-
-export function changesInBrief(files: FileChange[]): string {
-  return changedInBrief({files: files.length, ...linesOf(files)});
-}
-
-export function changedInBrief({files, added, removed}: NonNullable<BriefEnding['changed']>): string {
-  return `${countOf(files)} +${added} -${removed}`;
-}
-
-export function changeLine({path, status, added, removed}: FileChange): string {
-  return `${status.padEnd(8)} ${nameOf(path)} +${added} -${removed}`;
-}
-
-/** `done` says what became of the files, as in "Applied the changes to". */
-export function restorationText({ok, files, conflicts}: Restoration, done: string): string {
-  if (ok && files.length === 0) return 'Nothing to change: things are already as asked.';
-  const lead = ok
-    ? `${done} ${countOf(files.length)}:`
-    : 'Nothing was changed, since the patch conflicts with what these files now hold:';
-  return [lead, ...listed((ok ? files : conflicts).map(nameOf))].join('\n');
-}
-
-export function listed(lines: string[]): string[] {
-  const more = lines.length - MOST_FILES_LISTED;
-  return [...lines.slice(0, MOST_FILES_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].map(line => `  ${line}`);
-}
-
-function countOf(files: number): string {
-  return `${files} ${files === 1 ? 'file' : 'files'}`;
-}
-
-/** A name with a line break must not pass for two. */
-function nameOf(path: string): string {
-  return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
 }

@@ -4,7 +4,7 @@ import {isInside} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import type {Restoration} from '../settlement/outcome.js';
-import {restorationText} from './outcome-text.js';
+import {restorationText} from './changes-text.js';
 import type {OwnCalls} from './own-calls.js';
 
 /** Clients refuse a much longer result, or cut it without a word. */

@@ -99,7 +99,7 @@ test("the journal's SQL stands in its reader, its store and its format", () => {
 test('a call gets time and chance from its system alone, and no module keeps state', () => {
   const found = using(/Date\.now|Math\.random|performance\.now|\bset(Timeout|Interval)\(|\brandom(Int|UUID)\b/);
   expect(found).toContain('src/time/clock.ts');
-  expect(outside(/^src\/(time\/|process\/(system|posix\/|windows\/)|testing\/|cli\/doctor-checks)/, found)).toEqual([]);
+  expect(outside(/^src\/(time\/|process\/(system|posix\/|windows\/)|testing\/|cli\/checks\/range)/, found)).toEqual([]);
   expect(outside(/^src\/bin\//, using(/^let /m))).toEqual([]);
 });
 

@@ -1,6 +1,6 @@
 import {homedir} from 'node:os';
 import {sep} from 'node:path';
-import {changedInBrief} from '../../hosts/outcome-text.js';
+import {changedInBrief} from '../../hosts/changes-text.js';
 import {shortId} from '../../remote/call-names.js';
 import type {CallSummary} from '../../remote/stored-calls.js';
 import {totalOf} from '../../settlement/spending.js';

@@ -1,5 +1,5 @@
 import {existsSync} from 'node:fs';
-import {changesInBrief} from '../../hosts/outcome-text.js';
+import {changesInBrief} from '../../hosts/changes-text.js';
 import {shortId} from '../../remote/call-names.js';
 import {formatDuration} from '../../settlement/duration.js';
 import type {Outcome, Usage} from '../../settlement/outcome.js';

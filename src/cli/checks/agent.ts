@@ -1,14 +1,11 @@
 import {mkdtemp, rm} from 'node:fs/promises';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {invocationOf} from '../agent/invocation.js';
-import {createBridge} from '../bridge/bridge.js';
-import type {Inspection, Provider, Setup} from '../contract.js';
-import {createSystem} from '../process/system.js';
-import {realFolder} from '../request/folder.js';
-import type {Outcome} from '../settlement/outcome.js';
-
-const CHECK_MS = 20_000;
+import {invocationOf} from '../../agent/invocation.js';
+import type {Inspection, Provider} from '../../contract.js';
+import {realFolder} from '../../request/folder.js';
+import type {Outcome} from '../../settlement/outcome.js';
+import {type Place, runOnce} from './run-once.js';
 
 export type AgentCheck = Inspection & {
   name: string;
@@ -19,9 +16,7 @@ export type AgentCheck = Inspection & {
   /** What a call would warn of. */
   warnings?: string[];
 };
-export type RangeCheck = {ok: boolean; evidence: string[]; proves: string; fix?: string; warnings?: string[]};
 
-type Place = Partial<Pick<Setup, 'cwd' | 'permissions'>>;
 type Visit = Pick<Outcome, 'error' | 'warnings'> & {found: Inspection & {answers: boolean}};
 
 /** No prompt is sent. */
@@ -85,43 +80,4 @@ async function inspect(provider: Provider, place: Place): Promise<Visit> {
   };
   const {error, warnings} = await runOnce(inspecting, place);
   return {found, error, warnings};
-}
-
-/** Leaves a real stray in a session of its own, and sees whether it is found and ended. */
-export async function checkRanges(): Promise<RangeCheck> {
-  const leavesStray = `
-    const stray = child_process.spawn(process.execPath, ['-e', 'setTimeout(() => {}, 30000)'], {detached: true, stdio: 'ignore', windowsHide: true});
-    stray.unref();
-    console.log(JSON.stringify({pid: stray.pid}));`;
-  let stray: unknown;
-  const {error, warnings, ...outcome} = await runOnce({
-    name: 'range-check',
-    supports: [],
-    command: () => ({bin: process.execPath, args: ['-e', leavesStray]}),
-    connect: channel => ({
-      start() {},
-      receive({pid}) {
-        stray = pid;
-        channel.report({type: 'text', text: 'A stray is left.'});
-        channel.report({type: 'completed'});
-      },
-    }),
-  });
-  const {reaped, evidence} = outcome.process;
-  const missed = reaped.some(({pid}) => pid === stray)
-    ? undefined
-    : 'A stray was not found. Mount /proc, or install ps.';
-  // Calls still work where some processes are hidden.
-  const {blindSpot, proves} = createSystem().platform.table;
-  const fix = error?.message ?? missed ?? warnings.find(warning => warning !== blindSpot);
-  return {ok: fix === undefined, evidence, proves, fix, ...(blindSpot && {warnings: [blindSpot]})};
-}
-
-async function runOnce(provider: Provider, place: Place = {}): Promise<Outcome> {
-  const bridge = createBridge({providers: [provider], stateDir: false});
-  try {
-    return await bridge.run({...place, provider: provider.name, prompt: 'unsent', timeoutMs: CHECK_MS});
-  } finally {
-    await bridge.close();
-  }
 }
