@@ -8,6 +8,7 @@ const MIB = 1024 * 1024;
 const MAX_HELD_BYTES = 128 * MIB;
 const MAX_BULK_LENGTH = 32 * MIB;
 const BULK = new Set<Fact['type']>(['frame-in', 'frame-out', 'text']);
+const GAP = 'Frames and text from here on may not be recorded: the journal had fallen 128 MiB behind.';
 /** Stands for a long string until that is written, a piece at a time. */
 const LONG = '\0long\0';
 
@@ -22,10 +23,13 @@ export class Backlog {
   #cutting: Iterator<Buffer | undefined> | undefined;
   readonly #rows: Buffer[] = [];
   #from = 0;
+  #hasGap = false;
 
   add(facts: Fact[]): void {
-    const kept = this.bytes > MAX_HELD_BYTES ? facts.filter(({type}) => !BULK.has(type)) : facts;
-    this.#facts = this.#facts.concat(kept);
+    const lost = this.bytes > MAX_HELD_BYTES ? facts.find(({type}) => BULK.has(type)) : undefined;
+    if (lost && !this.#hasGap) this.#facts.push({type: 'caveat', at: lost.at, message: GAP});
+    this.#hasGap ||= lost !== undefined;
+    this.#facts = this.#facts.concat(lost ? facts.filter(({type}) => !BULK.has(type)) : facts);
   }
 
   /** Turns about a MiB of facts into rows. Gives whether any are left. */
