@@ -26,14 +26,17 @@ function siteOnOwnDisk() {
   execFileSync('mkfs.ext4', ['-q', image]);
   mkdirSync(place.stateDir);
   execFileSync('mount', ['-o', 'loop', image, place.stateDir]);
-  // Freezing any other file system would stop the machine.
-  expect(statSync(place.stateDir).dev).not.toBe(statSync(place.home).dev);
+  const freeze = () => {
+    // Freezing any other file system would stop the machine, and a test that has timed out runs on after its unmount.
+    expect(statSync(place.stateDir).dev).not.toBe(statSync(place.home).dev);
+    execFileSync('fsfreeze', ['--freeze', place.stateDir]);
+  };
   const thaw = () => spawnSync('fsfreeze', ['--unfreeze', place.stateDir]);
   onTestFinished(() => {
     thaw();
     execFileSync('umount', ['--lazy', place.stateDir]);
   });
-  return {...place, thaw, freeze: () => execFileSync('fsfreeze', ['--freeze', place.stateDir])};
+  return {...place, thaw, freeze};
 }
 
 describe.skipIf(!hasLoops)('while the disk of the state directory is frozen', () => {
