@@ -50,6 +50,7 @@ export class JournalProcess {
     this.#running.isClosed = true;
     this.#running = undefined;
     this.#stopLingering?.();
+    if (!isLeaving) peer.ask('goodbye').catch(() => {});
     await within(clock, SENDING_MS, Promise.race([new Promise(resolve => input.end(resolve)), peer.ended]));
     if (!isLeaving) await within(clock, CLOSE_MS, peer.ended);
     input.destroy();

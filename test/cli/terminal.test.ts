@@ -144,6 +144,7 @@ test('follow asks too, takes nothing that was typed ahead, and gives way to anot
     ],
     {approvals: 'ask'},
   );
+  await bridge.get(call.id);
   const screen = terminal(['follow', 'last']);
   await screen.shows('Ready');
   screen.type('y\ry');

@@ -2,9 +2,12 @@
 import {spawn} from 'node:child_process';
 import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
+import {readdirSync} from 'node:fs';
+import {join} from 'node:path';
 import {describe, expect, test, vi} from 'vitest';
+import {openDatabase} from '../../src/journal/sqlite.js';
 import {endAfterTest, guardiansWith, jsonLines, PATIENCE} from '../rig/processes.js';
-import {site} from '../rig/site.js';
+import {AGENT, site} from '../rig/site.js';
 import {fixture, isAlive} from '../rig/stand-in.js';
 
 async function frozenHost(stage, prompt, schema?) {
@@ -62,6 +65,23 @@ test.for([10, 1_000_000])(
     );
   },
 );
+
+test('what a host has sent is stored though the journal was locked until after its death', async context => {
+  const {node, json, stateDir} = site(context);
+  await json(['run', 'codex', 'say First', ...AGENT]);
+  const sockets = () => readdirSync(stateDir, {recursive: true, withFileTypes: true}).filter(file => file.isSocket());
+  await vi.waitFor(() => expect(sockets()).toEqual([]), PATIENCE);
+  const other = openDatabase(join(stateDir, 'journal.sqlite'), {timeout: 10_000});
+  context.onTestFinished(() => other.close());
+  other.exec('BEGIN IMMEDIATE');
+
+  expect(await node([fixture('journal/host-dies-at-the-spawn'), '10'])).toMatchObject({signal: 'SIGKILL'});
+  // The journal's process listens only after it has tried the write.
+  await vi.waitFor(() => expect(sockets()).toHaveLength(1), PATIENCE);
+  other.exec('ROLLBACK');
+
+  await vi.waitFor(async () => expect(await json(['list'])).toMatchObject({0: {code: 'HOST_LOST'}}), PATIENCE);
+});
 
 test('recovery checks a recorded answer against its schema', async () => {
   const {kill, json} = await frozenHost('before the check', '{"n": 1}', {

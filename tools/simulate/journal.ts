@@ -5,6 +5,7 @@ import {openJournalFile} from '../../src/journal/format.js';
 import type {Database} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
 import type {Pipes, PrivateFiles} from '../../src/process/platform.js';
+import {LastWrites} from '../../src/remote/last-writes.js';
 import type {Order} from '../../src/remote/socket.js';
 import {PassingFailure} from '../../src/settlement/errors.js';
 import {type Clock, within} from '../../src/time/clock.js';
@@ -103,8 +104,9 @@ export class Journal {
         void host.ended.then(() => resolve(undefined));
         host.ask('obey', order).then(resolve, () => resolve(undefined));
       });
-    const host: Peer = new Peer(requests, replies, this.#methods(obey));
-    void host.ended.then(end);
+    const lastWrites = new LastWrites(this.#methods(obey), time);
+    const host: Peer = new Peer(requests, replies, lastWrites.methods);
+    void host.ended.then(() => (isAlive ? lastWrites.store() : undefined)).then(end);
     if (trouble?.kind === 'killed' && trouble.from > time.now()) time.after(trouble.from - time.now(), end);
     const loseHost = (): void => {
       hasHost = false;
