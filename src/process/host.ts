@@ -4,8 +4,8 @@ import {within} from '../time/clock.js';
 import type {Place, Platform} from './platform.js';
 import type {System} from './system.js';
 
-/** A process that hosts calls. */
-export type Host = Place & Identity;
+/** A process that hosts calls. If its start could not be read, `startedAt` is -1, and it began no later than `startedBy`. */
+export type Host = Place & Identity & {startedBy?: number};
 
 /** `rebooted`: all its processes are gone, and its pids are strangers'. `unknown`: it cannot be judged from here. */
 export type Fate = 'alive' | 'dead' | 'rebooted' | 'unknown';
@@ -17,10 +17,11 @@ export function machineOf(name: string): string {
   return createHash('sha256').update(name).digest('hex').slice(0, 16);
 }
 
-/** A start time of -1 stands for one that could not be read. */
 export async function hostOf(pid: number, {platform, clock}: System, withinMs: number): Promise<Host> {
   const reading = await within(clock, withinMs, platform.table.read([pid])).catch(() => undefined);
-  return {...platform.places()[0], pid, startedAt: reading?.rows[0]?.startedAt ?? -1};
+  const startedAt = reading?.rows[0]?.startedAt;
+  const start = startedAt === undefined ? {startedAt: -1, startedBy: platform.table.now()} : {startedAt};
+  return {...platform.places()[0], pid, ...start};
 }
 
 /** Whether the pids of that place can be looked up from here. */
@@ -41,7 +42,11 @@ export async function fateOf(host: Host, platform: Platform): Promise<Fate> {
   // A table that does not show this process proves nothing about another.
   if (!reading?.rows.some(row => row.pid === process.pid) || reading.unreadable.has(host.pid)) return 'unknown';
   const row = reading.rows.find(({pid}) => pid === host.pid);
-  return row?.alive && (row.startedAt === host.startedAt || host.startedAt === -1) ? 'alive' : 'dead';
+  return row?.alive && canBe(host, row) ? 'alive' : 'dead';
+}
+
+function canBe({startedAt, startedBy = Number.POSITIVE_INFINITY}: Host, holderOfPid: Identity): boolean {
+  return startedAt === -1 ? holderOfPid.startedAt <= startedBy : holderOfPid.startedAt === startedAt;
 }
 
 /** Kills a host, if its pid is still its own. */

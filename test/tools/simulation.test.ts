@@ -1,4 +1,5 @@
 import {beforeAll, expect, test} from 'vitest';
+import {findingsOf} from '../../tools/simulate/checks.js';
 import {simulate, type Tally, worldsOf} from '../../tools/simulate/run.js';
 
 const INVARIANTS = [
@@ -48,4 +49,11 @@ test('a teardown that throws still reads what the agent has written', async () =
   const [{plan, seen}] = callers;
   // In this world the agent writes in the very millisecond of the cancel.
   expect([plan.bug, seen.outcome.turn, seen.outcome.text]).toEqual(['scan-throws', 'cancelled', '\x000\x001']);
+});
+
+test('a dead host whose start could not be read is not taken for the next process with its pid', async () => {
+  const [, world] = (await worldsOf('1', [18_240]).next()).value;
+  expect(world.plan).toMatchObject({table: {kind: 'unreadable', from: 1}, crash: {settledBy: 'command'}});
+  expect(world.stored.size).toBeGreaterThan(0);
+  expect(findingsOf(world)).toEqual([]);
 });

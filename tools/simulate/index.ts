@@ -5,7 +5,7 @@ import {parseArgs, promisify} from 'node:util';
 import {findingsOf, outcomeOf} from './checks.js';
 import {simulate, type Tally, worldsOf} from './run.js';
 
-const MOST_FINDINGS = 20;
+const MOST_WORLDS = 50;
 
 const {values} = parseArgs({
   options: {
@@ -56,7 +56,9 @@ async function runInParts(): Promise<boolean> {
     counts[what] = (counts[what] ?? 0) + count;
   console.table(counts);
   const findings = tallies.flatMap(tally => tally.findings);
-  for (const {world, call = 'host', invariant, what} of findings.slice(0, MOST_FINDINGS))
+  // One fault often shows in every call of its world, and must not crowd out the other worlds.
+  const firsts = findings.filter(({world}, index) => world !== findings[index - 1]?.world);
+  for (const {world, call = 'host', invariant, what} of firsts.slice(0, MOST_WORLDS))
     console.log(`--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`);
   const made = tallies.reduce((sum, tally) => sum + tally.calls, 0);
   console.log(`${made} calls in ${Math.round((Date.now() - began) / 1000)} s, ${findings.length} findings`);
