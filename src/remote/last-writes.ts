@@ -2,10 +2,10 @@
 import type {Writer} from '../journal/store.js';
 import {PassingFailure} from '../settlement/errors.js';
 import {type Clock, sleep} from '../time/clock.js';
+import {PROBE_MS} from './socket.js';
 
 /** A host that lives has long sent the write again by then, or given it up. */
 const KEEP_MS = 60_000;
-const LOCK_MS = 10_000;
 const RETRY_MS = 20;
 
 /** Stands between a host and its store. A call's latest write holds all that its earlier ones did, so only that is kept. */
@@ -30,9 +30,9 @@ export class LastWrites {
     });
   }
 
-  /** For when the host has gone. */
+  /** For when the host has gone. It gives up when recovery stops waiting, or the call could be given two outcomes. */
   async store(): Promise<void> {
-    const end = this.#clock.now() + LOCK_MS;
+    const end = this.#clock.now() + PROBE_MS;
     while (this.#refused.size > 0 && this.#clock.now() < end) {
       try {
         for (const {write} of [...this.#refused.values()]) write();

@@ -11,10 +11,10 @@ import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeFinding, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {closeAccount} from './close-account.js';
+import {PROBE_MS} from './socket.js';
 import type {StoredCalls} from './stored-calls.js';
 
 const TAKEOVER_LOCK_MS = 250;
-const PROBE_MS = 2000;
 /** Beyond a call's own bound, after which a host that cannot be judged is taken for lost. */
 const OVERDUE_MS = 60_000;
 

@@ -5,6 +5,8 @@ import type {Frame} from '../settlement/facts.js';
 import {type Clock, Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 
+/** How long recovery waits for a host to answer, or for a dead one's socket to close. */
+export const PROBE_MS = 2000;
 /** These say nothing of the host. */
 const OWN_OBSTACLES = new Set(['EACCES', 'EPERM', 'EMFILE', 'ENFILE', 'ENOMEM']);
 

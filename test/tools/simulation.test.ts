@@ -57,3 +57,10 @@ test('a dead host whose start could not be read is not taken for the next proces
   expect(world.stored.size).toBeGreaterThan(0);
   expect(findingsOf(world)).toEqual([]);
 });
+
+test('a dead host has no outcome stored after a command has given up on the locked journal', async () => {
+  const [, world] = (await worldsOf('1', [63_604]).next()).value;
+  expect(world.plan).toMatchObject({journal: {kind: 'locked', to: 3923}, crash: {settledBy: 'both'}});
+  expect(world.told).not.toEqual([]);
+  expect(findingsOf(world)).toEqual([]);
+});
