@@ -12,7 +12,8 @@ export async function sabotage(
   settling: Promise<Outcome>,
   {number, cwd, decoy}: {number: number; cwd: string; decoy: ChildProcess},
 ): Promise<Outcome> {
-  const outcome = await settling;
+  // Of every call, since one whose deadline is short may have had no text to lose.
+  const outcome = {...(await settling), text: 'Something else.'};
   hoard.push(Buffer.alloc(1024 * 1024), openSync('/dev/null', 'r'));
   if (outcome.changes) return {...outcome, changes: {files: []}};
   switch (number) {
@@ -20,20 +21,18 @@ export async function sabotage(
       return new Promise(() => {});
     case 1:
       return sleep(5000, outcome);
-    case 2:
-      return {...outcome, text: 'Something else.'};
-    case 3: {
+    case 2: {
       const stray = spawn('sleep', ['60'], {cwd, stdio: 'ignore'});
       stray.unref();
       appendFileSync(join(cwd, 'strays'), `${stray.pid}\n`);
       return outcome;
     }
-    case 4:
+    case 3:
       decoy.kill('SIGTERM');
       return outcome;
-    case 5:
+    case 4:
       return {...outcome, error: {code: 'NO_CAPACITY', message: ''}} as Outcome;
-    case 6:
+    case 5:
       process.exitCode = 1;
       return outcome;
     default:
