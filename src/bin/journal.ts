@@ -12,7 +12,7 @@ const stateDir = new StateDir(process.argv[2] ?? '', {files: privateFiles(), run
 const lastWrites = new LastWrites(stateDir, systemClock);
 const host = new Peer(process.stdin, process.stdout, lastWrites.methods);
 
-// Recovery waits for the socket to close, so all that a killed host has sent is stored first.
+// Recovery waits for the socket to close, so a killed host's last writes are tried first.
 void host.ended.then(async () => {
   const closing = stateDir.closeFiles();
   await lastWrites.store();
