@@ -6,6 +6,11 @@ import {fromCondaForge, install, kept} from '../other-versions.js';
 
 const WINE = '/usr/lib/wine/wine64';
 const SERVER = '/usr/lib/wine/wineserver';
+/**
+ * Debian's Wine has no preloader to reserve the page that Windows fixes at 0x7ffe0000. About one start in 7,000 finds a
+ * randomly placed heap there, and fails with "Internal error". Every descendant inherits this setting.
+ */
+const FIXED_ADDRESSES = ['setarch', '--addr-no-randomize'];
 const LIMIT_MS = 600_000;
 const LOUD = {stdio: ['ignore', 2, 2]} as const;
 
@@ -41,7 +46,8 @@ export function setUpWine(scratch: string, isRecent: boolean): Wine {
     const system = ['--ro-bind', root, '/', '--dev', '/dev', '--proc', '/proc', '--tmpfs', '/tmp', '--tmpfs', '/run'];
     const apart = ['--unshare-net', '--unshare-pid', '--die-with-parent', '--bind', scratch, scratch, '--chdir', cwd];
     const wine = {WINEPREFIX: prefix, WINEDEBUG: '-all', WINEDLLOVERRIDES: 'mscoree,mshtml='};
-    return execaSync('bwrap', [...system, ...apart, ...mounts, '/bin/sh', '-c', script, 'sh', ...args], {
+    const command = [...FIXED_ADDRESSES, '/bin/sh', '-c', script, 'sh', ...args];
+    return execaSync('bwrap', [...system, ...apart, ...mounts, ...command], {
       env: {PATH: '/usr/bin:/bin', HOME: scratch, XDG_RUNTIME_DIR: '/run', LANG: 'C.UTF-8', ...wine, ...env},
       extendEnv: false,
       stdio: ['ignore', 'pipe', 2],
