@@ -74,10 +74,17 @@ export function setUpWine(scratch: string, isRecent: boolean): Wine {
       // Node takes no Unix pipe for its output.
       const output = join(scratch, 'output');
       writeFileSync(output, '');
-      const script = `${WINE} 'C:\\Program Files\\nodejs\\node.exe' "$@" </dev/null >>"$OUTPUT" 2>&1 &
-        tail -n +1 -f --pid $! "$OUTPUT" >&2; wait $!`;
-      const path = {WINEPATH: 'C:\\Program Files\\nodejs;C:\\Program Files\\Git\\cmd', OUTPUT: output};
-      return shell(script, args, cwd, {...env, ...path}, shown).exitCode ?? 1;
+      // Without its server, Node would wait for ever.
+      const script = `LD_PRELOAD="$LATE_FREE" ${SERVER} -p || exit
+        ${WINE} 'C:\\Program Files\\nodejs\\node.exe' "$@" </dev/null >>"$OUTPUT" 2>&1 & node=$!
+        { ${SERVER} -w; echo "Wine's server ended before the checks did." >&2; kill -KILL $node; } &
+        tail -n +1 -f --pid $node "$OUTPUT" >&2; wait $node`;
+      const paths = {
+        WINEPATH: 'C:\\Program Files\\nodejs;C:\\Program Files\\Git\\cmd',
+        OUTPUT: output,
+        LATE_FREE: compileLateFree(scratch),
+      };
+      return shell(script, args, cwd, {...env, ...paths}, shown).exitCode ?? 1;
     },
   };
 }
@@ -85,6 +92,13 @@ export function setUpWine(scratch: string, isRecent: boolean): Wine {
 function systemWithWine(): string {
   if (!existsSync(WINE)) aptInstall('wine64', 'wine');
   return '/';
+}
+
+function compileLateFree(scratch: string): string {
+  if (!existsSync('/usr/bin/gcc')) aptInstall('gcc');
+  const library = join(scratch, 'late-free.so');
+  execaSync('/usr/bin/gcc', ['-shared', '-fPIC', '-nostdlib', '-o', library, 'tools/checks/late-free.c'], LOUD);
+  return library;
 }
 
 function debian13(): string {
