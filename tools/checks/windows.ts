@@ -24,14 +24,12 @@ try {
       ? positionals.some(part => name.includes(part))
       : values.agents || !name.startsWith('agents');
   const files = readdirSync('test/windows').filter(name => name.endsWith('.check.mjs') && isChosen(name));
-  // Beside a second file of checks, the server of Wine 10 now and then crashes.
-  const atOnce = wine && values.agents ? 1 : 2;
   const reporters = ['spec', 'stdout', 'tap', 'report.tap'].map(
     (word, at) => `--test-reporter${at % 2 ? '-destination' : ''}=${word}`,
   );
   const args = [
     '--test',
-    `--test-concurrency=${atOnce}`,
+    '--test-concurrency=2',
     '--test-timeout=180000',
     ...reporters,
     ...files.map(name => `test/windows/${name}`),
