@@ -28,6 +28,10 @@ const MAX_WARNINGS = 5;
 
 const USER_NAMESPACES =
   'On Linux the sandbox needs user namespaces: allow them for this user or container, or, where the machine is itself the sandbox,';
+/** Without a path: Codex made no helper, and this bubblewrap cannot start Codex itself under the helper's name. */
+const NO_HELPER = /execvp codex-linux-sandbox:/;
+const HELPER_FOLDER =
+  'With an older bubblewrap, CODEX_HOME must be writable and outside the temporary folder: move it, update bubblewrap, or';
 
 const QUOTED_PATH = /(?<=\s)(?:'((?:'\\''|[^'])+)'|‘(.+?)’|"(.+?)"|`(.+?)['`])/g;
 const BARE_PATH = /(?<=^|\s)(\/[^:]*|\S+): Read-only file system/;
@@ -52,7 +56,8 @@ export function complaintsIn(output: string): string[] {
 export function unavailable(agent: string, cause: string, permissions?: Setup['permissions']): string {
   const remove =
     permissions === 'full' ? "turn the sandbox off in the agent's own settings" : 'pass --permissions full';
-  return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${USER_NAMESPACES} ${remove}.`;
+  const repair = NO_HELPER.test(cause) ? HELPER_FOLDER : USER_NAMESPACES;
+  return `${agent}'s sandbox cannot start a command: "${quoted(cause)}". ${repair} ${remove}.`;
 }
 
 /** Follows one turn's commands. It warns once for each grant that was missing, and knows at the end whether any could start. */

@@ -9,12 +9,15 @@ export async function createScratchHome(url: string): Promise<{home: string; env
     PATH: process.env.PATH ?? '/usr/bin:/bin',
     HOME: home,
     ...(process.platform === 'win32' && {USERPROFILE: home, APPDATA: home, LOCALAPPDATA: home}),
+    // Codex makes no helper programs in a home below its temporary folder, and with bubblewrap 0.8 its sandbox needs one.
+    ...(process.platform === 'linux' && {TMPDIR: join(home, '.tmp')}),
     CODEX_HOME: join(home, '.codex'),
     CLAUDE_CONFIG_DIR: join(home, '.claude'),
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_API_KEY: 'scripted',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   };
+  if (env.TMPDIR) await mkdir(env.TMPDIR);
   await mkdir(env.CLAUDE_CONFIG_DIR);
   await mkdir(env.CODEX_HOME);
   await writeFile(join(env.CODEX_HOME, 'config.toml'), codexConfig(url));

@@ -3,18 +3,24 @@ import {spawn} from 'node:child_process';
 import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
 import {writeFile} from 'node:fs/promises';
+import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {createInterface} from 'node:readline';
 import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
+import {scratchFolder} from '../../rig/command.js';
 import {codexBin, setUpModel} from '../../rig/real-agents.js';
 
-async function inspect({bin = codexBin, args = [], hasKey = false}) {
+async function inspect({bin = codexBin, args = [], hasKey = false, env = {}}) {
   const {model, cwd} = await setUpModel();
   if (hasKey) await writeFile(join(model.home, '.codex/auth.json'), '{"OPENAI_API_KEY": "scripted"}');
   const provider = codex({args});
   const setup = {cwd, permissions: 'workspace-write'};
-  const child = spawn(bin, provider.command(setup).args, {cwd, env: model.env, stdio: ['pipe', 'pipe', 'ignore']});
+  const child = spawn(bin, provider.command(setup).args, {
+    cwd,
+    env: {...model.env, ...env},
+    stdio: ['pipe', 'pipe', 'ignore'],
+  });
   const closed = once(child, 'close');
   onTestFinished(async () => {
     child.stdin.end();
@@ -46,4 +52,21 @@ test.each([
 test('finds a sandbox that cannot start by running a command in it', async () => {
   const {sandbox} = await inspect({bin: 'unshare', args: ['--user', codexBin]});
   expect(sandbox).toEqual({works: false, problem: expect.stringMatching(/bwrap: No permissions.*user namespaces/)});
+});
+
+test.each([
+  ['works in the scratch home', {}, {works: true}],
+  [
+    'names the fix for a home in the temporary folder',
+    {TMPDIR: tmpdir()},
+    {works: false, problem: expect.stringMatching(/codex-linux-sandbox.*CODEX_HOME must be.*update bubblewrap/)},
+  ],
+])('with a bubblewrap that lacks --argv0, the sandbox %s', async (_, env, expected) => {
+  const folder = scratchFolder();
+  const own = join(codexBin, '../../codex-resources/bwrap');
+  const older = `#!/bin/sh
+if [ "$1" = --help ]; then '${own}' --help | grep -v argv0; else exec '${own}' "$@"; fi`;
+  await writeFile(join(folder, 'bwrap'), older, {mode: 0o755});
+  const {sandbox} = await inspect({env: {...env, PATH: `${folder}:${process.env.PATH}`}});
+  expect(sandbox).toEqual(expected);
 });
