@@ -91,8 +91,9 @@ export class Fleet {
     const standIn = {bin: process.execPath, args: [join(ROOT, 'fixtures/temporal/agent.mjs')]};
     const agents = {codex: this.#model ? {bin: codexBin} : standIn, claude: {bin: claudeBin}};
     const settings = JSON.stringify({address, codePath, taskQueue: this.taskQueue, store: this.store, agents, slots});
+    const temporary = this.#model?.env.TMPDIR && {TMPDIR: join(home, '.tmp')};
     const homes = {HOME: home, CODEX_HOME: join(home, '.codex'), CLAUDE_CONFIG_DIR: join(home, '.claude')};
-    const env = {PATH: process.env.PATH, ...this.#model?.env, ...homes, FLEET: this.taskQueue};
+    const env = {PATH: process.env.PATH, ...this.#model?.env, ...homes, ...temporary, FLEET: this.taskQueue};
     const args = [join(ROOT, 'fixtures/temporal/worker.mjs'), settings];
     const worker = spawn(process.execPath, args, {cwd: home, env, stdio: ['ignore', 'pipe', 'inherit']});
     const machine = {home, worker, exit: once(worker, 'exit')};
