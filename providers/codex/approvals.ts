@@ -2,6 +2,7 @@ import {asObject, asString, type Channel, type Frame, type JsonRpc, type Setup} 
 import {unanswered} from './notices.js';
 import {isPlainCommand} from './plain-commands.js';
 import {type Host, isRetry, REQUESTS} from './requests.js';
+import {findStartError} from './sandbox-trial.js';
 import type {Servers} from './servers.js';
 import type {Thread} from './thread.js';
 import type {Tools} from './tools.js';
@@ -39,14 +40,23 @@ export class Approvals {
       leftSandbox: () => tools?.allowed(threadId, itemId),
       leaveUnanswered: (asker, question) => this.#channel.report(unanswered(asker, question)),
       approve: async (request, grounds) => {
-        // A patch is applied in the sandbox too, and Codex asks to go round one that failed.
-        if (sandboxProblem && isRetry(params)) tools?.sandbox?.couldNotStart(sandboxProblem);
+        const trial = isRetry(params) && this.#checkSandbox(sandboxProblem);
         const isAllowed = await this.#channel.approve({...request, input: params}, grounds);
+        await trial;
         if (!isAllowed) this.#warnOfHooks();
         return isAllowed;
       },
     };
     return REQUESTS.get(method)?.(params, host);
+  }
+
+  /**
+   * A patch is applied in the sandbox too, and Codex asks to go round one that failed without saying why. Its forecast covers
+   * only some faults of the system's bubblewrap, and none of its own.
+   */
+  async #checkSandbox(expected: string | undefined): Promise<void> {
+    const cause = expected ?? (await findStartError(this.#rpc));
+    if (cause) this.#open?.tools.sandbox?.couldNotStart(cause);
   }
 
   /** Only the session file shows the model's call. One at a time, since a replay hands findings back in their order. */

@@ -90,13 +90,17 @@ test.each([
   expect(await run('Go', {schema})).toMatchObject({ok: true, structured, text: JSON.stringify(structured)});
 });
 
-test('a sandbox that cannot start fails a call that needs it, and no other', async () => {
+// Codex warns of the fault only if it knows the words of the system's bubblewrap.
+test.each([
+  ["the system's bubblewrap", []],
+  ["Codex's own bubblewrap", ['env', 'PATH=/nowhere']],
+])('a sandbox that cannot start fails a call that needs it, and no other, with %s', async (_, wrapper) => {
   const respond = byTask({
     Touch: [{run: 'touch a'}, {say: 'Done.'}],
     Patch: [{run: patchThatAdds('a')}, {say: 'Done.'}],
     Talk: [{say: 'Hello.'}],
   });
-  const {cwd, model, run} = await setUpCodex({bin: 'unshare', args: ['--user', codexBin], respond});
+  const {cwd, model, run} = await setUpCodex({bin: 'unshare', args: ['--user', ...wrapper, codexBin], respond});
   const permissions = 'workspace-write';
   expect(await run('Touch', {permissions})).toMatchObject({
     text: 'Done.',
