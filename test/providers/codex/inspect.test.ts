@@ -2,13 +2,12 @@
 import {spawn} from 'node:child_process';
 import {randomUUID} from 'node:crypto';
 import {once} from 'node:events';
-import {writeFile} from 'node:fs/promises';
+import {mkdtemp, rm, writeFile} from 'node:fs/promises';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {createInterface} from 'node:readline';
 import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
-import {scratchFolder} from '../../rig/command.js';
 import {codexBin, setUpModel} from '../../rig/real-agents.js';
 
 async function inspect({bin = codexBin, args = [], hasKey = false, env = {}}) {
@@ -62,7 +61,9 @@ test.each([
     {works: false, problem: expect.stringMatching(/codex-linux-sandbox.*CODEX_HOME must be.*update bubblewrap/)},
   ],
 ])('with a bubblewrap that lacks --argv0, the sandbox %s', async (_, env, expected) => {
-  const folder = scratchFolder();
+  // Codex passes over a bubblewrap in a folder that its sandbox may write, such as /tmp.
+  const folder = await mkdtemp('/var/tmp/bridge-');
+  onTestFinished(() => rm(folder, {recursive: true}));
   const own = join(codexBin, '../../codex-resources/bwrap');
   const older = `#!/bin/sh
 if [ "$1" = --help ]; then '${own}' --help | grep -v argv0; else exec '${own}' "$@"; fi`;
