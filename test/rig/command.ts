@@ -1,9 +1,10 @@
-import {mkdtempSync, realpathSync, rmSync} from 'node:fs';
+import {mkdtempSync, realpathSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {onTestFinished} from 'vitest';
 import {CLI} from '../../tools/programs.js';
+import {removeFolder} from './folders.js';
 import {fixture} from './stand-in.js';
 
 export {CLI};
@@ -11,7 +12,7 @@ export {CLI};
 /** An empty folder that is gone after the test. */
 export function scratchFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'bridge-')));
-  onTestFinished(() => rmSync(folder, {recursive: true, force: true, maxRetries: 5}));
+  onTestFinished(() => removeFolder(folder));
   return folder;
 }
 

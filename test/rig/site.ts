@@ -1,4 +1,4 @@
-import {existsSync, mkdtempSync, readFileSync, realpathSync, rmSync} from 'node:fs';
+import {existsSync, mkdtempSync, readFileSync, realpathSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
@@ -6,6 +6,7 @@ import {expect, onTestFinished, vi} from 'vitest';
 import {openDatabase} from '../../src/journal/sqlite.js';
 import {handleOn, isAlive, processesIn} from '../../tools/machine.js';
 import {agentFlags, CLI} from './command.js';
+import {removeFolder} from './folders.js';
 import {endAfterTest, PATIENCE, stateOf} from './processes.js';
 import {fixture, standIn} from './stand-in.js';
 
@@ -27,10 +28,10 @@ export const untilFrozen = pid => vi.waitFor(() => expect(stateOf(pid)).toBe('T'
 export function site(context = {onTestFinished}, stateName = 'state') {
   const [home, cwd] = [0, 1].map(() => realpathSync(mkdtempSync(join(tmpdir(), 'bridge-'))));
   const stateDir = join(home, stateName);
-  context.onTestFinished(() => {
+  context.onTestFinished(async () => {
     // Only this test's processes work in its home.
     for (const {pid} of processesIn(home)) handleOn(pid)('SIGKILL');
-    for (const folder of [home, cwd]) rmSync(folder, {recursive: true, force: true, maxRetries: 10});
+    await Promise.all([home, cwd].map(removeFolder));
   });
 
   const base = {PATH: process.env.PATH, HOME: home, SUBAGENT_BRIDGE_STATE_DIR: stateDir};

@@ -1,9 +1,10 @@
-import {existsSync, mkdtempSync, rmSync, statfsSync, statSync} from 'node:fs';
+import {existsSync, mkdtempSync, statfsSync, statSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {describe, expect, onTestFinished, test} from 'vitest';
 import {DEPTH} from '../../src/process/marks.js';
+import {removeFolder} from '../rig/folders.js';
 import {failed, fixture} from '../rig/stand-in.js';
 
 const MIB = 1024 * 1024;
@@ -22,7 +23,7 @@ const whole = {ok: true, warnings: [], recorded: ['settled']};
 /** One call in a host of its own, with the journal on. A host that passes its heap cap dies, which fails the test. */
 async function call(prompt: string, {heapMiB, peakMiB}, depth = 0) {
   const stateDir = mkdtempSync(join(scratchRoot(), 'limits-'));
-  onTestFinished(() => rmSync(stateDir, {recursive: true, force: true}));
+  onTestFinished(() => removeFolder(stateDir));
   const args = [`--max-old-space-size=${heapMiB}`, fixture('limits/host'), stateDir];
   const {stdout} = await execa(process.execPath, args, {input: prompt, env: {[DEPTH]: String(depth)}});
   const ending = JSON.parse(stdout);

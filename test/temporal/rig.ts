@@ -1,9 +1,10 @@
-import {existsSync, readdirSync, readFileSync, rmSync} from 'node:fs';
+import {existsSync, readdirSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {gunzipSync} from 'node:zlib';
 import {beforeAll, expect, onTestFinished, vi} from 'vitest';
 import {Fleet, type Server, startServer} from '../../tools/fleet.js';
 import {processesWith} from '../../tools/machine.js';
+import {removeFolder} from '../rig/folders.js';
 
 export const PATIENCE = {timeout: 90_000, interval: 50};
 
@@ -19,7 +20,7 @@ export function withServer() {
     onTestFinished(async () => {
       await fleet.stop();
       await vi.waitFor(() => expect(processesWith(`FLEET=${fleet.taskQueue}`)).toEqual([]), PATIENCE);
-      rmSync(fleet.folder, {recursive: true, force: true, maxRetries: 5});
+      await removeFolder(fleet.folder);
     });
     return fleet;
   }
