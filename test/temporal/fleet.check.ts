@@ -68,12 +68,8 @@ test('200 calls over three workers that are killed at random: each has one outco
 test('the example shows every task finish', async () => {
   const PATH = [temporalFolder(), process.env.PATH].join(delimiter);
   const {stdout} = await execa(process.execPath, ['examples/fleet/main.mjs'], {env: {PATH}, extendEnv: false});
-  expect(
-    stdout
-      .match(/Done\. \(begun-on-\w\.txt, ended-on-b\.txt\)/g)
-      .map(line => line[16])
-      .sort(),
-  ).toEqual(['a', 'a', 'b', 'b']);
+  const endings = ['a', 'a', 'b', 'b'].map(name => `Done. (begun-on-${name}.txt, ended-on-b.txt)`);
+  expect(stdout.match(/(?<=^task \d, [\w-]+: ).*/gm).sort()).toEqual(endings);
 });
 
 test("the manual's workflow and worker run as they stand", async () => {
