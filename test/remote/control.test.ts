@@ -37,8 +37,11 @@ test('cancel reaches a host through a private folder, even one with a long path'
 test('the calls of one bridge share a socket, and an order reaches only the call that it names', async context => {
   const {json, until, stateDir} = site(context);
   const bridge = standIn('background/steerable', {stateDir, maxConcurrent: 2});
-  const calls = ['a', 'b', 'c'].map(id => bridge.start({provider: 'codex', prompt: 'hold', id}));
-  await until('b', 'running');
+  const calls = [];
+  for (const [id, state] of Object.entries({a: 'running', b: 'running', c: 'queued'})) {
+    calls.push(bridge.start({provider: 'codex', prompt: 'hold', id}));
+    await until(id, state);
+  }
   expect(readdirSync(join(stateDir, 'hosts'))).toHaveLength(1);
   expect(await json(['cancel', 'c'])).toMatchObject({error: {message: 'The call was cancelled.'}, text: ''});
   await json(['steer', 'b', 'Second']);
