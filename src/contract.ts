@@ -115,8 +115,11 @@ export type Grounds = {
 export type Channel = {
   send(frame: Frame): void;
   report(report: Report): void;
-  /** Asks the host. It always resolves, and a denial is listed in the outcome for you. */
-  approve(request: ApprovalRequest, grounds?: Grounds): Promise<boolean>;
+  /**
+   * Asks the host. It always resolves, and a denial is listed in the outcome for you. Abort `withdrawn` if the agent
+   * takes its question back: the question is then closed, and is no denial.
+   */
+  approve(request: ApprovalRequest, grounds?: Grounds, withdrawn?: AbortSignal): Promise<boolean>;
   /** A fresh UUID. Take ids from here alone, so that a replay makes the same ones. */
   nextId(): string;
   /**
@@ -132,6 +135,10 @@ export type Inspection = {
   /** Whether that version is one that works at every permission level. */
   isSupported?: boolean;
   loggedIn?: boolean;
+  /** As in the `payer` report. */
+  paidBy?: string;
+  /** The parts of the user's own set-up that do not load at some levels, such as a hook or an MCP server. */
+  leftOut?: {what: string; levels: Permissions[]}[];
   /** How a command that was really run in the agent's sandbox fared. `problem` has the cause and the fix. */
   sandbox?: {works: boolean; problem?: string};
 };
@@ -150,6 +157,7 @@ export type Session = {
   handshake?(): Done;
   /** Any round trip that spends no tokens. A standby is used only once this has resolved. */
   ping?(): Done;
+  /** In the prompt and in a steer, nothing that `partsOf` gives as data may act. */
   start(prompt: string): Done;
   /** A challenge is the watchdog's: it must not abort a tool, and the reply to it must not become the answer. */
   steer?(text: string, isChallenge: boolean): Done;

@@ -8,3 +8,4 @@ export type {CallSummary, UnsettledCall} from './remote/stored-calls.js';
 export type {CallRequest} from './request/request.js';
 export {BridgeError} from './settlement/errors.js';
 export type {ErrorCode, Outcome, OutcomeError, Usage} from './settlement/outcome.js';
+export {asData} from './wire/data.js';

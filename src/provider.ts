@@ -17,5 +17,6 @@ export type {Frame, Report, ToolKind} from './settlement/facts.js';
 export type {FailureCode, Usage} from './settlement/outcome.js';
 export {TextBuffer} from './settlement/text.js';
 export {CLIENT_INFO} from './version.js';
+export {asData, type MessagePart, partsOf} from './wire/data.js';
 export {AgentRefusal, type JsonRpc, type JsonRpcHandlers, jsonRpc} from './wire/json-rpc.js';
 export {asNumber, asObject, asObjects, asString} from './wire/shape.js';

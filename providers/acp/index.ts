@@ -1,5 +1,6 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
+import {withEnglishErrors} from '../locale.js';
 import {AcpSession} from './session.js';
 
 export type AcpOptions = AgentOptions & {
@@ -28,9 +29,9 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       'mcpServers',
       'cost',
     ],
-    command() {
+    command(setup) {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
-      return command;
+      return {...command, env: withEnglishErrors(command, setup)};
     },
     connect: (channel, setup) => new AcpSession(channel, setup, command),
   });

@@ -1,6 +1,7 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
 import {variablesOf} from '../home.js';
+import {withEnglishErrors} from '../locale.js';
 import {flagsOf, variablesFor} from './flags.js';
 import {savedSessions} from './saved-sessions.js';
 import {ClaudeSession} from './session.js';
@@ -39,7 +40,12 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
     sessions: savedSessions(given),
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',
-    command: setup => ({...options, bin, args: [...args, ...flagsOf(setup)], env: variablesFor(setup, env)}),
+    command: setup => ({
+      ...options,
+      bin,
+      args: [...args, ...flagsOf(setup)],
+      env: variablesFor(setup, withEnglishErrors(given, setup)),
+    }),
     connect: (channel, setup) => new ClaudeSession(channel, setup, variablesOf(given)),
   });
 }

@@ -1,5 +1,6 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
+import {withEnglishErrors} from '../locale.js';
 import {nativeCodex} from './native.js';
 import {savedSessions} from './saved-sessions.js';
 import {CodexSession} from './session.js';
@@ -35,7 +36,13 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
     login: 'Log in with "codex login".',
     maxPromptLength: 1_048_576,
     // It speaks over stdio by default. An older Codex would reject `--stdio` before it had told its version.
-    command: setup => ({...options, bin, args: [...args, ...trustFlagsOf(setup), 'app-server'], unwrap: nativeCodex}),
+    command: setup => ({
+      ...options,
+      env: withEnglishErrors(options, setup),
+      bin,
+      args: [...args, ...trustFlagsOf(setup), 'app-server'],
+      unwrap: nativeCodex,
+    }),
     connect: (channel, setup) => new CodexSession(channel, setup),
   });
 }

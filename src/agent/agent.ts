@@ -23,7 +23,7 @@ export type Recipe = {provider: Provider; setup: Setup; teardownMs: number};
 /** Whoever the agent works for. */
 export type Owner = {
   note(fact: Untimed): void;
-  approve(request: ApprovalRequest, grounds: Grounds): Promise<boolean>;
+  approve(request: ApprovalRequest, grounds: Grounds, withdrawn?: AbortSignal): Promise<boolean>;
   /** What the agent gets, and no record does, by what stands for it in the setup. */
   unrecorded?: {secrets: Secrets; pictures: Secrets};
 };

@@ -3,7 +3,7 @@ import type {System} from '../process/system.js';
 import type {Task} from '../request/check.js';
 import {formatDuration} from '../settlement/duration.js';
 import {messageOf} from '../settlement/errors.js';
-import {type Latch, within} from '../time/clock.js';
+import {Latch, within} from '../time/clock.js';
 import type {Owner} from './agent.js';
 import {judge} from './allow.js';
 import type {Questions} from './questions.js';
@@ -38,16 +38,18 @@ export function approver({onApproval, spec}: Task, {note, decided, questions, sy
   }
 
   /** Gives `undefined` if no answer came. */
-  async function ask(request: ApprovalRequest, number: number): Promise<boolean | undefined> {
-    if (!(onApproval || asksPerson) || decided.isOpen) return false;
+  async function ask(request: ApprovalRequest, number: number, withdrawn?: AbortSignal): Promise<boolean | undefined> {
+    if (!(onApproval || asksPerson) || decided.isOpen || withdrawn?.aborted) return false;
     const unwanted = new AbortController();
     const {signal} = unwanted;
+    const takenBack = new Latch();
+    withdrawn?.addEventListener('abort', () => takenBack.open(), {signal});
     const wait = formatDuration(approvalMs);
     try {
       const answer = Promise.resolve(
         asksPerson ? askPerson(request, number, signal) : onApproval?.({...request, signal}),
       );
-      const inTime = decided.unless(answer).then(value => value === true);
+      const inTime = decided.unless(takenBack.unless(answer)).then(value => value === true);
       const allowed = await within(system.clock, approvalMs, inTime);
       if (allowed !== undefined) return allowed && !decided.isOpen;
       throw new Error(
@@ -64,11 +66,11 @@ export function approver({onApproval, spec}: Task, {note, decided, questions, sy
     }
   }
 
-  return async (request, grounds) => {
+  return async (request, grounds, withdrawn) => {
     const about = {number: asked++, tool: request.tool, detail: request.detail.slice(0, MAX_DETAIL_LENGTH)};
     note({type: 'approval-asked', ...about});
     const {isAllowed, grant} = await judge(grounds, spec.setup);
-    const answer = isAllowed ? !decided.isOpen : await ask(request, about.number);
+    const answer = isAllowed ? !decided.isOpen : await ask(request, about.number, withdrawn);
     const allowed = answer === true;
     note({
       type: 'approval-answered',
@@ -76,6 +78,7 @@ export function approver({onApproval, spec}: Task, {note, decided, questions, sy
       allowed,
       ...(!allowed && {grant}),
       ...(answer === undefined && {hasLapsed: true}),
+      ...(!allowed && withdrawn?.aborted && {isWithdrawn: true}),
     });
     return allowed;
   };

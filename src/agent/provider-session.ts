@@ -11,7 +11,7 @@ export type Link = {
   token: string;
   write(frame: Frame): void;
   note(fact: Untimed): void;
-  approve(request: ApprovalRequest, grounds: Grounds): Promise<boolean>;
+  approve(request: ApprovalRequest, grounds: Grounds, withdrawn?: AbortSignal): Promise<boolean>;
   /** Default: it runs `read`. */
   lookUp?: Channel['lookUp'];
 };
@@ -35,8 +35,12 @@ export class ProviderSession {
     };
     try {
       const report = (report: Report): void => this.#report(report);
-      const approve: Channel['approve'] = (request, grounds) =>
-        link.approve(mendedApproval(request), mendedGrounds(grounds));
+      const approve: Channel['approve'] = (request, grounds, withdrawn) =>
+        link.approve(
+          mendedApproval(request),
+          mendedGrounds(grounds),
+          withdrawn instanceof AbortSignal ? withdrawn : undefined,
+        );
       const {lookUp = read => this.#lookUp(read)} = link;
       const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
       this.#session = provider.connect(channel, structuredClone(setup));

@@ -27,6 +27,7 @@ const REPORTS: Menders<Report> = {
     ...(Boolean(outputTail) && {outputTail: tailOf(textOf(outputTail))}),
   }),
   usage: ({usage}) => (usage instanceof Object ? {type: 'usage', usage: usageOf(asObject(usage))} : undefined),
+  payer: ({paidBy}) => (textOf(paidBy) ? {type: 'payer', paidBy: textOf(paidBy)} : undefined),
   changed: ({paths}) => ({type: 'changed', paths: listOf(paths).map(textOf).filter(Boolean)}),
   denial: ({tool, detail, grant}) => ({
     type: 'denial',

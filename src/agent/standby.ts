@@ -28,7 +28,7 @@ export class Standby {
     const token = system.newToken();
     const relay: Owner = {
       note: fact => (this.#owner ? this.#owner.note(fact) : this.#keep(fact)),
-      approve: async (request, grounds) => this.#owner?.approve(request, grounds) ?? false,
+      approve: async (...asked) => this.#owner?.approve(...asked) ?? false,
     };
     this.#keep({type: 'launch', token});
     this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.spoilt).then(agent => {

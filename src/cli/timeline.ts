@@ -57,7 +57,7 @@ function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] |
     case 'question':
       return `asks for ${fact.question.tool}, as request ${fact.question.requestId}`;
     case 'approval-answered':
-      return `${fact.allowed ? 'allowed' : 'denied'} ${fact.tool}: ${excerpt(fact.detail)}`;
+      return `${fact.allowed ? 'allowed' : fact.isWithdrawn ? 'withdrew' : 'denied'} ${fact.tool}: ${excerpt(fact.detail)}`;
     case 'ask':
       return fact.action === 'steer' ? `steered: ${excerpt(fact.text)}` : undefined;
     case 'retrying':

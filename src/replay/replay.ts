@@ -102,6 +102,8 @@ class Rerun {
     this.#approvals = approvals;
     // That release had no usage of a Claude Code that was stopped, so its outcome cannot have any.
     const dropsUsage = this.#isOfFirstRelease && !attempt.some(({type}) => type === 'usage');
+    // Not every release told who pays.
+    const dropsPayer = !attempt.some(({type}) => type === 'payer');
     const link: Link = {
       token,
       write: frame => wire.fromProvider(frame),
@@ -111,7 +113,7 @@ class Rerun {
         return found as never;
       },
       note: fact => {
-        if (fact.type === 'usage' && dropsUsage) return;
+        if ((fact.type === 'usage' && dropsUsage) || (fact.type === 'payer' && dropsPayer)) return;
         this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
       },
       approve() {

@@ -14,6 +14,7 @@ import {
   hostLost,
   invalidOutput,
   keptRetrying,
+  NO_ANSWER,
   ofWaitAlone,
   overBudget,
   timedOut,
@@ -156,9 +157,10 @@ export class Arbiter {
     const structured = typeof this.#validation === 'object' &&
       'value' in this.#validation && {structured: this.#validation.value};
     const {spawned, started, verdict, range} = this.#attempt.times;
-    const {details, isBlank} = this.transcript;
+    const {details, isBlank, lacksAnswer} = this.transcript;
     const {checkRun} = this.#attempt;
     if (isBlank && this.verdict?.turn === 'completed') details.warnings.push(blankTurn(this.ranges.lastLines));
+    if (lacksAnswer && this.verdict?.turn === 'completed') details.warnings.push(NO_ANSWER);
     details.warnings.push(...this.#spending.doubts(this.transcript.shares));
     return {
       id: this.#id,

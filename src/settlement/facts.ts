@@ -35,6 +35,8 @@ export type Report =
   | ({type: 'tool-end'; id: string} & ToolEnding)
   /** The total of this turn so far. */
   | {type: 'usage'; usage: Usage}
+  /** Which credential the model's service bills: `subscription`, or the source of a key, such as `ANTHROPIC_API_KEY`. */
+  | {type: 'payer'; paidBy: string}
   | {type: 'changed'; paths: string[]}
   | ({type: 'denial'} & Denial)
   /** Work that no other report shows: reasoning, compaction, a tool's output, a sub-agent's work. Not a keep-alive. */
@@ -115,7 +117,7 @@ export type Observation =
   | {type: 'looked-up'; found?: Frame; problem?: string}
   | ({type: 'approval-asked'; number: number} & Denial)
   | {type: 'question'; number: number; question: Question}
-  | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean} & Denial)
+  | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean; isWithdrawn?: boolean} & Denial)
   /** The folder's settings that `trust` was given for: a hash of each, by its path from the working folder. */
   | {type: 'trusted'; hashes: Record<string, string>}
   /** The bridge's own reason to fail the turn. */

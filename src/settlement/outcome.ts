@@ -93,6 +93,8 @@ export type OutcomeDetails = {
   /** Pass as `resume` to continue the conversation. */
   sessionId?: string;
   usage?: Usage;
+  /** Where the agent says: `subscription`, or the source of the key that is billed, such as `ANTHROPIC_API_KEY`. */
+  paidBy?: string;
   /** Edits that the agent reported, and those in `changes`, also when it did not finish. */
   changedFiles: string[];
   /** Present if the call could write in a git repository, and both snapshots were taken. */

@@ -17,9 +17,11 @@ export class Transcript {
   readonly recentTools: (Tool & {ok?: boolean})[];
   readonly openTools = new Map<string, Tool>();
   #doing: string;
+  #paidBy: string | undefined;
   readonly #streamed = new TextBuffer();
   #answer: TextBuffer | undefined;
   #answerIsFinal = false;
+  #endsWithTool = false;
   readonly #share: Share = {usage: undefined, hasWorked: false};
   #earlierText: TextBuffer | undefined;
   /** These are the whole call's. */
@@ -48,6 +50,7 @@ export class Transcript {
     switch (fact.type) {
       case 'text':
         this.#streamed.append(fact.text);
+        this.#endsWithTool &&= !/\S/.test(fact.text);
         this.#share.hasWorked = true;
         break;
       case 'answer':
@@ -77,6 +80,9 @@ export class Transcript {
       case 'usage':
         this.#share.usage = fact.usage;
         break;
+      case 'payer':
+        this.#paidBy = fact.paidBy;
+        break;
       case 'changed':
         for (const path of fact.paths) this.#lists.changedFiles.add(path);
         break;
@@ -89,7 +95,7 @@ export class Transcript {
         break;
       case 'denial':
       case 'approval-answered':
-        if (fact.type === 'denial' || !fact.allowed)
+        if (fact.type === 'denial' || !(fact.allowed || fact.isWithdrawn))
           this.#lists.denials.push({tool: fact.tool, detail: fact.detail, ...(fact.grant && {grant: fact.grant})});
         break;
       case 'noise':
@@ -108,6 +114,7 @@ export class Transcript {
 
   #toolStarted(tool: Tool): void {
     this.hasRunTool = true;
+    this.#endsWithTool = true;
     this.#share.hasWorked = true;
     this.openTools.set(tool.id, tool);
     if (this.recentTools.push(tool) > MAX_RECENT_TOOLS) this.recentTools.shift();
@@ -120,6 +127,11 @@ export class Transcript {
   /** Whether the agent has said nothing and used no tool, in any attempt. */
   get isBlank(): boolean {
     return !this.hasRunTool && this.#lists.denials.length === 0 && !/\S/.test(this.#text.toString());
+  }
+
+  /** Whether the agent has said nothing since its last tool, and has marked no earlier words as its answer. */
+  get lacksAnswer(): boolean {
+    return this.#endsWithTool && !/\S/.test(this.#answer?.toString() ?? '');
   }
 
   /** What the agent was last doing, as a clause. */
@@ -147,6 +159,7 @@ export class Transcript {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
       ...(usage && {usage}),
+      ...(this.#paidBy !== undefined && {paidBy: this.#paidBy}),
       changedFiles: [...this.#lists.changedFiles],
       ...(this.#lists.changes && {changes: this.#lists.changes}),
       denials: [...this.#lists.denials],

@@ -81,6 +81,9 @@ export function blankTurn(lastLines: string): string {
   return `The agent ended its turn with no answer and used no tool, so the task may not be done. Run the agent by itself to see why.${lastLines}`;
 }
 
+export const NO_ANSWER =
+  'The agent used a tool and then ended its turn with no answer, so the task may not be done. Continue the call to ask for one.';
+
 /** A repeated id may learn only after its verdict that it has merely waited. */
 export function ofWaitAlone(verdict: Verdict): Verdict {
   if (verdict.turn !== 'timed-out' && verdict.turn !== 'cancelled') return verdict;

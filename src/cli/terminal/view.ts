@@ -129,9 +129,10 @@ export class View {
       this.say('Your answer was not taken: another came first, or the time was up.');
   }
 
-  #answered({number, allowed, hasLapsed, detail}: Extract<Fact, {type: 'approval-answered'}>): void {
+  #answered({number, allowed, hasLapsed, isWithdrawn, detail}: Extract<Fact, {type: 'approval-answered'}>): void {
     const {style} = this.screen;
-    const verdict = allowed ? 'allowed' : hasLapsed ? 'denied, with no answer' : 'denied';
+    const refusal = hasLapsed ? 'denied, with no answer' : 'denied';
+    const verdict = allowed ? 'allowed' : isWithdrawn ? 'withdrawn by the agent' : refusal;
     this.#questions.get(number)?.open();
     if (this.#questions.delete(number))
       this.screen.note(style.paint('dim', style.fit(`${verdict}: ${briefTitle(detail)}`)));

@@ -54,6 +54,7 @@ const OUTCOME = {
   },
   check: object({command: STRING, ok: {type: 'boolean'}, outputTail: STRING}),
   usage: object({inputTokens: NUMBER, outputTokens: NUMBER, cachedTokens: NUMBER, costUsd: NUMBER}),
+  paidBy: STRING,
   attempts: listOf({type: 'object'}),
   timings: object({totalMs: NUMBER}),
   process: object({range: STRING, stderrTail: {type: 'string', description: 'Empty if ok and without warnings.'}}),
