@@ -33,6 +33,10 @@ export type Spec = Readonly<
       program?: {bin?: string; hasArgs?: boolean};
       /** The kind of server that has handed it to a worker. */
       detachedBy?: 'mcp' | 'dsh';
+      /** The kind of server whose model asked for it, in a worker or not. */
+      startedBy?: 'mcp' | 'dsh';
+      /** The call whose work a model has it review, and the user's folder of that call. */
+      workOf?: {id: string; folder: string};
       /** Whether it had `onApproval`. */
       hasCallback?: boolean;
       /** Whether it must not start without its record in the journal. */
@@ -46,7 +50,7 @@ export type Spec = Readonly<
 export type StoredSpec = Pick<Spec, 'provider' | 'protocol' | 'prompt' | 'setup'> & Partial<Spec>;
 
 /** What the bridge's own commands and servers add to a request's `Spec`. */
-export type Provenance = Pick<Spec, 'sequel' | 'program' | 'detachedBy'>;
+export type Provenance = Pick<Spec, 'sequel' | 'program' | 'detachedBy' | 'startedBy' | 'workOf'>;
 
 export function frozen<Value>(value: Value): Value {
   if (value instanceof Object) for (const part of Object.values(Object.freeze(value))) frozen(part);
