@@ -40,6 +40,7 @@ function isPassing({code, reason}: OutcomeError): boolean {
 export function cannotServe({error}: Verdict, wasRetry: boolean): boolean {
   if (!error) return false;
   if (error.code === 'SESSION_NOT_FOUND') return wasRetry;
+  if (error.reason === 'connection') return true;
   return isPassing(error) || ['RATE_LIMITED', 'AUTH_FAILED', 'SPAWN_FAILED'].includes(error.code);
 }
 
