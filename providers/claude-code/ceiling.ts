@@ -10,13 +10,13 @@ import {
   type SandboxState,
   stateOf,
 } from './sandbox-state.js';
-import {kindOf, SCHEMA_TOOL} from './tools.js';
+import {kindOf, SCHEMA_TOOL, TASK_LIST_TOOLS} from './tools.js';
 import {SUPPORTED} from './version.js';
 
 /** They change nothing outside the conversation. The tools of a sub-agent or a skill are judged one by one. */
 const HARMLESS = new Set([
   ...['Read', 'Glob', 'Grep', 'ToolSearch', 'Task', 'Agent', 'Skill', 'ReportFindings', SCHEMA_TOOL],
-  ...['TodoWrite', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'],
+  ...TASK_LIST_TOOLS,
 ]);
 
 /** Claude Code drops settings that it finds invalid without a word. This rule forbids nothing, and shows that it kept ours. */

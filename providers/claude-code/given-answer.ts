@@ -1,29 +1,24 @@
-import {joined} from './speech.js';
+import {joined} from './answer.js';
 
 /** An answer after its result, which text can still trail. */
 export class GivenAnswer {
-  #answer: string;
-  /** The model's last message, as far as it has come. */
-  #said: string;
-  /** What stands before that message in the answer. */
-  #before: string;
+  readonly #given: string;
+  /** What the frames had said by then. The result can be ahead of them. */
+  readonly #said: string;
 
-  constructor(answer: string, said: string) {
-    this.#answer = answer;
+  constructor(given: string, said: string) {
+    this.#given = given;
     this.#said = said;
-    const start = said === '' ? -1 : answer.lastIndexOf(said.trimEnd());
-    this.#before = start === -1 ? answer : answer.slice(0, start).trimEnd();
   }
 
-  /** Takes the model's last message as it is now. Gives the answer if that has made it longer. */
+  /** Takes what the frames have said by now. Gives the answer if that has made it longer. */
   extend(said: string): string | undefined {
-    if (!said.startsWith(this.#said)) this.#before = this.#answer;
-    this.#said = said;
-    // The result may have held this text already.
-    const whole = said.startsWith(this.#before) ? said : joined(this.#before, said);
-    if (this.#answer.startsWith(said) || this.#answer.endsWith(said)) return undefined;
-    if (whole === this.#answer || !whole.startsWith(this.#answer)) return undefined;
-    this.#answer = whole;
-    return whole;
+    const addition = said.startsWith(this.#said) ? said.slice(this.#said.length) : '';
+    if (addition === '') return undefined;
+    if (said.startsWith(this.#given)) return said;
+    if (this.#given.includes(addition.trim())) return undefined;
+    return this.#said && this.#given.endsWith(this.#said)
+      ? this.#given + addition
+      : joined(this.#given, addition.trimStart());
   }
 }

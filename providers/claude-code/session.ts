@@ -10,6 +10,7 @@ import {
 import type {Variables} from '../home.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
+import {joined} from './answer.js';
 import {Approvals} from './approvals.js';
 import {Control} from './control.js';
 import type {Greeting} from './frames.js';
@@ -17,7 +18,6 @@ import {Level} from './level.js';
 import {NO_SANDBOX} from './sandbox-state.js';
 import {SandboxTrial} from './sandbox-trial.js';
 import {startServers} from './servers.js';
-import {joined} from './speech.js';
 import {Turn} from './turn.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 

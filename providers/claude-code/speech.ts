@@ -1,117 +1,157 @@
 import {asObject, asObjects, asString, type Channel, type Frame, TextBuffer} from '../../src/provider.js';
+import {entryOf} from '../tables.js';
+import {type Answer, answerEndingWith, joined, type Message, NOTHING_SAID, withMessage} from './answer.js';
 import type {AssistantMessage, UserMessage} from './frames.js';
+import {Housekeeping} from './housekeeping.js';
 
 /** What Claude Code tells a model whose message was cut off, by the token limit or by a broken stream. */
 const RESUME = /\bResume directly\b/;
+const ENDINGS: Record<string, Message['ending']> = {end_turn: 'turn', stop_sequence: 'turn', max_tokens: 'cut-off'};
 
-/** Reports the words of the main model, and knows which of them are its answer: all since its last tool. */
+/** The message that is coming in. */
+type Incoming = Message & {
+  id: string;
+  isStreamed: boolean;
+  /** The block that is still streaming. `text` has the finished ones. */
+  open?: TextBuffer;
+  /** Whether a block of another kind has followed `text`. Text blocks that touch are one passage, as around a citation. */
+  isPassageOver: boolean;
+};
+
+/** Turns the main model's frames into messages: reports their text as it comes, and gathers the answer. */
 export class Speech {
   readonly #channel: Channel;
-  readonly #streamed = new Set<string>();
-  /** The earlier messages that the current one continues. */
-  #continued = '';
-  #messageId = '';
-  /** The current message's finished blocks of text, and the one that is still streaming. */
-  #blocks = '';
-  #open: TextBuffer | undefined;
-  #stop: 'none' | 'cut-off' | 'whole' = 'none';
-  /** Where the reported text stands. */
-  #reported: 'none' | 'in-block' | 'between-blocks' = 'none';
+  readonly #housekeeping = new Housekeeping();
+  /** Of the messages before the incoming one. */
+  #answer: Answer = NOTHING_SAID;
+  #message = incoming('');
+  #hasReported = false;
 
   constructor(channel: Channel) {
     this.#channel = channel;
   }
 
+  /** The answer if the turn ended here. */
   get text(): string {
-    return this.#continued + joined(this.#blocks, this.#open?.toString() ?? '');
+    const message = this.#message;
+    return message.ending === 'work'
+      ? answerEndingWith(withMessage(this.#answer, message), '')
+      : answerEndingWith(this.#answer, textWith(message, String(message.open ?? '')));
   }
 
   /** Whether the model meant to stop there. */
   get isWhole(): boolean {
-    return this.#stop === 'whole';
+    return this.#message.ending === 'turn';
+  }
+
+  /** Gives the answer. `stated` is the result's text, which counts only if the frames did not end with it. */
+  conclude(stated: string): string {
+    const {text} = this;
+    if (this.#message.ending !== 'work') this.#message.ending = 'turn';
+    const isHeard = text.trimEnd().endsWith(stated.trim()) || this.#message.text.trimEnd().endsWith(stated.trim());
+    return isHeard ? text : answerEndingWith(this.#answer, stated);
   }
 
   /** What was said so far is not the answer. */
   forget(): void {
-    this.#continued = '';
-    this.#blocks = '';
-    this.#open = undefined;
-    this.#stop = 'none';
+    this.#answer = NOTHING_SAID;
+    this.#message = incoming('');
   }
 
-  streamEvent(event: Frame): void {
-    const {stop_reason, text} = asObject(event.delta);
-    if (event.type === 'message_start') {
-      this.#begin(asString(asObject(event.message).id));
-      this.#streamed.add(this.#messageId);
-    } else if (event.type === 'content_block_start') {
-      this.#blocks = joined(this.#blocks, this.#open?.toString() ?? '');
-      this.#open = undefined;
-      this.#endBlock();
-    } else if (event.type === 'content_block_delta' && asString(text)) {
-      this.#report(asString(text));
-      this.#open ??= new TextBuffer();
-      this.#open.append(asString(text));
-    } else if (event.type === 'message_delta') this.#stopped(stop_reason);
+  receive(frame: Frame): void {
+    // A sub-agent's words are not the answer.
+    if (frame.parent_tool_use_id) return;
+    if (frame.type === 'stream_event') this.#streamEvent(asObject(frame.event));
+    else if (frame.type === 'assistant') this.#assistant(frame);
+    else if (frame.type === 'user') this.#user(frame);
+    else if (frame.subtype === 'init') this.#housekeeping.started(frame);
+  }
+
+  #streamEvent({type, message, delta}: Frame): void {
+    const {stop_reason, text} = asObject(delta);
+    if (type === 'message_start') {
+      this.#begin({...incoming(asString(asObject(message).id)), isStreamed: true, ending: 'dropped'});
+    } else if (type === 'content_block_delta' && asString(text)) {
+      this.#message.isStreamed = true;
+      this.#append(asString(text));
+    } else if (type === 'content_block_start' || type === 'message_delta') {
+      this.#finishBlock();
+      this.#stopped(stop_reason);
+    }
   }
 
   /** Claude Code sends one of these for each finished block, whether it was streamed or not. */
-  assistant(frame: AssistantMessage): void {
+  #assistant(frame: AssistantMessage): void {
     if (frame.error) return;
-    const message = asObject(frame.message);
-    const id = asString(message.id);
-    const isStreamed = this.#streamed.has(id);
-    if (!isStreamed && id !== this.#messageId) this.#begin(id);
-    for (const {type, text} of asObjects(message.content)) {
-      // Also a tool that the vendor's server runs.
-      if (asString(type).endsWith('tool_use')) this.forget();
-      // A streamed block that is no longer open has been taken already.
-      if (type !== 'text' || !asString(text) || (isStreamed && !this.#open)) continue;
-      if (!isStreamed) {
-        this.#endBlock();
-        this.#report(asString(text));
-      }
-      this.#blocks = joined(this.#blocks, asString(text));
-      this.#open = undefined;
+    const {id, content, stop_reason} = asObject(frame.message);
+    if (asString(id) !== this.#message.id) this.#begin(incoming(asString(id)));
+    for (const block of asObjects(content)) {
+      if (block.type !== 'text') this.#otherBlock(block);
+      else if (!this.#message.isStreamed) this.#append(asString(block.text));
+      this.#finishBlock(asString(block.text));
     }
-    this.#stopped(message.stop_reason);
+    this.#stopped(stop_reason);
   }
 
-  /** Claude Code's own word to the model asks either for the rest of a message or for another one. */
-  user({isSynthetic, message}: UserMessage): void {
-    if (isSynthetic !== true || this.#stop === 'cut-off') return;
-    if (asObjects(asObject(message).content).some(({text}) => RESUME.test(asString(text)))) this.#stop = 'cut-off';
-    else this.#continued = '';
+  #otherBlock(block: Frame): void {
+    const message = this.#message;
+    this.#finishBlock();
+    message.isPassageOver = message.text !== '';
+    if (block.type === 'tool_use') {
+      if (message.ending !== 'work') message.ending = this.#housekeeping.includes(block) ? 'pause' : 'work';
+    } else if (asString(block.type).endsWith('tool_use')) {
+      // The vendor's server runs this tool, and the answer follows in the same message.
+      this.#answer = withMessage(this.#answer, {text: '', ending: 'work'});
+      Object.assign(message, {text: '', isPassageOver: false});
+    }
   }
 
-  #begin(id: string): void {
-    // A block that never finished is not in the conversation, so the model says it again.
-    const continued = this.#stop === 'whole' ? '' : this.#continued + (this.#stop === 'cut-off' ? this.#blocks : '');
-    this.forget();
-    this.#continued = continued;
-    this.#messageId = id;
+  #user({isSynthetic, message}: UserMessage): void {
+    const asksForRest = asObjects(asObject(message).content).some(({text}) => RESUME.test(asString(text)));
+    if (isSynthetic === true && asksForRest) this.#stopped('max_tokens');
   }
 
   #stopped(reason: unknown): void {
-    if (reason === 'end_turn') this.#stop = 'whole';
-    if (reason !== 'max_tokens') return;
-    this.#stop = 'cut-off';
-    this.#blocks = joined(this.#blocks, this.#open?.toString() ?? '');
-    this.#open = undefined;
+    const message = this.#message;
+    if (message.ending !== 'work') message.ending = entryOf(ENDINGS, reason) ?? message.ending;
   }
 
-  #endBlock(): void {
-    if (this.#reported === 'in-block') this.#reported = 'between-blocks';
+  #begin(next: Incoming): void {
+    const {ending, isPassageOver} = this.#message;
+    // Otherwise a block that never finished is not in the conversation, and the model says it again.
+    if (ending === 'turn') this.#finishBlock();
+    const {text} = this.#message;
+    this.#answer = withMessage(this.#answer, {text, ending: ending === 'cut-off' && isPassageOver ? 'pause' : ending});
+    this.#message = next;
   }
 
-  #report(text: string): void {
-    const isContinuation = this.#continued !== '' && this.#blocks === '';
-    if (this.#reported === 'between-blocks' && !isContinuation) this.#channel.report({type: 'text', text: '\n\n'});
-    this.#reported = 'in-block';
+  #append(text: string): void {
+    const message = this.#message;
+    if (text === '') return;
+    const goesOn = message.open || (message.text ? !message.isPassageOver : this.#answer.isCutOff);
+    if (this.#hasReported && !goesOn) this.#channel.report({type: 'text', text: '\n\n'});
+    this.#hasReported = true;
     this.#channel.report({type: 'text', text});
+    message.open ??= new TextBuffer();
+    message.open.append(text);
+  }
+
+  /** `whole` is the block as Claude Code repeats it. */
+  #finishBlock(whole = ''): void {
+    const message = this.#message;
+    if (!message.open) return;
+    Object.assign(message, {
+      text: textWith(message, whole || String(message.open)),
+      open: undefined,
+      isPassageOver: false,
+    });
   }
 }
 
-export function joined(first: string, second: string): string {
-  return first && second ? `${first}\n\n${second}` : first + second;
+function incoming(id: string): Incoming {
+  return {id, isStreamed: false, text: '', ending: 'pause', isPassageOver: false};
+}
+
+function textWith({text, isPassageOver}: Incoming, block: string): string {
+  return isPassageOver ? joined(text, block) : text + block;
 }

@@ -11,6 +11,8 @@ export const WITHHELD_TOOLS = [
   ...['Workflow', 'Monitor', 'ScheduleWakeup', 'CronCreate', 'CronDelete', 'CronList', 'RemoteTrigger', 'ProposeGoal'],
 ];
 
+export const TASK_LIST_TOOLS = ['TodoWrite', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'];
+
 const SHELLS = new Set(['Bash', 'PowerShell', 'Monitor']);
 const EDITORS = new Set(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
 

@@ -1,13 +1,14 @@
-import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {AdaptedSchema} from '../schema/index.js';
 import {Activity} from './activity.js';
+import {joined} from './answer.js';
 import type {Approvals} from './approvals.js';
 import {resultFailureOf} from './failures.js';
-import type {AssistantMessage, Result, StreamEvent} from './frames.js';
+import type {AssistantMessage, Result} from './frames.js';
 import {GivenAnswer} from './given-answer.js';
 import {Notices} from './notices.js';
 import {Prompts} from './prompts.js';
-import {joined, Speech} from './speech.js';
+import {Speech} from './speech.js';
 import {ToolUses} from './tool-uses.js';
 import {UsageCount} from './usage.js';
 
@@ -68,17 +69,9 @@ export class Turn {
     this.#notices.receive(frame);
     const usage = this.#usage.streamed(frame);
     if (usage) this.#channel.report({type: 'usage', usage});
-    this.#hear(frame);
+    this.#speech.receive(frame);
     if (frame.type === 'assistant') this.#assistant(frame);
     if (frame.type === 'user') this.tools.user(frame, this.hasSandbox);
-  }
-
-  /** A sub-agent's tools count, but its words are not the answer. */
-  #hear(frame: StreamEvent & AssistantMessage): void {
-    if (frame.parent_tool_use_id) return;
-    if (frame.type === 'stream_event') this.#speech.streamEvent(asObject(frame.event));
-    else if (frame.type === 'assistant') this.#speech.assistant(frame);
-    else if (frame.type === 'user') this.#speech.user(frame);
   }
 
   #assistant(frame: AssistantMessage): void {
@@ -106,15 +99,13 @@ export class Turn {
       if (failure) this.#channel.report(failure);
       else if (isLast) this.#complete(result);
       else this.#cutShort = '';
-    } else if (isWhole && text && isLast && !this.#schema) this.#complete({result: text});
+    } else if (isWhole && text && isLast && !this.#schema) this.#complete({});
     else this.#cutShort = this.#withCutShort(text);
     if (!this.#given) this.#speech.forget();
   }
 
   #complete({result, structured_output: structured}: Result): void {
-    const [said, last] = [this.#speech.text, asString(result)];
-    // A result holds only the last block of the last message.
-    const words = this.#withCutShort(said.trim() !== last.trim() && said.trimEnd().endsWith(last.trim()) ? said : last);
+    const words = this.#withCutShort(this.#speech.conclude(asString(result)));
     const json = structured === undefined ? undefined : JSON.stringify(structured);
     const answer = json === undefined ? words : (this.#schema?.restore(json) ?? json);
     if (answer) this.#channel.report({type: 'answer', text: answer});
@@ -127,7 +118,7 @@ export class Turn {
       this.#channel.report({type: 'failed', code: 'OUTPUT_INVALID', message});
     } else {
       this.#channel.report({type: 'completed'});
-      if (json === undefined && !this.prompts.isAnyUnanswered) this.#given = new GivenAnswer(answer, said);
+      if (json === undefined && !this.prompts.isAnyUnanswered) this.#given = new GivenAnswer(answer, this.#speech.text);
     }
   }
 
@@ -135,7 +126,7 @@ export class Turn {
     // Another turn, which is not ours.
     if (frame.subtype === 'init' || frame.type === 'user') this.#given = undefined;
     if (!this.#given) return;
-    this.#hear(frame);
+    this.#speech.receive(frame);
     const longer = this.#given.extend(this.#speech.text);
     if (longer !== undefined) this.#channel.report({type: 'answer', text: longer});
   }

@@ -21,8 +21,30 @@ const apiError = (error: string) => whole('error', {type: 'text', text: 'API Err
 
 describe('the whole answer', () => {
   test.each([
-    ['several blocks', [begin('a'), block('a', 'One.'), block('a', 'Two.'), result({result: 'Two.'})], 'One.\n\nTwo.'],
-    ['blocks that were not streamed', [said('a', 'One.'), said('a', 'Two.'), result({result: 'Two.'})], 'One.\n\nTwo.'],
+    [
+      'blocks that touch, and one after a thought',
+      [
+        [begin('a'), block('a', 'One, '), block('a', 'two.'), whole('a', {type: 'thinking'}), block('a', 'Three.')],
+        result({result: 'Three.'}),
+      ],
+      'One, two.\n\nThree.',
+    ],
+    ['blocks that were not streamed', [said('a', 'One, '), said('a', 'two.'), result({result: 'two.'})], 'One, two.'],
+    [
+      "a tool that the vendor's server runs",
+      [begin('a'), block('a', 'Searching.'), whole('a', {type: 'server_tool_use'}), block('a', 'Found.'), result()],
+      'Found.',
+    ],
+    [
+      'a message that was refused, and said again by another model',
+      [begin('a'), block('a', 'Half'), stop('refusal'), begin('b'), block('b', 'Whole.'), result({result: 'Whole.'})],
+      'Whole.',
+    ],
+    [
+      'an answer that a hook makes the model repeat',
+      [begin('a'), block('a', 'Yes.'), stop('end_turn'), begin('b'), block('b', 'Yes.'), result({result: 'Yes.'})],
+      'Yes.',
+    ],
     [
       'two continuations, after commentary',
       [
@@ -55,7 +77,7 @@ describe('the whole answer', () => {
         [begin('a'), block('a', 'Draft.'), stop('end_turn'), prodded('Stop hook feedback: again')],
         [begin('b'), block('b', 'Final.'), result({result: 'Final.'})],
       ],
-      'Final.',
+      'Draft.\n\nFinal.',
     ],
     ['a delta after the result', [begin('a'), delta('One, '), result({result: 'One, '}), delta('two.')], 'One, two.'],
     [
