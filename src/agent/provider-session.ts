@@ -5,6 +5,7 @@ import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
 import {Latch} from '../time/clock.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
 import {mendedApproval, mendedGrounds, mendedReport} from './reports.js';
+import {withoutPictures} from './reveal.js';
 
 export type Link = {
   /** Seeds the provider's ids. */
@@ -25,10 +26,12 @@ export class ProviderSession {
   hasShakenHands = false;
   readonly #session: Session | undefined;
   readonly #link: Link;
+  readonly #hasPictures: boolean;
   #ids = 0;
 
   constructor(provider: Provider, setup: Setup, link: Link) {
     this.#link = link;
+    this.#hasPictures = setup.images !== undefined;
     const send = (frame: Frame): void => {
       link.note({type: 'frame-out', frame});
       link.write(frame);
@@ -58,7 +61,7 @@ export class ProviderSession {
   }
 
   receive(frame: Frame): Promise<void> | undefined {
-    this.#link.note({type: 'frame-in', frame});
+    this.#link.note({type: 'frame-in', frame: this.#hasPictures ? withoutPictures(frame) : frame});
     try {
       const handling = this.#session?.receive(frame);
       return handling instanceof Promise
