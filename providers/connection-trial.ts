@@ -17,9 +17,13 @@ const DEAD_PROXY = ['ECONNREFUSED', 'ENOTFOUND', 'EHOSTUNREACH', 'ABORT_ERR'];
 type ProxySetting = {variable: string; url: URL};
 
 /** Nothing if the route works, or fails as it would in an outage. */
-export async function tryRoute(address: string | undefined, env: Variables): Promise<ConnectionFault | undefined> {
+export async function tryRoute(
+  address: string | undefined,
+  env: Variables,
+  proxyVariables?: string[],
+): Promise<ConnectionFault | undefined> {
   const target = address === undefined ? undefined : new URL(address);
-  const proxy = proxyFor(target, env);
+  const proxy = proxyFor(target, env, proxyVariables);
   const secured = target?.protocol === 'https:' ? target : undefined;
   const first = proxy?.url ?? secured;
   if (!first) return undefined;
@@ -43,9 +47,10 @@ export async function tryRoute(address: string | undefined, env: Variables): Pro
   }
 }
 
-function proxyFor(target: URL | undefined, env: Variables): ProxySetting | undefined {
+function proxyFor(target: URL | undefined, env: Variables, variables?: string[]): ProxySetting | undefined {
   const scheme = target?.protocol === 'http:' ? 'HTTP' : 'HTTPS';
-  const variable = [`${scheme}_PROXY`, 'ALL_PROXY'].flatMap(name => [name, name.toLowerCase()]).find(name => env[name]);
+  const usual = [`${scheme}_PROXY`, 'ALL_PROXY'].flatMap(name => [name, name.toLowerCase()]);
+  const variable = (variables ?? usual).find(name => env[name]);
   if (!variable || (target && isExempt(target, env.NO_PROXY || env.no_proxy || ''))) return undefined;
   const value = env[variable] ?? '';
   const url = value.includes('://') ? value : `http://${value}`;

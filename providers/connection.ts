@@ -13,8 +13,12 @@ export type Route = {
   agent: string;
   /** The agent's whole environment. */
   env: Variables;
-  /** The variable that gives this agent more certificate authorities. */
-  authorityVariable: string;
+  /** The variables that the agent's own settings add to it. */
+  findEnv?(): Promise<Variables>;
+  /** For an agent that takes the first of these that is set, whatever the scheme. */
+  proxyVariables?: string[];
+  /** The variable that gives this agent more certificate authorities. None if it never retries an untrusted certificate. */
+  authorityVariable?: string;
   /** The model's address. Without it, only the proxy of HTTPS is tried. */
   findUrl(): Promise<string | undefined> | string | undefined;
 };
@@ -49,11 +53,23 @@ export class ConnectionWatch {
     this.#trial = undefined;
   }
 
+  /** The agent has given up on a request that got no HTTP status. Gives the failure, if the route explains it. */
+  async explain(): Promise<Failure | undefined> {
+    const fault = await this.#findFault();
+    return fault && failureOf(fault, this.#route);
+  }
+
   async #findFault(): Promise<ConnectionFault | undefined> {
     const read = async (): Promise<{fault?: ConnectionFault}> => {
       // Only a call in trouble pays for loading TLS.
       const {tryRoute} = await import('./connection-trial.js');
-      return {fault: await tryRoute(await this.#route.findUrl(), this.#route.env)};
+      const route = this.#route;
+      const fault = await tryRoute(
+        await route.findUrl(),
+        {...route.env, ...(await route.findEnv?.())},
+        route.proxyVariables,
+      );
+      return fault?.kind === 'certificate' && !route.authorityVariable ? {} : {fault};
     };
     return (await this.#channel.lookUp?.(read).catch(() => undefined))?.fault;
   }
@@ -67,7 +83,7 @@ export function failureOf(
   return {type: 'failed', code: 'TURN_FAILED', reason: 'connection', message};
 }
 
-function causeAndFix(fault: ConnectionFault, authorityVariable: string): string {
+function causeAndFix(fault: ConnectionFault, authorityVariable: string | undefined): string {
   const {address, detail} = fault;
   switch (fault.kind) {
     case 'proxy-unreachable':
