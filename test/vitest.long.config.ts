@@ -1,5 +1,5 @@
 import {defineConfig} from 'vitest/config';
-import quick from '../vitest.config.js';
+import {SHARED} from '../vitest.config.js';
 
-// Tests with the real agents that would take `npm test` past its six minutes.
-export default defineConfig({test: {...quick.test, include: ['test/**/*.long.ts']}});
+// The longer tests with the real agents. Much of their time is spent waiting.
+export default defineConfig({test: {...SHARED, include: ['test/**/*.long.ts'], maxWorkers: 4}});

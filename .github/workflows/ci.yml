@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -22,11 +25,27 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - uses: mamba-org/setup-micromamba@v2
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat wine wine64
-      # The agents' sandboxes, Wine's and the imitation of macOS need user namespaces.
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales
+      # The agents' sandboxes need user namespaces.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  slow-checks:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+          cache: npm
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales wine wine64
+      # The agents' sandboxes, Wine's and the imitation of macOS need user namespaces.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: npm ci
+      - run: npm run check:all
 
   macos:
     runs-on: macos-latest
@@ -38,7 +57,6 @@ jobs:
           node-version: 24
           cache: npm
       - run: npm ci
-      - run: npm run build
       - run: npm start
       - run: npm test
 
@@ -52,7 +70,6 @@ jobs:
           node-version: 24
           cache: npm
       - run: npm ci
-      - run: npm run build
       - run: npm start
       - run: npm test
       - run: npm run check:windows -- --agents

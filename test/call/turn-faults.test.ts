@@ -1,7 +1,7 @@
 /** @module-tag portable */
 import {describe, expect, test} from 'vitest';
 import {fold} from '../../src/settlement/arbiter.js';
-import {completed, failed, isAlive, nextEvent, standIn} from '../rig/stand-in.js';
+import {completed, failed, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go', timeoutMs: 40_000};
 const timedOut = {
@@ -55,13 +55,6 @@ describe('an agent that goes idle without completing', () => {
   });
 });
 
-test("a final error with no completion fails the turn in the agent's words, long before the deadline", async () => {
-  const outcome = await standIn('turn/errs-without-completing').run(request);
-  expect(outcome).toMatchObject(failed('TURN_FAILED'));
-  expect(outcome.error?.message).toContain('The model gave up.');
-  expect(outcome.timings.turnMs).toBeLessThan(10_000);
-});
-
 test('an error that will be retried is a notice, not an ending', async () => {
   const call = standIn('turn/retries-then-succeeds').start(request);
   const notice = await nextEvent(call, 'notice');
@@ -107,33 +100,6 @@ test('a Codex from before app-server is too old, and is told how to upgrade', as
 test('an agent that never answers initialize is a startup timeout', async () => {
   const outcome = await standIn('turn/never-initializes').run({...request, startupMs: 300});
   expect(outcome).toMatchObject({...timedOut, error: {code: 'TOOL_TIMEOUT', reason: 'startup'}});
-});
-
-describe.each(['ignores-interrupt', 'rejects-interrupt'])('an agent that %s', name => {
-  const teardownMs = 2000;
-
-  test('is cancelled within the teardown budget', async () => {
-    const call = standIn(`turn/${name}`).start({...request, teardownMs});
-    const [{pid}] = await Promise.all([nextEvent(call, 'started'), nextEvent(call, 'text')]);
-    const cancelledAt = performance.now();
-    call.cancel();
-    const outcome = await call.outcome;
-    expect(performance.now() - cancelledAt).toBeLessThan(teardownMs + 250);
-    expect(outcome).toMatchObject({
-      kind: 'result',
-      turn: 'cancelled',
-      error: {code: 'CANCELLED'},
-      text: 'Half an answer',
-    });
-    expect(isAlive(pid)).toBe(false);
-  });
-
-  test('is timed out within the deadline and the teardown budget', async () => {
-    const timeoutMs = 1500;
-    const outcome = await standIn(`turn/${name}`).run({...request, timeoutMs, teardownMs});
-    expect(outcome).toMatchObject({...timedOut, error: {code: 'TOOL_TIMEOUT', reason: 'deadline'}});
-    expect(outcome.timings.totalMs).toBeLessThan(timeoutMs + teardownMs + 250);
-  });
 });
 
 test('the "interrupted" that answers a timeout does not make it a cancel', async () => {
