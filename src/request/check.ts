@@ -9,6 +9,7 @@ import {flattened, type KeysWith, nested, OPTIONS} from './options.js';
 import {checkPictures} from './pictures.js';
 import type {CallRequest} from './request.js';
 import type {Schemas, Validator} from './schema.js';
+import {refuseMistakenSchema} from './schema-mistakes.js';
 import {checkServers, type Secrets} from './servers.js';
 import {frozen, type Provenance, type Spec, type Successor} from './spec.js';
 import {didYouMean} from './suggestion.js';
@@ -78,6 +79,7 @@ export function checkRequest(
   if (request.base !== undefined && !request.worktree) throw invalid('--base (`base`) needs --worktree (`worktree`).');
   if (request.worktree && request.changes === false)
     throw invalid("A worktree's work could not be applied without snapshots. Leave out --no-changes (`changes`).");
+  if (schema && !schema['~standard']) refuseMistakenSchema(schema);
   const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
   const isUnseen = validator && !json;
   const folder = prepare === undefined || request.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));

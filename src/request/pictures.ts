@@ -36,8 +36,25 @@ function read(files: readonly string[]): {path: string; mediaType: string; bytes
     const format = FORMATS.find(({start}) => start.test(bytes.toString('hex', 0, 12)));
     if (!format) throw invalid(`${file} is not a PNG, JPEG, GIF or WebP picture. Convert it to one of these.`);
     if (!bytes.includes(format.end, 0, 'hex')) throw invalid(`The picture ${file} is cut off. Save it again.`);
+    if (format.mediaType === 'image/png' && !hasSoundChunks(bytes))
+      throw invalid(`The picture ${file} is damaged. Save it again.`);
     return {path, mediaType: format.mediaType, bytes};
   });
+}
+
+/** A PNG is a row of chunks, each with its length, its type and a checksum. */
+function hasSoundChunks(png: Buffer): boolean {
+  const {crc32} = process.getBuiltinModule('node:zlib');
+  for (let start = 8; start + 12 <= png.length; ) {
+    const end = start + 8 + png.readUInt32BE(start);
+    const type = png.toString('latin1', start + 4, start + 8);
+    if (end + 4 > png.length) return false;
+    // A chunk whose type begins with a small letter is no part of the picture itself.
+    if (/^[A-Z]/.test(type) && crc32(png.subarray(start + 4, end)) !== png.readUInt32BE(end)) return false;
+    if (type === 'IEND') return true;
+    start = end + 4;
+  }
+  return false;
 }
 
 function readOne(file: string, room: number): {path: string; bytes: Buffer} {

@@ -26,6 +26,7 @@ function hugePicture() {
 
 test.each([
   [() => ({images: ['/nonexistent/a.png']}), 'INVALID_REQUEST', 'does not exist'],
+  [() => ({images: [saved(Buffer.from(PNG, 'base64').fill(0, 44, 48))]}), 'INVALID_REQUEST', 'is damaged'],
   [() => ({images: [saved('<svg/>', 'a.png')]}), 'INVALID_REQUEST', 'not a PNG'],
   [() => ({images: [saved(Buffer.from(PNG, 'base64').subarray(0, 50))]}), 'INVALID_REQUEST', 'is cut off'],
   [() => ({images: [scratchFolder()]}), 'INVALID_REQUEST', 'not a regular file'],

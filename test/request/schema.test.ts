@@ -1,10 +1,12 @@
 /** @module-tag portable */
+
 import {randomUUID} from 'node:crypto';
 import {toStandardJsonSchema} from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {z} from 'zod';
 import {Schemas} from '../../src/request/schema.js';
+import {refuseMistakenSchema} from '../../src/request/schema-mistakes.js';
 import {processesWith} from '../../tools/machine.js';
 import {PATIENCE} from '../rig/processes.js';
 import {nextEvent, standIn} from '../rig/stand-in.js';
@@ -78,4 +80,27 @@ test('a pattern that never ends is OUTPUT_INVALID, and its check ends too', {tag
   // A check that is merely slow gets its verdict from that process.
   expect((await run(`"${'a'.repeat(24)}!"`, 40_000)).error.message).toContain('must match pattern');
   expect(await run('"Fine"', 40_000)).toMatchObject({ok: true, structured: 'Fine'});
+});
+
+test.each([
+  [{name: 'review', strict: true, schema: json}, 'under "schema"'],
+  [{type: 'json_schema', json_schema: {name: 'review', schema: json}}, 'under "json_schema.schema"'],
+  [{name: 'review', description: 'A review', input_schema: json}, 'under "input_schema"'],
+  [{type: 'function', name: 'review', parameters: json}, 'under "parameters"'],
+  [{approved: true, problems: ['One']}, 'sample answer'],
+  [{title: 'A title', description: 'Some words', maxScore: 5, items: {id: 1}}, 'sample answer'],
+  [{approved: {type: 'boolean'}}, 'sample answer'],
+  [{$defs: {review: json}}, 'has no "type"'],
+])('%j would check nothing, and is refused with the fix', (schema, fix) => {
+  expect(() => start('1', schema)).toThrow(fix);
+});
+
+test.each([
+  {},
+  {enum: [1]},
+  {minimum: 1},
+  {$ref: '#/$defs/n', $defs: {n: {type: 'number'}}},
+  {type: 'number', 'x-unit': 'm'},
+])('%j is a schema', schema => {
+  expect(() => refuseMistakenSchema(schema)).not.toThrow();
 });
