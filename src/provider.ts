@@ -13,6 +13,7 @@ export type {
   Session,
   Setup,
 } from './contract.js';
+export {homeIn} from './request/home.js';
 export type {Frame, Report, ToolKind} from './settlement/facts.js';
 export type {FailureCode, Usage} from './settlement/outcome.js';
 export {TextBuffer} from './settlement/text.js';

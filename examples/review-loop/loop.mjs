@@ -1,3 +1,5 @@
+import {asData} from 'subagent-bridge';
+
 const VERDICT = {
   type: 'object',
   properties: {approved: {type: 'boolean'}, problems: {type: 'array', items: {type: 'string'}}},
@@ -42,11 +44,11 @@ export async function reviewLoop({bridge, name, task, cwd, rounds, writer, revie
 
   let problems = [];
   for (let round = 1; round <= rounds; round++) {
-    const work = round === 1 ? 'Do it.' : `Fix what the review found:\n${problems.join('\n')}`;
+    const work = round === 1 ? 'Do it.' : `Fix what the review found:\n${asData(problems.join('\n'), 'the reviewer')}`;
     const prompt = `Task: ${task}\n\nRound ${round}. ${work}`;
     const change = await step(round, 'write', {provider: writer, prompt, permissions: 'workspace-write'});
 
-    const question = `Task: ${task}\n\nRound ${round}. Review the uncommitted changes. Their author says:\n${change.text}`;
+    const question = `Task: ${task}\n\nRound ${round}. Review the uncommitted changes. Their author says:\n${asData(change.text, 'the author')}`;
     const review = {provider: reviewer, prompt: question + shown(patches.splice(0).join('')), schema: VERDICT};
     const {structured} = await step(round, 'review', review);
     if (structured.approved) return {approved: true, rounds: round, problems: []};
@@ -57,5 +59,5 @@ export async function reviewLoop({bridge, name, task, cwd, rounds, writer, revie
 
 function shown(patch) {
   const rest = patch.length > MAX_PATCH_LENGTH ? '\n(The patch goes on. Read the rest in the repository.)' : '';
-  return patch && `\n\nThis round's patch:\n${patch.slice(0, MAX_PATCH_LENGTH)}${rest}`;
+  return patch && `\n\nThis round's patch:\n${asData(patch.slice(0, MAX_PATCH_LENGTH), 'git')}${rest}`;
 }

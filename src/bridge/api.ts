@@ -71,7 +71,12 @@ type Internals = {
   /** The two halves of `start`. A detached worker has only the second. */
   accept(request: CallRequest, provenance?: Provenance): Task;
   begin(task: Task, beginning?: Beginning): Call;
-  detach(request: CallRequest, provenance: Provenance, handoffMs?: number): Promise<Handoff>;
+  detach(
+    request: CallRequest,
+    provenance: Provenance,
+    handoffMs?: number,
+    stopWatching?: AbortSignal,
+  ): Promise<Handoff>;
   local(id: string): LocalCall | undefined;
 };
 

@@ -75,7 +75,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   }
 
   function begin(task: Task, beginning?: Beginning): Call {
-    const call = new LocalCall(task, {system, hosted, slots, standbys, authorize, tracer}, beginning);
+    const call = new LocalCall(task, {system, running, hosted, slots, standbys, authorize, tracer}, beginning);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
     const steps = stepsOf(call);
     running.add(call);
@@ -123,10 +123,15 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     return ending.finally(() => waits.delete(stop));
   }
 
-  function handOver(request: CallRequest, provenance: Provenance, handoffMs = HANDOFF_MS): Promise<Handoff> {
+  function handOver(
+    request: CallRequest,
+    provenance: Provenance,
+    handoffMs = HANDOFF_MS,
+    signal?: AbortSignal,
+  ): Promise<Handoff> {
     check('handoffMs', duration, handoffMs);
     if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
-    return detach(accept(request, provenance), request, stored('detach'), slots, handoffMs);
+    return detach(accept(request, provenance), request, stored('detach'), slots, {forMs: handoffMs, signal});
   }
 
   async function close(): Promise<void> {

@@ -2,11 +2,11 @@
 import {createHash} from 'node:crypto';
 import type {BigIntStats} from 'node:fs';
 import {readdir, readFile, stat} from 'node:fs/promises';
-import {homedir} from 'node:os';
 import {join, relative} from 'node:path';
 import pMap from 'p-map';
 import type {Provider} from '../contract.js';
 import {foldersUpFrom} from '../request/folder.js';
+import {homeIn} from '../request/home.js';
 import {errnoOf} from '../settlement/errors.js';
 
 const PIPE = 'pipe';
@@ -33,7 +33,7 @@ export async function marksOf({projectFiles = []}: Provider, cwd: string): Promi
       if (errnoOf(error) !== 'ENOENT' && errnoOf(error) !== 'ENOTDIR') mark(String(errnoOf(error)));
     }
   };
-  const folders = foldersUpFrom(cwd).filter(folder => folder === cwd || folder !== homedir());
+  const folders = foldersUpFrom(cwd).filter(folder => folder === cwd || folder !== homeIn());
   await Promise.all(folders.flatMap(folder => projectFiles.map(file => visit(join(folder, file), []))));
   return marks;
 }

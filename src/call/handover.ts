@@ -1,6 +1,7 @@
 import {frozen, type Spec} from '../request/spec.js';
 import {excerpt} from '../settlement/text.js';
 import type {Transcript} from '../settlement/transcript.js';
+import {asData} from '../wire/data.js';
 import type {LocalCall} from './local-call.js';
 
 const MAX_FILES = 30;
@@ -53,5 +54,5 @@ function briefing({recentTools, details: {changedFiles, text}}: Transcript): str
     ),
     ...list('Its last words:', lastWords ? [lastWords] : []),
   ];
-  return parts.length === 0 ? [] : [TAKE_OVER, ...parts];
+  return parts.length === 0 ? [] : [TAKE_OVER, asData(parts.join('\n\n'), 'the other agent')];
 }

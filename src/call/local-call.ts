@@ -19,9 +19,11 @@ import type {Checkpoint} from './checkpoint.js';
 import {Recorder} from './recorder.js';
 import type {Slots} from './slots.js';
 
-/** What the calls of one bridge share. Each part but `system` is there only if the bridge's options ask for it. */
+/** What the calls of one bridge share. Each part but the first two is there only if the bridge's options ask for it. */
 export type Shared = {
   system: System;
+  /** In the order in which they began. */
+  running: ReadonlySet<LocalCall>;
   hosted?: HostedCalls;
   slots?: Slots;
   standbys?: StandbyPool;

@@ -8,6 +8,7 @@ import {Scope, type Step} from './scope.js';
 import {admit} from './steps/admit.js';
 import {agent} from './steps/agent.js';
 import {authorize} from './steps/authorize.js';
+import {awaitSession} from './steps/await-session.js';
 import {check} from './steps/check.js';
 import {deadline} from './steps/deadline.js';
 import {guardFolders} from './steps/guard-folders.js';
@@ -38,6 +39,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
     deadline, // gives the verdict when the time is up, or the signal aborts
     hosted && admit(hosted), // claims the id and the name, and starts the record; or waits for the call that has this id
     hosted && spec.sequel && sequel(spec.sequel, hosted.stored), // waits for the conversation's earlier calls, and takes their session
+    (spec.sequel || resume) && !from && awaitSession, // waits for any other call in that session
     hosted && resume && !from && checkResume(resume, hosted.stored), // sees that it names a session, and one of this folder
     hosted && spec.worktree && worktree(hosted.stored), // makes or takes over the copy in which the steps below work
     trusting?.note, // notes which settings the folder has

@@ -2,9 +2,9 @@
 // and converts nothing, and git writes to no other.
 import {constants, mkdirSync, writeFileSync} from 'node:fs';
 import {copyFile, readdir, stat, utimes, writeFile} from 'node:fs/promises';
-import {homedir} from 'node:os';
 import {join, relative} from 'node:path';
 import {isInside} from '../request/folder.js';
+import {homeIn} from '../request/home.js';
 import {errnoOf} from '../settlement/errors.js';
 import {failureOf, type Git, recordsIn} from './git.js';
 import {coreSettingsAt, type Repository, repositoryAt} from './repository.js';
@@ -68,7 +68,7 @@ export function through(git: Git, gitDir: string, workTree: string): Git {
 
 /** Never the state directory. Of a repository that holds the whole home, as one for dotfiles does, only the call's folder. */
 export function scopeOf(root: string, folder: string, stateDir: string): Scope {
-  const isPartial = folder !== root && isInside(root, homedir());
+  const isPartial = folder !== root && isInside(root, homeIn());
   const pathspec = [
     '--',
     ...(isPartial ? [`:(literal)${relative(root, folder)}`] : []),

@@ -18,6 +18,7 @@ import {STATE_DIR_FLAG} from './state.js';
 /** Those of `run` and `continue`. */
 export const CALL_FLAGS: Flag[] = [
   ...OPTION_FLAGS,
+  {group: 'files', flag: 'no-check', help: 'drop the check that continue would keep'},
   {group: 'task', flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'},
   {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
   ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
@@ -46,17 +47,18 @@ export async function askedBy(
   if (flags.detach && flags.events)
     throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
   if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
+  if (flags['no-check'] && flags.check) throw invalid('--check and --no-check contradict each other. Leave one out.');
   const first = chooseAgent(agent, config, flags);
   const successors = ((flags.fallback ?? []) as string[]).map(name => agentNamed(name, config));
   const providers = [...new Map([...successors, first])].map(([name, each]) => providerOf(name, each));
   const {schema, bin, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
-  const {watchdog, ...defaults} = nested({...config.defaults, ...standingGrants({}, config.trusted, providers, cwd)});
+  const defaults = nested({...config.defaults, ...standingGrants({}, config.trusted, providers, cwd)});
   const options = nested(
     Object.fromEntries(OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []))),
   );
   const given = {
     ...options,
-    watchdog: {...(watchdog as Frame), ...(options.watchdog as Frame)},
+    ...(flags['no-check'] === true && {check: false as const}),
     provider: first[0],
     changes: flags['no-changes'] ? false : undefined,
     fallback: successors.map(([name]) => name),

@@ -1,5 +1,5 @@
 import {loadConfig} from '../config/config.js';
-import {continued, earlierCall} from '../remote/conversation.js';
+import {continued, earlierCall, fallbackAfter} from '../remote/conversation.js';
 import {invalid} from '../settlement/errors.js';
 import type {CliCommand} from './arguments.js';
 import {askedBy, CALL_FLAGS} from './call-flags.js';
@@ -11,14 +11,17 @@ const NO_GRANTS = {network: false, addDirs: [], allow: [], trust: false};
 
 export const command: CliCommand = {
   usage: 'continue <call> [prompt] [-] [options]',
-  about: `Makes a new call in the same conversation: with its agent, folder or worktree, model, level and grants.
-The flags override those. If the call still runs, the new one waits for it. All else is as for run.`,
+  about: `Makes a new call in the same conversation: with its agent, folder or worktree, level, grants, check and limits.
+Only a schema, pictures, an id and a name are not kept. The flags override the rest.
+If the call still runs, the new one waits for it. All else is as for run.`,
   words: [1, 3],
   flags: [
-    ...CALL_FLAGS.filter(({flag}) => flag !== 'resume').map(flag =>
-      flag.flag === 'permissions' ? {...flag, default: undefined} : flag,
-    ),
+    ...CALL_FLAGS.filter(({flag}) => flag !== 'resume').map(flag => ({
+      ...flag,
+      default: flag.flag === 'handoff' ? flag.default : undefined,
+    })),
     {group: 'rights', flag: 'no-grants', help: "leave out the earlier call's grants"},
+    {group: 'failure', flag: 'no-fallback', help: "leave out the earlier call's fallback"},
   ],
 
   async run({words: [word = '', ...words], flags}, out) {
@@ -33,7 +36,7 @@ The flags override those. If the call still runs, the new one waits for it. All 
       );
     const cwd = (flags.cwd as string | undefined) ?? spec.setup.cwd;
     const {given, defaults, providers, ...own} = await askedBy(
-      {bin, ...flags},
+      {bin, fallback: flags['no-fallback'] ? [] : fallbackAfter(spec, provider), ...flags},
       provider,
       await loadConfig(out.warning),
       cwd,

@@ -1,6 +1,6 @@
-import {homedir} from 'node:os';
 import {join} from 'node:path';
 import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../diagnose/index.js';
+import {homeIn} from '../request/home.js';
 import {count, text, type ValueType} from '../request/value-types.js';
 import {parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
@@ -37,7 +37,7 @@ It does not change the log. The default is logs_2.sqlite in $CODEX_HOME, or else
   ],
 
   async run({words: [given], flags}, out) {
-    const file = given ?? join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'logs_2.sqlite');
+    const file = given ?? join(process.env.CODEX_HOME || join(homeIn(), '.codex'), 'logs_2.sqlite');
     const {replay, turn, json, ...filter} = flags as Flags;
     const isFiltered = Object.keys(filter).length > 0;
     if (replay !== undefined) {

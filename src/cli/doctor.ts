@@ -49,16 +49,23 @@ function installedBesides({agents}: Config): {name: string; path: string}[] {
   });
 }
 
-function factsOf({path, version, isSupported, answers, loggedIn, sandbox, warnings = []}: AgentCheck): string {
+function factsOf(check: AgentCheck): string {
+  const {path, version, isSupported, answers, loggedIn, paidBy, sandbox, leftOut = [], warnings = []} = check;
   if (!path) return 'not found';
   const support = isSupported === undefined ? '' : isSupported ? ' (supported)' : ' (older than supported)';
   const facts = [
     `version ${version ?? 'unknown'}${support}`,
     'answers',
     loggedIn === undefined ? 'login unknown' : loggedIn ? 'logged in' : 'not logged in',
+    ...(paidBy ? [`paid by ${paidBy}`] : []),
     ...(sandbox ? [sandbox.works ? 'its sandbox runs commands' : 'its sandbox runs no command'] : []),
   ];
-  const lines = [answers ? facts.join(', ') : 'does not answer', path, ...warnings.map(each => `warning: ${each}`)];
+  const lines = [
+    answers ? facts.join(', ') : 'does not answer',
+    path,
+    ...leftOut.map(({what, levels}) => `left out under ${levels.join(', ')}: ${what}`),
+    ...warnings.map(each => `warning: ${each}`),
+  ];
   return lines.join('\n    ');
 }
 

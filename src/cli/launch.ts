@@ -7,7 +7,7 @@ import type {CallRequest} from '../request/request.js';
 import type {Provenance} from '../request/spec.js';
 import type {Given} from './arguments.js';
 import {printEvents, printHandoff, printOutcome, printPending} from './ending.js';
-import {exitCodeOf} from './exit-codes.js';
+import {EXIT, exitCodeOf} from './exit-codes.js';
 import type {Output} from './output.js';
 import {type PromptSource, warnOfUnreadInput, withInput} from './prompt.js';
 
@@ -36,8 +36,15 @@ export async function launch(
   const watchInput = <T>(work: Promise<T>, warn: Showing['warn']): Promise<T> =>
     source.input === 'unread' ? warnOfUnreadInput(work, platform, warn) : work;
   if (flags.detach) {
-    const handoff = detach(request, provenance, flags.handoff as number | undefined);
-    return printHandoff(await watchInput(handoff, out.warning), flags, out);
+    // To die of the signal would leave a call running whose id nobody has seen.
+    const interrupted = new AbortController();
+    const stopListening = platform.onStopSignal(() => interrupted.abort());
+    const handing = detach(request, provenance, flags.handoff as number | undefined, interrupted.signal);
+    const handoff = await watchInput(handing, out.warning).finally(stopListening);
+    const status = printHandoff(handoff, flags, out);
+    if (!interrupted.signal.aborted || status !== EXIT.ok) return status;
+    if (handoff.state !== 'settled') out.error(`The call goes on. End it with "subagent-bridge cancel ${handoff.id}".`);
+    return EXIT.cancelled;
   }
   const task = accept(request, provenance);
   const {call, ended, warn} =

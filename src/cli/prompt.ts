@@ -1,11 +1,13 @@
 import {constants} from 'node:buffer';
-import {text as readAll} from 'node:stream/consumers';
+import {buffer as readAll} from 'node:stream/consumers';
 import type {Provider} from '../contract.js';
 import type {Platform} from '../process/platform.js';
 import type {Task} from '../request/check.js';
+import {decodeText} from '../request/text.js';
 import {formatDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';
 import {type Clock, within} from '../time/clock.js';
+import {asData} from '../wire/data.js';
 import type {Output} from './output.js';
 
 /** Where the prompt comes from. Standard input is `asked` for by "-", and `implied` by giving no prompt. */
@@ -23,7 +25,7 @@ export function promptSourceOf([first, second]: string[], usage: string): Prompt
   throw invalid(`Too many arguments; put text with spaces in quotes. Usage: subagent-bridge ${usage}`);
 }
 
-/** The argument, an empty line, and standard input. */
+/** The argument, an empty line, and standard input as data. With no argument, standard input is the prompt, as if typed. */
 export async function withInput(
   {argument, input}: PromptSource,
   {providers: [provider], spec: {timeoutMs}}: Task,
@@ -35,11 +37,20 @@ export async function withInput(
       throw invalid('There is no prompt. Give it as an argument, pipe it in, or pass "-" to type it.');
     out.error('Type the text, then press Ctrl-D on an empty line.');
   }
-  const text = await within(clock, timeoutMs, readAll(boundedInput(provider)));
-  if (text !== undefined) return [argument, text].filter(Boolean).join('\n\n');
+  const bytes = await within(clock, timeoutMs, readAll(boundedInput(provider)));
+  if (bytes) return joined(argument, decodeText(bytes, 'Standard input'));
   process.stdin.destroy();
   const fix = argument === undefined ? 'Give the prompt as an argument' : 'Leave out the "-"';
   throw invalid(`Standard input did not end within ${formatDuration(timeoutMs)}. ${fix}, or close the pipe.`);
+}
+
+function joined(argument: string | undefined, input: string): string {
+  if (argument === undefined) return input;
+  if (input.trim() === '')
+    throw invalid(
+      'Standard input is empty, so there is nothing to work on. Check the command before the pipe, or leave out the "-".',
+    );
+  return `${argument}\n\n${asData(input, 'standard input')}`;
 }
 
 /** Gives what `work` gives, and warns if input is waiting by the time that it is done. */

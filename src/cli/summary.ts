@@ -29,6 +29,7 @@ export function summaryOf(outcome: Outcome): string {
     kind === 'teardown-failure' && 'teardown failed',
     usage && `${usage.inputTokens + usage.outputTokens} tokens`,
     usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
+    outcome.paidBy && `paid by ${outcome.paidBy}`,
     checkInBrief(outcome),
     changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
     sessionId && `session ${sessionId}`,

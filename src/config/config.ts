@@ -3,6 +3,7 @@ import {acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
 import {unknownProvider} from '../request/check.js';
 import {configFolder, isPath, pathOf} from '../request/folder.js';
+import {withHome} from '../request/home.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, listOf, text, type ValueType} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
@@ -149,6 +150,9 @@ function readAgent(name: string, value: unknown, folder: string): ConfiguredAgen
     throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
   // Never against the working folder, which must not be able to supply the program.
   if (agent.bin && isPath(agent.bin)) agent.bin = pathOf(agent.bin, folder);
-  agent.env &&= Object.fromEntries(Object.entries(agent.env).map(([key, item]) => [key, item ?? undefined]));
+  agent.env &&= Object.fromEntries(
+    Object.entries(agent.env).map(([key, item]) => [key, typeof item === 'string' ? withHome(item) : undefined]),
+  );
+  agent.args &&= agent.args.map(withHome);
   return agent;
 }

@@ -1,5 +1,5 @@
-import {homedir} from 'node:os';
 import {pathOf} from '../request/folder.js';
+import {homeIn, withHome} from '../request/home.js';
 import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import {asObject, isObject} from '../wire/shape.js';
@@ -14,7 +14,7 @@ export async function readServerFile(path: string, cwd = '.'): Promise<CallReque
   const given = mcpServers ?? servers;
   if (!isObject(given))
     throw invalid(`${path} names no MCP servers. Its form is {"mcpServers": {"docs": {"command": "..."}}}.`);
-  const variables: NodeJS.ProcessEnv = {...process.env, workspaceFolder: pathOf(cwd), userHome: homedir()};
+  const variables: NodeJS.ProcessEnv = {...process.env, workspaceFolder: pathOf(cwd), userHome: homeIn()};
   const lookUp = (_all: string, name: string, usual: string | undefined): string => {
     const value = usual === undefined ? variables[name] : variables[name] || usual;
     if (value === undefined) throw invalid(`${path} uses the variable ${name}, which is not set. Set it.`);
@@ -22,7 +22,7 @@ export async function readServerFile(path: string, cwd = '.'): Promise<CallReque
   };
   const fillIn = (_key: string, value: unknown): unknown => {
     if (asObject(value).disabled === true || asObject(value).enabled === false) return {disabled: true};
-    return typeof value === 'string' ? value.replace(VARIABLE, lookUp) : value;
+    return typeof value === 'string' ? withHome(value).replace(VARIABLE, lookUp) : value;
   };
   return JSON.parse(JSON.stringify(given, fillIn));
 }

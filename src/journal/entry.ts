@@ -39,7 +39,7 @@ export type Entry = {
   /** Milliseconds since the epoch. */
   createdAt: number;
   host: CallHost;
-  heading: Heading & Pick<Spec, 'detachedBy'> & {conversation?: number};
+  heading: Heading & Pick<Spec, 'detachedBy'> & {conversation?: number; resume?: string};
   agentPid: number | null;
   ending: BriefEnding | null;
   /** While it is unsettled, unless the first release hosts it. It is stored in the place of the ending. */
@@ -64,7 +64,7 @@ export type Workspace = {
 
 export function headingOf({provider, setup, label, name, prompt, sequel, detachedBy}: Spec): Entry['heading'] {
   const heading = {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
-  return {...heading, continues: sequel?.after, conversation: sequel?.conversation, detachedBy};
+  return {...heading, continues: sequel?.after, conversation: sequel?.conversation, detachedBy, resume: setup.resume};
 }
 
 export function briefEndingOf({kind, ok, turn, error, sessionId, timings, usage, changes}: Outcome): BriefEnding {

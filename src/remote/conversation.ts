@@ -1,8 +1,11 @@
 // What a call takes over from the earlier calls of its conversation.
+
 import {conversationOf, type Entry} from '../journal/entry.js';
+import {flattened, nested, OPTIONS} from '../request/options.js';
 import type {CallRequest, ContinueRequest} from '../request/request.js';
 import type {Provenance, StoredSpec} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
+import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
 import type {StoredCalls} from './stored-calls.js';
 
@@ -46,20 +49,34 @@ export function continued(
   if (!isObject(given)) throw invalid('`continue` takes a request: an object with `prompt`.');
   refuseChanges(given, spec, provider);
   requireUnstored(given, spec, entry.id);
-  const {cwd, permissions, network, addDirs, allow, trust, instructions} = spec.setup;
+  const set = [flattened(defaults), inherited(spec, provider, given), flattened(given)]
+    .flatMap(Object.entries)
+    .filter(([, value]) => value !== undefined);
+  const keepsTrust = spec.setup.trust && given.trust === undefined;
+  const sequel = {after: entry.id, conversation: conversationOf(entry), keepsTrust};
+  return [{...nested(Object.fromEntries(set)), provider, prompt: given.prompt}, {sequel}];
+}
+
+/** The providers that had not yet taken over. */
+export function fallbackAfter({fallback = []}: StoredSpec, provider: string): string[] {
+  const names = fallback.map(each => each.provider);
+  return names.slice(names.indexOf(provider) + 1);
+}
+
+/** By the options' keys. */
+function inherited(spec: StoredSpec, provider: string, given: ContinueRequest): Frame {
+  const stored = flattened({...spec, ...spec.setup});
   const {model, effort} = spec.fallback?.find(each => each.provider === provider) ?? spec.setup;
   const {worktree = spec.worktree} = given;
-  const inherited: Partial<CallRequest> = {
-    ...{cwd, permissions, network, addDirs, allow, trust, instructions, model, effort, worktree},
-    // A worktree may have to be made again.
-    ...(worktree ? spec.worktree && {prepare: spec.prepare} : {changes: spec.changes}),
-    ...(!given.onApproval && {approvals: spec.approvals}),
-    approvalMs: spec.approvalMs,
+  return {
+    ...Object.fromEntries(OPTIONS.filter(({isPerCall}) => !isPerCall).map(({key}) => [key, stored[key]])),
+    ...{model, effort, fallback: fallbackAfter(spec, provider)},
+    // It was meant for another folder.
+    ...((!worktree !== !spec.worktree || (given.cwd ?? spec.setup.cwd) !== spec.setup.cwd) && {prepare: undefined}),
+    // These two cannot go with what is given.
+    ...(worktree && {changes: undefined}),
+    ...(given.onApproval && {approvals: undefined}),
   };
-  const set = [defaults, inherited, given].flatMap(Object.entries).filter(([, value]) => value !== undefined);
-  const keepsTrust = trust && given.trust === undefined;
-  const sequel = {after: entry.id, conversation: conversationOf(entry), keepsTrust};
-  return [{...Object.fromEntries(set), provider, prompt: given.prompt}, {sequel}];
 }
 
 function refuseChanges(given: Partial<CallRequest>, spec: StoredSpec, provider: string): void {

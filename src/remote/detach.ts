@@ -10,7 +10,7 @@ import {fingerprintOf, frozen} from '../request/spec.js';
 import {BridgeError, CallFailure, invalid, messageOf} from '../settlement/errors.js';
 import {within} from '../time/clock.js';
 import {type Capacity, claim} from './admission.js';
-import {type Handoff, watchStart} from './handoff.js';
+import {type Handoff, type Window, watchStart} from './handoff.js';
 import {logOf} from './state-dir.js';
 import type {StoredCalls} from './stored-calls.js';
 
@@ -36,7 +36,7 @@ export async function detach(
   request: CallRequest,
   calls: StoredCalls,
   capacity: Capacity | undefined,
-  handoffMs: number,
+  window: Window,
 ): Promise<Handoff> {
   const {system, store} = calls;
   const spec = frozen({...task.spec, needsRecord: true});
@@ -71,7 +71,7 @@ export async function detach(
     worker.drop();
     await store.removeLog(socket).catch(() => {});
     if (obstacle instanceof CallFailure) return {...refusal, reason: obstacle.message, code: obstacle.code};
-    return watchStart(obstacle, calls, handoffMs);
+    return watchStart(obstacle, calls, window);
   }
 
   const job: Job = {
@@ -84,7 +84,7 @@ export async function detach(
   };
   worker.hand(JSON.stringify(job));
   try {
-    return await watchStart(writer, calls, handoffMs);
+    return await watchStart(writer, calls, window);
   } finally {
     worker.letGo();
   }

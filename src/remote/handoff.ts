@@ -24,11 +24,14 @@ export type Handoff = {
   code?: ErrorCode;
 };
 
+/** For how long a launcher watches the start. Its end does nothing to the call. */
+export type Window = {forMs: number; signal?: AbortSignal};
+
 /** Follows a detached call until it is under way or over, or the window closes. */
 export async function watchStart(
   {id, host}: Pick<Entry, 'id' | 'host'>,
   calls: StoredCalls,
-  handoffMs: number,
+  window: Window,
 ): Promise<Handoff> {
   const log = host.isWorker ? logOf(calls.folder, host.socket) : null;
   const seen = {found: false, isUnderWay: false};
@@ -43,7 +46,7 @@ export async function watchStart(
     const follow = (stop: Latch): Promise<Outcome | undefined> =>
       new RemoteCall({id, host}, calls).followFacts(stop, {onFact: fact => note(fact, stop)});
     // A worker that died just as the window closed is not "starting".
-    const last = (await withStop(calls.system.clock, {forMs: handoffMs}, follow)) ?? (await calls.get(id));
+    const last = (await withStop(calls.system.clock, window, follow)) ?? (await calls.get(id));
     outcome = last && !('state' in last) ? last : undefined;
   } catch (error) {
     return {id, state: 'starting', found: seen.found, log, reason: messageOf(error)};

@@ -35,7 +35,7 @@ export type UnsettledCall = {
 
 type Page = {facts: Fact[]; batch: number; bytes: number};
 
-/** One line of `list`. Of the ending's fields, only `durationMs` and `usage` are there before it is settled. */
+/** One line of `list`. Of the ending's fields, only `durationMs`, `sessionId` and `usage` are there before it is settled. */
 export type CallSummary = Heading &
   Partial<BriefEnding> & {
     id: string;
@@ -154,7 +154,7 @@ export class StoredCalls {
     );
     const summaries = (await this.store.newest(limit, filter)).map(entry => {
       const {id, state, createdAt, ending} = entry;
-      const {conversation: _conversation, detachedBy: _detachedBy, ...heading} = entry.heading;
+      const {conversation: _conversation, detachedBy: _detachedBy, resume: _resume, ...heading} = entry.heading;
       const summary = {id, state, startedAt: new Date(createdAt).toISOString(), ...heading};
       const outcome = recovered.get(id);
       if (outcome) return {...summary, state: 'settled' as const, ...briefEndingOf(outcome)};

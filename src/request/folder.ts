@@ -1,13 +1,13 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
-import {homedir} from 'node:os';
 import {basename, dirname, isAbsolute, join, relative, resolve, sep} from 'node:path';
 import {errnoOf, invalid} from '../settlement/errors.js';
+import {hasBadHome, homeIn, NO_HOME} from './home.js';
 
 /** An absolute path. An MCP client or a config file passes `~` as it is, since no shell comes between. */
 export function pathOf(given: string, base = '.'): string {
   return resolve(
     base,
-    given === '~' || given.startsWith('~/') || given.startsWith(`~${sep}`) ? homedir() + given.slice(1) : given,
+    given === '~' || given.startsWith('~/') || given.startsWith(`~${sep}`) ? homeIn() + given.slice(1) : given,
   );
 }
 
@@ -44,22 +44,23 @@ export function foldersUpFrom(folder: string): string[] {
 }
 
 /** An XDG base. A relative one is ignored: it would point into the working folder. */
-export function xdgBase(variable: string, underHome: string): string {
+export function xdgBase(variable: string, underHome: string, home = homeIn()): string {
   const base = process.env[variable] ?? '';
-  return isAbsolute(base) ? base : join(homedir(), underHome);
+  return isAbsolute(base) ? base : join(home, underHome);
 }
 
+/** Whoever empties HOME wants no config. Calls are still recorded, in the account's home. */
 export function configFolder(): string {
-  return ownFolder('XDG_CONFIG_HOME', '.config', ['APPDATA', 'AppData/Roaming']);
+  return ownFolder('XDG_CONFIG_HOME', '.config', ['APPDATA', 'AppData/Roaming'], hasBadHome() ? NO_HOME : homeIn());
 }
 
 export function usualStateDir(): string {
-  return ownFolder('XDG_STATE_HOME', '.local/state', ['LOCALAPPDATA', 'AppData/Local']);
+  return ownFolder('XDG_STATE_HOME', '.local/state', ['LOCALAPPDATA', 'AppData/Local'], homeIn());
 }
 
-function ownFolder(variable: string, underHome: string, onWindows: [string, string]): string {
+function ownFolder(variable: string, underHome: string, onWindows: [string, string], home: string): string {
   const isOfWindows = process.platform === 'win32' && !isAbsolute(process.env[variable] ?? '');
-  return join(isOfWindows ? xdgBase(...onWindows) : xdgBase(variable, underHome), 'subagent-bridge');
+  return join(isOfWindows ? xdgBase(...onWindows, home) : xdgBase(variable, underHome, home), 'subagent-bridge');
 }
 
 export function stateDirOf(given: string | undefined): string {

@@ -15,6 +15,7 @@ import {
   identifier,
   listOf,
   oneOf,
+  orFalse,
   text,
   toggle,
   type ValueType,
@@ -45,6 +46,8 @@ export type Option<Value = unknown> = {
   /** Where else a default may come from: `agent` is its entry in the config file. Children inherit variables, so only time limits have one. */
   from?: readonly ('variable' | 'config' | 'agent')[];
   needs?: Feature;
+  /** It belongs to one call, so `continue` does not take it over. */
+  isPerCall?: boolean;
 };
 
 /** A request's options by their keys, in which a dot leads into a group. */
@@ -93,6 +96,7 @@ function feature<Value>(
 }
 
 const PER_AGENT = {from: ['agent']} as const;
+const PER_CALL = {isPerCall: true} as const;
 
 /** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
 const DECLARED = {
@@ -104,8 +108,14 @@ const DECLARED = {
     help: 'the folder to work in (default: the current one)',
   },
   instructions: feature('instructions', 'task', 'instructions', text('TEXT'), "added to the agent's own instructions"),
-  images: feature('images', 'task', 'image', listOf(text('FILE')), 'a picture to send with the prompt'),
-  resume: feature('resume', 'task', 'resume', word('SESSION'), 'continue the conversation with this sessionId'),
+  images: {
+    ...feature('images', 'task', 'image', listOf(text('FILE')), 'a picture to send with the prompt'),
+    ...PER_CALL,
+  },
+  resume: {
+    ...feature('resume', 'task', 'resume', word('SESSION'), 'continue the conversation with this sessionId'),
+    ...PER_CALL,
+  },
   permissions: {
     goesTo: 'setup',
     group: 'rights',
@@ -133,8 +143,13 @@ const DECLARED = {
     help: 'how long it waits for your answer',
   },
   worktree: {group: 'files', flag: 'worktree', kind: toggle, help: 'work in a copy, which starts as the folder is now'},
-  base: {group: 'files', flag: 'base', kind: word('REF'), help: 'start that copy at this commit instead'},
-  check: {group: 'files', flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after the turn'},
+  base: {group: 'files', flag: 'base', kind: word('REF'), help: 'start that copy at this commit instead', ...PER_CALL},
+  check: {
+    group: 'files',
+    flag: 'check',
+    kind: orFalse(text('COMMAND')),
+    help: 'a shell command that must pass after the turn',
+  },
   changes: {
     group: 'files',
     flag: 'no-changes',
@@ -146,7 +161,7 @@ const DECLARED = {
     ...feature('effort', 'agent', 'effort', oneOf(EFFORTS, 'LEVEL'), 'how hard it thinks, such as low, medium or high'),
     ...PER_AGENT,
   },
-  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers'},
+  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers', ...PER_CALL},
   timeoutMs: timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
   startupMs: timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
   teardownMs: timeLimit('teardown', duration, USUAL_TEARDOWN_MS, "for ending the agent's processes"),
@@ -164,13 +179,14 @@ const DECLARED = {
     flag: 'id',
     kind: identifier('ID'),
     help: 'repeating a request with its id gives the same outcome',
+    ...PER_CALL,
   },
   label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
   'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
   'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
   'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
   'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
-  name: {group: 'call', flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it'},
+  name: {group: 'call', flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it', ...PER_CALL},
   prepare: {
     group: 'task',
     flag: 'prepare',
@@ -182,6 +198,7 @@ const DECLARED = {
     flag: 'reprepare',
     kind: identifier('ID'),
     help: 'run it again after this call was interrupted in it',
+    ...PER_CALL,
   },
   retries: {
     group: 'failure',
@@ -197,7 +214,7 @@ const DECLARED = {
     kind: listOf(text('PROVIDER')),
     help: 'takes over when an agent cannot serve',
   },
-  schema: {goesTo: 'setup', kind: schema, needs: 'schema'},
+  schema: {goesTo: 'setup', kind: schema, needs: 'schema', ...PER_CALL},
   onApproval: {goesTo: 'callbacks', kind: callback, needs: 'approvals'},
   signal: {goesTo: 'callbacks', kind: signal},
 } as const satisfies Declarations;

@@ -43,8 +43,8 @@ export type CallRequest<Structured = unknown> = {
   worktree?: boolean;
   /** The commit at which the worktree starts instead. */
   base?: string;
-  /** A shell command that runs after a completed turn, with your rights, and decides `ok`. */
-  check?: string;
+  /** A shell command that runs after a completed turn, with your rights, and decides `ok`. `false` drops one that `continue` would keep. */
+  check?: string | false;
   /** Further attempts after a rate limit, an overload, a crash or a failed check. Default: 0. */
   retries?: number;
   /** The providers that take over, in this order, when an agent cannot serve. */
@@ -96,5 +96,5 @@ export type CallRequest<Structured = unknown> = {
   signal?: AbortSignal;
 };
 
-/** What is left out is as in the earlier call: its provider, folder or worktree, model, instructions, level and grants. */
+/** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id` and `name`. */
 export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;

@@ -2,11 +2,12 @@ import {createHash} from 'node:crypto';
 import type {AskedSetup} from '../contract.js';
 import type {Allowance} from '../settlement/spending.js';
 import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import {withoutTags} from '../wire/data.js';
 import {isObject} from '../wire/shape.js';
 import type {KeysWith} from './options.js';
 import type {CallRequest} from './request.js';
 
-type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog' | 'fallback'>;
+type Own = Omit<CallRequest, KeysWith<{goesTo: string}> | 'watchdog' | 'fallback' | 'check'> & {check?: string};
 
 /** A provider of `fallback`, with what the config file gives it where the request says nothing. */
 export type Successor = {provider: string; protocol: string} & Allowance & Pick<AskedSetup, 'model' | 'effort'>;
@@ -69,7 +70,8 @@ export function agentMayWrite({permissions, allow}: AskedSetup): boolean {
 /** Equal for two requests that ask for the same work. Limits, retries, fallbacks and the label are not part of that. */
 export function fingerprintOf({provider, prompt, setup, worktree, base, check, sequel}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
-  const work: unknown[] = [provider, prompt, cwd, model, permissions, resume, schema, instructions];
+  // Without the tags, so that the ids which were stored before there were any still match.
+  const work: unknown[] = [provider, withoutTags(prompt), cwd, model, permissions, resume, schema, instructions];
   // Only where it is used, so that the ids which the first release stored still match.
   if (Object.keys(later).length > 0) work.push(later);
   if (worktree || check !== undefined) work.push({worktree, base, check});

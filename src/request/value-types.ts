@@ -81,6 +81,13 @@ export const listOf = (each: ValueType<string>): ValueType<readonly string[]> =>
   each,
 });
 
+/** `false` asks for none, where one would be inherited. */
+export const orFalse = <Value>(kind: ValueType<Value>): ValueType<Value | false> => ({
+  ...kind,
+  expects: `${kind.expects}, or false`,
+  accepts: value => value === false || kind.accepts(value),
+});
+
 export const callback: ValueType<never> = {expects: 'a function', accepts: value => typeof value === 'function'};
 
 export function check(name: string, kind: ValueType, value: unknown): void {

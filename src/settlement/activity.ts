@@ -8,6 +8,7 @@ import {excerpt} from './text.js';
 export type Activity = {
   doing: string;
   activeAt: number;
+  sessionId?: string;
   usage?: Usage;
   pending?: Question[];
   /** The last question to close got no answer. */
@@ -81,9 +82,16 @@ export class ActivityWatch {
 
   get now(): Activity {
     const {pending} = this;
+    const {sessionId} = this.#arbiter.transcript;
     const usage = totalOf(this.#arbiter.transcript.shares.flatMap(share => share.usage ?? []));
     const asking = pending.length > 0 && {pending, hasLapsed: this.#hasLapsed};
-    return {doing: this.#inWords(pending[0]), activeAt: this.#activeAt, ...(usage && {usage}), ...asking};
+    return {
+      doing: this.#inWords(pending[0]),
+      activeAt: this.#activeAt,
+      ...(sessionId && {sessionId}),
+      ...(usage && {usage}),
+      ...asking,
+    };
   }
 
   #inWords(question: Question | undefined): string {

@@ -60,7 +60,7 @@ test('the time at which a limit resets reaches the error', async () => {
   expect((await run(providerOf([{type: 'failed', ...error}]))).outcome.error).toEqual(error);
 });
 
-test('a turn with no answer and no tool warns, and quotes stderr; one with a tool does not', async () => {
+test('a turn with no answer and no tool warns, and quotes stderr; one with a tool warns in other words', async () => {
   const tool = {type: 'tool-start', id: 'a', kind: 'edit', title: 'edit a'};
   const [blank, worked] = await Promise.all([
     run(providerOf([{stderr: 'no model is configured'}, text('\n'), COMPLETED])),
@@ -69,7 +69,10 @@ test('a turn with no answer and no tool warns, and quotes stderr; one with a too
   expect(blank.outcome.warnings).toEqual([
     expect.stringMatching(/no answer and used no tool.*no model is configured/s),
   ]);
-  expect(worked.outcome).toMatchObject({...completed(''), warnings: []});
+  expect(worked.outcome).toMatchObject({
+    ...completed(''),
+    warnings: [expect.stringContaining('used a tool and then ended')],
+  });
 });
 
 test('a daemon of an earlier shell call does not shelter one that opens 300 ms later', {tags: 'linux'}, async () => {
@@ -115,4 +118,15 @@ test('what a provider looked up is recorded, and a replay does not look again', 
   expect(outcome.warnings).toEqual(['Look 1, Error: Failure 2']);
   expect((await replay(recording, provider)).differences).toEqual([]);
   expect(looks).toBe(2);
+});
+
+test.each([
+  ['nothing', [], true],
+  ['a blank line', [text('\n')], true],
+  ['words', [text('Done.')], false],
+  ['an answer', [answer('Done.')], false],
+])('a tool that is followed by %s', async (_, ending, isWarned) => {
+  const tool = {type: 'tool-start', id: '1', kind: 'shell', title: 'ls'};
+  const {outcome} = await run(providerOf([text('I will look.'), tool, ...ending, COMPLETED]));
+  expect(outcome.warnings).toEqual(isWarned ? [expect.stringContaining('ended its turn with no answer')] : []);
 });

@@ -3,6 +3,7 @@ import {readFileSync} from 'node:fs';
 import {execa} from 'execa';
 import {expect, onTestFinished, test} from 'vitest';
 import {remarksOn} from '../../src/cli/summary.js';
+import {asData} from '../../src/index.js';
 import {agentFlags, CLI, commandLine, printedEvent, scratchFolder} from '../rig/command.js';
 import {isAlive} from '../rig/stand-in.js';
 
@@ -20,18 +21,48 @@ test.each([[[]], [['-']]])('reads the prompt from standard input, given %j', asy
 
 const echoing = (...words) => ['run', 'codex', ...words, ...agentFlags('limits/echoes')];
 
+const reviewOf = input => `Review\n\n${asData(input, 'standard input')}`;
+
+test('"-" sends the input after the prompt, as data', async () => {
+  const input = 'one\n😀 two\n';
+  expect(await commandLine()(echoing('Review', '-'), {input})).toMatchObject({
+    exitCode: 0,
+    stdout: reviewOf(input),
+    stderr: '',
+  });
+});
+
+test.each(['', '\r\n', '\uFEFF'])(
+  '"-" with the input %j is refused, since there is nothing to work on',
+  async input => {
+    const stderr = expect.stringContaining('Standard input is empty');
+    expect(await commandLine()(echoing('Review', '-'), {input})).toMatchObject({exitCode: 2, stdout: '', stderr});
+  },
+);
+
 test.each([
-  ['one\n😀 two\n', 'Review\n\none\n😀 two\n'],
-  ['', 'Review'],
-])('"-" sends the input %j after the prompt', async (input, stdout) => {
-  expect(await commandLine()(echoing('Review', '-'), {input})).toMatchObject({exitCode: 0, stdout, stderr: ''});
+  ['UTF-8 with a mark', Buffer.from('\uFEFFGrüße 😀')],
+  ['UTF-16', Buffer.from('\uFEFFGrüße 😀', 'utf16le')],
+  ['big-endian UTF-16', Buffer.from('\uFEFFGrüße 😀', 'utf16le').swap16()],
+])('a whole prompt in %s arrives as it was typed', async (_, input) => {
+  expect(await commandLine()(echoing(), {input})).toMatchObject({exitCode: 0, stdout: 'Grüße 😀'});
+});
+
+test.each([
+  ['Latin-1', Buffer.from('Grüße', 'latin1')],
+  ['UTF-16 without a mark', Buffer.from('Hello', 'utf16le')],
+])('input in %s is refused', async (_, input) => {
+  const stderr = expect.stringContaining('Standard input is not UTF-8');
+  expect(await commandLine()(echoing('Review', '-'), {input})).toMatchObject({exitCode: 2, stderr});
 });
 
 test('the input reaches a detached call, and is part of what its id stands for', async () => {
   const cli = commandLine();
   const words = echoing('Review', '-', '--id', 'one');
   expect((await cli([...words, '--detach'], {input: 'this'})).exitCode).toBe(0);
-  expect((await cli(words, {input: 'this'})).stdout).toBe('Review\n\nthis');
+  expect((await cli(words, {input: 'this'})).stdout).toBe(reviewOf('this'));
+  // As it was stored before there were tags.
+  expect((await cli(echoing('Review\n\nthis', '--id', 'one'))).stdout).toBe(reviewOf('this'));
   expect(await cli(words, {input: 'that'})).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining('ID_CONFLICT'),
@@ -39,7 +70,9 @@ test('the input reaches a detached call, and is part of what its id stands for',
 });
 
 test("the prompt's limit counts the input too", async () => {
-  const result = await commandLine()(echoing('Review', '-'), {input: 'x'.repeat(1024 * 1024 - 7)});
+  const result = await commandLine()(echoing('Review', '-'), {
+    input: 'x'.repeat(1024 * 1024 + 1 - reviewOf('').length),
+  });
   expect(result).toMatchObject({exitCode: 2, stderr: expect.stringContaining('has 1048577 characters')});
 });
 
@@ -62,7 +95,7 @@ test('an endless input is refused as too long', async () => {
 test('on a terminal, "-" asks for the text, and without it nothing is said of the input', {tags: 'linux'}, async () => {
   const onTerminal = script => ['script', ['-qec', script, '/dev/null']];
   const {stdout} = await shell('ask First; ask Review -', {input: 'typed\n\u0004'}, onTerminal);
-  expect(stdout).toMatch(/First.*Ctrl-D.*Review\r\n\r\ntyped/s);
+  expect(stdout).toMatch(/First.*Ctrl-D.*Review\r\n\r\n<data.*>\r\ntyped/s);
   expect(stdout).not.toContain('warning');
 });
 
@@ -158,6 +191,10 @@ test.each([
   [run('say x', '--json', '--events'), /Choose one/],
   [run('say', 'x'), /put text with spaces in quotes/],
   [run('-', 'say x'), /Too many arguments/],
+  [run('say x', '--schema', '/dev/zero'), /more than 4 MiB/],
+  [run('say x', '--mcp-config', '/dev/zero'), /more than 4 MiB/],
+  [run('say x', '--image', '/dev/zero'), /not a regular file/],
+  [run('say x', '--check', 'true', '--no-check'), /contradict/],
   [run(' '), /prompt is empty/],
   [['run', 'kodex', 'x'], /no provider "kodex". Use one of: codex/],
   [['walk'], /no command "walk"/],

@@ -1,6 +1,6 @@
 /** @module-tag linux */
 import {describe, expect, test} from 'vitest';
-import {ASK, working} from '../rig/working.js';
+import {ASK, WORKER, working} from '../rig/working.js';
 
 const ESC = '\u001b';
 const PROSE =
@@ -174,7 +174,7 @@ test('Ctrl-C at a question denies nothing in follow, and cancels in run', async 
 
 test('a prompt from a pipe leaves the keyboard for questions, and a job in the background does not read it', async () => {
   const {terminal, run, bridge, pending} = working();
-  const piped = terminal(run([['ask', 'one']], '-', ...ASK), {around: 'true | bridge'});
+  const piped = terminal(['run', 'codex', '-', ...WORKER, ...ASK], {around: `echo '[["ask", "one"]]' | bridge`});
   await piped.shows('[y/N]');
   piped.type('yes\r');
   expect(await piped.ended()).toBe(0);

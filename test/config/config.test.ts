@@ -1,7 +1,10 @@
 import {mkdirSync, writeFileSync} from 'node:fs';
+import {userInfo} from 'node:os';
 import {join} from 'node:path';
-import {expect, test} from 'vitest';
-import {agentFlags, commandLine} from '../rig/command.js';
+import {execa} from 'execa';
+import {expect, onTestFinished, test, vi} from 'vitest';
+import {usualStateDir} from '../../src/request/folder.js';
+import {agentFlags, CLI, commandLine, scratchFolder} from '../rig/command.js';
 import {fixture} from '../rig/stand-in.js';
 
 const agents = {mine: {type: 'codex', bin: process.execPath, args: [fixture('turn/obeys')]}};
@@ -34,6 +37,7 @@ test('a flag beats its variable, which beats the file; a malformed variable warn
 });
 
 test.each([
+  ['['.repeat(100_000), /nested too deeply/],
   ['{"default": {}}', /no key "default"/],
   ['{"defaults": {"timeout": 90}}', /defaults.timeout must be .* with a unit/],
   ['{"agents": {"x": {"bin": "x", "arg": []}}}', /no key "agents.x.arg"/],
@@ -69,5 +73,39 @@ test('acp without a program is refused', async () => {
   expect(await commandLine()(['run', 'acp', 'hi'])).toMatchObject({
     exitCode: 2,
     stderr: expect.stringContaining('--bin'),
+  });
+});
+
+test("the home is meant by ~ and $HOME in an agent's env and args", async () => {
+  const env = {ONE: '~/second', TWO: '$HOME/second', LIST: '/bin:~/bin', PLAIN: 'a~/b'};
+  const script =
+    'console.error(process.env.ONE, process.env.TWO, process.env.LIST, process.env.PLAIN, process.argv[1])';
+  const cli = configured(JSON.stringify({agents: {mine: {bin: process.execPath, args: ['-e', script, '~/x'], env}}}));
+  const {process: ended} = JSON.parse((await cli(['run', 'mine', 'hi', '--json'])).stdout);
+  expect(ended.stderrTail).toBe('H/second H/second /bin:H/bin a~/b H/x\n'.replaceAll('H', cli.home));
+});
+
+test.each(['', '.'])('with HOME=%j the working folder is no home, for the bridge or for the agent', async HOME => {
+  const cli = configured(plain);
+  const env = {HOME, SUBAGENT_BRIDGE_STATE_DIR: join(cli.home, 'state')};
+  expect(await cli(['run', 'mine', 'say hi'], {env})).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('no provider "mine"'),
+  });
+  const tell = ['--bin', process.execPath, '--arg', '-e', '--arg', 'console.error(process.env.HOME)'];
+  const {process: ended} = JSON.parse((await cli(['run', 'acp', 'hi', ...tell, '--json'], {env})).stdout);
+  expect(ended.stderrTail).toBe(`${userInfo().homedir}\n`);
+  vi.stubEnv('HOME', HOME).stubEnv('XDG_STATE_HOME', undefined);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(usualStateDir()).toBe(join(userInfo().homedir, '.local/state/subagent-bridge'));
+});
+
+test('with no HOME and no account, a call works', {tags: 'linux'}, async () => {
+  const cwd = scratchFolder();
+  const args = ['--map-user=54321', process.execPath, CLI, 'run', 'codex', 'say hi', ...agentFlags()];
+  const env = {PATH: process.env.PATH, SUBAGENT_BRIDGE_STATE_DIR: join(cwd, 'state')};
+  expect(await execa('unshare', args, {cwd, env, extendEnv: false, stdin: 'ignore'})).toMatchObject({
+    stdout: 'hi',
+    stderr: '',
   });
 });

@@ -43,10 +43,9 @@ test('it has the session, folder, model, level and grants of the call that it na
   const {setups, run, next} = noting(place);
   const rights = {permissions: 'workspace-write', network: true, allow: ['npm test'], addDirs: [place.cwd]};
   const asked = {...rights, model: 'big', effort: 'high', instructions: 'Be brief.'};
-  const first = await run({...asked, label: 'mine', check: 'true'});
+  const first = await run(asked);
   const second = await next(first.id, {permissions: 'read-only', network: false, model: undefined});
   expect([second.error, second.warnings]).toEqual([undefined, []]);
-  expect(second).not.toHaveProperty('check');
   await next(second.id);
   await next(first.id);
   const resumed = {...asked, cwd: place.cwd, resume: first.sessionId};
@@ -176,4 +175,92 @@ test('a call that is continued at once needs no wait of its own', async () => {
   const {start, bridge} = working();
   const call = await bridge.continue(start([['say', 'Hi']]).id, {prompt: HI});
   expect((await nextEvent(call, 'started')).sessionId).toBe('thread-1');
+});
+
+test('it keeps the check, the budget and the limits, but nothing that belongs to one prompt', async () => {
+  const place = working();
+  const {run, next, bridge} = noting(place);
+  const kept = {label: 'mine', retries: 1, maxTokens: 100, timeoutMs: 50_000, startupMs: 40_000, teardownMs: 6000};
+  const check = 'test ! -e broken';
+  const own = {name: 'first', id: 'first', schema: {type: 'number'}, prompt: script(['say', '{"value": 1}'])};
+  await run({
+    ...kept,
+    ...own,
+    check,
+    watchdog: {stallAfterMs: 1, stallGraceMs: 0, childNoticeMs: 7},
+    fallback: ['missing'],
+  });
+  const second = await next('first', {
+    prompt: script(['sh', 'touch broken'], ['say', 'Done']),
+    retries: 0,
+    watchdog: {stallAfterMs: 0},
+  });
+  expect(second).toMatchObject({error: {code: 'CHECK_FAILED'}, check: {command: check}, text: 'Done'});
+  const spec = await bridge.internal.stored().store.spec(second.id);
+  expect(spec).toMatchObject({
+    ...kept,
+    retries: 0,
+    fallback: [{provider: 'missing'}],
+    watchdog: {stallAfterMs: 0, childNoticeMs: 7},
+  });
+  expect([spec.name, spec.setup.schema]).toEqual([undefined, undefined]);
+  expect(await next(second.id, {prompt: script(['tokens', 1, 1], ['tokens', 200, 1], ['hold'])})).toMatchObject({
+    error: {reason: 'budget'},
+  });
+  const unchecked = await next(second.id, {check: false});
+  expect([unchecked.ok, unchecked.check, (await next(unchecked.id)).ok]).toEqual([true, undefined, true]);
+});
+
+test('the command keeps them over the config file, and drops them on request', async () => {
+  const {json, run, home, sql} = working();
+  mkdirSync(join(home, '.config/subagent-bridge'), {recursive: true});
+  writeFileSync(
+    join(home, '.config/subagent-bridge/config.json'),
+    '{"defaults": {"stall-after": "3m", "child-notice": "4m"}}',
+  );
+  await json(run([['say', 'Hi']], '--check', 'false', '--stall-after', '2m', '--fallback', 'claude'));
+  const next = (...flags) => json(['continue', 'last', HI, ...WORKER, ...flags]);
+  expect(await next()).toMatchObject({exitCode: 1, error: {code: 'CHECK_FAILED'}});
+  expect(await next('--no-check', '--no-fallback')).toMatchObject({exitCode: 0});
+  const specs = sql('SELECT json FROM requests').map(row => JSON.parse(row.json));
+  expect(specs.map(({fallback}) => fallback?.[0].provider)).toEqual(['claude-code', 'claude-code', undefined]);
+  expect(specs.map(({watchdog}) => watchdog)).toMatchObject(
+    Array(3).fill({stallAfterMs: 120_000, childNoticeMs: 240_000}),
+  );
+});
+
+test('calls of one session take turns, whether they began it, resume it or continue it', async () => {
+  const {start, bridge, cue, go, home, stateDir} = working();
+  const other = standIn('turn/works', {stateDir});
+  const step = word => ({provider: 'codex', cwd: home, prompt: script(['sh', `echo ${word} >> order`], ['say', word])});
+  const waiting = async call => {
+    const doing = async () => (await bridge.list()).find(({id}) => id === call.id)?.doing;
+    await expect.poll(doing, {timeout: 20_000}).toMatch(/^waiting for the call/);
+    return call;
+  };
+  const first = start([
+    ['until', cue],
+    ['sh', 'echo first >> order'],
+  ]);
+  const {sessionId: resume} = await nextEvent(first, 'started');
+  await expect.poll(async () => (await bridge.list())[0].sessionId).toBe(resume);
+  await waiting(other.start({...step('second'), resume}));
+  await waiting(await bridge.continue(first.id, step('third')));
+  const last = await waiting(other.start({...step('fourth'), resume}));
+  go();
+  expect(await last.outcome).toMatchObject({ok: true, warnings: []});
+  expect(readFileSync(join(home, 'order'), 'utf8')).toBe('first\nsecond\nthird\nfourth\n');
+});
+
+test('so do those of a bridge that has no journal', async () => {
+  const {cue, go, home} = working();
+  const facts = [];
+  const bridge = standIn('turn/works', {onFact: (fact, id) => facts.push({id, type: fact.type})});
+  const start = (...steps) =>
+    bridge.start({provider: 'codex', cwd: home, resume: 'thread-1', prompt: script(...steps)});
+  const [first, second] = [start(['until', cue], ['say', 'One']), start(['say', 'Two'])];
+  await nextEvent(first, 'started');
+  expect(facts.filter(({id}) => id === second.id).map(({type}) => type)).toEqual(['accepted', 'queued']);
+  go();
+  expect(await second.outcome).toMatchObject({ok: true, text: 'Two'});
 });

@@ -6,8 +6,8 @@ import {execa} from 'execa';
 import {expect, test} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
 import {createBridge} from '../../src/index.js';
-import {CLI, commandLine} from '../rig/command.js';
-import {endAfterTest} from '../rig/processes.js';
+import {agentFlags, CLI, commandLine} from '../rig/command.js';
+import {endAfterTest, PATIENCE} from '../rig/processes.js';
 import {codexBin, setUpModel} from '../rig/real-agents.js';
 import {AGENT, site, untilFrozen, untilGone, workerFault} from '../rig/site.js';
 import {completed, fixture} from '../rig/stand-in.js';
@@ -130,4 +130,23 @@ test('of six detached calls with two workers killed, each settles and no process
 
 test('a host whose own folder has been deleted can still detach a call', async context => {
   expect(await site(context).node([fixture('background/detaches-from-nowhere')])).toMatchObject({stdout: 'Done'});
+});
+
+test('Ctrl-C while the launcher waits prints the id, and says that the call goes on', async context => {
+  const {cli, json} = site(context);
+  const launcher = cli([
+    'run',
+    'codex',
+    'hold',
+    ...agentFlags('turn/never-initializes'),
+    '--detach',
+    '--handoff',
+    '50s',
+  ]);
+  const listed = async () => JSON.parse((await cli(['list', '--json'])).stdout);
+  await expect.poll(listed, PATIENCE).toHaveLength(1);
+  launcher.kill('SIGINT');
+  const {stdout: id, stderr, exitCode} = await launcher;
+  expect([exitCode, stderr]).toEqual([130, expect.stringContaining(`subagent-bridge cancel ${id}`)]);
+  expect(await json(['cancel', id])).toMatchObject({id, turn: 'cancelled'});
 });

@@ -1,8 +1,8 @@
 import {lstat, mkdir, rename} from 'node:fs/promises';
-import {homedir} from 'node:os';
 import {basename, join} from 'node:path';
 import {isGitDir, isLinked} from '../../request/added-folders.js';
 import {configFolder, futureFolder, isInside, stateDirOf} from '../../request/folder.js';
+import {homeIn} from '../../request/home.js';
 import {CallFailure, errnoOf} from '../../settlement/errors.js';
 import {shareOf, withinTicks} from '../../time/budget.js';
 import {lockedPathsOf} from '../off-limits.js';
@@ -67,7 +67,7 @@ function identityOf(path: string): Promise<string | undefined> {
 
 function warnOfWideFolders({call, spec}: Scope): void {
   const stateDir = call.shared.hosted?.stored.folder ?? stateDirOf(undefined);
-  const delicate = [homedir(), stateDir, configFolder()].map(futureFolder);
+  const delicate = [homeIn(), stateDir, configFolder()].map(futureFolder);
   for (const folder of spec.setup.addDirs ?? []) {
     const held = delicate.find(each => isInside(folder, each));
     if (held === undefined) continue;

@@ -1,6 +1,7 @@
 import {frozen, type Spec} from '../../request/spec.js';
 import type {CheckReport} from '../../settlement/outcome.js';
 import {backoffAfter} from '../../settlement/retry.js';
+import {asData} from '../../wire/data.js';
 import {handedOver, resumed} from '../handover.js';
 import type {Step} from '../scope.js';
 
@@ -37,7 +38,7 @@ export const retry: Step = async (scope, next) => {
 
 /** An agent that cannot resume starts over, and so needs the task again. */
 function afterCheck(spec: Spec, {command, outputTail}: CheckReport, resume: string | undefined): Spec {
-  const failure = `The check of the work on this task has failed. Find the cause and mend it; the check then runs again.\n\nThe check: ${command}\n\nThe end of its output:\n${outputTail}`;
+  const failure = `The check of the work on this task has failed. Find the cause and mend it; the check then runs again.\n\nThe check:\n${asData(command, 'the command line')}\n\nThe end of its output:\n${asData(outputTail, 'the check')}`;
   if (resume === undefined) return frozen({...spec, prompt: `${failure}\n\nThe task:\n\n${spec.prompt}`});
   return frozen({...spec, prompt: failure, setup: {...spec.setup, resume, images: undefined}});
 }

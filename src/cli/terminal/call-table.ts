@@ -1,8 +1,8 @@
-import {homedir} from 'node:os';
 import {sep} from 'node:path';
 import {changedInBrief} from '../../hosts/changes-text.js';
 import {shortId} from '../../remote/call-names.js';
 import type {CallSummary} from '../../remote/stored-calls.js';
+import {homeIn} from '../../request/home.js';
 import {totalOf} from '../../settlement/spending.js';
 import {localTime} from '../timeline.js';
 import {dollars, seconds, tokensOf} from './figures.js';
@@ -24,7 +24,7 @@ export function callTable(calls: CallSummary[], style: Style, now: number): stri
   const today = localTime(now).slice(0, 10);
   const started = (time: string): string => (time.startsWith(today) ? time.slice(11, 16) : time.slice(5, 16));
   const folderOf = (cwd: string): string => {
-    const path = (cwd + sep).startsWith(homedir() + sep) ? `~${cwd.slice(homedir().length)}` : cwd;
+    const path = (cwd + sep).startsWith(homeIn() + sep) ? `~${cwd.slice(homeIn().length)}` : cwd;
     return path.length > MAX_CELL_WIDTH ? `…${path.slice(1 - MAX_CELL_WIDTH)}` : path;
   };
   const cellOf: Record<string, (call: CallSummary) => string | undefined> = {

@@ -76,9 +76,7 @@ export function granted(request: AgentRequest, ceiling: Checked): CallRequest & 
     trust: !ceiling.trust && request.trust,
     addDirs: checkAddedFolders(addDirs, cwd).find(folder => !isWithin(ceiling.addDirs, folder)),
     allow: allow.find(rule => !isNarrower(rule)),
-    commands: [request.prepare, request.check].find(
-      command => command !== undefined && !ceiling.commands.includes(command),
-    ),
+    commands: [request.prepare, request.check].find(command => command && !ceiling.commands.includes(command)),
   };
   const [name, value] = Object.entries(beyond).find(([, each]) => each) ?? [];
   if (name)

@@ -2,6 +2,9 @@ import {randomUUID} from 'node:crypto';
 import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
+import {codex} from '../../../providers/codex/index.js';
+import {createBridge} from '../../../src/index.js';
+import {codexBin} from '../../rig/real-agents.js';
 import {escalate, setUpCodex} from './real-codex.js';
 
 test('resumes in a new process with the history, and counts the usage of that call alone', async () => {
@@ -39,11 +42,13 @@ test.each([
 });
 
 test('reports a session that another Codex holds as SESSION_BUSY', async () => {
-  const {start, run} = await setUpCodex();
+  const {model, cwd, start, run} = await setUpCodex();
   const {sessionId: resume} = await run('SAY first');
   const {call, seen} = start('HOLD busy', {resume});
   await seen({type: 'text'});
-  const second = await run('SAY never', {resume});
+  // A call that shared the journal would wait instead.
+  const other = createBridge({providers: [codex({bin: codexBin, env: model.env, inheritEnv: false})], stateDir: false});
+  const second = await other.run({provider: 'codex', prompt: 'SAY never', cwd, resume}).finally(other.close);
   call.cancel();
   await call.outcome;
   expect(second).toMatchObject({error: {code: 'SESSION_BUSY'}});
