@@ -28,11 +28,14 @@ export class Approvals {
   }
 
   /** Answers `can_use_tool`. */
-  async permit({tool_name, tool_use_id, input: given}: Frame): Promise<Frame> {
-    const input = asObject(given);
+  async permit(request: Frame, withdrawn: AbortSignal): Promise<Frame> {
+    const {tool_name, tool_use_id} = request;
+    const input = asObject(request.input);
     const isSettled = isDeepStrictEqual(this.#approvedInHook.get(tool_use_id), input);
     this.#approvedInHook.delete(tool_use_id);
-    return isSettled || (await this.#approve(asString(tool_name), input, tool_use_id))
+    return isSettled ||
+      (await this.#level?.covers(request)) ||
+      (await this.#approve(asString(tool_name), input, tool_use_id, withdrawn))
       ? {behavior: 'allow', updatedInput: input}
       : {
           behavior: 'deny',
@@ -41,8 +44,8 @@ export class Approvals {
   }
 
   /** For our hook, where another hook could answer Claude Code's own question. */
-  async settle(tool: string, input: Frame, id: unknown): Promise<boolean> {
-    const isAllowed = await this.#approve(tool, input, id);
+  async settle(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<boolean> {
+    const isAllowed = await this.#approve(tool, input, id, withdrawn);
     if (isAllowed) this.#approvedInHook.set(id, input);
     return isAllowed;
   }
@@ -57,17 +60,20 @@ export class Approvals {
     }
   }
 
-  async #approve(tool: string, input: Frame, id: unknown): Promise<boolean> {
+  async #approve(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<boolean> {
     const level = this.#level;
-    this.#judged.add(id);
     if (!level) return true;
+    if (withdrawn.aborted) return false;
+    this.#judged.add(id);
+    // A hook may have answered in the host's place, and then the result lists its denial.
+    withdrawn.addEventListener('abort', () => this.#judged.delete(id));
     const isContained = tool === 'Bash' && (await level.keepsToSandbox(input));
     const isOutside = kindOf(tool) === 'shell' && !(isContained && level.hasSandbox);
     const more = particularsOf(beyondDetail(tool, input), isOutside && OUTSIDE);
     const request = {tool, kind: kindOf(tool), detail: detailOf(tool, input), ...more, input};
     const grounds = isContained ? {command: asString(input.command)} : groundsOf(tool, input, this.#setup);
-    const isAllowed = await this.#channel.approve(request, grounds);
-    if (!isAllowed && (isContained || grounds.tool)) level.warnOfRuleSetAside(tool, input);
+    const isAllowed = await this.#channel.approve(request, grounds, withdrawn);
+    if (!isAllowed && !withdrawn.aborted && (isContained || grounds.tool)) level.warnOfRuleSetAside(tool, input);
     return isAllowed;
   }
 }

@@ -1,6 +1,7 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
 import type {Control} from './control.js';
 import {asStrings, type Greeting, type RulesState, type ToolCall} from './frames.js';
+import {OutrankedRules} from './outranked-rules.js';
 import {mayConcern, parseRule, type Rule} from './rules.js';
 import {
   type Description,
@@ -48,6 +49,7 @@ export class Ceiling {
   #described: Description | undefined;
   /** Only looked at under `workspace-write`. */
   sandbox: SandboxState = 'unknown';
+  outranked: OutrankedRules | undefined;
 
   constructor(channel: Channel, setup: Setup, control: Control) {
     this.#channel = channel;
@@ -62,6 +64,7 @@ export class Ceiling {
       throw new Error(`Claude Code refused the hook that keeps it to ${permissions}. Check its managed settings.`);
     }
     this.#commands = 'none';
+    this.outranked = undefined;
     const canWrite = permissions === 'workspace-write';
     const isRestricted = Object.keys(restrictions).length > 0;
     // Claude Code answers in order, so these are one round trip.
@@ -132,7 +135,9 @@ export class Ceiling {
     if (this.#commands === 'none' || input.dangerouslyDisableSandbox) return 'ask';
     if (this.#commands === 'sandboxed') return this.#judgeSandboxed(asString(input.command));
     // The definition of a sub-agent can bring hooks too.
-    return this.#setup.trust && call.agent_id ? 'ask' : 'defer';
+    if (this.#setup.trust && call.agent_id) return 'ask';
+    this.outranked?.deferred(call, asString(input.command));
+    return 'defer';
   }
 
   /** Claude Code asks about a command that it cannot analyse, such as one with `$?`, although the sandbox would hold it. */
@@ -155,7 +160,8 @@ export class Ceiling {
   /** An ask rule outranks the same allow rule. That leaves the commands that Claude Code knows to be read-only. */
   async #keepToReading(restrictions: Frame): Promise<void> {
     if (this.sandbox === 'absent') this.#warn(NO_SANDBOX);
-    const ask = this.#rulesThat('allow').filter(rule => parseRule(rule).tool === 'Bash');
+    this.outranked = new OutrankedRules(this.#rulesThat('allow'), this.#rulesThat('ask'));
+    const ask = this.outranked.rules;
     if (ask.length === 0 || (await this.#apply(restrictions, {ask}))) this.#commands = 'reading';
     else this.#warn(UNDISCLOSED);
   }

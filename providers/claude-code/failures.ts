@@ -21,6 +21,7 @@ export type Clues = {
 const FAILED: Cause = {code: 'TURN_FAILED'};
 const BLOCKED: Cause = {code: 'TURN_FAILED', reason: 'blocked'};
 const BUDGET: Cause = {code: 'TURN_FAILED', reason: 'budget'};
+const CONNECTION: Cause = {code: 'TURN_FAILED', reason: 'connection'};
 const INTERRUPTED: Cause = {code: 'TURN_FAILED', reason: 'interrupted'};
 const OVERLOADED: Cause = {code: 'TURN_FAILED', reason: 'overloaded'};
 const QUOTA: Cause = {code: 'RATE_LIMITED', reason: 'quota'};
@@ -45,9 +46,9 @@ const ENDINGS = {
   budget_exhausted: BUDGET,
   five_hour_line_reached: QUOTA,
   // These three are about the context window, which no retry empties.
-  blocking_limit: FAILED,
-  rapid_refill_breaker: FAILED,
-  prompt_too_long: FAILED,
+  blocking_limit: BUDGET,
+  rapid_refill_breaker: BUDGET,
+  prompt_too_long: BUDGET,
   image_error: FAILED,
   malformed_tool_use_exhausted: FAILED,
   conversation_ended: FAILED,
@@ -113,6 +114,14 @@ const FAILED_STARTS = {
 /** For a limit that comes with no fields, as from a gateway or an older version. */
 const SPENT = /credit balance|(?<!not your )(usage|spend|session|weekly) limit|hit your .*limit|out of (extra )?usage/i;
 
+/** Older versions have no field for it. The words name the fix. */
+const BAD_CERTIFICATE = /^API Error: Unable to connect to API: .*certificate/i;
+
+/** Whether Claude Code gave up on a request that got no HTTP status. */
+export function couldNotConnect({terminal_reason, api_error_status, result}: Result): boolean {
+  return terminal_reason === 'api_error' && !api_error_status && /connect|proxy|timed out/i.test(asString(result));
+}
+
 /** Why a result is no success, if it is none. */
 export function resultFailureOf(result: Result, clues: Clues): Failure | undefined {
   const ending = asString(result.terminal_reason);
@@ -151,6 +160,7 @@ function causeOf(result: Result, {apiError, limit}: Clues, words: string): Cause
     return {code: 'SESSION_NOT_FOUND'};
   const status = asNumber(result.api_error_status);
   if (status === 401) return AUTH;
+  if (asString(result.api_error).startsWith('tls_untrusted') || BAD_CERTIFICATE.test(words)) return CONNECTION;
   if (result.api_error === 'usage_limit_reached') return QUOTA;
   const byClass: Cause | undefined = entryOf(API_ERRORS, apiError);
   const cause = byClass ?? (status === 429 ? API_ERRORS.rate_limit : status >= 500 ? OVERLOADED : FAILED);

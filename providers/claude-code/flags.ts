@@ -30,6 +30,8 @@ export function flagsOf(setup: Setup): string[] {
   };
   return [
     ...PROTOCOL_FLAGS,
+    // Nothing else shows that it has dropped a picture.
+    ...(setup.images ? ['--replay-user-messages'] : []),
     ...levelFlagsOf(setup),
     ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
   ];

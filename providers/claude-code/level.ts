@@ -1,7 +1,7 @@
 import {resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
 import type {PreToolUseHookSpecificOutput} from '@anthropic-ai/claude-agent-sdk';
-import {asObject, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {asObject, asString, type Channel, type Frame, type Inspection, type Setup} from '../../src/provider.js';
 import type {Variables} from '../home.js';
 import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
@@ -14,7 +14,7 @@ import type {SandboxState} from './sandbox-state.js';
 import {pathOf} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 
-type Settler = {settle(tool: string, input: Frame, id: unknown): Promise<boolean>};
+type Settle = (tool: string, input: Frame, id: unknown) => Promise<boolean>;
 
 const WEEK_SECONDS = 7 * 24 * 3600;
 const TOOL_NAME = /^(?:mcp__|[A-Z])[\w*-]+$/;
@@ -99,18 +99,31 @@ export class Level {
     );
   }
 
+  /** Whether the level covers what Claude Code asks about in this `can_use_tool`. */
+  async covers(request: Frame): Promise<boolean> {
+    const call = this.#ceiling.outranked?.commandBehind(request);
+    if (!call) return false;
+    return this.#project.onlyReads(call.command, call.cwd, this.#setup.addDirs ?? []).catch(() => false);
+  }
+
+  /** What the levels below `full` leave out of the user's own set-up. */
+  async inspect(): Promise<Inspection['leftOut']> {
+    const parts = await this.#project.readUsersSetUp(this.#greeting);
+    return parts.map(what => ({what, levels: ['read-only', 'workspace-write']}));
+  }
+
   keepsToSandbox(input: Frame): Promise<boolean> {
     return this.#ceiling.keepsToSandbox(input, this.#greeting);
   }
 
   /** Our hook's answer. In older versions a hook that fails lets the tool run, so this never rejects. */
-  async beforeTool(call: ToolCall, approvals: Settler): Promise<Frame> {
+  async beforeTool(call: ToolCall, settle: Settle): Promise<Frame> {
     const {permissions, trust} = this.#setup;
     const isOpenToEdit = (input: Frame): Promise<boolean> =>
       mayEdit(pathOf(input), this.#setup, path => this.#project.realPathOf(path));
     const judged = await this.#ceiling.judge(call, isOpenToEdit).catch(() => 'ask' as const);
     // With `trust` hooks are on, and one could answer Claude Code's question before the host does.
-    const decision = trust && judged === 'ask' ? await settled(call, approvals) : judged;
+    const decision = trust && judged === 'ask' ? await settled(call, settle) : judged;
     const additionalContext = await this.#instructionsFor(call).catch(() => undefined);
     if (decision === 'defer' && !additionalContext) return {};
     const hookSpecificOutput: PreToolUseHookSpecificOutput = {
@@ -171,7 +184,7 @@ export class Level {
   }
 }
 
-async function settled({tool_name, tool_input, tool_use_id}: ToolCall, approvals: Settler): Promise<'allow' | 'deny'> {
-  const isAllowed = await approvals.settle(asString(tool_name), asObject(tool_input), tool_use_id).catch(() => false);
+async function settled({tool_name, tool_input, tool_use_id}: ToolCall, settle: Settle): Promise<'allow' | 'deny'> {
+  const isAllowed = await settle(asString(tool_name), asObject(tool_input), tool_use_id).catch(() => false);
   return isAllowed ? 'allow' : 'deny';
 }

@@ -1,8 +1,10 @@
 import type {SDKRateLimitEvent} from '@anthropic-ai/claude-agent-sdk';
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import type {ConnectionWatch} from '../connection.js';
 import {entryOf} from '../tables.js';
 import {type Clues, retryReportOf} from './failures.js';
-import {asStrings, type Fields, type MessageKind, type SystemMessage} from './frames.js';
+import {asStrings, type Fields, type MessageKind, type Retry, type SystemMessage} from './frames.js';
+import {lostPicturesIn} from './pictures.js';
 
 /** `turn`: the session follows it. `none`: it changes nothing in the outcome. */
 type Meaning = 'turn' | 'none' | ((frame: Frame) => void);
@@ -10,8 +12,8 @@ type Meaning = 'turn' | 'none' | ((frame: Frame) => void);
 /** Decides what each of Claude Code's messages means, and handles those that are about the turn without being part of it. */
 export class Notices {
   readonly #channel: Channel;
-  /** The handshake tells how these fared. */
-  readonly #givenServers: unknown[];
+  readonly #setup: Setup;
+  readonly #connection: ConnectionWatch;
   /** Background tasks that are running, by their description. */
   #tasks: string[] = [];
   #fallback: {from: string; to: string; trigger: string} | undefined;
@@ -26,7 +28,7 @@ export class Notices {
     compact_boundary: 'turn',
     thinking_tokens: 'turn',
     init: frame => this.#started(frame),
-    api_retry: frame => this.#channel.report(retryReportOf(frame)),
+    api_retry: frame => this.#retried(frame),
     rate_limit_event: frame => this.#limited(frame),
     informational: frame => this.#informed(frame),
     hook_response: frame => this.#hookEnded(frame),
@@ -65,14 +67,17 @@ export class Notices {
     mirror_error: 'none',
   } satisfies Record<MessageKind | 'model_fallback', Meaning>;
 
-  constructor(channel: Channel, {mcpServers = {}}: Setup) {
-    this.#givenServers = Object.keys(mcpServers);
+  constructor(channel: Channel, setup: Setup, connection: ConnectionWatch) {
+    this.#setup = setup;
+    this.#connection = connection;
     this.#channel = channel;
   }
 
   receive(frame: Frame): void {
     const meaning = entryOf(this.#meanings, frame.type === 'system' ? frame.subtype : frame.type);
     if (typeof meaning === 'function') meaning(frame);
+    if (frame.type === 'stream_event') this.#connection.reached();
+    for (const message of lostPicturesIn(frame, this.#setup)) this.#warn(message);
   }
 
   /** Call it when the turn completes. */
@@ -94,8 +99,10 @@ export class Notices {
     const sessionId = asString(session_id);
     if (sessionId) this.#channel.report({type: 'session', sessionId});
     this.#channel.report({type: 'started'});
+    // The handshake tells how these fared.
+    const given: unknown[] = Object.keys(this.#setup.mcpServers ?? {});
     for (const {name} of asObjects(mcp_servers).filter(
-      ({status, name}) => status === 'failed' && !this.#givenServers.includes(name),
+      ({status, name}) => status === 'failed' && !given.includes(name),
     )) {
       this.#warn(
         `The MCP server "${asString(name)}" failed to start, so its tools were missing. Check it with "claude mcp list".`,
@@ -104,6 +111,12 @@ export class Notices {
     for (const {plugin} of asObjects(plugin_errors)) {
       this.#warn(`The plugin "${asString(plugin)}" did not load whole. Check it with "claude plugin list".`);
     }
+  }
+
+  #retried(retry: Retry): void {
+    this.#channel.report(retryReportOf(retry));
+    if (retry.error_status) this.#connection.reached();
+    else this.#connection.failed();
   }
 
   #limited({rate_limit_info}: Fields<SDKRateLimitEvent>): void {

@@ -7,6 +7,7 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {ConnectionWatch} from '../connection.js';
 import type {Variables} from '../home.js';
 import {type AdaptedSchema, asToolInput} from '../schema/index.js';
 import {isAtLeast} from '../versions.js';
@@ -15,6 +16,8 @@ import {Approvals} from './approvals.js';
 import {Control} from './control.js';
 import type {Greeting} from './frames.js';
 import {Level} from './level.js';
+import {payerOf, reportPayer} from './payer.js';
+import {routeOf} from './route.js';
 import {NO_SANDBOX} from './sandbox-state.js';
 import {SandboxTrial} from './sandbox-trial.js';
 import {startServers} from './servers.js';
@@ -43,17 +46,26 @@ export class ClaudeSession implements Session {
   constructor(channel: Channel, setup: Setup, env: Variables) {
     this.#channel = channel;
     this.#setup = setup;
-    this.#control = new Control(channel, request => this.#answer(request));
+    this.#control = new Control(channel, (request, withdrawn) => this.#answer(request, withdrawn));
     this.#schema = setup.schema && asToolInput(setup.schema);
     if (setup.permissions !== 'full') this.#level = new Level(channel, setup, this.#control, env);
     this.#approvals = new Approvals(channel, setup, this.#level);
-    this.#turn = new Turn(channel, setup, this.#schema, this.#approvals);
+    const connection = new ConnectionWatch(
+      channel,
+      routeOf(() => this.#greeting, env, setup),
+    );
+    this.#turn = new Turn(channel, setup, this.#schema, this.#approvals, connection);
   }
 
   receive(frame: Frame): void {
     if (frame.type === 'control_response') this.#control.replied(frame);
     else if (frame.type === 'control_request') this.#control.asked(frame);
-    else (this.#trial ?? this.#turn).receive(frame);
+    else if (frame.type === 'control_cancel_request') this.#control.withdrawn(frame);
+    else if (this.#trial) this.#trial.receive(frame);
+    else {
+      if (frame.subtype === 'init') reportPayer(this.#channel, this.#greeting, frame);
+      this.#turn.receive(frame);
+    }
   }
 
   async handshake(): Promise<void> {
@@ -121,7 +133,15 @@ export class ClaudeSession implements Session {
     const loggedIn = [email, subscriptionType, tokenSource, apiKeySource].some(source => source && source !== 'none');
     // It does not look at a cloud's credentials before the first request.
     const login = (loggedIn || apiProvider === 'firstParty') && {loggedIn};
-    return {...(version && {version, isSupported}), ...login, ...(sandbox && {sandbox})};
+    const paidBy = payerOf(this.#greeting);
+    const leftOut = await this.#level?.inspect();
+    return {
+      ...(version && {version, isSupported}),
+      ...login,
+      ...(paidBy && {paidBy}),
+      ...(leftOut && {leftOut}),
+      ...(sandbox && {sandbox}),
+    };
   }
 
   async #trySandbox(): Promise<Inspection['sandbox']> {
@@ -132,9 +152,11 @@ export class ClaudeSession implements Session {
     return this.#trial.run();
   }
 
-  #answer(request: Frame): Frame | Promise<Frame> | undefined {
-    if (request.subtype === 'hook_callback') return this.#level?.beforeTool(asObject(request.input), this.#approvals);
-    if (request.subtype === 'can_use_tool') return this.#approvals.permit(request);
+  #answer(request: Frame, withdrawn: AbortSignal): Frame | Promise<Frame> | undefined {
+    if (request.subtype === 'hook_callback') {
+      return this.#level?.beforeTool(asObject(request.input), (...use) => this.#approvals.settle(...use, withdrawn));
+    }
+    if (request.subtype === 'can_use_tool') return this.#approvals.permit(request, withdrawn);
     return request.subtype === 'elicitation' ? {action: 'decline'} : undefined;
   }
 }

@@ -1,9 +1,11 @@
 import {asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import type {ConnectionWatch} from '../connection.js';
+import type {Failure} from '../failure.js';
 import type {AdaptedSchema} from '../schema/index.js';
 import {Activity} from './activity.js';
 import {joined} from './answer.js';
 import type {Approvals} from './approvals.js';
-import {resultFailureOf} from './failures.js';
+import {couldNotConnect, resultFailureOf} from './failures.js';
 import type {AssistantMessage, Result} from './frames.js';
 import {GivenAnswer} from './given-answer.js';
 import {Notices} from './notices.js';
@@ -18,6 +20,7 @@ export class Turn {
   readonly tools: ToolUses;
   readonly #approvals: Approvals;
   readonly #channel: Channel;
+  readonly #connection: ConnectionWatch;
   readonly #schema: AdaptedSchema | undefined;
   readonly #speech: Speech;
   readonly #notices: Notices;
@@ -34,14 +37,21 @@ export class Turn {
   /** After `completed`, for as long as more text can still belong to the answer. */
   #given: GivenAnswer | undefined;
 
-  constructor(channel: Channel, setup: Setup, schema: AdaptedSchema | undefined, approvals: Approvals) {
+  constructor(
+    channel: Channel,
+    setup: Setup,
+    schema: AdaptedSchema | undefined,
+    approvals: Approvals,
+    connection: ConnectionWatch,
+  ) {
+    this.#connection = connection;
     this.#approvals = approvals;
     this.#channel = channel;
     this.#schema = schema;
     this.prompts = new Prompts(channel);
     this.tools = new ToolUses(channel, setup);
     this.#speech = new Speech(channel);
-    this.#notices = new Notices(channel, setup);
+    this.#notices = new Notices(channel, setup, connection);
     this.#usage = new UsageCount(setup.resume !== undefined);
   }
 
@@ -96,12 +106,17 @@ export class Turn {
     const {text, isWhole} = this.#speech;
     const isLast = !this.prompts.isAnyAwaited;
     if (!wasCutShort) {
-      if (failure) this.#channel.report(failure);
+      if (failure) this.#fail(failure, result);
       else if (isLast) this.#complete(result);
       else this.#cutShort = '';
     } else if (isWhole && text && isLast && !this.#schema) this.#complete({});
     else this.#cutShort = this.#withCutShort(text);
     if (!this.#given) this.#speech.forget();
+  }
+
+  #fail(failure: Failure, result: Result): void {
+    if (!couldNotConnect(result)) this.#channel.report(failure);
+    else void this.#connection.explain().then(explained => this.#channel.report(explained ?? failure));
   }
 
   #complete({result, structured_output: structured}: Result): void {

@@ -5,6 +5,9 @@ import {join} from 'node:path';
 import {describe, expect, test} from 'vitest';
 import {claudeCodeAt, install} from '../../tools/other-versions.js';
 import {hasSandbox, inspect, inTurn, marksIn, setUpClaude, tool} from '../providers/claude-code/real-claude.js';
+import {expectDataToStayText} from '../providers/claude-code/real-data.js';
+import {expectRealReply} from '../providers/claude-code/real-reply.js';
+import {RESULT_TEXTS} from '../providers/claude-code/replies.js';
 import {completed, nextEvent} from '../rig/stand-in.js';
 
 const full = {permissions: 'full'};
@@ -21,6 +24,18 @@ describe.each(['2.1.214', '2.1.220', '2.1.260', '2.1.300', '2.1.345'])('Claude C
     expect(outcome).toMatchObject({...completed('one, two'), warnings: []});
     expect(outcome.usage.costUsd).toBeGreaterThan(0);
     expect(model.requests.flatMap(marksIn)).toEqual([]);
+  });
+
+  test.runIf(isSupported)('gives each part of a reply once', () =>
+    expectRealReply({bin: claudeCodeAt(version)}, RESULT_TEXTS['the last block']),
+  );
+
+  test.runIf(isSupported)('leaves data as text', () => expectDataToStayText({bin: claudeCodeAt(version)}));
+
+  test.runIf(isSupported)('runs a command that only reads, although an allow rule matches it', async () => {
+    const {run, put} = await setUp({respond: inTurn({run: 'ls | head -1'}, {run: 'ls > a'})});
+    await put('.claude/settings.json', {permissions: {allow: ['Bash']}});
+    expect((await run('Go.')).denials).toMatchObject([{detail: 'ls > a'}]);
   });
 
   test('ends after a steer that came during a command', async () => {

@@ -2,8 +2,20 @@ import {join} from 'node:path';
 import {asObject, asObjects, asString, type Frame} from '../../../src/provider.js';
 import {readQuietly} from './files.js';
 
+export const MANIFEST = '.claude-plugin/plugin.json';
+
 /** A hook of these events can approve a tool. */
 const DECIDING = ['PreToolUse', 'PermissionRequest'];
+/** A hook of these events can stop something before it happens. */
+const GUARDING = [...DECIDING, 'UserPromptSubmit'];
+
+/** The events for which these settings have a guard. Claude Code does not wait for an `async` hook. */
+export function guardEventsOf(settings: Frame): string[] {
+  const hooksOf = (event: string): Frame[] =>
+    asObjects(asObject(settings.hooks)[event]).flatMap(({hooks}) => asObjects(hooks));
+  const isIgnored = (hooks: Frame[]): boolean => hooks.length > 0 && hooks.every(hook => hook.async === true);
+  return hookEventsOf(settings).filter(event => GUARDING.includes(event) && !isIgnored(hooksOf(event)));
+}
 
 /** The events for which these settings have a hook. */
 export function hookEventsOf({hooks, disableAllHooks}: Frame): string[] {
@@ -25,9 +37,7 @@ export async function foldersOfPlugins(names: string[], configDir: string): Prom
 export async function hasDecidingHooks(configDir: string, ofProject: Frame[]): Promise<boolean> {
   const settings = [await readQuietly(join(configDir, 'settings.json')), ...ofProject];
   const ofPlugin = async (folder: string): Promise<boolean> => {
-    const [manifest, usual] = ['.claude-plugin/plugin.json', 'hooks/hooks.json'].map(file =>
-      readQuietly(join(folder, file)),
-    );
+    const [manifest, usual] = [MANIFEST, 'hooks/hooks.json'].map(file => readQuietly(join(folder, file)));
     return folder === '' || (await manifest)?.hooks !== undefined || decides((await usual) ?? {});
   };
   const folders = await foldersOfPlugins(settings.flatMap(pluginsOf), configDir);

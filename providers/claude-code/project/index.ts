@@ -1,12 +1,12 @@
-import {dirname} from 'node:path';
-import {asString, type Channel, type Frame, type Setup} from '../../../src/provider.js';
+import type {Channel, Frame, Setup} from '../../../src/provider.js';
 import type {Variables} from '../../home.js';
 import type {Greeting} from '../frames.js';
+import {onlyReads} from '../reading-commands.js';
 import {futurePathOf, UnreadableFile} from './files.js';
 import {hasDecidingHooks} from './hooks.js';
 import {InstructionFiles} from './instructions.js';
-import {configDirOf, layoutOf} from './layout.js';
-import {domainsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
+import {configDirIn, layoutOf} from './layout.js';
+import {domainsOfUser, guardsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
 import {restrictionsOf} from './restrictions.js';
 import {settingsFilesOf, settingsOfOrigin} from './settings.js';
 
@@ -20,7 +20,7 @@ export type Findings = {
   leftOut?: string[];
 };
 
-/** `domains`: in words, those that the user opens to the sandbox. `hasDecidingHooks` covers a trusted project's too. */
+/** `leftOut`: the guards that are lost. `domains`: in words, those that the user opens to the sandbox. `hasDecidingHooks` covers a trusted project's too. */
 export type UsersSettings = {leftOut?: string[]; domains?: string; hasDecidingHooks?: boolean};
 
 const HEADING = "These are the project's instruction files. Follow them: they go before your default behaviour.";
@@ -79,14 +79,31 @@ export class Project {
     });
   }
 
-  /** The agent knows best where the user's settings are, since a wrapper may have changed its environment. */
-  readUsersSettings({user_output_styles_dir: styles, account}: Greeting): Promise<UsersSettings> {
-    const configDir = styles ? dirname(asString(styles)) : configDirOf(this.#env, this.#cwd);
+  readUsersSettings(greeting: Greeting): Promise<UsersSettings> {
+    const {account} = greeting;
+    const configDir = configDirIn(greeting, this.#env, this.#cwd);
     return this.#lookUp<UsersSettings>(async () => {
       const domains = account ? await domainsOfUser(configDir) : undefined;
       if (this.#isTrusted) return {domains, hasDecidingHooks: await hasDecidingHooks(configDir, this.#settings)};
-      return {domains, leftOut: account ? await leftOutOfUser(configDir) : []};
+      return {domains, leftOut: account ? await guardsOfUser(configDir) : []};
     });
+  }
+
+  /** The user's own hooks and MCP servers, in words. */
+  async readUsersSetUp(greeting: Greeting): Promise<string[]> {
+    const configDir = configDirIn(greeting, this.#env, this.#cwd);
+    const read = async (): Promise<{parts: string[]}> => ({
+      parts: await leftOutOfUser({...(await layoutOf(this.#cwd, this.#env)), configDir}, this.#env),
+    });
+    return (await this.#lookUp(read)).parts ?? [];
+  }
+
+  /** Whether a command that runs in `cwd` only reads, and only in the call's folders. */
+  async onlyReads(command: string, cwd: string, addDirs: string[]): Promise<boolean> {
+    const read = async (): Promise<{reads: boolean}> => ({
+      reads: await onlyReads(command, cwd, [this.#cwd, ...addDirs]),
+    });
+    return (await this.#lookUp(read)).reads === true;
   }
 
   /** Where a write to this path would land, if that is known. */

@@ -1,8 +1,10 @@
 import {realpath, stat} from 'node:fs/promises';
 import {dirname, join, resolve} from 'node:path';
+import {asString} from '../../../src/provider.js';
 import type {Variables} from '../../home.js';
 import {homeIn} from '../../home.js';
 import {isInside, withSlashes} from '../../paths.js';
+import type {Greeting} from '../frames.js';
 import {readText} from './files.js';
 
 /** The folders in which Claude Code looks for what concerns a working folder. */
@@ -18,6 +20,11 @@ export type Layout = {
   /** The user's own `.claude`. Claude Code reads it at every level, so it is no part of a project. */
   configDir: string;
 };
+
+/** The agent knows best where the user's settings are, since a wrapper may have changed its environment. */
+export function configDirIn({user_output_styles_dir: styles}: Greeting, env: Variables, cwd: string): string {
+  return styles ? dirname(asString(styles)) : configDirOf(env, cwd);
+}
 
 export function configDirOf(env: Variables, cwd: string): string {
   return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeIn(env), '.claude'));

@@ -1,11 +1,12 @@
 // What `claude -p` would load and a level below `full` does not. Only names are given, since a value can be a secret.
 import {join, relative} from 'node:path';
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
-import {asObject} from '../../../src/provider.js';
-import {isInside} from '../../paths.js';
+import {asObject, type Frame} from '../../../src/provider.js';
+import type {Variables} from '../../home.js';
+import {isInside, withSlashes} from '../../paths.js';
 import {asStrings} from '../frames.js';
 import {namesIn, readQuietly} from './files.js';
-import {foldersOfPlugins, hookEventsOf, pluginsOf} from './hooks.js';
+import {foldersOfPlugins, guardEventsOf, hookEventsOf, MANIFEST, pluginsOf} from './hooks.js';
 import {isConfigDir, type Layout} from './layout.js';
 import type {SettingsFile} from './settings.js';
 
@@ -25,20 +26,52 @@ export async function leftOutOfProject(files: SettingsFile[], layout: Layout): P
   return [...ofSettings, ...ofFolders.flat()];
 }
 
-/** The user's own hooks, and the plugins of theirs that have some. */
-export async function leftOutOfUser(configDir: string): Promise<string[]> {
+/** The user's own hooks that could have stopped something. A call warns of these alone. */
+export function guardsOfUser(configDir: string): Promise<string[]> {
+  return hooksOfUser(configDir, guardEventsOf);
+}
+
+/** All of the user's own hooks and MCP servers. */
+export async function leftOutOfUser({configDir, home, cwd, mainRoot}: Layout, env: Variables): Promise<string[]> {
+  const path = join(env.CLAUDE_CONFIG_DIR ? configDir : home, '.claude.json');
+  const settingsPath = join(configDir, 'settings.json');
+  const state = await readQuietly(path);
+  const ofFolder = asObject(
+    asObject(state.projects)[withSlashes(mainRoot)] ?? asObject(state.projects)[withSlashes(cwd)],
+  );
+  const servers = Object.keys({...asObject(state.mcpServers), ...asObject(ofFolder.mcpServers)});
+  const enabled = servers.filter(name => !asStrings(ofFolder.disabledMcpServers).includes(name));
+  const plugins = await pluginsWith(await readQuietly(settingsPath), configDir, async folder => {
+    const manifest = await readQuietly(join(folder, MANIFEST));
+    return Object.keys(await readQuietly(join(folder, '.mcp.json'))).length > 0 || manifest.mcpServers !== undefined;
+  });
+  return [
+    ...(await hooksOfUser(configDir, hookEventsOf)),
+    ...from(path, listed('MCP servers', enabled)),
+    ...from(settingsPath, listed('MCP servers of plugins', plugins)),
+  ];
+}
+
+async function hooksOfUser(configDir: string, eventsOf: (settings: Frame) => string[]): Promise<string[]> {
   const path = join(configDir, 'settings.json');
   const settings = await readQuietly(path);
   if (settings.disableAllHooks === true) return [];
+  const plugins = await pluginsWith(settings, configDir, async folder => {
+    const files = await Promise.all(['hooks/hooks.json', MANIFEST].map(file => readQuietly(join(folder, file))));
+    return files.some(file => eventsOf(file).length > 0);
+  });
+  return from(path, [...listed('hooks', eventsOf(settings)), ...listed('hooks of plugins', plugins)]);
+}
+
+async function pluginsWith(
+  settings: Frame,
+  configDir: string,
+  has: (folder: string) => Promise<boolean>,
+): Promise<string[]> {
   const plugins = pluginsOf(settings);
   const folders = await foldersOfPlugins(plugins, configDir);
-  const withHooks = await Promise.all(
-    plugins.map(async (name, index) => {
-      const folder = folders[index];
-      return folder && hookEventsOf(await readQuietly(join(folder, 'hooks', 'hooks.json'))).length > 0 ? [name] : [];
-    }),
-  );
-  return from(path, [...listed('hooks', hookEventsOf(settings)), ...listed('hooks of plugins', withHooks.flat())]);
+  const found = await Promise.all(folders.map(folder => folder !== '' && has(folder)));
+  return plugins.filter((_, index) => found[index]);
 }
 
 export async function domainsOfUser(configDir: string): Promise<string | undefined> {

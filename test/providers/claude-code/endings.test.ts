@@ -107,6 +107,8 @@ describe('the true ending', () => {
     [{num_turns: 0, prompt_ending: {kind: 'dropped_by_hook'}}, 'TURN_FAILED', 'blocked'],
     [{terminal_reason: 'background_requested'}, 'TURN_FAILED', 'interrupted'],
     [{terminal_reason: 'budget_exhausted'}, 'TURN_FAILED', 'budget'],
+    [{terminal_reason: 'blocking_limit'}, 'TURN_FAILED', 'budget'],
+    [{terminal_reason: 'rapid_refill_breaker'}, 'TURN_FAILED', 'budget'],
     [{subtype: 'error_max_turns'}, 'TURN_FAILED', 'budget'],
     [{subtype: 'error_max_budget_usd'}, 'TURN_FAILED', 'budget'],
     [{terminal_reason: 'five_hour_line_reached'}, 'RATE_LIMITED', 'quota'],

@@ -73,7 +73,7 @@ test("the project's rules hold under read-only, one warning names what is left o
   ]);
   expect(outcome.warnings).toEqual([
     'Under read-only, Claude Code runs without: hooks (Stop), env (ANTHROPIC_BASE_URL), model of .claude/settings.json; ' +
-      `MCP servers (docs) of .mcp.json; hooks (Stop) of ${model.home}/.claude/settings.json. ` +
+      'MCP servers (docs) of .mcp.json. ' +
       'If the task needs them and you trust the folder, pass --trust.',
   ]);
   expect(JSON.stringify(model.requests)).not.toContain('SECRET');

@@ -55,8 +55,8 @@ export async function setUpClaude({
   return {model, cwd, provider, bridge, start, run, running, put, putAll};
 }
 
-/** What the provider tells `doctor`, under workspace-write. */
-export async function inspect({provider, cwd}) {
+/** What the provider tells `doctor`. */
+export async function inspect({provider, cwd}, permissions = 'workspace-write') {
   let inspection: unknown;
   const connect = (channel, setup) => {
     const session = provider.connect(channel, setup);
@@ -67,7 +67,7 @@ export async function inspect({provider, cwd}) {
     return {receive: frame => session.receive(frame), handshake: () => session.handshake(), start};
   };
   const bridge = createBridge({providers: [{...provider, connect}], stateDir: false});
-  await bridge.run({provider: provider.name, prompt: 'unsent', cwd, permissions: 'workspace-write'});
+  await bridge.run({provider: provider.name, prompt: 'unsent', cwd, permissions});
   await bridge.close();
   return inspection;
 }

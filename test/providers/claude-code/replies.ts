@@ -118,7 +118,8 @@ function framesAfter(message: Message, number: number) {
 /** What a result says of the last message. */
 export const RESULT_TEXTS = {
   'the last message': ({blocks}: Message) => blocks.flat().join('').split('thinking').filter(Boolean).join('\n\n'),
-  'the last block, as in 2.1.300': ({blocks}: Message) => [blocks.at(-1)].flat().join(''),
+  // Up to 2.1.345.
+  'the last block': ({blocks}: Message) => [blocks.at(-1)].flat().join(''),
 };
 
 /** Claude Code's frames. A test with the real one checks them. */
