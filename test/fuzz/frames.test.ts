@@ -21,6 +21,7 @@ const FIELDS = {
   'tool-start': {id: text, kind: z.enum(['shell', 'edit', 'other']), title: text},
   'tool-end': {id: text, ok: z.boolean(), exitCode: z.number().optional(), outputTail: text.optional()},
   usage: {usage},
+  payer: {paidBy: text.min(1)},
   changed: {paths: z.array(text)},
   denial: {tool: text, detail: text, grant: text.optional()},
   progress: {},
