@@ -10,6 +10,7 @@ import {codex} from '../../providers/codex/index.js';
 import {agentPlugin, folderStore, readOutcome} from '../../src/hosts/temporal/index.js';
 import {forPayload} from '../../src/hosts/temporal/payload.js';
 import {createBridge} from '../../src/index.js';
+import {systemClock} from '../../src/time/clock.js';
 import {repository, treeOf} from '../changes/repository.js';
 import {scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
@@ -28,7 +29,11 @@ function fleet(script?) {
   const keyOf = attempt => [...values.keys()].find(key => key.startsWith('call-') && key.endsWith(`-${attempt}`));
   const saved = attempt => JSON.parse(gunzipSync(values.get(keyOf(attempt))));
 
-  function machine({env = {}, ...ceiling} = {}) {
+  const askedAt = Date.now();
+  let attempts = 0;
+  const scheduled = () => askedAt + attempts++;
+
+  function machine({env = {}, skewMs = 0, ...ceiling} = {}) {
     const home = scratchFolder();
     const clone = join(home, 'clone');
     execFileSync('git', ['clone', '-q', origin, clone]);
@@ -38,13 +43,14 @@ function fleet(script?) {
       env: {HOME: home, CODEX_HOME: undefined, ...env},
     };
     const providers = [codex(agent), {...codex({bin: 'missing'}), name: 'absent'}];
-    const bridge = createBridge({providers, stateDir: join(home, 'state')});
+    const clock = {...systemClock, date: () => Date.now() + skewMs};
+    const bridge = createBridge({providers, stateDir: join(home, 'state'), internal: {clock}});
     onTestFinished(() => bridge.close());
     const plugin = agentPlugin({bridge, store, folders: [clone], permissions: 'full', ...ceiling});
     const [activity] = Object.values(plugin.configureWorker({}).activities);
     function attempt(number, request, info = {}) {
       const environment = new MockActivityEnvironment(
-        {attempt: number, scheduledTimestampMs: Date.now(), ...info},
+        {attempt: number, scheduledTimestampMs: askedAt, currentAttemptScheduledTimestampMs: scheduled(), ...info},
         {logger: silent},
       );
       const result = environment.run(activity, {provider: 'codex', permissions: 'full', ...request});
@@ -136,6 +142,71 @@ test('the late save of a worker that was taken for lost is ignored', async () =>
   expect(await machine().attempt(3, {prompt: 'say Done'})).toMatchObject({
     ok: true,
     patch: expect.stringMatching(/ b\n\+one\n$/),
+  });
+});
+
+describe('after a reset, which counts attempts from 1 again', () => {
+  const adding = line => ({prompt: `run echo ${line} >> b.txt\nhold`});
+  const linesOf = ({patch}) => patch.match(/(?<=^\+)\w+$/gm);
+
+  /** An attempt that holds, once some save has its line. */
+  async function added(line, number, {machine, values}) {
+    const {stop} = machine().attempt(number, adding(line));
+    const has = bytes => String(gunzipSync(bytes)).includes(`+${line}`);
+    await vi.waitUntil(() => [...values.values()].some(has), PATIENCE);
+    return {stop};
+  }
+
+  test('the newest save is used, also when an attempt of the same number saves late', async () => {
+    const all = fleet();
+    const frozen = await added('one', 1, all);
+    await (await added('two', 3, all)).stop();
+    await (await added('three', 1, all)).stop();
+    await frozen.stop();
+    const outcome = await all.machine().attempt(2, {prompt: 'say Done'});
+    expect(linesOf(outcome)).toEqual(['one', 'two', 'three']);
+    expect(await all.machine().attempt(1, {prompt: 'refuse'})).toEqual(outcome);
+  });
+
+  test('saves that have no order, as the last release stored them, are used by their number', async () => {
+    const all = fleet();
+    await (await added('one', 1, all)).stop();
+    await (await added('two', 2, all)).stop();
+    for (const [key, bytes] of all.values)
+      all.values.set(key, gzipSync(JSON.stringify({...JSON.parse(gunzipSync(bytes)), order: undefined})));
+    await (await added('three', 1, all)).stop();
+    expect(linesOf(await all.machine().attempt(2, {prompt: 'say Done'}))).toEqual(['one', 'two', 'three']);
+  });
+
+  test('a worker that cannot read the store does not start over', async () => {
+    const {machine, store} = fleet();
+    store.get = () => Promise.reject(new Error('gone'));
+    const reset = machine().attempt(1, EDIT, {currentAttemptScheduledTimestampMs: Date.now() + 1});
+    await expect(reset).rejects.toMatchObject({type: 'WORKER_LOST'});
+  });
+});
+
+test('an attempt that was taken for lost and then finishes leaves the session of the one that counts', async () => {
+  const {machine, values, saved} = fleet();
+  const [lost, second] = [machine(), machine()];
+  const cue = join(lost.home, 'cue');
+  const late = lost.attempt(1, {
+    prompt: `run echo one >> b.txt\nrun until [ -e ${cue} ]; do sleep 0.05; done\nsay Late`,
+  });
+  await vi.waitFor(() => expect(saved(1).checkpoint.work.patch).toContain('+one'), PATIENCE);
+  const outcome = await second.attempt(2, {prompt: 'run echo two >> b.txt\nsay Done'});
+  writeFileSync(cue, '');
+  expect((await late).sessionId).toBe(outcome.sessionId);
+  const [, bytes] = [...values].find(([key]) => key.startsWith('session-'));
+  expect(JSON.parse(gunzipSync(bytes)).checkpoint.work.patch).toBe(outcome.patch);
+});
+
+test("a worker's wrong clock neither ends a call early nor lets one go on past its deadline", async () => {
+  const DAY = 86_400_000;
+  expect(await fleet().machine({skewMs: DAY}).attempt(1, {prompt: 'say Done'})).toMatchObject({ok: true});
+  const overdue = {scheduledTimestampMs: Date.now() - DAY / 2};
+  expect(await fleet().machine({skewMs: -DAY}).attempt(2, {prompt: 'say Done'}, overdue)).toMatchObject({
+    kind: 'timeout',
   });
 });
 

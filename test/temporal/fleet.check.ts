@@ -1,12 +1,12 @@
 import {mkdirSync, symlinkSync, writeFileSync} from 'node:fs';
-import {delimiter, join, resolve} from 'node:path';
+import {basename, delimiter, join, resolve} from 'node:path';
 import {execa} from 'execa';
 import fc from 'fast-check';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {temporalFolder} from '../../tools/fleet.js';
 import {blocksIn} from '../docs/pages.js';
 import {setUpModel} from '../rig/real-agents.js';
-import {agentsOn, PATIENCE, savesIn, withServer} from './rig.js';
+import {agentsOn, PATIENCE, savesIn, untilSaved, withServer} from './rig.js';
 
 const temporal = withServer();
 
@@ -29,6 +29,39 @@ test("an agent's failure and a deadline are outcomes, a refusal fails the workfl
   expect(await ending({prompt: 'say hi', check: 'true'})).toMatchObject({...refused, attempt: 1});
   for (const more of [{id: 'one'}, {timeoutMs: '1m'}, {prompt: 'x'.repeat(1.6 * 2 ** 20)}])
     expect(await ending({prompt: 'say hi', ...more})).toMatchObject({...refused, attempt: undefined});
+});
+
+test('an activity that an operator resets goes on from its newest save', async () => {
+  const fleet = temporal.fleetOf();
+  // Each attempt adds its machine's name. The agent holds until it finds the cue.
+  const cue = join(fleet.folder, 'cue');
+  const prompt = `each basename "$HOME" >> machines\nhold without ${cue}\nsay Done`;
+  const handle = await fleet.start({provider: 'codex', prompt, permissions: 'full'}, {lostAfterMs: 8000});
+  const names = [];
+  for (const attempt of [1, 2, 3]) {
+    const earlier = fleet.machines.at(-1);
+    names.push(basename((await fleet.add()).home));
+    earlier?.worker.kill('SIGTERM');
+    await untilSaved(fleet, attempt, names.at(-1));
+  }
+
+  writeFileSync(cue, '');
+  const activity = {namespace: 'default', execution: {workflowId: handle.workflowId}, id: '1'};
+  await temporal.server.client.workflowService.resetActivity({...activity, resetHeartbeat: true});
+  const {patch} = await handle.result();
+  expect(patch.match(/(?<=^\+)machine-\w+/gm)).toEqual([...names, names[2]]);
+  const {events} = await handle.fetchHistory();
+  const started = events.find(event => event.activityTaskStartedEventAttributes).activityTaskStartedEventAttributes;
+  expect(started.attempt).toBeLessThan(3);
+});
+
+test("the wait in Temporal's queue counts against the deadline, by the server's clock", async () => {
+  const fleet = temporal.fleetOf();
+  const only = await fleet.add(1);
+  const busy = await fleet.start({provider: 'codex', prompt: 'hold', timeoutMs: 6000});
+  await vi.waitUntil(() => agentsOn(only).length > 0, PATIENCE);
+  const queued = await fleet.start({provider: 'codex', prompt: 'say Done', timeoutMs: 2000});
+  expect(await Promise.all([busy.result(), queued.result()])).toMatchObject([{kind: 'timeout'}, {kind: 'timeout'}]);
 });
 
 test('200 calls over three workers that are killed at random: each has one outcome, with all its edits', async () => {

@@ -1,28 +1,30 @@
 // One attempt of the activity: a call of the bridge, from the newest save. The bridge decides how it ends.
 import {hostname} from 'node:os';
-import {ApplicationFailure, CancelledFailure, Context} from '@temporalio/activity';
+import {ApplicationFailure, CancelledFailure, Context, type Info} from '@temporalio/activity';
 import type {Bridge} from '../../bridge/api.js';
 import {type Checkpoint, checkpointOf} from '../../call/checkpoint.js';
 import type {LocalCall} from '../../call/local-call.js';
 import type {CallRequest} from '../../request/request.js';
 import {BridgeError, messageOf} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
+import {AttemptSaves} from './attempt-saves.js';
 import {type Checked, granted} from './ceiling.js';
+import {elapsedOf} from './elapsed.js';
 import {forPayload} from './payload.js';
 import {keepSaving} from './saver.js';
-import {keyOf, nameOf, type Save, type Saves} from './saves.js';
+import {nameOf, type Saves} from './saves.js';
 import type {AgentOutcome, AgentRequest} from './types.js';
 
 const BEAT_MS = 250;
 
 type Worker = {bridge: Bridge; saves: Saves; ceiling: Checked};
-type Attempt = Worker & {context: Context; name: string; key: string; call?: LocalCall};
+type Attempt = Worker & {context: Context; own: AttemptSaves; call?: LocalCall};
 
 export async function runAttempt(request: AgentRequest, worker: Worker): Promise<AgentOutcome> {
   const context = Context.current();
-  const {namespace, workflowExecution, activityRunId, activityId, attempt: number} = context.info;
+  const {namespace, workflowExecution, activityRunId, activityId} = context.info;
   const name = nameOf('call', namespace, workflowExecution?.runId ?? activityRunId, activityId);
-  const attempt: Attempt = {...worker, context, name, key: keyOf(name, number)};
+  const attempt: Attempt = {...worker, context, own: new AttemptSaves(worker.saves, name, context.info)};
   const stopBeating = beat(attempt);
   try {
     return await run(request, attempt);
@@ -36,12 +38,10 @@ export async function runAttempt(request: AgentRequest, worker: Worker): Promise
 }
 
 async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome> {
-  const {bridge, saves, context, name, key} = attempt;
-  const {scheduledTimestampMs, workflowExecution, namespace} = context.info;
+  const {bridge, saves, context, own} = attempt;
+  const {workflowExecution, namespace} = context.info;
   const request = granted(asked, attempt.ceiling);
-  const newest = await saves
-    .newest(name, context.info.attempt)
-    .catch(error => lackOfStore(error, context.info.attempt > 1));
+  const newest = await own.begin().catch(error => lackOfStore(error, !isFirst(context.info)));
   // Its worker was lost between the end of the call and the report of it.
   if (newest?.outcome) return forPayload(newest.outcome, newest.key);
   const earlier =
@@ -51,7 +51,7 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
       .catch(error => lackOfStore(error, true)));
   const from = newest?.checkpoint ?? (earlier ? ofEarlierCall(earlier.checkpoint, request) : undefined);
 
-  const elapsedMs = Math.max(0, bridge.internal.system.clock.date() - scheduledTimestampMs);
+  const elapsedMs = await elapsedOf(context, bridge.internal.system.clock);
   const task = bridge.internal.accept({
     label: workflowExecution?.workflowId,
     ...goingOn(request, from),
@@ -61,7 +61,7 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
   const handle = bridge.internal.begin(task, {from});
   const call = bridge.internal.local(handle.id) as LocalCall;
   attempt.call = call;
-  const [outcome] = await Promise.all([handle.outcome, keepSaving(call, checkpoint => saves.write(key, {checkpoint}))]);
+  const [outcome] = await Promise.all([handle.outcome, keepSaving(call, checkpoint => own.write({checkpoint}))]);
   return finish(outcome, call, attempt);
 }
 
@@ -89,14 +89,14 @@ function ofEarlierCall(checkpoint: Checkpoint | undefined, {base}: CallRequest):
 }
 
 async function finish(ended: Outcome, call: LocalCall, attempt: Attempt): Promise<AgentOutcome> {
-  const {saves, context, name, key} = attempt;
+  const {saves, context, own} = attempt;
   const warnings = [...ended.warnings];
   const warn =
     (lack: string) =>
     (error: unknown): undefined =>
       void warnings.push(`${lack}: ${messageOf(error)}`);
-  const isSaved = (where: string, save: Save, lack: string): Promise<boolean | undefined> =>
-    saves.write(where, save).then(() => true, warn(lack));
+  const isSaved = (saving: Promise<void>, lack: string): Promise<boolean | undefined> =>
+    saving.then(() => true, warn(lack));
   const checkpoint = await checkpointOf(call).catch(warn('The patch could not be taken'));
   const {work, session, provider, past} = checkpoint ?? {};
   const {worktree, ...changes} = ended.changes ?? {files: []};
@@ -112,18 +112,25 @@ async function finish(ended: Outcome, call: LocalCall, attempt: Attempt): Promis
 
   // Whatever else cancels a call, such as a stop of its worker or Temporal giving this attempt up, is not its end.
   if (ended.turn === 'cancelled' && !context.cancellationDetails?.cancelRequested) {
-    if (checkpoint && (await isSaved(key, {checkpoint}, 'The call could not be saved'))) await discard();
+    if (checkpoint && (await isSaved(own.write({checkpoint}), 'The call could not be saved'))) await discard();
     throw moveOn(`The worker on ${hostname()} gave the call up.`);
   }
   if (session) {
     const ofSession = nameOf('session', context.info.namespace, provider, session.id);
-    await isSaved(ofSession, {checkpoint}, 'The session was not saved, so only this worker can resume it');
+    // All attempts share this key, so one that was taken for lost must leave it alone.
+    const saving = own.isNewest().then(isNewest => (isNewest ? saves.write(ofSession, {checkpoint}) : undefined));
+    await isSaved(saving, 'The session was not saved, so only this worker can resume it');
   }
-  const isStored = await isSaved(key, {outcome}, 'The outcome is not in the store');
-  if (isStored) await Promise.all([discard(), saves.dropBefore(name, context.info.attempt).catch(() => {})]);
-  const payload = forPayload(isStored ? outcome : {...outcome, changes: ended.changes}, isStored ? key : undefined);
+  const isStored = await isSaved(own.write({outcome}), 'The outcome is not in the store');
+  if (isStored) await Promise.all([discard(), own.dropEarlier().catch(() => {})]);
+  const payload = forPayload(isStored ? outcome : {...outcome, changes: ended.changes}, isStored ? own.key : undefined);
   if (ended.turn === 'cancelled') throw new CancelledFailure('The call was cancelled.', [payload]);
   return payload;
+}
+
+/** After a reset the number is 1 again, but the attempt is scheduled later than the activity. */
+function isFirst({attempt, scheduledTimestampMs, currentAttemptScheduledTimestampMs}: Info): boolean {
+  return attempt === 1 && currentAttemptScheduledTimestampMs <= scheduledTimestampMs;
 }
 
 /** A worker that cannot read what the call has done so far is as good as lost. */

@@ -1,5 +1,4 @@
-// What the operator's store holds. Each attempt of a call writes under a key of its own, and reads only those up to its own.
-// So a worker that was taken for lost, and saves again when it wakes, can overwrite nothing that a later attempt uses.
+// What the operator's store holds, and in which form.
 import {createHash} from 'node:crypto';
 import {promisify} from 'node:util';
 import {gunzip, gzip} from 'node:zlib';
@@ -11,15 +10,21 @@ import type {AgentOutcome, CallStore} from './types.js';
 const FORMAT = 1;
 const LIMIT = {milliseconds: 20_000, message: 'the store did not answer within 20 s'};
 
+/** Where an attempt stands among those of its call. No worker's clock has a part in it. */
+export type Order = {
+  /** When Temporal's server scheduled the attempt. */
+  scheduledAt: number;
+  /** One more than that of any save that the attempt found. */
+  serial: number;
+  /** The highest attempt number so far, its own included. */
+  highestAttempt: number;
+};
+
 /** A stored format, as JSON in gzip: add fields, and change none. It has an outcome once the call has ended. */
-export type Save = {checkpoint?: Checkpoint; outcome?: AgentOutcome};
+export type Save = {checkpoint?: Checkpoint; outcome?: AgentOutcome; order?: Order};
 
 export function nameOf(kind: 'call' | 'session', ...parts: (string | undefined)[]): string {
   return `${kind}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32)}`;
-}
-
-export function keyOf(call: string, attempt: number): string {
-  return `${call}-${attempt}`;
 }
 
 export class Saves {
@@ -42,16 +47,7 @@ export class Saves {
     await pTimeout(this.#store.put(key, bytes), LIMIT);
   }
 
-  /** Its own key counts too, since an operator can reset an activity to its first attempt. */
-  async newest(call: string, attempt: number): Promise<(Save & {key: string}) | undefined> {
-    for (let each = attempt; each > 0; each--) {
-      const save = await this.read(keyOf(call, each));
-      if (save) return {...save, key: keyOf(call, each)};
-    }
-    return undefined;
-  }
-
-  async dropBefore(call: string, attempt: number): Promise<void> {
-    for (let each = 1; each < attempt; each++) await pTimeout(this.#store.delete(keyOf(call, each)), LIMIT);
+  async delete(key: string): Promise<void> {
+    await pTimeout(this.#store.delete(key), LIMIT);
   }
 }
