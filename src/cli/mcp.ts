@@ -1,11 +1,11 @@
 import {createBridge} from '../bridge/bridge.js';
 import {agentNamed, agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
 import {checkGrants, GRANTS} from '../config/standing-grants.js';
-import type {Permissions} from '../contract.js';
+import type {Permissions, Provider} from '../contract.js';
 import type {Ceiling} from '../hosts/mcp/ceiling.js';
 import {serve} from '../hosts/mcp/serve.js';
-import type {Offer} from '../hosts/mcp/task-tool.js';
 import {checkToolNames} from '../hosts/mcp/tools.js';
+import {KEPT_CALLS} from '../hosts/own-calls.js';
 import {realFolder} from '../request/folder.js';
 import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
@@ -17,8 +17,6 @@ import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 const LAST_OUTPUT_MS = 1000;
-/** So that a failing journal does not cost the answer of a call that settled between two waits. */
-const KEPT_CALLS = 16;
 
 const DEFAULTS = {
   permissions: 'read-only' as Permissions,
@@ -61,7 +59,7 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
     if (flags.detach && standby > 0) throw invalid('A worker starts its own agent. Leave out --standby or --detach.');
     const config = await loadConfig(out.warning);
-    const offers = offersOf(config, (flags.agent ?? []) as string[], standby);
+    const providers = providersOf(config, (flags.agent ?? []) as string[], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
     const folders = [allowedFolder(first), ...others.map(allowedFolder)] as const;
     const grants = checkGrants(Object.fromEntries(GRANT_FLAGS.map(({key, flag}) => [key, flags[flag]])));
@@ -75,10 +73,16 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
       approvals: flags.approvals as Ceiling['approvals'],
       approvalMs: flags['approval-timeout'] as number | undefined,
     };
-    const settings = {offers, ceiling, replyWithinMs, detaches: flags.detach === true};
+    const settings = {
+      providers,
+      defaults: nested(config.defaults),
+      ceiling,
+      replyWithinMs,
+      detaches: flags.detach === true,
+    };
     checkToolNames(settings);
     const bridge = createBridge({
-      providers: offers.map(offer => offer.provider),
+      providers,
       stateDir: flags['state-dir'],
       internal: {keptCalls: KEPT_CALLS},
     });
@@ -94,12 +98,9 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
   },
 };
 
-function offersOf(config: Config, further: string[], standby: number): Offer[] {
+function providersOf(config: Config, further: string[], standby: number): Provider[] {
   const agents = new Map([...agentsOf(config), ...further.map(name => agentNamed(name, config))]);
-  return [...agents].map(([name, agent]) => ({
-    provider: providerOf(name, {...agent, standby}),
-    defaults: nested(config.defaults),
-  }));
+  return [...agents].map(([name, agent]) => providerOf(name, {...agent, standby}));
 }
 
 function allowedFolder(path: string): string {

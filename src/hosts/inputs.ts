@@ -23,7 +23,12 @@ export function inputPropertiesOf({supports, efforts = EFFORTS}: Provider): Reco
     type: 'boolean',
     description: "Work in a copy of the repository, so that the user's folder stays as it is.",
   };
-  return {worktree, ...(supports.includes('effort') && {effort}), ...(supports.includes('images') && {images})};
+  const workOf: Property = {
+    type: 'string',
+    description:
+      "To have another call's work reviewed: that call's id. This agent then reads that call's copy, and is given its patch.",
+  };
+  return {worktree, workOf, ...(supports.includes('effort') && {effort}), ...(supports.includes('images') && {images})};
 }
 
 /** The real paths, so that no link leads out of the folders. A relative path starts at `cwd`. */

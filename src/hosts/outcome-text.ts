@@ -2,19 +2,17 @@ import type {Denial, Outcome, OutcomeError} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 import {changeLine, changesInBrief, listed} from './changes-text.js';
 
-/** An outcome for a model, which reads text alone: the diagnosis, the answer, and the ids to go on with. */
-export function outcomeText(outcome: Outcome): string {
-  const {id, turn, text, error, sessionId, denials, warnings} = outcome;
-  const diagnosis = [error, error?.cause].flatMap(each => (each ? errorLine(each) : []));
-  const lead = !error ? '' : turn === 'completed' ? 'The agent did finish. Its answer:\n' : 'Its text so far:\n';
-  const details = [
-    `call id: ${id}`,
+type Listed = Pick<Outcome, 'sessionId' | 'changes' | 'changedFiles' | 'denials' | 'warnings'>;
+
+/** For a model that reads text alone. `shown` may have only the start of each list of `whole`. */
+export function detailLines(shown: Listed, whole: Listed): string[] {
+  const {sessionId, denials, warnings} = shown;
+  return [
     ...(sessionId === undefined ? [] : [`session id (to resume): ${sessionId}`]),
-    ...filesInWords(outcome),
+    ...filesInWords(shown, whole),
     ...denials.map(denialLine),
     ...warnings.map(warning => `warning: ${warning}`),
   ];
-  return [diagnosis.join('\n'), text && lead + text, details.join('\n')].filter(Boolean).join('\n\n');
 }
 
 export function denialLine({tool, detail, grant}: Denial): string {
@@ -25,12 +23,11 @@ export function errorLine({code, message, retryAt}: OutcomeError): string {
   return `${code}: ${message}${retryAt === undefined ? '' : `\nretry at: ${retryAt}`}`;
 }
 
-function filesInWords({changes, changedFiles}: Outcome): string[] {
+function filesInWords({changes, changedFiles}: Listed, whole: Listed): string[] {
   if (!changes?.files.length) return changedFiles.length === 0 ? [] : [`changed files: ${changedFiles.join(', ')}`];
-  const {files, worktree} = changes;
-  const place = worktree === undefined ? '' : ", in a worktree and not yet in the user's folder";
+  const place = changes.worktree === undefined ? '' : ", in a worktree and not yet in the user's folder";
   return [
-    `changed files: ${changesInBrief(files)}${place}; subagent_diff gives the patch`,
-    ...listed(files.map(changeLine)),
+    `changed files: ${changesInBrief(whole.changes?.files ?? [])}${place}; subagent_diff gives the patch`,
+    ...listed(changes.files.map(changeLine)),
   ];
 }

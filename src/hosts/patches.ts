@@ -1,18 +1,18 @@
 import type {Bridge} from '../bridge/api.js';
+import {conversationOf} from '../journal/entry.js';
 import {CallFiles} from '../remote/call-files.js';
-import {isInside} from '../request/folder.js';
-import type {CallRequest} from '../request/request.js';
+import {agentMayWrite} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
 import type {Restoration} from '../settlement/outcome.js';
 import {restorationText} from './changes-text.js';
 import type {OwnCalls} from './own-calls.js';
+import {bytesOf, PAGE_BYTES, pageOf, shortened} from './pages.js';
 
-/** Clients refuse a much longer result, or cut it without a word. */
-const PAGE_LENGTH = 60_000;
+const WARNINGS_BYTES = 3000;
 
 export const DIFF_TOOL = {
   name: 'subagent_diff',
-  description: 'Returns the patch of the files that a finished subagent call changed.',
+  description: 'Returns the patch of a finished subagent call and of its follow-ups, a page at a time.',
   properties: {
     id: {type: 'string', description: 'The id of the call, from an earlier result.'},
     offset: {type: 'integer', minimum: 0, description: 'Where to go on in a long patch.'},
@@ -22,17 +22,23 @@ export const DIFF_TOOL = {
 export const APPLY_TOOL = {
   name: 'subagent_apply',
   description:
-    "Puts the changes of a call that worked in a worktree into the user's folder: all of them, or on a conflict none.",
+    "Puts the changes of a call that worked in a worktree, and of its follow-ups, into the user's folder: all of them, or on a conflict none.",
   properties: {id: DIFF_TOOL.properties.id},
 } as const;
 
-export type Page = {patch: string; nextOffset?: number; warnings: string[]};
+export type PatchPage = {id: string; next?: string; nextOffset?: number; warnings: string[]; patch: string};
+/** With `fileCount`, the lists are shortened. */
+export type Applied = Restoration & {fileCount?: number};
 
-/** What a model may do with calls' changes. `folders` are the real ones that it is allowed. */
+type Patch = {patch: string; warnings: string[]};
+
+/** What a model may do with a conversation's changes. `folders` are the real ones that it is allowed. */
 export class Patches {
   readonly #bridge: Bridge;
   readonly #own: OwnCalls;
   readonly #check: string | undefined;
+  /** So that a long patch is not made again for each page. */
+  #beingRead: {key: string; whole: Patch} | undefined;
 
   /** `check` is the operator's. */
   constructor(bridge: Bridge, own: OwnCalls, check: string | undefined) {
@@ -41,42 +47,73 @@ export class Patches {
     this.#check = check;
   }
 
-  /** For a call that the host starts. */
-  checkFor({permissions = 'read-only', allow, approvals}: Partial<CallRequest>): string | undefined {
-    return permissions !== 'read-only' || allow || approvals === 'ask' ? this.#check : undefined;
+  async whole(id: string, folders: readonly string[]): Promise<Patch> {
+    const calls = this.#bridge.internal.stored();
+    const {worktree} = await this.#own.visible(id, folders);
+    const writers = await this.writersWith(id);
+    const parts: Patch[] = [];
+    // The newest holder of a copy has all its changes. In the user's folder each call has its own, to apply in order.
+    for (const each of worktree ? writers.slice(-1) : writers)
+      parts.push(await new CallFiles(calls, each).diff({within: folders, all: true}));
+    return {
+      patch: parts.map(({patch}) => patch).join(''),
+      warnings: [...new Set(parts.flatMap(part => part.warnings))],
+    };
   }
 
-  async diff(id: string, offset: number, folders: readonly string[]): Promise<{text: string; page: Page}> {
-    const calls = this.#bridge.internal.stored();
-    const cwd = (await calls.store.entry(id))?.heading.cwd;
-    if (cwd === undefined || !folders.some(folder => isInside(folder, cwd)))
-      throw invalid(`There is no call "${id}" in the allowed folders. Pass the id that a subagent tool gave.`);
-    const {patch: whole, warnings} = await new CallFiles(calls, id).diff({within: folders});
-    const limit = offset + PAGE_LENGTH;
-    const lineEnd = whole.lastIndexOf('\n', limit) + 1;
-    const nextOffset = limit >= whole.length ? undefined : lineEnd > offset ? lineEnd : limit;
-    const patch = whole.slice(offset, nextOffset);
-    const more = nextOffset === undefined ? [] : [`The patch goes on. Ask again with the offset ${nextOffset}.`];
-    const text = [whole === '' ? 'The call changed no file.' : patch, ...more, ...warningLines(warnings)].join('\n');
-    return {text, page: {patch, nextOffset, warnings}};
+  async diff(id: string, offset: number, folders: readonly string[]): Promise<{text: string; page: PatchPage}> {
+    const key = JSON.stringify([id, folders]);
+    const whole = offset > 0 && this.#beingRead?.key === key ? this.#beingRead.whole : await this.whole(id, folders);
+    const warnings = shortened(whole.warnings, WARNINGS_BYTES);
+    const {content: patch, nextOffset} = pageOf(whole.patch, offset, PAGE_BYTES - bytesOf(warnings));
+    this.#beingRead = nextOffset === undefined ? undefined : {key, whole};
+    const next =
+      nextOffset === undefined
+        ? undefined
+        : `The patch goes on: call subagent_diff with this id and offset ${nextOffset}.`;
+    const head = [...(next ? [`next: ${next}`] : []), ...warningLines(warnings)].join('\n');
+    const text = [head, whole.patch === '' ? 'The call changed no file.' : patch].filter(Boolean).join('\n\n');
+    return {text, page: {id, next, nextOffset, warnings, patch}};
   }
 
-  async apply(id: string, folders: readonly string[]): Promise<{text: string; restoration: Restoration}> {
-    if (!(await this.#own.has(id, folders)))
-      throw invalid(
-        `The call ${id} was not started here, or not since the last restart. The user can run "subagent-bridge apply ${id}".`,
-      );
+  async apply(id: string, folders: readonly string[]): Promise<{text: string; applied: Applied}> {
     const calls = this.#bridge.internal.stored();
-    const outcome = await calls.outcome(id);
-    if (this.#check !== undefined && outcome && !outcome.check?.ok)
+    await this.#own.visible(id, folders);
+    const writers = await this.writersWith(id);
+    const newest = writers.at(-1) ?? id;
+    for (const each of writers) {
+      const spec = await calls.store.spec(each);
+      if (!spec || !this.#own.couldHaveMade(spec, folders))
+        throw invalid(
+          `The call ${each} was not started here, or had more rights than calls have now. The user can run "subagent-bridge apply ${newest}".`,
+        );
+    }
+    const outcome = await calls.outcome(newest);
+    if (this.#check !== undefined && outcome && !(outcome.check?.ok && outcome.check.command === this.#check))
       throw invalid(
-        `The call ${id} has not passed the user's check, so it is not applied. Have an agent mend its work.`,
+        `The call ${newest} has not passed the user's check, so it is not applied. Have its work mended with subagent_continue.`,
       );
-    const restoration = await new CallFiles(calls, id).apply({within: folders});
-    const text = [restorationText(restoration, 'Applied the changes to'), ...warningLines(restoration.warnings)].join(
-      '\n',
-    );
-    return {text, restoration};
+    const restoration = await new CallFiles(calls, newest).apply({within: folders});
+    const {ok, files, conflicts} = restoration;
+    const applied = shortened(restoration, PAGE_BYTES);
+    const words = shortened(restorationText(restoration, 'Applied the changes to'), PAGE_BYTES - WARNINGS_BYTES);
+    return {
+      text: [words, ...warningLines(shortened(restoration.warnings, WARNINGS_BYTES))].join('\n'),
+      applied: applied === restoration ? applied : {...applied, fileCount: (ok ? files : conflicts).length},
+    };
+  }
+
+  /** The calls of its conversation that may have changed files or still may, oldest first. Without any, the call itself. */
+  async writersWith(id: string): Promise<string[]> {
+    const calls = this.#bridge.internal.stored();
+    await this.#bridge.get(id);
+    const writers: string[] = [];
+    for (const entry of await calls.store.conversation(conversationOf(await calls.entry(id)))) {
+      const [call, spec] = await Promise.all([calls.stateOf(entry), calls.store.spec(entry.id)]);
+      const mayWrite = spec && (spec.worktree || agentMayWrite(spec.setup));
+      if ('state' in call || call.changes || (mayWrite && call.sessionId !== undefined)) writers.push(entry.id);
+    }
+    return writers.length > 0 ? writers : [id];
   }
 }
 

@@ -1,5 +1,5 @@
 import {execFileSync} from 'node:child_process';
-import {existsSync, readFileSync} from 'node:fs';
+import {existsSync, readdirSync, readFileSync} from 'node:fs';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
@@ -12,7 +12,6 @@ import Tools from '@deepseek-ai/dsh-tools';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import * as plugin from '../../src/hosts/dsh/index.js';
 import {subagentOf} from '../../src/hosts/dsh/subagent.js';
-import {Patches} from '../../src/hosts/patches.js';
 import {createBridge} from '../../src/index.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
@@ -76,9 +75,9 @@ test("the real Codex's answer is returned, and its session can be resumed", asyn
   const {load, call, model, cwd} = await setUp();
   await load();
   const first = await call('subagent_codex', {prompt: 'SAY forty-two', resume: ''});
-  expect(first).toMatchObject({isError: false, text: expect.stringMatching(/^forty-two\n\ncall id: /)});
+  expect(first).toMatchObject({isError: false, text: expect.stringMatching(/^ok, call id: .*\n\nforty-two$/s)});
   const resume = first.text.match(/to resume\): (\S+)/)[1];
-  expect((await call('subagent_codex', {prompt: 'SAY again', resume})).text).toMatch(/^again/);
+  expect((await call('subagent_codex', {prompt: 'SAY again', resume})).text).toMatch(/\n\nagain$/);
   expect(model.requests.at(-1).userMessages).toContain('SAY forty-two');
   expect(processesIn(cwd)).toEqual([]);
 });
@@ -90,7 +89,7 @@ test('a crash of the real Codex is diagnosed', async () => {
   await model.waitForRequest();
   const agent = processesIn(cwd).find(({command}) => command.includes('app-server'));
   process.kill(agent.pid, 'SIGKILL');
-  expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/AGENT_EXITED.*SIGKILL.*call id/s)});
+  expect(await pending).toMatchObject({isError: true, text: expect.stringMatching(/AGENT_EXITED, call id.*SIGKILL/s)});
   expect(processesIn(cwd)).toEqual([]);
 });
 
@@ -110,7 +109,7 @@ test("a missing turn/completed ends at the config file's deadline, with our diag
   await load();
   const {isError, text} = await call('subagent_mute', {prompt: 'task'});
   expect(isError).toBe(true);
-  expect(text).toMatch(/^Error: TOOL_TIMEOUT: .*Half an answer.*call id/s);
+  expect(text).toMatch(/^Error: TOOL_TIMEOUT, call id: .*\nTOOL_TIMEOUT: .*Half an answer/s);
   expect(processesIn(cwd)).toEqual([]);
 });
 
@@ -126,7 +125,7 @@ test("dsh's own subagent tool can use our provider", async () => {
   const {ctx, load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
   await load();
   await ctx.plugin(toolSubagent, {provider: 'codex', toolName: 'theirs', maxDepth: 'provider-managed'});
-  expect((await call('theirs', {description: 'task', prompt: 'say hi'})).text).toMatch(/^hi\n/);
+  expect((await call('theirs', {description: 'task', prompt: 'say hi'})).text).toMatch(/\n\nhi$/);
   expect((await call('theirs', {description: 'task', prompt: 'fail'})).text).toMatch(/TURN_FAILED.*call id/s);
 });
 
@@ -157,7 +156,7 @@ test.each([
   expect(ctx.subagents.list().sort()).toEqual(['bridge-claude-code', 'bridge-codex', 'claude-code', 'codex']);
   expect((await call('subagent_codex', task)).text).toBe("dsh's own codex");
   expect((await call('subagent_claude_code', task)).text).toBe("dsh's own claude-code");
-  expect((await call('subagent_bridge_codex', task)).text).toMatch(/^ours\n/);
+  expect((await call('subagent_bridge_codex', task)).text).toMatch(/\n\nours$/);
 
   for (const fiber of fibers) await fiber.dispose();
   await expect.poll(() => ctx.subagents.list().sort()).toEqual(['claude-code', 'codex']);
@@ -174,7 +173,7 @@ test('only a name that another plugin wants is given up, with one warning, and a
   const running = call('subagent_codex', task);
   await started;
   addTool('subagent_codex', async () => 'theirs');
-  expect((await running).text).toMatch(/^ours\n/);
+  expect((await running).text).toMatch(/\n\nours$/);
   expect((await call('subagent_codex', {})).text).toBe('theirs');
   expect(ctx.subagents.list()).toEqual(['codex', 'claude-code']);
   expect(ctx.tools.get('subagent_claude_code')).toBeDefined();
@@ -204,7 +203,7 @@ test("a tool's run is announced to dsh's listeners, and works where dsh has no s
   expect(ended.mock.calls).toMatchObject([[{provider: 'codex', stopReason: 'completed'}]]);
 
   Object.defineProperty(ctx.subagents, 'start', {value: undefined});
-  expect(await call('subagent_codex', task)).toMatchObject({isError: false, text: expect.stringMatching(/^ours\n/)});
+  expect(await call('subagent_codex', task)).toMatchObject({isError: false, text: expect.stringMatching(/\n\nours$/)});
   expect(ended).toHaveBeenCalledOnce();
 });
 
@@ -228,7 +227,9 @@ test("an agent gets its own login but not dsh's credentials", async () => {
   const {load, call} = await setUp({agents: {codex: {bin: process.execPath, args: ['-e', program, '--']}}});
   await load({inheritEnv: true, hideEnv: ['GATEWAY_KEY']});
   for (const name of names) vi.stubEnv(name, 'not-a-key');
-  expect((await call('subagent_codex', {prompt: names.join(' ')})).text).toMatch(/^OPENAI_API_KEY ANTHROPIC_API_KEY\n/);
+  expect((await call('subagent_codex', {prompt: names.join(' ')})).text).toMatch(
+    /\n\nOPENAI_API_KEY ANTHROPIC_API_KEY$/,
+  );
 });
 
 test('another tool is limited only by what it declares', async () => {
@@ -262,11 +263,9 @@ test.each([
 });
 
 function runWith(outcome) {
-  const bridge = {start: () => ({id: 'id', outcome, cancel() {}})};
-  return subagentOf(
-    {name: 'codex'},
-    {defaults: {teardownMs: 100}, grants: {}, trusted: [], patches: new Patches(bridge), own: bridge},
-  ).start({
+  const own = {start: () => ({id: 'id', outcome, cancel() {}})};
+  const requests = {first: async () => ({}), stepsAfter: () => ({})};
+  return subagentOf({name: 'codex'}, {defaults: {teardownMs: 100}, requests, own}).start({
     prompt: [],
     parent: {},
   });
@@ -326,6 +325,48 @@ test('a model may work in a worktree and read its patch, and apply it only where
   expect((await call('subagent_codex', {prompt: 'echo; exec /bin/rm new'})).text).toContain('CHECK_FAILED');
 });
 
+test.each([false, true])(
+  'a follow-up stays in its copy across a reload, and is applied whole; detach: %s',
+  async detach => {
+    const {load, call, cwd} = await setUp({agents: {codex: fake('mcp/shell')}});
+    execFileSync('git', ['init', '-q', cwd]);
+    const settings = {permissions: 'workspace-write', detach, inheritEnv: true};
+    const before = await load(settings);
+    const {text} = await call('subagent_codex', {prompt: 'echo one > a', worktree: true});
+    const id = idIn(text);
+    await before.unload();
+
+    const reading = await load({detach});
+    expect((await call('subagent_continue', {id, prompt: 'touch b'})).text).toContain('more rights');
+    await reading.unload();
+
+    await load(settings);
+    const resume = text.match(/to resume\): (\S+)/)[1];
+    expect((await call('subagent_codex', {prompt: 'touch b', resume})).text).toContain(
+      `subagent_continue with the id ${id}`,
+    );
+    expect((await call('subagent_codex', {prompt: 'cat a', workOf: id})).text).toMatch(/\n\none\n$/);
+    await call('subagent_continue', {id, prompt: 'cp a b'});
+    expect(readdirSync(cwd)).toEqual(['.git']);
+    expect((await call('subagent_apply', {id})).text).toBe('Applied the changes to 2 files:\n  a\n  b');
+  },
+);
+
+test('a long answer comes in pages, also with no journal', async () => {
+  const {ctx, load, call} = await setUp({agents: {codex: fake('turn/obeys')}});
+  await load({stateDir: false});
+  const answer = Array.from({length: 5000}, (_, n) => `${n}👩‍🔧`).join('');
+  let {text} = await call('subagent_codex', {prompt: `say ${answer}`});
+  expect([ctx.tools.get('subagent_continue'), text.includes('subagent_continue')]).toEqual([undefined, false]);
+  const pages = [text];
+  while (/offset (\d+)/.test(text)) {
+    ({text} = await call('subagent_wait', {id: idIn(text), offset: Number(/offset (\d+)/.exec(text)[1])}));
+    pages.push(text);
+  }
+  expect(Math.max(...pages.map(page => Buffer.byteLength(page)))).toBeLessThan(8192);
+  expect(pages.map(page => page.split('\n\n')[1]).join('')).toBe(answer);
+});
+
 test("with detach, a call outlives the plugin and has none of dsh's variables, and the next plugin gets its answer", async () => {
   const {load, call, cwd, stateDir} = await setUp({agents: {works: fake('turn/works')}});
   vi.stubEnv('DEEPSEEK_API_KEY', 'not-a-key');
@@ -352,7 +393,7 @@ test("with detach, a call outlives the plugin and has none of dsh's variables, a
   const [second, id] = (await call('subagent_list', {})).text.split('\n').map(line => line.split(':')[0]);
   expect((await call('subagent_wait', {id: second})).text).toContain('CANCELLED');
   await writeFile(join(cwd, 'cue'), '');
-  expect((await call('subagent_wait', {id})).text).toMatch(/^Finished\n/);
+  expect((await call('subagent_wait', {id})).text).toMatch(/\n\nFinished$/);
   expect(readFileSync(join(cwd, 'began'), 'utf8')).toBe('[]\n');
   expect((await call('subagent_wait', {id: 'nobody'})).isError).toBe(true);
   await expect(load({detach: true, stateDir, standby: 1})).rejects.toThrow('`standby`');

@@ -7,38 +7,31 @@ import {repository} from '../changes/repository.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {commandLine} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
-import {completed, fixture} from '../rig/stand-in.js';
+import {fixture} from '../rig/stand-in.js';
 import {agent, connect, homeWith} from './mcp-client.js';
 
 test('each agent is a tool, whose result is readable text and the outcome', async () => {
   const {client, call} = await connect([], homeWith({agents: {codex: agent, 'my-own': {type: 'codex', ...agent}}}));
   expect((await client.listTools()).tools.map(tool => tool.name)).toEqual(
-    ['codex', 'claude_code', 'my_own', 'wait', 'cancel', 'steer', 'diff'].map(name => `subagent_${name}`),
+    ['codex', 'claude_code', 'my_own', 'continue', 'wait', 'cancel', 'steer', 'diff'].map(name => `subagent_${name}`),
   );
   const {data, text, isError} = await call('my_own', {prompt: 'say {"a":1}', schema: {type: 'object'}});
-  expect(data).toMatchObject({...completed('{"a":1}'), structured: {a: 1}});
-  expect([text, isError]).toEqual([expect.stringContaining(`{"a":1}\n\ncall id: ${data.id}`), false]);
+  expect(data).toMatchObject({ok: true, kind: 'result', turn: 'completed', text: '{"a":1}', structured: {a: 1}});
+  expect([text, isError]).toEqual([expect.stringMatching(`^ok, call id: ${data.id}\nnext: [^]*\n\n{"a":1}$`), false]);
   expect(await call('codex', {prompt: 'fail'})).toMatchObject({
     isError: true,
     text: expect.stringMatching(/^TURN_FAILED/),
   });
 });
 
-test('the answer comes first, and stderr only with a failure or a warning', async () => {
+test('the verdict, the id and the next step come first, and process details only with a failure or a warning', async () => {
   const {call} = await connect([], homeWith({agents: {codex: {...agent, args: [fixture('limits/logs-and-obeys')]}}}));
   const {data} = await call('codex', {prompt: 'say hi'});
-  expect(JSON.stringify(data)).toMatch(/^{"text":"hi","ok":true,/);
+  expect(Object.keys(data).slice(0, 4)).toEqual(['ok', 'id', 'next', 'text']);
   expect(Object.keys(data)).toEqual(
     expect.arrayContaining('id provider kind turn sessionId changedFiles denials warnings timings'.split(' ')),
   );
-  expect(data.process).toEqual({
-    range: 'empty',
-    evidence: expect.any(Array),
-    exit: expect.any(Object),
-    reaped: [],
-    survivors: [],
-    stderrTail: '',
-  });
+  expect(data).not.toHaveProperty('process');
   const process = {stderrTail: 'a line of log\n'};
   expect((await call('codex', {prompt: 'fail'})).data).toMatchObject({ok: false, process});
   const warnings = [expect.stringContaining('a line of log')];
@@ -49,7 +42,7 @@ test('an output schema takes the fields and codes of a later release, and nothin
   const {toolNamed} = await connect();
   const error = {code: 'NEW_CODE', message: 'New.', reason: 'new', more: 1};
   const later = {id: 'id', text: '', ok: false, kind: 'result', turn: 'failed', error, process: {more: 1}, more: 1};
-  for (const tool of ['codex', 'claude_code', 'wait', 'cancel', 'steer']) {
+  for (const tool of ['codex', 'claude_code', 'continue', 'wait', 'cancel', 'steer']) {
     const fits = expect.schemaMatching(fromJsonSchema(toolNamed(tool).outputSchema));
     expect([{error}, tool === 'steer' ? {id: 'id', steered: true, more: 1} : later]).toEqual([fits, fits]);
     for (const reply of [{}, {id: 'id'}, {error: 'words'}]) expect(reply).not.toEqual(fits);
@@ -94,7 +87,7 @@ test('a request above the ceiling, outside the folders or naming a program is re
     const result = await call('codex', {prompt: 'say hi', ...input});
     expect(result).toMatchObject({isError: true, text: expect.stringContaining(reason)});
   }
-  expect((await call('codex', {prompt: 'say hi', cwd: 'inner'})).data).toMatchObject(completed('hi'));
+  expect((await call('codex', {prompt: 'say hi', cwd: 'inner'})).data).toMatchObject({ok: true, text: 'hi'});
 });
 
 test('a configured default above the ceiling is lowered to it', async () => {
@@ -194,11 +187,7 @@ test('a model may read a patch, and apply one of its own calls inside the folder
     join(home, 'project'),
   );
   const flags = ['--permissions', 'workspace-write', '--folder', 'inner', '--check', 'test ! -e bad'];
-  const [{call, cwd}, other, reading] = await Promise.all([
-    connect(flags, home),
-    connect(flags, home),
-    connect([], home),
-  ]);
+  const [{call, cwd}, reading] = await Promise.all([connect(flags, home), connect([], home)]);
   const work = (prompt: string, more = {}) =>
     call('codex', {prompt, permissions: 'workspace-write', worktree: true, ...more});
 
@@ -209,7 +198,9 @@ test('a model may read a patch, and apply one of its own calls inside the folder
   expect(first.patch).toContain('+++ b/inner/new\n');
   expect((await reading.call('diff', {id, offset: first.nextOffset})).data.patch).toMatch(/^\+\d+\n/);
   expect(reading.toolNamed('apply')).toBeUndefined();
-  expect((await other.call('apply', {id})).text).toContain('was not started here');
+  const asUser = ['run', 'codex', 'touch mine', '--permissions', 'workspace-write', '--worktree', '--id', 'mine'];
+  await commandLine({HOME: home})(asUser, {cwd: join(cwd, 'inner')});
+  expect((await call('apply', {id: 'mine'})).text).toContain('was not started here');
   expect((await call('apply', {id})).data).toMatchObject({ok: true, files: ['inner/new']});
 
   for (const script of [

@@ -227,7 +227,8 @@ test('over MCP, a call answers, and one that works on is cancelled', async conte
   const tool = (name, input) => ask('tools/call', {name: `subagent_${name}`, arguments: input});
   let answered = await tool('codex', {prompt: JSON.stringify({leave: ['daemon']})});
   while (answered.state === 'running') answered = await tool('wait', {id: answered.id});
-  matches(answered, {ok: true, process: {range: 'empty', reaped: [{pid: JSON.parse(answered.text)[1]}]}});
+  matches(answered, {ok: true});
+  await untilGone(own([JSON.parse(answered.text)[1]]));
   const {id} = await tool('codex', {prompt: JSON.stringify({ending: 'work'})});
   matches(await tool('cancel', {id}), {turn: 'cancelled', process: {range: 'empty'}});
   server.stdin.end();

@@ -6,10 +6,9 @@ import {createRequire} from 'node:module';
 import {tmpdir} from 'node:os';
 import {delimiter, join, resolve} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {execa, type Options, type ResultPromise} from 'execa';
+import {execa, type Options} from 'execa';
 import {startScriptedModel} from '../../src/testing/index.js';
-
-type Dsh = ResultPromise<{reject: false}>;
+import {checkWebLoop, type Dsh} from './dsh-web.js';
 
 const CORDIS_PLUGINS = 'hmr@1.0.16 include@1.0.6 loader@1.0.2 timer@1.1.3 group@1.0.1';
 const PEERS = `anonymous-user-id atomic-write bash-local code-runtime compaction fs invariants output-retention sandbox
@@ -87,10 +86,22 @@ try {
 
   // Only the install sees the user's environment, for the registry's settings.
   const tarball = join(scratch, packed.stdout.split('\n').at(-1) ?? '');
-  await dsh(inProfile('add', tarball), {env: {PATH: env.PATH, DSH_HOME: env.DSH_HOME}, extendEnv: true});
+  for (const profile of ['web', 'headless'])
+    await dsh(['plugin', '--profile', profile, 'add', tarball], {
+      env: {PATH: env.PATH, DSH_HOME: env.DSH_HOME},
+      extendEnv: true,
+    });
+
+  write('.dsh/profiles/web', 'cordis.patch.yml', [
+    {id: 'subagent-bridge', config: {permissions: 'workspace-write', check: 'test -e a'}},
+  ]);
+  const serve = (): Dsh => dsh(['web', '--no-open', '--host', '127.0.0.1', '--port', '0'], {reject: false});
+  await checkWebLoop(serve, model, join(model.home, 'web-project'));
+  console.log('in dsh web, work, review and fix stayed in one copy across a restart, and were applied whole');
+
   write('.dsh/profiles/headless', 'cordis.patch.yml', [{id: 'subagent-bridge', config: {permissions: 'full'}}]);
 
-  assert.match((await delegate('SAY forty-two')).stdout, /forty-two\s+call id: /);
+  assert.match((await delegate('SAY forty-two')).stdout, /ok, call id: .*\n\nforty-two/s);
   console.log("a headless task got Codex's answer");
   assert.match((await delegate('RUN touch made; echo "[$DEEPSEEK_BASE_URL]"')).stdout, /\[\]/);
   assert.ok(existsSync(join(scratch, 'made')));
@@ -123,7 +134,7 @@ try {
     const [, running = ''] =
       /([\da-f-]{36}): codex, .* running/.exec((await callTool('subagent_list', {})).stdout) ?? [];
     writeFileSync(cue, '');
-    assert.match((await callTool('subagent_wait', {id: running})).stdout, /finished-42\[\].*call id: /s);
+    assert.match((await callTool('subagent_wait', {id: running})).stdout, /call id: .*finished-42\[\]/s);
     console.log(`with detach, dsh got ${signal} in mid-call, was started again, and got the finished answer`);
   }
 
@@ -158,7 +169,7 @@ try {
   for (const [order, patch] of Object.entries(patches)) {
     write('.dsh/profiles/headless', 'cordis.patch.yml', patch);
     const task = {description: 'task', prompt: 'SAY forty-two'};
-    assert.match((await callTool('subagent_bridge_codex', task)).stdout, /forty-two\s+call id: /);
+    assert.match((await callTool('subagent_bridge_codex', task)).stdout, /ok, call id: .*\n\nforty-two/s);
     const tools = model.requests.findLast(request => request.api === 'chat' && request.tools.length > 0)?.tools ?? [];
     for (const name of ['subagent_claude_code', 'subagent_bridge_claude_code']) assert.ok(tools.includes(name), name);
     assert.equal((await callTool('subagent_codex', task)).stdout.trim(), 'forty-two');

@@ -15,6 +15,9 @@ export type SubagentRequest = {
   effort?: string;
   images?: string[];
   worktree?: boolean;
+  workOf?: string;
+  /** The id of the call to go on with. */
+  continues?: string;
 };
 
 export type SubagentResult = {output: Block[]; stopReason: 'completed' | 'error' | 'aborted'; diagnostic?: string};

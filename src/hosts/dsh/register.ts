@@ -1,9 +1,10 @@
 import type {Provider} from '../../contract.js';
 import {messageOf} from '../../settlement/errors.js';
+import type {Requests} from '../requests.js';
 import {toolNameOf} from '../tool-name.js';
 import type {Context, SubagentProvider, SubagentRequest, SubagentRun, Tool} from './host.js';
 import {type Claim, Names} from './names.js';
-import {toolOf} from './tool.js';
+import {continueToolOf, toolOf} from './tool.js';
 
 export type Offer = {provider: Provider; subagent: SubagentProvider};
 
@@ -14,7 +15,12 @@ export function toolNamesOf({name}: Provider): Claim<Tool>['names'] {
 }
 
 /** Makes each agent a subagent provider and a tool. Gives a test for the present names of those tools. */
-export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolName: string) => boolean {
+export function register(
+  ctx: Context,
+  offers: Offer[],
+  requests: Requests,
+  further: Tool[],
+): (toolName: string) => boolean {
   const warn = (message: string): void => ctx.logger.warn('%s', message);
   const providers = new Names<SubagentProvider>(
     {
@@ -36,9 +42,17 @@ export function register(ctx: Context, offers: Offer[], further: Tool[]): (toolN
     entry: toolOf(provider, request => start(subagent, request)),
     names: toolNamesOf(provider),
   }));
+  const continuing = continueToolOf(async (id, folders) => {
+    const {provider} = await requests.earlier(id, folders);
+    const {subagent} = offers.find(offer => offer.provider.name === provider) as Offer;
+    return request => start(subagent, request);
+  });
   const claims = [
     ...toolClaims,
-    ...further.map(entry => ({entry, names: [entry.name, entry.name.replace('_', '_bridge_')] as const})),
+    ...[...(requests.hasJournal ? [continuing] : []), ...further].map(entry => ({
+      entry,
+      names: [entry.name, entry.name.replace('_', '_bridge_')] as const,
+    })),
   ];
   const tools = new Names<Tool>(
     {

@@ -1,11 +1,9 @@
-import {type Grants, standingGrants} from '../../config/standing-grants.js';
 import type {Provider} from '../../contract.js';
 import {realFolder} from '../../request/folder.js';
 import {invalid} from '../../settlement/errors.js';
 import {systemClock, within} from '../../time/clock.js';
-import {picturesWithin} from '../inputs.js';
 import type {OwnCalls} from '../own-calls.js';
-import type {Patches} from '../patches.js';
+import type {Requests} from '../requests.js';
 import {type SubagentProvider, textOf} from './host.js';
 import {resultOf} from './result.js';
 import type {CallDefaults} from './settings.js';
@@ -26,46 +24,33 @@ export async function waitAtMost(milliseconds: number, work: Promise<unknown>): 
 /** What the operator has set for every call. */
 export type Standing = {
   defaults: CallDefaults;
-  grants: Grants;
-  trusted: string[];
-  patches: Patches;
+  requests: Requests;
   own: OwnCalls;
   /** With `detach`. */
   workers?: Workers;
 };
 
-export function subagentOf(
-  provider: Provider,
-  {defaults, grants, trusted, patches, own, workers}: Standing,
-): SubagentProvider {
+export function subagentOf(provider: Provider, {defaults, requests, own, workers}: Standing): SubagentProvider {
   return {
     name: provider.name,
     inheritsParentContext: false,
     capabilities: {agentOptions: false, outputSchema: false, depthLimit: false, toolFilter: false, persona: false},
-    async start({label, prompt, parent, signal, cwd, resume, effort, images, worktree}) {
+    async start({label, prompt, parent, signal, cwd, resume, effort, images, worktree, workOf, continues}) {
       if (prompt.some(({type}) => type !== 'text')) throw invalid('A prompt holds text alone. Name a file instead.');
       const session = parent.session?.header;
       const folder = realFolder(cwd ?? session?.cwd ?? '.');
       // The bridge picks the id: dsh's tool call ids repeat between sessions.
-      const request = {
-        ...defaults,
-        ...standingGrants(grants, trusted, [provider], folder),
-        provider: provider.name,
-        prompt: textOf(prompt),
-        label: ['dsh', session?.id, label].filter(Boolean).join(' '),
-        cwd: folder,
-        effort,
-        worktree,
-        check: patches.checkFor({...defaults, ...grants}),
-        images: picturesWithin([folder], folder, images),
-        resume,
-      };
-      if (workers) return workers.run(request, signal);
-      const call = own.start({...request, signal});
+      const task = {...defaults, prompt: textOf(prompt), label: ['dsh', session?.id, label].filter(Boolean).join(' ')};
+      const choices = {provider: provider.name, cwd: folder, resume, effort, images, worktree, workOf};
+      const admitted = await (continues === undefined
+        ? requests.first({...task, ...choices}, [folder])
+        : requests.next(continues, task, [folder]));
+      if (workers) return workers.run(admitted, signal);
+      const call = own.start({...admitted, request: {...admitted.request, signal}});
       return {
         id: call.id,
         localAgent: undefined,
-        result: call.outcome.then(resultOf),
+        result: call.outcome.then(outcome => resultOf(outcome, requests.stepsAfter(outcome))),
         dispose() {
           call.cancel();
           return waitAtMost(stopBudget(defaults), call.outcome);

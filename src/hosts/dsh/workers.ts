@@ -1,10 +1,7 @@
 import type {Bridge} from '../../bridge/api.js';
-import {isInside} from '../../request/folder.js';
-import type {CallRequest} from '../../request/request.js';
-import {invalid, messageOf} from '../../settlement/errors.js';
-import type {OwnCalls} from '../own-calls.js';
-import type {SubagentResult, SubagentRun} from './host.js';
-import {resultOf} from './result.js';
+import type {Admitted, OwnCalls} from '../own-calls.js';
+import type {SubagentRun} from './host.js';
+import type {Waiter} from './waiter.js';
 
 /** dsh stops a tool in the same way when the user cancels it and when dsh itself is about to exit. Only time tells them apart. */
 const EXITING_MS = 2000;
@@ -13,50 +10,28 @@ const EXITING_MS = 2000;
 export class Workers {
   readonly #bridge: Bridge;
   readonly #own: OwnCalls;
+  readonly #waiter: Waiter;
   #isUnloaded = false;
 
-  constructor(bridge: Bridge, own: OwnCalls) {
+  constructor(bridge: Bridge, own: OwnCalls, waiter: Waiter) {
+    this.#waiter = waiter;
     this.#bridge = bridge;
     this.#own = own;
   }
 
-  async run(request: CallRequest, signal: AbortSignal): Promise<SubagentRun> {
-    const id = await this.#own.detach(request);
+  async run(admitted: Admitted, signal: AbortSignal): Promise<SubagentRun> {
+    const id = await this.#own.detach(admitted);
     const disposed = new AbortController();
     const unwanted = AbortSignal.any([signal, disposed.signal]);
-    const result = this.#resultOf(id, unwanted).then(found => {
+    const result = this.#waiter(id, unwanted).then(found => {
       if (unwanted.aborted) this.#cancelUnlessExiting(id);
       return found;
     });
     return {id, localAgent: undefined, result, dispose: async () => disposed.abort()};
   }
 
-  /** For any call in these real folders. The signal ends the wait alone. */
-  async wait(id: string, folders: string[], signal: AbortSignal): Promise<SubagentResult> {
-    const cwd = (await this.#bridge.internal.stored().store.entry(id))?.heading.cwd;
-    if (cwd !== undefined && folders.some(folder => isInside(folder, cwd))) return this.#resultOf(id, signal);
-    throw invalid(`There is no call "${id}" in this session's folder. subagent_list gives the ids.`);
-  }
-
   unload(): void {
     this.#isUnloaded = true;
-  }
-
-  /** Never rejects. */
-  async #resultOf(id: string, signal: AbortSignal): Promise<SubagentResult> {
-    const unfinished = (stopReason: 'aborted' | 'error', cause: string): SubagentResult => {
-      return {stopReason, output: [], diagnostic: `${cause} subagent_wait gives what became of the call ${id}.`};
-    };
-    try {
-      const call = await this.#bridge.wait(id, {signal});
-      if ('kind' in call) return resultOf(call);
-      return unfinished(
-        'aborted',
-        call.pending ? "The agent is waiting for the user's approval." : 'The wait was stopped.',
-      );
-    } catch (error) {
-      return unfinished('error', messageOf(error));
-    }
   }
 
   #cancelUnlessExiting(id: string): void {

@@ -27,13 +27,13 @@ function mayWrite(provider: Provider, {permissions, grants, trusted = [], folder
 }
 
 /** At every level, each call is a new turn of a remote model. */
-export function delegating(provider: Provider, ceiling: Ceiling): ToolAnnotations {
-  const writes = mayWrite(provider, ceiling);
+export function delegating(providers: readonly Provider[], ceiling: Ceiling): ToolAnnotations {
+  const writes = providers.some(provider => mayWrite(provider, ceiling));
   return {readOnlyHint: !writes, destructiveHint: writes, idempotentHint: false, openWorldHint: true};
 }
 
 /** A steer changes a call, and can make its agent do all that a prompt can. */
-export function steering(offers: readonly {provider: Provider}[], ceiling: Ceiling): ToolAnnotations {
-  const writes = offers.some(({provider}) => provider.supports.includes('steer') && mayWrite(provider, ceiling));
+export function steering(providers: readonly Provider[], ceiling: Ceiling): ToolAnnotations {
+  const writes = providers.some(provider => provider.supports.includes('steer') && mayWrite(provider, ceiling));
   return {readOnlyHint: false, destructiveHint: writes, idempotentHint: false, openWorldHint: true};
 }

@@ -4,15 +4,17 @@ import type {CallControl} from '../../remote/control.js';
 import {RemoteCall} from '../../remote/remote-call.js';
 import {invalid} from '../../settlement/errors.js';
 import type {OwnCalls} from '../own-calls.js';
-import {allowsFolder, type Ceiling} from './ceiling.js';
+import type {Ceiling} from './ceiling.js';
 
 /** This server's own call, or any host's in the allowed folders. */
-export async function callToFollow({internal}: Bridge, ceiling: Ceiling, id: string): Promise<CallControl> {
-  const own = internal.local(id);
-  if (own) return own;
-  const entry = await internal.stored().store.entry(id);
-  if (entry && allowsFolder(ceiling, entry.heading.cwd)) return new RemoteCall(entry, internal.stored());
-  throw invalid(`There is no call "${id}" in the allowed folders. Pass the id that a subagent tool gave.`);
+export async function callToFollow(
+  {internal}: Bridge,
+  ceiling: Ceiling,
+  calls: OwnCalls,
+  id: string,
+): Promise<CallControl> {
+  await calls.visible(id, ceiling.folders);
+  return internal.local(id) ?? new RemoteCall(await internal.stored().entry(id), internal.stored());
 }
 
 /** The call to steer or cancel, or `undefined` if it is over. */
@@ -24,10 +26,10 @@ export async function callToChange(
 ): Promise<CallControl | undefined> {
   const own = bridge.internal.local(id);
   if (own) return own.settled.isOpen ? undefined : own;
-  const remote = await callToFollow(bridge, ceiling, id);
+  const remote = await callToFollow(bridge, ceiling, calls, id);
   const found = await bridge.get(id);
   if (found && 'kind' in found) return undefined;
-  if (await calls.has(id, ceiling.folders)) return remote;
+  if (await calls.controls(id, ceiling.folders)) return remote;
   throw invalid(
     `The call ${id} is run by another process, whose ceiling may be higher than this server's. Use subagent_wait.`,
   );

@@ -7,10 +7,7 @@ import {invalid} from '../../settlement/errors.js';
 import type {Rights} from '../own-calls.js';
 
 /** The most that a client may ask for. The folders are real paths, and a call works in the first by default. */
-export type Ceiling = Rights & {folders: readonly [string, ...string[]]} & Pick<
-    CallRequest,
-    'approvals' | 'approvalMs'
-  >;
+export type Ceiling = Rights & {folders: readonly [string, ...string[]]};
 
 export type Asked = {cwd?: string; permissions?: Permissions; timeout?: string};
 type Granted = Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
@@ -48,7 +45,7 @@ function allowsLevel({permissions}: Ceiling, level: Permissions): boolean {
   return PERMISSIONS.indexOf(level) <= PERMISSIONS.indexOf(permissions);
 }
 
-export function allowsFolder({folders}: Ceiling, realPath: string): boolean {
+function allowsFolder({folders}: Ceiling, realPath: string): boolean {
   return folders.some(folder => isInside(folder, realPath));
 }
 

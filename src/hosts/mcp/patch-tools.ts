@@ -25,8 +25,8 @@ export function registerPatchTools(server: McpServer, patches: Patches, ceiling:
     const inputSchema = input<{id: string}>(properties, ['id']);
     server.registerTool(name, {description, inputSchema, outputSchema: APPLY_REPLY, annotations: APPLYING}, ({id}) =>
       orRefusal(async () => {
-        const {text, restoration} = await patches.apply(id, ceiling.folders);
-        return resultOf(text, restoration, !restoration.ok);
+        const {text, applied} = await patches.apply(id, ceiling.folders);
+        return resultOf(text, applied, !applied.ok);
       }),
     );
   }

@@ -8,7 +8,7 @@ import {BridgeError, CallFailure} from '../../settlement/errors.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {excerpt} from '../../settlement/text.js';
 import {type Latch, withStop} from '../../time/clock.js';
-import {outcomeText} from '../outcome-text.js';
+import {type OutcomeReply, refusalOf} from '../outcome-reply.js';
 import type {Elicitation} from './elicitation.js';
 
 /** Some clients restart their own time limit at each notification. */
@@ -26,7 +26,7 @@ export async function orRefusal<Result>(work: () => Promise<Result>): Promise<Re
     return await work();
   } catch (error) {
     if (!(error instanceof BridgeError || error instanceof CallFailure)) throw error;
-    const {code, message} = error;
+    const {code, message} = refusalOf(error);
     return resultOf(`${code}: ${message}`, {error: {code, message}}, true);
   }
 }
@@ -36,6 +36,7 @@ export type Waiting = {
   bridge: Bridge;
   withinMs: number;
   since: number;
+  replyOf(outcome: Outcome): OutcomeReply;
   formFor?(stop: Latch<unknown>): ReturnType<Elicitation['formFor']>;
 };
 
@@ -46,7 +47,7 @@ export async function replyFor(
   waiting: Waiting,
   context: ServerContext,
 ): Promise<Reply> {
-  const {bridge, withinMs, since, formFor} = waiting;
+  const {bridge, withinMs, since, replyOf, formFor} = waiting;
   const {clock} = bridge.internal.system;
   const report = progressReporter(id, context);
   const beat = (): (() => void) =>
@@ -71,7 +72,10 @@ export async function replyFor(
     );
     return Promise.all([ending, asking]);
   }).finally(() => stopBeating());
-  if (outcome) return resultOf(outcomeText(outcome), forModel(outcome), !outcome.ok);
+  if (outcome) {
+    const {text, data, isFirstPage} = replyOf(outcome);
+    return resultOf(text, data, isFirstPage && !outcome.ok);
+  }
   if (form && form !== 'enough') return form;
   // The question itself is not for the model.
   const doing = (await isAsking(id, call, bridge))
@@ -88,13 +92,6 @@ async function isAsking(id: string, call: CallControl, {internal}: Bridge): Prom
     .store.entry(id)
     .catch(() => undefined);
   return entry?.activity?.pending !== undefined;
-}
-
-/** Clients show their model this in place of the text. So the answer leads, and stderr comes only if it may explain something. */
-function forModel(outcome: Outcome): Record<string, unknown> {
-  const {text, structured, ok, error, warnings, denials, process: report, ...rest} = outcome;
-  const stderrTail = ok && warnings.length === 0 ? '' : report.stderrTail;
-  return {text, structured, ok, error, warnings, denials, ...rest, process: {...report, stderrTail}};
 }
 
 function progressReporter(id: string, {mcpReq}: ServerContext): (news?: string) => void {

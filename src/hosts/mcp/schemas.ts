@@ -24,7 +24,7 @@ const ERROR: JsonSchemaType = {
 };
 
 const OUTCOME = {
-  text: {type: 'string', description: 'The answer, or else all that the agent had written.'},
+  text: {type: 'string', description: 'The answer, or else all that the agent had written. See nextOffset.'},
   structured: {description: "The answer as a value, if it met the request's schema."},
   ok: {type: 'boolean', description: 'The agent finished, and no process of it is left.'},
   error: ERROR,
@@ -41,7 +41,7 @@ const OUTCOME = {
   ),
   id: ID,
   provider: STRING,
-  sessionId: {type: 'string', description: 'Pass it as resume to continue the conversation.'},
+  sessionId: {type: 'string', description: "The agent's own name for the conversation."},
   kind: {type: 'string', enum: ['result', 'timeout', 'teardown-failure']},
   turn: {type: 'string', enum: ['completed', 'failed', 'cancelled', 'timed-out']},
   changedFiles: listOf(STRING),
@@ -57,12 +57,16 @@ const OUTCOME = {
   paidBy: STRING,
   attempts: listOf({type: 'object'}),
   timings: object({totalMs: NUMBER}),
-  process: object({range: STRING, stderrTail: {type: 'string', description: 'Empty if ok and without warnings.'}}),
+  process: {description: 'Absent if ok and without warnings.', ...object({range: STRING, stderrTail: STRING})},
 } satisfies Record<keyof Outcome, JsonSchemaType>;
 
-const RUNNING: Properties = {
+const NEXT: JsonSchemaType = {type: 'string', description: 'What to do now.'};
+
+const PROGRESS: Properties = {
   state: {type: 'string', description: '"running" while there is no outcome yet.'},
-  next: {type: 'string', description: 'What to do now.'},
+  next: NEXT,
+  nextOffset: {type: 'number', description: 'The text goes on: pass this to subagent_wait as offset.'},
+  shortened: {description: 'The fields that are cut or left out here.', ...listOf(STRING)},
 };
 
 /** Each list names the fields that one form of the reply always has. Any reply may be a refusal instead. */
@@ -71,7 +75,7 @@ function reply(properties: Properties, ...forms: string[][]): ReturnType<typeof 
   return fromJsonSchema({...object(properties), anyOf});
 }
 
-export const CALL_REPLY = reply({...OUTCOME, ...RUNNING}, ['text', 'ok', 'id', 'kind', 'turn'], ['id', 'state']);
+export const CALL_REPLY = reply({...OUTCOME, ...PROGRESS}, ['text', 'ok', 'id', 'kind', 'turn'], ['id', 'state']);
 
 export const STEER_REPLY = reply(
   {id: ID, steered: {type: 'boolean', description: 'False if the turn was already over.'}, error: ERROR},
@@ -90,6 +94,8 @@ export const LIST_REPLY = reply(
 
 export const DIFF_REPLY = reply(
   {
+    id: ID,
+    next: NEXT,
     patch: STRING,
     nextOffset: {type: 'number', description: 'The patch goes on from here.'},
     warnings: listOf(STRING),
@@ -99,7 +105,14 @@ export const DIFF_REPLY = reply(
 );
 
 export const APPLY_REPLY = reply(
-  {ok: {type: 'boolean'}, files: listOf(STRING), conflicts: listOf(STRING), warnings: listOf(STRING), error: ERROR},
+  {
+    ok: {type: 'boolean'},
+    files: listOf(STRING),
+    conflicts: listOf(STRING),
+    fileCount: {type: 'number', description: 'How many there are, if the list is shortened.'},
+    warnings: listOf(STRING),
+    error: ERROR,
+  },
   ['ok', 'files', 'conflicts'],
 );
 

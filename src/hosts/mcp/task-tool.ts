@@ -8,16 +8,14 @@ import {isConfined} from './annotations.js';
 import {type Ceiling, usualLevel} from './ceiling.js';
 import type {Properties} from './schemas.js';
 
-export type Offer = {provider: Provider; defaults: Partial<CallRequest>};
-
 const BY_FEATURE: Properties = {
-  resume: {type: 'string', description: 'The sessionId of an earlier result, to continue that conversation.'},
+  resume: {type: 'string', description: 'A sessionId to go on with. After a call of yours, use subagent_continue.'},
   schema: {type: 'object', description: 'A JSON Schema that the answer must meet.', additionalProperties: true},
   model: {type: 'string', description: 'Leave it out for the default model.'},
 };
 
 /** The folders come last, since a client may cut a long description short. */
-export function descriptionOf({provider, defaults}: Offer, ceiling: Ceiling): string {
+export function descriptionOf(provider: Provider, defaults: Partial<CallRequest>, ceiling: Ceiling): string {
   const {permissions, timeoutMs, folders} = ceiling;
   return [
     `Hands a task to the coding agent ${provider.name} and returns its answer.`,

@@ -1,33 +1,45 @@
 import {McpServer, type ServerContext} from '@modelcontextprotocol/server';
 import type {Bridge} from '../../bridge/api.js';
-import {standingGrants} from '../../config/standing-grants.js';
+import type {Provider} from '../../contract.js';
 import {HANDOFF_MS} from '../../remote/handoff.js';
 import type {CallRequest} from '../../request/request.js';
 import {invalid} from '../../settlement/errors.js';
 import type {Latch} from '../../time/clock.js';
 import {CLIENT_INFO} from '../../version.js';
-import {picturesWithin} from '../inputs.js';
-import {LIST_TOOL, OwnCalls} from '../own-calls.js';
+import {outcomeReply, type Reading, WAIT_TOOL} from '../outcome-reply.js';
+import {type Admitted, LIST_TOOL, OwnCalls} from '../own-calls.js';
 import {Patches} from '../patches.js';
+import {CONTINUE_TOOL, Requests} from '../requests.js';
 import {toolNameOf} from '../tool-name.js';
 import {CANCELLING, delegating, steering, WAITING} from './annotations.js';
 import {callToChange, callToFollow} from './calls.js';
 import {type Asked, type Ceiling, grant} from './ceiling.js';
 import {Elicitation, type Reentry} from './elicitation.js';
+import {instructionsFor} from './instructions.js';
 import {registerPatchTools} from './patch-tools.js';
-import {orRefusal, type Reply, replyFor, resultOf} from './reply.js';
+import {orRefusal, type Reply, replyFor, resultOf, type Waiting} from './reply.js';
 import {CALL_REPLY, input, LIST_REPLY, type Properties, STEER_REPLY} from './schemas.js';
-import {descriptionOf, type Offer, taskProperties} from './task-tool.js';
+import {descriptionOf, taskProperties} from './task-tool.js';
 
-export type Settings = {offers: readonly Offer[]; ceiling: Ceiling; replyWithinMs: number; detaches: boolean};
+/** `defaults` are those of the config file. */
+export type Settings = {
+  providers: readonly Provider[];
+  defaults: Partial<CallRequest>;
+  ceiling: Ceiling;
+  replyWithinMs: number;
+  detaches: boolean;
+};
 
-type Task = Asked & Pick<CallRequest, 'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images' | 'worktree'>;
+type Task = Asked & {workOf?: string} & Pick<
+    CallRequest,
+    'prompt' | 'resume' | 'schema' | 'model' | 'effort' | 'images' | 'worktree'
+  >;
 
-const ID: Properties = {id: {type: 'string', description: 'The id of the call, from an earlier result.'}};
+const ID: Properties = {id: WAIT_TOOL.properties.id};
 
-export function checkToolNames({offers, detaches}: Settings): void {
-  const taken = new Set(['subagent_wait', 'subagent_cancel', 'subagent_steer', ...(detaches ? [LIST_TOOL.name] : [])]);
-  for (const {provider} of offers) {
+export function checkToolNames({providers, detaches}: Settings): void {
+  const taken = new Set([WAIT_TOOL.name, 'subagent_cancel', 'subagent_steer', ...(detaches ? [LIST_TOOL.name] : [])]);
+  for (const provider of providers) {
     const name = toolNameOf(provider.name);
     if (taken.has(name)) throw invalid(`The tool name ${name} is taken. Rename the agent "${provider.name}".`);
     taken.add(name);
@@ -37,90 +49,102 @@ export function checkToolNames({offers, detaches}: Settings): void {
 /** `leaving` opens when the client has gone. */
 export function createServer(
   bridge: Bridge,
-  {offers, ceiling, replyWithinMs, detaches}: Settings,
+  {providers, defaults, ceiling, replyWithinMs, detaches}: Settings,
   leaving: Latch,
 ): McpServer {
-  const server = new McpServer({name: CLIENT_INFO.name, version: CLIENT_INFO.version});
-  const {clock} = bridge.internal.system;
-  const own = new OwnCalls(
-    bridge,
-    'mcp',
-    ceiling,
-    offers.map(({provider}) => provider),
+  const server = new McpServer(
+    {name: CLIENT_INFO.name, version: CLIENT_INFO.version},
+    {instructions: instructionsFor(ceiling)},
   );
+  const {clock} = bridge.internal.system;
+  const taken = providers.map(({name}) => toolNameOf(name));
+  const own = new OwnCalls(bridge, 'mcp', ceiling, providers);
   const patches = new Patches(bridge, own, ceiling.check);
+  const requests = new Requests({bridge, own, patches, rights: ceiling, providers});
   const elicitation = new Elicitation(server, bridge, leaving);
 
   /** Without a `round`, no question is put. The tool call began at the date `since`. */
   async function reply(
-    {id, round}: {id: string; round?: number},
+    {id, round, ...reading}: {id: string; round?: number} & Reading,
     context: ServerContext,
     since = clock.date(),
   ): Promise<Reply> {
-    const call = await callToFollow(bridge, ceiling, id);
-    const mayAsk = round !== undefined && ceiling.approvals === 'ask' && (await own.has(id, ceiling.folders));
+    const call = await callToFollow(bridge, ceiling, own, id);
+    const mayAsk = round !== undefined && ceiling.approvals === 'ask' && (await own.controls(id, ceiling.folders));
     const formFor = mayAsk ? (stop: Latch<unknown>) => elicitation.formFor({id, round}, context, stop) : undefined;
     const withinMs = replyWithinMs && Math.max(1, replyWithinMs - (clock.date() - since));
-    return replyFor(id, call, {bridge, withinMs, since, formFor}, context);
+    const replyOf: Waiting['replyOf'] = outcome => outcomeReply(outcome, requests.stepsAfter(outcome), reading);
+    return replyFor(id, call, {bridge, withinMs, since, replyOf, formFor}, context);
   }
 
-  async function start(
-    {provider, defaults}: Offer,
-    {cwd, permissions, timeout, images, ...task}: Task,
-  ): Promise<Reentry> {
-    const granted = grant(ceiling, {cwd, permissions, timeout}, defaults);
-    const request = {
-      ...defaults,
-      ...task,
-      ...granted,
-      ...standingGrants(ceiling.grants ?? {}, ceiling.trusted ?? [], [provider], granted.cwd),
-      ...(provider.supports.includes('ask') && {approvals: ceiling.approvals, approvalMs: ceiling.approvalMs}),
-      images: picturesWithin(ceiling.folders, granted.cwd, images),
-      check: patches.checkFor({...granted, ...ceiling.grants, approvals: ceiling.approvals}),
-      provider: provider.name,
-    };
-    const id = detaches
-      ? await own.detach(request, Math.min(HANDOFF_MS, replyWithinMs || HANDOFF_MS))
-      : own.start(request).id;
-    return {id, round: 0};
+  async function admit(provider: Provider, {cwd, permissions, timeout, ...task}: Task): Promise<Admitted> {
+    const workOf = task.workOf ?? (await requests.callWithCopyAt(cwd, ceiling.folders));
+    if (workOf !== undefined && (permissions ?? 'read-only') !== 'read-only')
+      throw invalid(`A reviewer only reads. To have the work changed, call subagent_continue with the id ${workOf}.`);
+    const granted = grant(ceiling, {cwd: workOf === undefined ? cwd : undefined, permissions, timeout}, defaults);
+    return requests.first({...defaults, ...task, ...granted, workOf, provider: provider.name}, ceiling.folders);
+  }
+
+  async function start(admitted: Admitted): Promise<Reentry> {
+    const handoffMs = Math.min(HANDOFF_MS, replyWithinMs || HANDOFF_MS);
+    return {id: detaches ? await own.detach(admitted, handoffMs) : own.start(admitted).id, round: 0};
   }
 
   async function cancel(id: string): Promise<void> {
     await (await callToChange(bridge, ceiling, own, id))?.cancel();
   }
 
-  for (const offer of offers) {
+  function delegate(admitting: () => Promise<Admitted>, context: ServerContext): Promise<Reply> {
+    return orRefusal(async () => {
+      const {signal} = context.mcpReq;
+      signal.throwIfAborted();
+      const since = clock.date();
+      const call = (await elicitation.reentry(context)) ?? (await start(await admitting()));
+      const replied = await reply(call, context, since);
+      // Only until the reply: from then on the call no longer belongs to this request. A client that leaves aborts it too.
+      if (signal.aborted && !leaving.isOpen) await cancel(call.id);
+      return replied;
+    });
+  }
+
+  for (const provider of providers) {
     server.registerTool(
-      toolNameOf(offer.provider.name),
+      toolNameOf(provider.name),
       {
-        description: descriptionOf(offer, ceiling),
-        inputSchema: input<Task>(taskProperties(offer.provider, ceiling), ['prompt']),
+        description: descriptionOf(provider, defaults, ceiling),
+        inputSchema: input<Task>(taskProperties(provider, ceiling), ['prompt']),
         outputSchema: CALL_REPLY,
-        annotations: delegating(offer.provider, ceiling),
+        annotations: delegating([provider], ceiling),
       },
-      (task, context) =>
-        orRefusal(async () => {
-          const {signal} = context.mcpReq;
-          signal.throwIfAborted();
-          const since = clock.date();
-          const call = (await elicitation.reentry(context)) ?? (await start(offer, task));
-          const replied = await reply(call, context, since);
-          // Only until the reply: from then on the call no longer belongs to this request. A client that leaves aborts it too.
-          if (signal.aborted && !leaving.isOpen) await cancel(call.id);
-          return replied;
-        }),
+      (task, context) => delegate(() => admit(provider, task), context),
     );
   }
 
+  // An agent of the user's that has this name keeps it.
+  if (!taken.includes(CONTINUE_TOOL.name))
+    server.registerTool(
+      CONTINUE_TOOL.name,
+      {
+        description: CONTINUE_TOOL.description,
+        inputSchema: input<{id: string; prompt: string}>(CONTINUE_TOOL.properties, ['id', 'prompt']),
+        outputSchema: CALL_REPLY,
+        annotations: delegating(providers, ceiling),
+      },
+      ({id, prompt}, context) =>
+        delegate(() => requests.next(id, {...defaults, timeoutMs: undefined, prompt}, ceiling.folders), context),
+    );
+
+  const {part, ...plain} = WAIT_TOOL.properties;
   server.registerTool(
-    'subagent_wait',
+    WAIT_TOOL.name,
     {
-      description: 'Waits for a subagent call and returns its answer. Call it again while the state is "running".',
-      inputSchema: input<{id: string}>(ID, ['id']),
+      description: WAIT_TOOL.description,
+      inputSchema: input<{id: string} & Reading>({...plain, part: {...part, enum: [...part.enum]}}, ['id']),
       outputSchema: CALL_REPLY,
       annotations: WAITING,
     },
-    ({id}, context) => orRefusal(async () => reply((await elicitation.reentry(context)) ?? {id, round: 0}, context)),
+    (asked, context) =>
+      orRefusal(async () => reply((await elicitation.reentry(context)) ?? {...asked, round: 0}, context)),
   );
 
   server.registerTool(
@@ -145,7 +169,7 @@ export function createServer(
         'Sends further instructions to a subagent that is still working. Then call subagent_wait for its answer.',
       inputSchema: input<{id: string; text: string}>({...ID, text: {type: 'string'}}, ['id', 'text']),
       outputSchema: STEER_REPLY,
-      annotations: steering(offers, ceiling),
+      annotations: steering(providers, ceiling),
     },
     ({id, text}) =>
       orRefusal(async () => {
@@ -165,11 +189,6 @@ export function createServer(
       }),
     );
   }
-  registerPatchTools(
-    server,
-    patches,
-    ceiling,
-    offers.map(({provider}) => toolNameOf(provider.name)),
-  );
+  registerPatchTools(server, patches, ceiling, taken);
   return server;
 }
