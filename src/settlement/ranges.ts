@@ -1,3 +1,4 @@
+import {brokenInstallIn} from './broken-install.js';
 import type {Fact, RangeFinding, RangeIdentity, TeardownStep} from './facts.js';
 import type {Exit, ProcessReport} from './outcome.js';
 import {excerpt} from './text.js';
@@ -10,8 +11,8 @@ const UNCONFIRMED: RangeFinding = {
   doubt: 'no scan confirmed that it was empty',
 };
 
-/** How one process ended. `prepare` is its command, if it was a prepare. */
-type Ending = {prepare?: string; step?: TeardownStep; exit?: Exit; stderrTail?: string};
+/** How one process ended. `prepare` is its command, if it was a prepare. `hasTurn`: it was an agent, and accepted the turn. */
+type Ending = {prepare?: string; hasTurn?: boolean; step?: TeardownStep; exit?: Exit; stderrTail?: string};
 
 /** What became of a call's processes. A range counts as occupied until a scan says otherwise. */
 export class Ranges {
@@ -43,6 +44,9 @@ export class Ranges {
         break;
       case 'range':
         this.#ranges.set(fact.token, {...fact, root: known?.root});
+        break;
+      case 'started':
+        this.#ending.hasTurn = true;
         break;
       case 'teardown':
         this.#ending.step = fact.step;
@@ -76,11 +80,12 @@ export class Ranges {
     };
   }
 
-  /** The exit status and the last lines of stderr, as far as they are known. */
+  /** The exit status, what is wrong with the install, and the last lines of stderr, as far as they are known. */
   get lastWords(): string {
-    const {exit} = this.#ending;
+    const {exit, prepare, hasTurn, stderrTail = ''} = this.#ending;
     const status = exit ? ` It ended with ${exit.signal ?? `exit code ${exit.code}`}.` : '';
-    return status + this.lastLines;
+    const broken = hasTurn || prepare !== undefined ? undefined : brokenInstallIn(stderrTail);
+    return status + (broken ? ` ${broken}` : '') + this.lastLines;
   }
 
   get lastLines(): string {
