@@ -5,6 +5,7 @@ import type {
   TerminalReason,
 } from '@anthropic-ai/claude-agent-sdk';
 import {asNumber, asObject, asString, type Report} from '../../src/provider.js';
+import {metUntrustedCertificate} from '../claude-connection.js';
 import {type Cause, type Failure, retryAtOf} from '../failure.js';
 import {entryOf} from '../tables.js';
 import {asStrings, type RateLimit, type Result, type Retry} from './frames.js';
@@ -114,14 +115,6 @@ const FAILED_STARTS = {
 /** For a limit that comes with no fields, as from a gateway or an older version. */
 const SPENT = /credit balance|(?<!not your )(usage|spend|session|weekly) limit|hit your .*limit|out of (extra )?usage/i;
 
-/** Older versions have no field for it. The words name the fix. */
-const BAD_CERTIFICATE = /^API Error: Unable to connect to API: .*certificate/i;
-
-/** Whether Claude Code gave up on a request that got no HTTP status. */
-export function couldNotConnect({terminal_reason, api_error_status, result}: Result): boolean {
-  return terminal_reason === 'api_error' && !api_error_status && /connect|proxy|timed out/i.test(asString(result));
-}
-
 /** Why a result is no success, if it is none. */
 export function resultFailureOf(result: Result, clues: Clues): Failure | undefined {
   const ending = asString(result.terminal_reason);
@@ -160,7 +153,7 @@ function causeOf(result: Result, {apiError, limit}: Clues, words: string): Cause
     return {code: 'SESSION_NOT_FOUND'};
   const status = asNumber(result.api_error_status);
   if (status === 401) return AUTH;
-  if (asString(result.api_error).startsWith('tls_untrusted') || BAD_CERTIFICATE.test(words)) return CONNECTION;
+  if (metUntrustedCertificate({...result, result: words})) return CONNECTION;
   if (result.api_error === 'usage_limit_reached') return QUOTA;
   const byClass: Cause | undefined = entryOf(API_ERRORS, apiError);
   const cause = byClass ?? (status === 429 ? API_ERRORS.rate_limit : status >= 500 ? OVERLOADED : FAILED);

@@ -1,11 +1,12 @@
 import {asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
+import {couldNotConnect} from '../claude-connection.js';
 import type {ConnectionWatch} from '../connection.js';
 import type {Failure} from '../failure.js';
 import type {AdaptedSchema} from '../schema/index.js';
 import {Activity} from './activity.js';
 import {joined} from './answer.js';
 import type {Approvals} from './approvals.js';
-import {couldNotConnect, resultFailureOf} from './failures.js';
+import {resultFailureOf} from './failures.js';
 import type {AssistantMessage, Result} from './frames.js';
 import {GivenAnswer} from './given-answer.js';
 import {Notices} from './notices.js';
