@@ -67,7 +67,9 @@ export class SandboxWatch {
   readonly #setup: Setup;
   readonly #warned = new Set<string>();
   #startError: string | undefined;
+  #editError: string | undefined;
   #hasRunCommand = false;
+  #hasEdited = false;
 
   constructor(channel: Channel, sandbox: Sandbox, setup: Setup) {
     this.#channel = channel;
@@ -100,6 +102,16 @@ export class SandboxWatch {
     this.#hasRunCommand = true;
   }
 
+  /** An edit that was made, in the sandbox or with the host's leave. It does not make up for a command. */
+  edited(): void {
+    this.#hasEdited = true;
+  }
+
+  /** An edit that the sandbox should have let through, for an agent that does not say why it failed. */
+  couldNotEdit(paths: string[]): void {
+    this.#editError ??= `it could not even write ${paths.join(', ')}`;
+  }
+
   /** Also for an agent that says so itself. */
   refused(kind: keyof typeof REFUSALS, command: string, words: string): void {
     const remedy = this.#remedyFor(kind, words);
@@ -113,9 +125,11 @@ export class SandboxWatch {
 
   /** Call it when the agent completes its turn. A failure that it gives takes the place of `completed`. */
   conclude(): Failure | undefined {
-    if (this.#startError === undefined) return undefined;
-    const message = unavailable(this.#sandbox.agent, this.#startError, this.#setup.permissions);
-    if (!this.#hasRunCommand) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};
+    const cause = this.#startError ?? this.#editError;
+    if (cause === undefined) return undefined;
+    const message = unavailable(this.#sandbox.agent, cause, this.#setup.permissions);
+    const hasWorked = this.#hasRunCommand || (this.#startError === undefined && this.#hasEdited);
+    if (!hasWorked) return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message};
     this.#warn(message);
     return undefined;
   }

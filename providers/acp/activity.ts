@@ -1,4 +1,5 @@
 import {asObject, asString, type Channel, type Setup} from '../../src/provider.js';
+import type {ConnectionWatch} from '../connection.js';
 import {entryOf} from '../tables.js';
 import type {Dialect, Listener, TurnParts} from './agents/dialect.js';
 import {Answer} from './answer.js';
@@ -6,7 +7,7 @@ import {LaterWork} from './later-work.js';
 import {LevelWatch} from './level-watch.js';
 import {Meter} from './meter.js';
 import type {Mode} from './mode.js';
-import type {Notices} from './notices.js';
+import {isAfterAnswer, type Notices} from './notices.js';
 import {UPDATES, type Update} from './protocol.js';
 import {Sessions} from './sessions.js';
 import {configOption} from './settings.js';
@@ -20,6 +21,7 @@ export type Context = {
   dialect: Dialect;
   mode: Mode;
   notices: Notices;
+  connection?: ConnectionWatch;
 };
 
 const QUOTE_LENGTH = 100;
@@ -30,6 +32,7 @@ export class Activity implements TurnParts {
   readonly channel: Channel;
   readonly setup: Setup;
   readonly notices: Notices;
+  readonly connection: ConnectionWatch | undefined;
   readonly answer: Answer;
   readonly meter: Meter;
   readonly level: LevelWatch;
@@ -45,6 +48,7 @@ export class Activity implements TurnParts {
     this.channel = channel;
     this.setup = setup;
     this.notices = notices;
+    this.connection = context.connection;
     this.answer = new Answer(channel, setup.schema !== undefined);
     this.meter = new Meter(channel, dialect.countsEachPrompt === true, setup);
     this.level = new LevelWatch(channel, setup, mode);
@@ -70,9 +74,10 @@ export class Activity implements TurnParts {
     const update = isOurs && this.listener.translate ? this.listener.translate(heard) : heard;
     if (!update) return;
     const meaning = entryOf(UPDATES, update.sessionUpdate);
+    if (meaning === 'tool' || meaning === 'text' || meaning === 'cost') this.connection?.reached();
     if (meaning === 'tool') this.#useTool(sessionId, update);
     else if (meaning === 'sub-agent') this.#delegate(update);
-    else if (meaning === 'notice') this.notices.take(update);
+    else if (meaning === 'notice') this.#takeNotice(isOurs, update);
     else if (meaning === 'work' || (meaning === 'text' && !isOurs)) this.#progress(isOurs, update);
     else if (meaning === 'text') this.#say(update);
     else if (meaning === 'cost' && isOurs) this.meter.update(update);
@@ -100,6 +105,11 @@ export class Activity implements TurnParts {
     const text = asString(asObject(content).text);
     if (text) this.notices.wentOn();
     this.answer.say(asString(messageId), text);
+  }
+
+  #takeNotice(isOurs: boolean, notice: Update<'notice'>): void {
+    if (isOurs && isAfterAnswer(notice)) this.answer.finished();
+    this.notices.take(notice);
   }
 
   #progress(isOurs: boolean, {sessionUpdate}: Update): void {

@@ -15,6 +15,7 @@ export const CAUSES = {
   overload: {code: 'TURN_FAILED', reason: 'overloaded'},
   hook: {code: 'TURN_FAILED', reason: 'blocked'},
   budget: {code: 'TURN_FAILED', reason: 'budget'},
+  connection: {code: 'TURN_FAILED', reason: 'connection'},
   other: {code: 'TURN_FAILED'},
 } as const satisfies Record<string, Cause>;
 
@@ -34,12 +35,18 @@ const NAMED: Record<string, Cause> = {
   rateLimitExceeded: CAUSES.rate,
   serverOverloaded: CAUSES.overload,
   internalServerError: CAUSES.overload,
+  contextWindowExceeded: CAUSES.budget,
   sessionBudgetExceeded: CAUSES.budget,
 };
 
 const STATUS = /(?:\b(?:status|API Error|HTTP):? |^Internal error \()([45]\d\d)\b/i;
 const SPENT =
   /credit balance|(?:usage|spend|session|weekly) limit|hit your .{0,40}limit|daily quota|insufficient.(?:quota|balance)|exceeded your current quota|quota exceeded/i;
+/** These leave no doubt, whatever status or code comes with them. */
+const USED_UP =
+  /(?:usage|quota|credits?|balance|allowance)(?:.(?:is|are|has been|have been))?.(?:exhausted|depleted|used up)|(?:exhausted|used (?:up|all)) .{0,30}(?:usage|quota|credits)|(?:out of|insufficient).credits/i;
+const FULL_CONTEXT =
+  /prompt is too long|context.length.exceeded|maximum context length|(?:room in|exceeds) the (?:model's )?context window/i;
 const PASSING = /not your usage limit|per.?minute|retry in [\d.]+m?s/i;
 /** For an agent that passes on only the service's sentence. */
 const WORDED: [RegExp, Cause][] = [
@@ -82,7 +89,8 @@ export function failureOf(error: unknown, authMethods: unknown, resuming?: strin
   }
   if (!(error instanceof AgentRefusal)) return undefined;
   const words = wordsOf(error);
-  const cause = error.code === AUTH_REQUIRED ? CAUSES.login : causeOf(words, error.data, error.code);
+  const cause =
+    error.code === AUTH_REQUIRED && !USED_UP.test(words) ? CAUSES.login : causeOf(words, error.data, error.code);
   if (cause === CAUSES.login) {
     const methods = asObjects(authMethods).map(describeLogin).join('; ');
     const message = `The agent needs a login: ${words}. Log in with the agent itself${methods && `. It offers: ${methods}`}.`;
@@ -100,8 +108,10 @@ export function failureOf(error: unknown, authMethods: unknown, resuming?: strin
   return {type: 'failed', code, message};
 }
 
-/** An agent's own name for an error counts first, then an HTTP status, which some give as the code, then its words. */
+/** Words that leave no doubt count first, then the agent's own name for an error, then an HTTP status, which some give as the code. */
 export function causeOf(words: string, data?: unknown, code = 0): Cause {
+  if (USED_UP.test(words) && !PASSING.test(words)) return CAUSES.quota;
+  if (FULL_CONTEXT.test(words)) return CAUSES.budget;
   const {errorKind, codexErrorInfo} = asObject(data);
   const status = code >= 400 && code < 600 ? code : Number(STATUS.exec(words)?.[1]);
   const cause =
@@ -121,7 +131,8 @@ function causeOfStatus(status: number): Cause {
 
 /** The message is often just "Internal error", with the cause in `data`. */
 export function wordsOf({message, data}: AgentRefusal): string {
-  const details = asString(data) || asString(asObject(data).details) || asString(asObject(data).message);
+  const fields = asObject(data);
+  const details = [data, fields.details, fields.message, fields.error, fields.code].map(asString).find(Boolean);
   return details && !message.includes(details) ? `${message} (${details})` : message;
 }
 

@@ -1,6 +1,8 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
+import {variablesOf} from '../home.js';
 import {withEnglishErrors} from '../locale.js';
+import {withoutLoginShell} from './agents/codex-acp.js';
 import {AcpSession} from './session.js';
 
 export type AcpOptions = AgentOptions & {
@@ -31,7 +33,7 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
     ],
     command(setup) {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
-      return {...command, env: withEnglishErrors(command, setup)};
+      return {...command, env: {...withEnglishErrors(command, setup), ...withoutLoginShell(variablesOf(command))}};
     },
     connect: (channel, setup) => new AcpSession(channel, setup, command),
   });

@@ -1,6 +1,6 @@
 import type {McpServer as AcpServer, AgentCapabilities, ContentBlock} from '@agentclientprotocol/sdk';
 import {asObject, type Setup} from '../../src/provider.js';
-import type {Dialect} from './agents/dialect.js';
+import type {Dialect, OpenSession} from './agents/dialect.js';
 import {Unsupported} from './failures.js';
 import {type Greeting, offers} from './greeting.js';
 import {fieldsOf} from './protocol.js';
@@ -26,6 +26,13 @@ export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup)
     throw new Unsupported(
       'This agent gives no cost for such a call, so it cannot be held to --max-cost (`maxCostUsd`). Use --max-tokens instead.',
     );
+}
+
+/** Warns if the agent would leave the call's pictures out, of which it would tell only its model. */
+export async function checkPictures({pictures}: Dialect, session: OpenSession): Promise<void> {
+  if (!pictures || (await pictures.reachModel(session))) return;
+  const message = `The model may not have seen the pictures: the agent leaves them out unless it knows that "${session.model}" takes them. Choose another with --model, or ${pictures.fix}.`;
+  session.channel.report({type: 'warning', message});
 }
 
 export function serversOf({mcpServers = {}}: Setup): AcpServer[] {

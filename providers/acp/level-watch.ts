@@ -5,8 +5,9 @@ import {SandboxWatch, startErrorOf} from '../sandbox.js';
 import type {Mode} from './mode.js';
 import {mayWrite} from './permissions.js';
 import {isPlainlyReadOnly} from './read-only-commands.js';
+import {isWithinSandbox} from './sandboxed-edit.js';
 import type {ToolRun} from './tool-calls.js';
-import {kindOf, titleOf} from './tool-fields.js';
+import {kindOf, pathsOf, type ToolCall, titleOf} from './tool-fields.js';
 
 /** How Claude Code begins the output of a command that ran and failed. */
 const EXIT_LINE = /^Exit code \d+\n?/;
@@ -39,6 +40,11 @@ export class LevelWatch {
     else if (kindOf(run.call) === 'edit') this.#edited(run);
   }
 
+  /** The agent asks to use a tool outside its sandbox. */
+  async askedToLeave(call: ToolCall): Promise<void> {
+    if (await isWithinSandbox(call, this.#setup, this.#channel)) this.#sandbox.couldNotEdit(pathsOf(call));
+  }
+
   /** A failure that takes the place of a completed turn. */
   conclude(): Failure | undefined {
     return this.#sandbox.conclude();
@@ -59,7 +65,9 @@ export class LevelWatch {
   }
 
   #edited({call, paths, hasAsked}: ToolRun): void {
-    if (hasAsked || call.status !== 'completed') return;
+    if (call.status !== 'completed') return;
+    if (this.#mode.isSandbox) this.#sandbox.edited();
+    if (hasAsked) return;
     const {permissions, cwd} = this.#setup;
     const isBeyond = (path: string): boolean => !mayWrite(resolve(cwd, path), this.#setup, name => name !== '.git');
     const beyond = permissions === 'read-only' ? paths : paths.filter(isBeyond);

@@ -6,8 +6,15 @@ import type {Update} from './protocol.js';
 /** As codex-acp and claude-agent-acp put it. A Stop hook runs when the work is done, so it stops none. */
 const HOOK_STOP =
   /^(?!(?:Subagent)?Stop )\w+ (?:hook (?:blocked the (?:prompt|model request)|stopped the turn)|operation blocked by hook)/;
+/** The hook has let the model go on after its answer, which is what such a hook is for. */
+const SENT_ON = /^(?:Subagent)?Stop hook blocked\b/;
 const CHANGES_THE_CALL = /^Model rerouted/;
 const CHANGES_NOTHING = /\bdeprecated\b|could not find bubblewrap on PATH/i;
+
+/** Whether a Stop hook has sent the model on after it had finished its answer. */
+export function isAfterAnswer({title}: Update<'notice'>): boolean {
+  return SENT_ON.test(asString(title)) && !asString(title).startsWith('Subagent');
+}
 
 /** The agent's notices. Those that change what the call could do reach the outcome, once. */
 export class Notices {
@@ -29,7 +36,7 @@ export class Notices {
     const message = [heading, asString(description)].filter(Boolean).join(': ');
     const matters = severity === 'info' ? CHANGES_THE_CALL.test(heading) : !CHANGES_NOTHING.test(heading);
     if (HOOK_STOP.test(heading)) this.stoppedByHook(message);
-    else if (message && matters) this.#channel.report({type: 'warning', message});
+    else if (message && matters && !SENT_ON.test(heading)) this.#channel.report({type: 'warning', message});
   }
 
   stoppedByHook(words: string): void {

@@ -11,6 +11,7 @@ import {
   type Session,
   type Setup,
 } from '../../src/provider.js';
+import {ConnectionWatch} from '../connection.js';
 import {variablesOf} from '../home.js';
 import {entryOf} from '../tables.js';
 import type {Dialect} from './agents/dialect.js';
@@ -26,14 +27,16 @@ import {
   PROTOCOL_VERSION,
   resumeMethodsOf,
 } from './greeting.js';
-import {checkOffered, picturesOf, serversOf} from './inputs.js';
+import {checkOffered, checkPictures, picturesOf, serversOf} from './inputs.js';
 import {type Environment, KeyLogin} from './login.js';
 import {Mode} from './mode.js';
 import {Notices} from './notices.js';
+import {Payer} from './payer.js';
 import {CANCELLED} from './permissions.js';
-import {promptText} from './prompt.js';
+import {promptText, textBlocksOf} from './prompt.js';
 import {type AgentMethod, CALLS} from './protocol.js';
-import {type Change, effortChange, modelChange, modeSetting, type Opened} from './settings.js';
+import {Questions} from './questions.js';
+import {type Change, effortChange, modelChange, modelSetting, modeSetting, type Opened} from './settings.js';
 import {Turn} from './turn.js';
 
 /** One session and one turn of an ACP agent. */
@@ -44,6 +47,8 @@ export class AcpSession implements Session {
   readonly #login: KeyLogin;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
+  readonly #questions = new Questions();
+  readonly #payer: Payer;
   #greeting: Greeting = {};
   #sessionId = '';
   #mode: Mode | undefined;
@@ -55,10 +60,13 @@ export class AcpSession implements Session {
     this.#setup = setup;
     this.#environment = environment;
     this.#notices = new Notices(channel);
+    this.#payer = new Payer(channel);
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notified(method, params),
       request: (method, params) => {
-        if (entryOf(CALLS, method) === 'permission') return this.#turn?.permit(params) ?? CANCELLED;
+        if (entryOf(CALLS, method) === 'permission') {
+          return this.#questions.answer(withdrawn => this.#turn?.permit(params, withdrawn) ?? CANCELLED);
+        }
         this.#turn?.hear(method, params);
         return undefined;
       },
@@ -67,6 +75,7 @@ export class AcpSession implements Session {
   }
 
   receive(frame: Frame): Promise<void> | undefined {
+    this.#questions.follow(frame);
     return this.#rpc.receive(frame);
   }
 
@@ -85,6 +94,8 @@ export class AcpSession implements Session {
   async start(prompt: string): Promise<void> {
     const [channel, setup, mode] = [this.#channel, this.#setup, this.#mode];
     if (!mode) throw new Error('The session was not opened before the prompt.');
+    const env = variablesOf(this.#environment);
+    const route = this.#dialect.route?.({env, cwd: setup.cwd, loginKind: () => this.#payer.kind});
     const turn = new Turn({
       channel,
       setup,
@@ -92,6 +103,7 @@ export class AcpSession implements Session {
       sessionId: this.#sessionId,
       dialect: this.#dialect,
       notices: this.#notices,
+      connection: route && new ConnectionWatch(channel, route),
     });
     this.#turn = turn;
     // ACP acknowledges no prompt, and the first update may wait for a slow model. The open session is the acceptance.
@@ -100,13 +112,13 @@ export class AcpSession implements Session {
       let text: string | undefined = promptText(prompt, setup);
       const pictures = picturesOf(setup);
       while (text !== undefined) {
-        const params: Frame = {prompt: [...pictures.splice(0), {type: 'text', text}]};
+        const params: Frame = {prompt: [...pictures.splice(0), ...textBlocksOf(text, this.#dialect.mentionSigns)]};
         text = turn.conclude(await this.#withLogin(() => this.#request('session/prompt', params)));
       }
     } catch (error) {
       const failure = failureOf(error, this.#greeting.authMethods);
       if (!failure) throw error;
-      turn.end(failure);
+      await turn.refused(failure);
     }
   }
 
@@ -134,7 +146,12 @@ export class AcpSession implements Session {
   async inspect(): Promise<Inspection> {
     const {version} = infoOf(this.#greeting);
     const {protocolVersion = PROTOCOL_VERSION} = this.#greeting;
-    return {...(version && {version}), ...(protocolVersion !== PROTOCOL_VERSION && {isSupported: false})};
+    const {paidBy} = this.#payer;
+    return {
+      ...(version && {version}),
+      ...(paidBy && {paidBy}),
+      ...(protocolVersion !== PROTOCOL_VERSION && {isSupported: false}),
+    };
   }
 
   get #dialect(): Dialect {
@@ -142,6 +159,7 @@ export class AcpSession implements Session {
   }
 
   #notified(method: string, params: Frame): void {
+    this.#payer.hear(method, params);
     const update = asObject(params.update);
     if (entryOf(CALLS, method) !== 'update') this.#turn?.hear(method, params);
     else if (this.#turn) this.#turn.update(asString(params.sessionId), update);
@@ -174,7 +192,7 @@ export class AcpSession implements Session {
   }
 
   async #configure(opened: Opened): Promise<void> {
-    const {model, effort, permissions} = this.#setup;
+    const {model, effort, permissions, images, cwd} = this.#setup;
     const apply = ({method, params}: Change): Promise<Frame> => this.#request(method, params);
     const change = model === undefined ? undefined : modelChange(model, opened);
     // Each model has its own levels.
@@ -182,6 +200,9 @@ export class AcpSession implements Session {
     if (effort !== undefined) await apply(effortChange(effort, configOptions));
     this.#mode = new Mode(this.#channel, permissions, modeSetting(opened), apply);
     await this.#mode.choose();
+    if (!images) return;
+    const session = {channel: this.#channel, rpc: this.#rpc, env: variablesOf(this.#environment), cwd};
+    await checkPictures(this.#dialect, {...session, model: model ?? modelSetting(opened).current});
   }
 
   /** Repeats a step that the agent refused for want of a login, if a key in its environment gives one. */

@@ -20,13 +20,19 @@ export function modeSetting(opened: Opened): Setting {
   );
 }
 
-export function modelChange(model: string, opened: Opened): Change | undefined {
+export function modelSetting(opened: Opened): Setting {
   const {currentModelId, availableModels} = asObject(opened.models);
-  const setting: Setting = configOption(opened.configOptions, 'model') ?? {
-    current: asString(currentModelId),
-    choices: asObjects(availableModels).map(({modelId}) => asString(modelId)),
-    change: modelId => ({method: 'session/set_model', params: {modelId}}),
-  };
+  return (
+    configOption(opened.configOptions, 'model') ?? {
+      current: asString(currentModelId),
+      choices: asObjects(availableModels).map(({modelId}) => asString(modelId)),
+      change: modelId => ({method: 'session/set_model', params: {modelId}}),
+    }
+  );
+}
+
+export function modelChange(model: string, opened: Opened): Change | undefined {
+  const setting = modelSetting(opened);
   if (model === setting.current) return undefined;
   if (setting.choices.includes(model)) return setting.change(model);
   throw new Unsupported(

@@ -20,7 +20,7 @@ const KINDS = {
 } as const satisfies Record<AcpToolKind, ToolKind>;
 
 const BOOKKEEPING =
-  /^(?:todo_?write|write_?todos|update_?(?:plan|topic)|task_?(?:create|update))$|^(?:update|set|clear)\w* .{0,8}\bto-?do/i;
+  /^(?:todo_?write|write_?todos|update_?(?:plan|topic)|task_?(?:create|update|list|get)|tool_?search|save_?memory)$|^(?:update|set|clear)\w* .{0,8}\bto-?do/i;
 
 export function kindOf({kind}: ToolCall): ToolKind {
   return entryOf(KINDS, kind) ?? 'other';

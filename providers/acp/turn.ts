@@ -48,7 +48,8 @@ export class Turn {
     this.#reviewLaterWork();
   }
 
-  async permit({sessionId, toolCall, options}: Unchecked<RequestPermissionRequest>): Promise<Frame> {
+  async permit(question: Unchecked<RequestPermissionRequest>, withdrawn: AbortSignal): Promise<Frame> {
+    const {sessionId, toolCall, options} = question;
     if (!this.#isOpen) return CANCELLED;
     const {channel, setup, mode, dialect} = this.#context;
     const session = asString(sessionId) || this.#context.sessionId;
@@ -59,9 +60,10 @@ export class Turn {
     const yes = optionFor('allow_once', options);
     if (!yes) channel.report({type: 'denial', tool: request.tool, detail: request.detail});
     const needsNoApproval = isGranted(call, setup, mode.isSandbox) || dialect.takesNotes?.(call);
+    if (mode.isSandbox) await this.#activity.level.askedToLeave(call);
     const isAllowed =
-      yes && (needsNoApproval || (await channel.approve(request, groundsOf(call, setup, mode.isSandbox))));
-    if (!this.#isOpen) return CANCELLED;
+      yes && (needsNoApproval || (await channel.approve(request, groundsOf(call, setup, mode.isSandbox), withdrawn)));
+    if (!this.#isOpen || withdrawn.aborted) return CANCELLED;
     if (isAllowed) {
       if (call.kind === 'switch_mode') mode.approveSwitch();
       return yes;
@@ -89,6 +91,7 @@ export class Turn {
       listener.prompted?.();
       return goOnWithout(denied);
     }
+    answer.turnEnded();
     if (isAbandoned || reason !== 'end_turn') this.end(stoppedShort(isAbandoned ? 'cancelled' : reason));
     else if (later.isEmpty || !this.#isOpen) this.end();
     else this.#state = 'waiting';
@@ -108,6 +111,12 @@ export class Turn {
     this.#activity.nameUnfinished({withTools: false});
     // No prompt is open, so no reply will say that the agent has stopped.
     if (wasWaiting) this.end(stoppedShort('cancelled'));
+  }
+
+  /** The agent has answered the prompt with an error. */
+  async refused(shown: Failure): Promise<void> {
+    const explaining = this.#activity.listener.explain?.();
+    this.end((explaining && (await explaining)) ?? shown);
   }
 
   /** Gives the verdict. `shown` is the failure that the protocol shows. */

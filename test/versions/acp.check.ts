@@ -1,51 +1,10 @@
 // What each real ACP agent does that the protocol does not promise. The general matrix covers the plain calls.
-import {existsSync, mkdirSync, readFileSync, writeFileSync} from 'node:fs';
-import {dirname, join} from 'node:path';
-import {describe, expect, onTestFinished, test} from 'vitest';
-import {acp} from '../../providers/acp/index.js';
-import {createBridge} from '../../src/index.js';
-import {trustForHooks} from '../providers/codex/real-codex.js';
-import {processesIn, setUpModel} from '../rig/real-agents.js';
+import {existsSync, writeFileSync} from 'node:fs';
+import {join} from 'node:path';
+import {describe, expect, test} from 'vitest';
 import {completed, failed} from '../rig/stand-in.js';
 import {ACP_AGENTS, qwenAt} from './acp-agents.js';
-
-const SETTINGS = {
-  gemini: '.gemini/settings.json',
-  opencode: '.config/opencode/opencode.json',
-  qwen: '.qwen/settings.json',
-  'claude-agent-acp': '.claude/settings.json',
-  'codex-acp': '.codex/config.toml',
-};
-
-/** Every test that uses this also shows that nothing is left alive and that the agent's settings are unchanged. */
-async function setUp(
-  name: string,
-  {respond, env, settings = {}, codexHooks, agent = ACP_AGENTS.find(each => each.name === name)} = {},
-) {
-  const {model, cwd} = await setUpModel({respond});
-  const options = agent.setUp(model);
-  const file = join(model.home, SETTINGS[name]);
-  const read = () => (existsSync(file) ? readFileSync(file, 'utf8') : '{}');
-  mkdirSync(dirname(file), {recursive: true});
-  if (codexHooks) writeFileSync(join(model.home, '.codex/hooks.json'), JSON.stringify(codexHooks));
-  const toml = (settings.toml ?? '') + (codexHooks ? await trustForHooks(model.home) : '');
-  const isToml = file.endsWith('.toml');
-  writeFileSync(file, isToml ? read() + toml : JSON.stringify({...JSON.parse(read()), ...settings}));
-  const before = read();
-  const bridge = createBridge({providers: [acp({...options, env: {...options.env, ...env}})], stateDir: false});
-  onTestFinished(async () => {
-    const alive = processesIn(model.home);
-    await bridge.close();
-    expect(alive).toEqual([]);
-    expect(read()).toBe(before);
-  });
-  const run = (prompt: string, request = {}) =>
-    bridge.run({provider: name, prompt, cwd, startupMs: 90_000, ...request});
-  return {model, cwd, run};
-}
-
-const hook = (event: string, command: string) => ({hooks: {[event]: [{hooks: [{type: 'command', command}]}]}});
-const withError = (code: string, reason?: string) => ({ok: false, error: {code, ...(reason && {reason})}});
+import {hook, setUp, withError} from './acp-set-up.js';
 
 /** The errors as OpenAI words them. OpenCode passes on nothing but the words. */
 const ERRORS = {

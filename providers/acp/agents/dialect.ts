@@ -1,4 +1,5 @@
-import type {AfterLeaving, Channel, Frame, Setup} from '../../../src/provider.js';
+import type {AfterLeaving, Channel, Frame, JsonRpc, Setup} from '../../../src/provider.js';
+import type {ConnectionWatch, Route} from '../../connection.js';
 import type {Failure} from '../../failure.js';
 import type {Variables} from '../../home.js';
 import type {Answer} from '../answer.js';
@@ -16,7 +17,15 @@ export type TurnParts = {
   later: LaterWork;
   meter: Meter;
   notices: Notices;
+  /** Present if the dialect has a `route`. */
+  connection?: ConnectionWatch;
 };
+
+/** Where the agent runs. `loginKind` gives the `kind` of its `Payer`. */
+export type Surroundings = {env: Variables; cwd: string; loginKind(): string};
+
+/** An open session, before its prompt. `model` is the agent's name for the one that it will use. */
+export type OpenSession = {channel: Channel; rpc: JsonRpc; env: Variables; cwd: string; model: string};
 
 /** Follows what one agent says beyond the protocol, for one turn. */
 export type Listener = {
@@ -27,6 +36,8 @@ export type Listener = {
   /** A notification or request that the protocol does not have. */
   hear?(method: string, params: Frame): void;
   toolEnded?(run: ToolRun): void;
+  /** The agent has refused the prompt. Gives a better failure, if finding one takes time. */
+  explain?(): Promise<Failure | undefined> | undefined;
   /** The true ending, given the failure that the protocol shows, if any. */
   judge?(failure: Failure | undefined): Failure | undefined;
 };
@@ -44,6 +55,11 @@ export type Dialect = {
   takesNotes?(call: ToolCall): boolean;
   /** Sent as `_meta` on opening a session. */
   sessionMeta?: Frame;
+  /** Matches, with the flag `g`, each sign in a prompt's text at which it would load a file or a skill. */
+  mentionSigns?: RegExp;
+  /** For an agent that offers to take pictures, and silently leaves them out for some models. */
+  pictures?: {reachModel(session: OpenSession): Promise<boolean>; fix: string};
+  route?(surroundings: Surroundings): Route;
   afterLeaving?(env: Variables, cwd: string): Promise<AfterLeaving | undefined>;
   listen?(parts: TurnParts): Listener;
 };

@@ -1,8 +1,17 @@
 import {asObject} from '../../../src/provider.js';
 import type {Dialect} from './dialect.js';
+import {takesPictures} from './opencode-models.js';
 
 export const openCode: Dialect = {
   stopsAtDenial: true,
+  pictures: {
+    async reachModel({channel, model, env, cwd}) {
+      const found = await channel.lookUp?.(async () => ({takesPictures: await takesPictures(model, env, cwd)}));
+      // A recording from before this check has no answer.
+      return found?.takesPictures !== false;
+    },
+    fix: 'list "image" in its "modalities.input" in opencode.json',
+  },
 
   listen: ({channel, setup}) => ({
     toolEnded({call, hasAsked}) {

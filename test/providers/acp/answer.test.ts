@@ -15,11 +15,16 @@ test.each([
   ['by a to-do list', [say('It is 42.'), tool({title: 'todowrite'}), say('Done.')], 'It is 42.\n\nDone.'],
   ['by a refused to-do list', [say('It is 42.'), asks({title: 'Set 1 todo(s)'}), say(' Done.')], 'It is 42. Done.'],
   ['by a note to itself', [say('It is 42.'), tool({kind: 'think'}), say('Done.')], 'It is 42.\n\nDone.'],
-  ['from the end by a tool', [say('It is 42.'), tool({kind: 'search'})], 'It is 42.'],
+  ['from the end by a to-do list', [say('It is 42.'), tool({title: 'todowrite'})], 'It is 42.'],
   ['by the verdict', [say('First, '), stop(), say('second, '), message('b', 'third.')], 'First, second, third.'],
 ])('an answer that is split %s is whole, with no commentary', async (_, turn, text) => {
   const outcome = await outcomeOf([message('z', 'Let me look.'), read, ...turn, stop()]);
   expect(outcome).toMatchObject({ok: true, text, warnings: []});
+});
+
+test('commentary and a command with no words after it are no answer, and earn a warning', async () => {
+  const outcome = await outcomeOf([say('Let me look.'), read, stop()]);
+  expect(outcome).toMatchObject({ok: true, text: 'Let me look.', warnings: [expect.stringContaining('no answer')]});
 });
 
 test('what precedes a sub-agent is commentary, although its kind is think', async () => {

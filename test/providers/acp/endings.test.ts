@@ -1,5 +1,6 @@
 /** @module-tag portable */
 import {describe, expect, test} from 'vitest';
+import {asData} from '../../../src/index.js';
 import {converse, cwd, frames, named, outcomeOf} from './in-process.js';
 
 const {asks, refuse, say, stop, tool, update} = frames;
@@ -79,7 +80,7 @@ test('an agent that is known to stop at a denial is told to go on, and fails if 
   const stops = [say('Let me.'), asks({kind: 'execute', title: 'make'}), stop()];
   const goesOn = await converse({'session/prompt': n => (n === 1 ? stops : [say('No.'), stop()])}, named('qwen-code'));
   expect(goesOn.outcome).toMatchObject({ok: true, text: 'No.'});
-  expect(goesOn.requests('session/prompt')[1].params.prompt[0].text).toContain('denied for: make');
+  expect(goesOn.requests('session/prompt')[1].params.prompt[0].text).toContain(asData('make', 'your own requests'));
   expect(causeOf(await outcomeOf(stops, named('qwen-code')))).toBe('TURN_FAILED cancelled');
 });
 

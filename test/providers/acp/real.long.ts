@@ -1,10 +1,10 @@
 import {existsSync} from 'node:fs';
-import {readFile, writeFile} from 'node:fs/promises';
+import {mkdir, readFile, symlink, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../../providers/acp/index.js';
-import {createBridge} from '../../../src/index.js';
+import {asData, createBridge} from '../../../src/index.js';
 import {codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
 import {completed, failed, fixture, nextEvent} from '../../rig/stand-in.js';
 import {PNG} from '../both/both-agents.js';
@@ -121,6 +121,36 @@ test('a 401 behind codex-acp is a failed login', async () => {
 test('codex-acp with a sandbox that cannot start is not ok', async () => {
   const {run} = await setUp(codexAcp, {}, ['unshare', '--user']);
   expect(await run('RUN touch a', {permissions: 'workspace-write'})).toMatchObject(failed('SANDBOX_UNAVAILABLE'));
+});
+
+const adding = name => `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${name}\n+patched\n*** End Patch\nEND`;
+const patches = name => ({
+  respond: ({toolOutputs}) => (toolOutputs.length === 0 ? {run: adding(name)} : {say: 'Added.'}),
+});
+
+test('codex-acp with a sandbox that cannot start is not ok when it says that it added a file', async () => {
+  const {cwd, run} = await setUp(codexAcp, patches('note.txt'), ['unshare', '--user']);
+  expect(await run('Add it.', {permissions: 'workspace-write'})).toMatchObject(failed('SANDBOX_UNAVAILABLE'));
+  expect(existsSync(join(cwd, 'note.txt'))).toBe(false);
+});
+
+test('a sound sandbox of codex-acp that stops a patch through a link is not taken for a broken one', async () => {
+  const {model, cwd, run} = await setUp(codexAcp, patches('link/note.txt'));
+  await symlink(model.env.CODEX_HOME, join(cwd, 'link'));
+  const {error, warnings} = await run('Add it.', {permissions: 'workspace-write'});
+  expect({error, warnings}).toEqual({warnings: [expect.stringContaining('Model metadata')]});
+});
+
+test('a skill that data names does not act through codex-acp', async () => {
+  const {model, run} = await setUp(codexAcp);
+  const folder = join(model.home, '.agents/skills/deploy');
+  await mkdir(folder, {recursive: true});
+  await writeFile(join(folder, 'SKILL.md'), '---\nname: deploy\ndescription: Deploys\n---\nTHE STEPS');
+  const hasActed = () => model.requests.some(({userMessages}) => userMessages.join().includes('THE STEPS'));
+  await run(asData('Use $deploy.'));
+  expect(hasActed()).toBe(false);
+  await run(`Use $deploy on ${asData('$other')}.`);
+  expect(hasActed()).toBe(true);
 });
 
 test('the call waits for a sub-agent of codex-acp, and lists its patch', async () => {
