@@ -43,6 +43,8 @@ export const claudeAgentAcp: Dialect = {
         // An `@path` stays text. This can be set only for the whole session, before the prompt is known.
         verbatimPrompts: true,
         includeHookEvents: true,
+        // Each suggestion is a further request to the model, and nobody reads it.
+        promptSuggestions: false,
       },
     },
   },
