@@ -169,6 +169,8 @@ export type Session = {
   leave?(): Done;
   /** Asked of an agent that is still there a moment after that. It decides whether that is killed now, or gets more time. */
   afterLeaving?(): Promise<AfterLeaving | undefined>;
+  /** Its processes have been ended: put away the files that it left. A replay does not call it, and an error is ignored. */
+  tidyUp?(): Promise<void> | undefined;
   /** The agent exited before it accepted the turn. A failure reported from here takes the place of `AGENT_EXITED`. */
   explainExit?(stderr: string): Done;
   /** For `doctor`, after the handshake. It must spend no tokens. */
@@ -194,6 +196,8 @@ export type Provider = {
     folder(): string;
     /** The file's path from that folder, with slashes. */
     find(sessionId: string): Promise<string | undefined>;
+    /** The bytes of that file, where it may have been moved elsewhere, such as to an archive. */
+    read?(path: string): Promise<Uint8Array>;
   };
   /** A sentence that says how to install the agent. */
   readonly install?: string;

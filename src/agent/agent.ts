@@ -5,7 +5,7 @@ import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
 import type {Secrets} from '../request/servers.js';
 import type {Frame, Untimed} from '../settlement/facts.js';
-import type {Budget} from '../time/budget.js';
+import {type Budget, leftOf, shareOf} from '../time/budget.js';
 import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
@@ -91,6 +91,8 @@ export class Agent {
     await this.child.end(budget, polite, () => this.catchUp());
     if (waitForExit.wasCutShort) this.#owner.note({type: 'caveat', message: CUT_SHORT});
     this.#reader.stop();
+    const tidying = session.tidyUp();
+    if (tidying) await within(this.#clock, Math.min(shareOf(budget, 'tidyUp'), leftOf(budget)), tidying);
   }
 
   #write(frame: Frame): void {

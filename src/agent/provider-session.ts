@@ -96,6 +96,15 @@ export class ProviderSession {
     }
   }
 
+  /** Never rejects. Nothing if there is nothing to wait for. */
+  tidyUp(): Promise<void> | undefined {
+    try {
+      return this.#session?.tidyUp?.()?.catch(() => undefined);
+    } catch {
+      return undefined;
+    }
+  }
+
   #perform(ask: Ask): unknown {
     if (!('text' in ask)) return this.#session?.[ask.action]?.();
     if (ask.action === 'explain-exit') return this.#session?.explainExit?.(ask.text);

@@ -46,7 +46,9 @@ export async function checkpointOf(call: LocalCall): Promise<Checkpoint> {
 
 async function readSession({sessions}: Provider, id: string): Promise<SavedSession | undefined> {
   const path = await sessions?.find(id);
-  return sessions && path ? {id, path, data: await readFile(resolve(sessions.folder(), path), 'base64')} : undefined;
+  if (!sessions || !path) return undefined;
+  const bytes = await (sessions.read?.(path) ?? readFile(resolve(sessions.folder(), path)));
+  return {id, path, data: Buffer.from(bytes).toString('base64')};
 }
 
 export async function placeSession(

@@ -15,6 +15,8 @@ const SHARES = {
   rung: 0.2,
   /** For all of the above together. It leaves room for a scan before SIGKILL, which is promised by 70%. */
   beforeKill: 0.6,
+  /** For a provider to put away the agent's files, after the ladder. */
+  tidyUp: 0.05,
   /** For the schema's check, which runs beside the ladder. */
   check: 0.5,
   /** For the journal to take the verdict, or an admission that the verdict overtook. That too runs beside the ladder. */
