@@ -10,7 +10,7 @@ type Part = {
   /** `written`: the message is whole. `sent`: so is the model's response that holds it. */
   state: 'streaming' | 'written' | 'sent';
   /** What made the model go on after it. Without that, an unmarked message that is not the last led to a tool. */
-  followedBy?: 'challenge' | 'hook';
+  followedBy?: 'challenge' | 'hook' | 'housekeeping';
 };
 
 /** Each report holds the whole answer, so an endless trail of pieces must not make one each. */
@@ -23,7 +23,7 @@ export class Answer {
   #parts: Part[] = [];
   /** `standing`: a challenge came after a whole answer, so what the model says now is only the reply to that. */
   #state: 'open' | 'standing' = 'open';
-  /** The answer if the model says no more. */
+  /** What it had answered before its newest input. That stands if it says no more. */
   #superseded = '';
   #reported = '';
   /** Counts once the turn is over. */
@@ -67,6 +67,11 @@ export class Answer {
     for (const part of this.#parts) if (part.state !== 'streaming') part.followedBy = 'hook';
   }
 
+  /** The model used a tool that does none of the task, such as its plan. What it wrote before may be its answer. */
+  housekeepingDone(): void {
+    for (const part of this.#parts) if (part.state !== 'streaming') part.followedBy ??= 'housekeeping';
+  }
+
   toolStarted(): void {
     if (this.#state === 'standing') this.reopen();
     else this.#keep(part => part.followedBy === 'hook' || (part.phase !== 'unmarked' && part.state !== 'streaming'));
@@ -75,6 +80,7 @@ export class Answer {
   /** The model has new input, and will answer anew. */
   reopen(): void {
     this.#state = 'open';
+    this.#superseded = this.#compose(this.#parts.filter(({state}) => state !== 'streaming')) || this.#superseded;
     this.#keep(({phase, state}) => phase === 'partial' && state !== 'streaming');
   }
 
@@ -114,8 +120,7 @@ export class Answer {
   }
 
   #keep(belongs: (part: Part) => boolean): void {
-    if (this.#trailingPieces !== undefined || this.#parts.every(belongs)) return;
-    this.#superseded = this.#compose(this.#parts.filter(({state}) => state !== 'streaming')) || this.#superseded;
+    if (this.#trailingPieces !== undefined) return;
     this.#parts = this.#parts.filter(belongs);
   }
 
@@ -130,7 +135,9 @@ export class Answer {
   #compose(all: Part[]): string {
     // A model that marks its answer leaves only its asides unmarked.
     const hasFinal = all.some(({phase}) => phase === 'final');
-    const parts = all.filter(({phase, followedBy}) => !hasFinal || phase !== 'unmarked' || followedBy);
+    const parts = all.filter(
+      ({phase, followedBy}) => !hasFinal || phase !== 'unmarked' || (followedBy && followedBy !== 'housekeeping'),
+    );
     const texts = parts.map(({text}) => text.toString());
     if (this.#schema) return jsonOf(texts);
     const isRepeated = (text: string, index: number): boolean =>

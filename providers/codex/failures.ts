@@ -49,6 +49,8 @@ export const NEVER_ASKED: Failure = {
     'Codex ended the turn before the model had answered, and gave no reason. Run "codex" in that folder to see why.',
 };
 
+export const HAS_WRITER = /active writer/i;
+
 const HIDES_NOTHING =
   "Codex's unelevated Windows sandbox cannot hide a path, and the level needs that to keep the commands of Codex's allow rules inside it, or for your permission profile. " +
   'Set up its elevated sandbox (sandbox = "elevated" under [windows] in config.toml), or pass --permissions full.';
@@ -103,8 +105,8 @@ export function sandboxFailureOf(error: unknown, expected: string | undefined): 
 export function resumeFailureOf(error: unknown, sessionId: string): Failure | undefined {
   if (!(error instanceof AgentRefusal)) return undefined;
   const message = `Codex cannot resume ${sessionId}: ${error.message}`;
-  if (/active writer/i.test(error.message)) return {type: 'failed', code: 'SESSION_BUSY', message};
-  if (/no rollout|not found|invalid (session|thread) id/i.test(error.message)) {
+  if (HAS_WRITER.test(error.message)) return {type: 'failed', code: 'SESSION_BUSY', message};
+  if (/no rollout|failed to resolve rollout|not found|invalid (session|thread) id/i.test(error.message)) {
     return {type: 'failed', code: 'SESSION_NOT_FOUND', message};
   }
   return undefined;

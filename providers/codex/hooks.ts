@@ -2,6 +2,7 @@ import {asObjects, asString, type Channel, type Frame} from '../../src/provider.
 import type {Failure} from '../failure.js';
 import {quoted} from '../sandbox.js';
 import {HOOK_EVENTS, HOOK_STATUSES} from './protocol.js';
+import {nameOfHook} from './user-hooks.js';
 
 const WORDS_LENGTH = 2000;
 
@@ -32,7 +33,7 @@ export class Hooks {
     const event = asString(run.eventName);
     const effect = HOOK_EVENTS.get(event) ?? 'halts';
     const result = HOOK_STATUSES.get(asString(run.status));
-    const hook = `A ${event.charAt(0).toUpperCase()}${event.slice(1)} hook in ${asString(run.sourcePath)}`;
+    const hook = `A ${nameOfHook(run)}`;
     const said = asObjects(run.entries).filter(({kind}) => kind !== 'context');
     const words = quoted(said.map(({text}) => asString(text)).join(' '), WORDS_LENGTH) || 'it gave no reason';
     const fix = "Change the task, or the hook in Codex's settings.";

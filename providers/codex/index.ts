@@ -43,6 +43,6 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
       args: [...args, ...trustFlagsOf(setup), 'app-server'],
       unwrap: nativeCodex,
     }),
-    connect: (channel, setup) => new CodexSession(channel, setup),
+    connect: (channel, setup) => new CodexSession(channel, setup, given),
   });
 }

@@ -88,3 +88,9 @@ export function cutOff(work: string[]): Warning {
   const message = `The call ended with work still running, which was cut off: ${work.join(', ')}. If it was needed, resume the session and have Codex wait for it, with a longer timeout if time ran out.`;
   return {type: 'warning', message};
 }
+
+export function droppedPictures(count: number, paths: string[]): Warning {
+  const which = count === paths.length ? paths.join(', ') : `${count} of ${paths.join(', ')}`;
+  const message = `Codex could not decode ${which}, so the model answered without seeing it. Save the picture again, as PNG or JPEG.`;
+  return {type: 'warning', message};
+}

@@ -10,10 +10,9 @@ import {
 } from '../../src/provider.js';
 import {configFoldersOf} from '../codex-home.js';
 import type {Failure} from '../failure.js';
-import {addDir} from '../grants.js';
-import {IS_WINDOWS, isInside} from '../paths.js';
+import {IS_WINDOWS} from '../paths.js';
 import {hookStatesFor} from './trust.js';
-import {type Opening, readUserProfile} from './user-profile.js';
+import {readUserProfile} from './user-profile.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
 
@@ -36,10 +35,16 @@ export type Ceiling = {thread: Frame; hookFiles?: string[]};
  * Holds Codex to the level and the grants, whatever its own settings allow.
  * Files are seen through Codex or `lookUp`, so a replay sees the same.
  */
-export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, channel: Channel): Promise<Ceiling> {
+export async function ceilingFor(
+  setup: Setup,
+  codexHome: string,
+  rpc: JsonRpc,
+  channel: Channel,
+  listed: Promise<Frame[]>,
+): Promise<Ceiling> {
   const {permissions, cwd, trust, network} = setup;
   if (permissions === 'full') {
-    const config = trust && {hooks: {state: (await hookStatesFor(rpc, setup)).state}};
+    const config = trust && {hooks: {state: hookStatesFor(await listed, setup).state}};
     return {thread: {sandbox: 'danger-full-access', approvalPolicy: 'never', approvalsReviewer: 'user', config}};
   }
   const config: Frame = {sandbox_workspace_write: {writable_roots: [], network_access: false}};
@@ -49,10 +54,13 @@ export async function ceilingFor(setup: Setup, codexHome: string, rpc: JsonRpc, 
   const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, setup, channel)]);
   const states =
     (hooks !== 'none' || trust) &&
-    (await hookStatesFor(rpc, setup).catch(error => {
-      // With no sign of a hook, the warning for one that runs is enough.
-      if (hooks === 'some' || trust) throw error;
-    }));
+    (await listed.then(
+      all => hookStatesFor(all, setup),
+      error => {
+        // With no sign of a hook, the warning for one that runs is enough.
+        if (hooks === 'some' || trust) throw error;
+      },
+    ));
   if (states) config.hooks = {state: states.state};
   const hookFiles = states ? states.filesOff : [];
   const filesystem = {...grantedPathsOf(setup), ...hidden};
@@ -88,7 +96,7 @@ function grantedPathsOf({permissions, addDirs = [], lockedPaths = [], hiddenPath
   ]);
 }
 
-/** The level replaces the user's own profile. The paths that it hides are carried over, and what it opens is named. */
+/** The level replaces the user's own profile. The paths that it hides are carried over. */
 async function hiddenIn(folders: string[], setup: Setup, channel: Channel): Promise<Frame> {
   if (folders.length === 0) return {};
   const found = await channel.lookUp?.(() => readUserProfile(folders.map(folder => join(folder, 'config.toml'))));
@@ -96,20 +104,9 @@ async function hiddenIn(folders: string[], setup: Setup, channel: Channel): Prom
     const message = `Could not read ${file}, so a path that its permission profile hides may be readable. Make it readable, valid TOML.`;
     channel.report({type: 'warning', message});
   }
-  for (const opening of setup.permissions === 'workspace-write' ? (found?.openings ?? []) : []) {
-    const flags = missingFor(opening, setup);
-    const message = `The level sets aside what ${opening.file} opens to Codex's sandbox. If the task needs that, pass ${flags}.`;
-    if (flags) channel.report({type: 'warning', message});
-  }
   const {filesystem = {}} = found ?? {};
   const inFolder = filesystem[':workspace_roots'] ?? filesystem[':project_roots'];
   return setup.origin && inFolder ? {[setup.origin]: inFolder, ...filesystem} : filesystem;
-}
-
-function missingFor({network, folders}: Opening, setup: Setup): string {
-  const open = [setup.cwd, ...(setup.addDirs ?? [])];
-  const closed = folders.filter(folder => !open.some(each => isInside(each, folder)));
-  return [...(network && !setup.network ? ['--network'] : []), ...closed.map(addDir)].join(' ');
 }
 
 async function survey(rpc: JsonRpc, folders: string[]): Promise<Survey> {

@@ -76,7 +76,20 @@ function commandOf(script: string): string {
 }
 
 /** Tool calls and their outputs, in order, from the first line that has this id. */
-export async function toolRecords(path: string, firstId: string): Promise<Frame[]> {
+export function toolRecords(path: string, firstId: string): Promise<Frame[]> {
+  return recordsWith('"call_id"', path, firstId);
+}
+
+/** How many pictures the turn's prompt had for the model. Codex puts words in the place of one that it cannot decode. */
+export async function countPictures(path: string, turnId: string): Promise<{count?: number}> {
+  const messages = await recordsWith('"role":"user"', path, turnId).catch(() => []);
+  const pictures = messages.flatMap(({content}) => asObjects(content)).filter(({type}) => type === 'input_image');
+  // Of a large file only the end is read, which may lack the prompt.
+  const isWhole = messages.length > 0 && (await stat(path)).size <= MAX_READ_BYTES;
+  return isWhole ? {count: pictures.length} : {};
+}
+
+async function recordsWith(mark: string, path: string, firstId: string): Promise<Frame[]> {
   const file = await stat(path);
   if (!file.isFile()) return [];
   const start = Math.max(0, file.size - MAX_READ_BYTES);
@@ -84,7 +97,7 @@ export async function toolRecords(path: string, firstId: string): Promise<Frame[
   let hasBegun = false;
   for await (const line of createInterface(createReadStream(path, {start, end: file.size}))) {
     hasBegun ||= line.includes(firstId);
-    if (!hasBegun || !line.includes('"call_id"')) continue;
+    if (!hasBegun || !line.includes(mark)) continue;
     const {type, payload} = parsed(line);
     if (type === 'response_item') records.push(asObject(payload));
   }

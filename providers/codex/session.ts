@@ -1,5 +1,6 @@
 import {
   type AfterLeaving,
+  type AgentOptions,
   asObject,
   asString,
   type Channel,
@@ -12,22 +13,30 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {codexAfterLeaving} from '../codex-home.js';
+import {ConnectionWatch} from '../connection.js';
 import type {Failure} from '../failure.js';
 import {Approvals} from './approvals.js';
 import {resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
+import {findPayer, SharedLogin} from './login.js';
+import {ModelRequests} from './model-requests.js';
 import {Notices} from './notices.js';
 import {ceilingFor, refusalOfPaths} from './permissions.js';
+import {Prompts} from './prompts.js';
 import {NOTIFICATIONS} from './protocol.js';
+import {routeOf} from './route.js';
+import {archive} from './saved-sessions.js';
 import {Servers} from './servers.js';
 import {openThread} from './thread.js';
 import {ping, Turns} from './turns.js';
+import {listHooks, readsPrompts, warningsOfLostGuards} from './user-hooks.js';
 import {isSupported, isUnknownRequest, refusalOf, refusalOfExit, tooOldFor, versionOf} from './version.js';
 
 /** One thread of `codex app-server`. */
 export class CodexSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
+  readonly #options: AgentOptions;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
   readonly #servers: Servers;
@@ -38,7 +47,8 @@ export class CodexSession implements Session {
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
 
-  constructor(channel: Channel, setup: Setup) {
+  constructor(channel: Channel, setup: Setup, options: AgentOptions) {
+    this.#options = options;
     this.#channel = channel;
     this.#setup = setup;
     this.#rpc = jsonRpc(channel.send, {
@@ -64,14 +74,32 @@ export class CodexSession implements Session {
     const refusal =
       refusalOf(this.#version, this.#setup.permissions) ?? refusalOfPaths(this.#setup) ?? this.#servers.refusal;
     if (refusal) this.#fail(refusal);
-    const ceiling = await ceilingFor(this.#setup, this.#home, this.#rpc, this.#channel);
+    // Codex answers these two while it opens the thread.
+    const payer = findPayer(this.#rpc);
+    const listed = listHooks(this.#rpc, this.#setup.cwd);
+    const knownHooks = listed.catch(() => []);
+    void payer.then(paidBy => paidBy && this.#channel.report({type: 'payer', paidBy}));
+    const ceiling = await ceilingFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
     const isOld = isSupported(this.#version) === false;
     const servers = await this.#servers.configure(this.#home);
     const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...servers}};
     const thread = await openThread(this.#rpc, this.#setup, params, isOld).catch(error => this.#explain(error, isOld));
-    this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread);
+    const route = routeOf(this.#options, {codexHome: this.#home, modelProvider: thread.modelProvider, payer});
+    const requests = new ModelRequests(
+      this.#channel,
+      new ConnectionWatch(this.#channel, route),
+      new SharedLogin(this.#channel, this.#home),
+    );
+    const prompts = new Prompts(
+      this.#rpc,
+      thread.id,
+      knownHooks.then(hooks => hooks.some(hook => readsPrompts(hook, this.#setup))),
+    );
+    this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread, requests, prompts);
     this.#approvals.opened(thread, this.#turns.work.tools, ceiling.hookFiles);
     this.#channel.report({type: 'session', sessionId: thread.id});
+    for (const message of warningsOfLostGuards(await knownHooks, this.#setup))
+      this.#channel.report({type: 'warning', message});
     await this.#servers.haveStarted();
   }
 
@@ -99,6 +127,11 @@ export class CodexSession implements Session {
     return codexAfterLeaving(this.#home, this.#setup.cwd);
   }
 
+  tidyUp(): Promise<void> | undefined {
+    const files = this.#turns?.work.filesToArchive ?? [];
+    return this.#home && files.length > 0 ? archive(files, this.#home) : undefined;
+  }
+
   explainExit(stderr: string): void {
     const refusal = this.#version === undefined ? refusalOfExit(stderr) : undefined;
     if (!refusal) return;
@@ -107,7 +140,7 @@ export class CodexSession implements Session {
   }
 
   async inspect(): Promise<Inspection> {
-    return this.#hasAppServer ? inspect(this.#rpc, this.#version, this.#setup.permissions) : {isSupported: false};
+    return this.#hasAppServer ? inspect(this.#rpc, this.#version, this.#setup, this.#home) : {isSupported: false};
   }
 
   #notification(method: string, params: Frame): void {

@@ -1,4 +1,4 @@
-import {asObject, asString, type Channel, type Frame} from '../../src/provider.js';
+import {asData, asObject, asString, type Channel, type Frame} from '../../src/provider.js';
 import {quoted} from '../sandbox.js';
 import {endingOf} from './failures.js';
 import {SUB_AGENT_ACTIVITIES, SUB_AGENT_TOOLS, THREAD_STATUSES} from './protocol.js';
@@ -43,7 +43,7 @@ export class SubAgents {
     return [...this.#threads.values()].flatMap(thread => {
       const {name, lastWords} = thread;
       thread.lastWords = undefined;
-      return name && lastWords ? `The sub-agent "${name}" said: ${JSON.stringify(lastWords)}` : [];
+      return name && lastWords ? `The sub-agent "${name}" said: ${asData(lastWords, 'a sub-agent')}` : [];
     });
   }
 

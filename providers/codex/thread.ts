@@ -1,27 +1,42 @@
-import {asObject, asObjects, asString, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+import {asObject, asObjects, asString, CLIENT_INFO, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+import {HAS_WRITER} from './failures.js';
 
 export type Thread = {
   id: string;
   /** The file in which Codex keeps it. */
   path: string;
   isResumed: boolean;
+  /** False for a thread that the user began and has not archived. */
+  belongsInArchive: boolean;
+  modelProvider: string;
   /** An old Codex opens a resumed thread's turn with the usage of the turn before. */
   repeatsOldUsage: boolean;
 };
 
 /** A goal has Codex start turn after turn by itself, also on a resume and before any prompt. */
 const NO_GOALS = {'features.goals': false};
+/** A login shell reads the system's profile, which replaces the caller's PATH. */
+const CALLERS_PATH = {allow_login_shell: false};
+/** What Codex says of an archived thread depends on its version, and on what its index still holds. */
+const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout found/;
 
 /** Starts or resumes the call's thread. `ceiling` holds it to the level. */
 export async function openThread(rpc: JsonRpc, setup: Setup, ceiling: Frame, isOld: boolean): Promise<Thread> {
   const {model, instructions, resume} = setup;
   const isResumed = resume !== undefined;
-  const config = {...asObject(ceiling.config), ...NO_GOALS};
+  const config = {...asObject(ceiling.config), ...NO_GOALS, ...CALLERS_PATH};
   const settings = {model, developerInstructions: instructions, ...ceiling, config};
-  const {thread} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
-  const {id, path} = asObject(thread);
+  const {thread, wasArchived} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
+  const {id, path, originator, modelProvider} = asObject(thread);
   if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');
-  return {id: asString(id), path: asString(path), isResumed, repeatsOldUsage: isOld && isResumed};
+  return {
+    id: asString(id),
+    path: asString(path),
+    isResumed,
+    belongsInArchive: !isResumed || wasArchived === true || originator === CLIENT_INFO.name,
+    modelProvider: asString(modelProvider),
+    repeatsOldUsage: isOld && isResumed,
+  };
 }
 
 /** The turn as the thread's history has it. */
@@ -49,7 +64,15 @@ async function resumeThread(
 ): Promise<Frame> {
   // Without these, the thread would go on working, and writing, in its old folder.
   const folder = {cwd, runtimeWorkspaceRoots: [cwd]};
-  const resumed = await rpc.request('thread/resume', {...settings, ...folder, threadId, excludeTurns: true});
+  const resume = (): Promise<Frame> =>
+    rpc.request('thread/resume', {...settings, ...folder, threadId, excludeTurns: true});
+  const resumed = await resume().catch(async (refusal: Error) => {
+    if (!MAY_BE_ARCHIVED.test(refusal.message)) throw refusal;
+    await rpc.request('thread/unarchive', {threadId}).catch((error: Error) => {
+      throw HAS_WRITER.test(error.message) ? error : refusal;
+    });
+    return {...(await resume()), wasArchived: true};
+  });
   if (instructions) {
     // Codex does not show a resumed thread its new `developerInstructions`.
     const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};

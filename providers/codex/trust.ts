@@ -1,5 +1,6 @@
-import {asObjects, asString, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
+import {asString, type Frame, type Setup} from '../../src/provider.js';
 import {foldersUpFrom} from '../paths.js';
+import {isTrustedByCall} from './user-hooks.js';
 
 export const PROJECT_FILES = ['config.toml', 'hooks.json', 'hooks', 'rules', 'agents'].map(name => `.codex/${name}`);
 
@@ -15,10 +16,8 @@ export function trustFlagsOf({trust, cwd}: Setup): string[] {
  * The hooks that this call turns on or off. Codex runs one only once its hash is trusted, also in a trusted folder.
  * Below `full`, a `PermissionRequest` hook would answer an approval in the host's place.
  */
-export async function hookStatesFor(rpc: JsonRpc, setup: Setup): Promise<{state: Frame; filesOff: string[]}> {
-  const {data} = await rpc.request('hooks/list', {cwds: [setup.cwd]});
-  const hooks = asObjects(data).flatMap(entry => asObjects(entry.hooks));
-  const on = hooks.filter(({source}) => setup.trust && source === 'project');
+export function hookStatesFor(hooks: Frame[], setup: Setup): {state: Frame; filesOff: string[]} {
+  const on = hooks.filter(hook => isTrustedByCall(hook, setup));
   const off = hooks.filter(({eventName}) => setup.permissions !== 'full' && eventName === 'permissionRequest');
   return {
     state: Object.fromEntries([

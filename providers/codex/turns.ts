@@ -1,8 +1,9 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type JsonRpc, type Setup} from '../../src/provider.js';
 import type {Failure} from '../failure.js';
 import {type AdaptedSchema, asStrictOutput} from '../schema/index.js';
-import {endingOf, failureOf, NEVER_ASKED, statusOf, wordsOf} from './failures.js';
-import {Limits} from './limits.js';
+import {endingOf, failureOf, NEVER_ASKED} from './failures.js';
+import type {ModelRequests} from './model-requests.js';
+import type {Prompts} from './prompts.js';
 import {THREAD_STATUSES, TURN_STATUSES} from './protocol.js';
 import {readTurn, type Thread} from './thread.js';
 import {Work} from './work.js';
@@ -19,6 +20,8 @@ type State =
 const SUB_AGENTS_DONE =
   'Automatic message: your sub-agents have now finished. Give your final answer again, in full, with their results.';
 
+const LOGIN_RENEWED = 'Automatic message: the request failed, and is now repeated. Go on with the task.';
+
 /** The turns of the call's thread: one, and another each time the model ends one before its sub-agents have. */
 export class Turns {
   readonly work: Work;
@@ -29,12 +32,17 @@ export class Turns {
   readonly #setup: Setup;
   readonly #threadId: string;
   readonly #schema: AdaptedSchema | undefined;
-  readonly #limits = new Limits();
+  readonly #requests: ModelRequests;
+  readonly #prompts: Prompts;
   readonly #turns = new Map<string, 'earlier' | 'ours'>();
   #state: State = {is: 'unasked'};
   #isInterrupted = false;
+  /** The newest turn's, until Codex has put it into the history. */
+  #unrecordedInput: Frame[] | undefined;
 
-  constructor(channel: Channel, rpc: JsonRpc, setup: Setup, thread: Thread) {
+  constructor(channel: Channel, rpc: JsonRpc, setup: Setup, thread: Thread, requests: ModelRequests, prompts: Prompts) {
+    this.#requests = requests;
+    this.#prompts = prompts;
     this.#channel = channel;
     this.#rpc = rpc;
     this.#setup = setup;
@@ -43,16 +51,12 @@ export class Turns {
     this.work = new Work(channel, rpc, setup, thread, this.#schema);
   }
 
-  async start(prompt: string): Promise<void> {
-    const {schema: outputSchema, request} = this.#schema ?? {};
-    const {images = [], effort} = this.#setup;
+  start(prompt: string): Promise<void> {
+    const {request} = this.#schema ?? {};
+    const {images = []} = this.#setup;
     const pictures = this.#state.is === 'unasked' ? images.map(({path}) => ({type: 'localImage', path})) : [];
-    const input = [...pictures, ...inputOf(request ? `${prompt}\n\n${request}` : prompt)];
-    const reply = this.#rpc
-      .request('turn/start', {threadId: this.#threadId, input, outputSchema, effort})
-      .then(({turn}) => this.#open(asString(asObject(turn).id)));
-    this.#state = {is: 'asked', reply};
-    await reply;
+    const prepared = this.#prompts.prepare(request ? `${prompt}\n\n${request}` : prompt);
+    return this.#ask(prepared.then(items => [...pictures, ...items]));
   }
 
   /** Codex lets a tool finish first, but drops a response that is still streaming. */
@@ -105,7 +109,7 @@ export class Turns {
   }
 
   limitsChanged(snapshot: Frame): void {
-    this.#limits.update(snapshot);
+    this.#requests.answered(snapshot);
     // It follows each response, also one that is empty.
     if (this.#state.is === 'open') this.work.wasModelHeard = true;
   }
@@ -137,11 +141,19 @@ export class Turns {
       turn.isIdle = THREAD_STATUSES.get(asString(asObject(params.status).type)) !== 'busy';
       if (turn.isIdle) this.#channel.report({type: 'idle'});
     }
-    if (method !== 'error') return;
-    const error = asObject(params.error);
-    if (params.willRetry === true)
-      this.#channel.report({type: 'retrying', message: wordsOf(error), status: statusOf(error)});
-    else this.#channel.report({...this.#limits.withRetryAt(failureOf(error)), provisional: true});
+    if (method === 'item/completed' && asObject(params.item).type === 'userMessage') this.#unrecordedInput = undefined;
+    if (method === 'error') this.#requests.failed(params);
+  }
+
+  #ask(prepared: Promise<Frame[]>): Promise<void> {
+    const settings = {threadId: this.#threadId, outputSchema: this.#schema?.schema, effort: this.#setup.effort};
+    const reply = prepared.then(async input => {
+      this.#unrecordedInput = input;
+      const {turn} = await this.#rpc.request('turn/start', {...settings, input});
+      this.#open(asString(asObject(turn).id));
+    });
+    this.#state = {is: 'asked', reply};
+    return reply;
   }
 
   /** While we wait, Codex may also start a turn by itself. */
@@ -155,9 +167,13 @@ export class Turns {
   #ended(turn: Frame, lateSteers: string[]): void {
     const {messages, answer, hooks, subAgents, wasModelHeard} = this.work;
     const items = asObjects(turn.items);
+    if (!this.#isInterrupted && this.#requests.login.mayHaveLostRace(asObject(turn.error))) {
+      void this.#orFail(this.#ask(this.#inputAfterRenewal(lateSteers)));
+      return;
+    }
     if (turn.status !== 'completed') {
       answer.cutShort();
-      this.#finish(hooks.failure ?? this.#limits.withRetryAt(endingOf(turn)));
+      this.#finish(hooks.failure ?? this.#requests.failureOf(turn));
       return;
     }
     messages.summarized(items);
@@ -186,7 +202,19 @@ export class Turns {
   }
 
   #goOn(text: string): Promise<void> {
-    return this.start(text).catch(error => this.#finish(failureOf({message: (error as Error).message})));
+    return this.#orFail(this.start(text));
+  }
+
+  async #inputAfterRenewal(lateSteers: string[]): Promise<Frame[]> {
+    await this.#requests.login.waitForWinner();
+    return [
+      ...(this.#unrecordedInput ?? []),
+      ...(await this.#prompts.prepare([LOGIN_RENEWED, ...lateSteers].join('\n\n'))),
+    ];
+  }
+
+  #orFail(asking: Promise<void>): Promise<void> {
+    return asking.catch(error => this.#finish(failureOf({message: (error as Error).message})));
   }
 
   #finish(failure: Failure | undefined): void {
@@ -202,16 +230,12 @@ export class Turns {
     if (!this.ending) report();
   }
 
-  #steer(threadId: string, expectedTurnId: string, text: string): Promise<Frame> {
-    return this.#rpc.request('turn/steer', {threadId, expectedTurnId, input: inputOf(text)});
+  async #steer(threadId: string, expectedTurnId: string, text: string): Promise<Frame> {
+    return this.#rpc.request('turn/steer', {threadId, expectedTurnId, input: await this.#prompts.prepare(text)});
   }
 }
 
 /** A round trip that spends no tokens. A refusal is an answer too. */
 export function ping(rpc: JsonRpc): Promise<unknown> {
   return rpc.request('thread/loaded/list', {}).catch(() => undefined);
-}
-
-function inputOf(text: string): Frame[] {
-  return [{type: 'text', text}];
 }

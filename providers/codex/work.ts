@@ -4,10 +4,10 @@ import type {AdaptedSchema} from '../schema/index.js';
 import {Answer} from './answer.js';
 import {Hooks} from './hooks.js';
 import {Messages} from './messages.js';
-import {cutOff} from './notices.js';
+import {cutOff, droppedPictures} from './notices.js';
 import {isProgress} from './progress.js';
-import {ITEMS} from './protocol.js';
-import {readUnreported} from './session-file.js';
+import {ITEMS, SUB_AGENT_TOOLS} from './protocol.js';
+import {countPictures, readUnreported} from './session-file.js';
 import {SubAgents} from './sub-agents.js';
 import type {Thread} from './thread.js';
 import {Tools} from './tools.js';
@@ -30,6 +30,7 @@ export class Work {
   readonly #channel: Channel;
   readonly #rpc: JsonRpc;
   readonly #root: Thread;
+  readonly #pictures: string[];
   readonly #shares = new Map<string, Share>();
   /** Codex's settings can force goals on. */
   #activeGoal: string | undefined;
@@ -40,12 +41,19 @@ export class Work {
     this.#channel = channel;
     this.#rpc = rpc;
     this.#root = root;
+    this.#pictures = setup.images?.map(({path}) => path) ?? [];
     this.answer = new Answer(channel, schema);
     this.messages = new Messages(channel, this.answer);
     this.tools = new Tools(channel, setup, threadId => threadId === root.id);
     this.hooks = new Hooks(channel);
     this.tokens = new Tokens(channel, root);
     this.subAgents = new SubAgents(channel);
+  }
+
+  /** The files of the thread and its sub-agents, unless the thread is the user's. */
+  get filesToArchive(): string[] {
+    const ofSubAgents = [...this.#shares].flatMap(([threadId, {path}]) => (threadId === this.#root.id ? [] : path));
+    return this.#root.belongsInArchive ? [this.#root.path, ...ofSubAgents].filter(Boolean) : [];
   }
 
   take(threadId: string, turnId: string, method: string, params: Frame): void {
@@ -65,11 +73,14 @@ export class Work {
       case 'thread/tokenUsage/updated':
         this.#responded(threadId, turnId, asObject(params.tokenUsage));
         break;
+      case 'turn/plan/updated':
+        if (isOurs) this.answer.housekeepingDone();
+        break;
       case 'hook/started':
         this.hooks.started(asObject(params.run));
         break;
       case 'hook/completed':
-        this.hooks.completed(asObject(params.run), isOurs);
+        this.#hookCompleted(asObject(params.run), isOurs);
         break;
       case 'thread/goal/updated':
       case 'thread/goal/cleared': {
@@ -88,7 +99,8 @@ export class Work {
   /** Reports what only the session files show. There is nothing to wait for if no model can have called a tool. */
   readSessionFiles(isCompleted: boolean): Promise<unknown> | undefined {
     const shares = [...this.#shares].filter(([, {path, responses}]) => path && responses > (isCompleted ? 1 : 0));
-    if (shares.length === 0) return undefined;
+    const withPictures = this.#pictures.length > 0 ? this.#shares.get(this.#root.id) : undefined;
+    if (shares.length === 0 && !withPictures?.path) return undefined;
     const read = async (): Promise<void> => {
       for (const [threadId, {path, firstTurnId}] of shares) {
         const shown = this.tools.shownIn(threadId);
@@ -96,6 +108,7 @@ export class Work {
         for (const {id, ...run} of found?.commands ?? []) this.tools.foundLate(threadId, id, run);
         this.#runningScripts.push(...(found?.scripts ?? []));
       }
+      if (withPictures) await this.#checkPictures(withPictures);
     };
     return read();
   }
@@ -112,6 +125,13 @@ export class Work {
     if (work.length > 0) this.#channel.report(cutOff(work));
   }
 
+  async #checkPictures({path, firstTurnId}: Share): Promise<void> {
+    const {count = this.#pictures.length} =
+      (await this.#channel.lookUp?.(() => countPictures(path, firstTurnId))) ?? {};
+    if (count < this.#pictures.length)
+      this.#channel.report(droppedPictures(this.#pictures.length - count, this.#pictures));
+  }
+
   #item(threadId: string, item: Frame, isCompleted: boolean): void {
     const isOurs = threadId === this.#root.id;
     const meaning = ITEMS.get(asString(item.type));
@@ -125,11 +145,18 @@ export class Work {
     if (meaning === 'tool') {
       if (this.tools.started(threadId, item) && isOurs) {
         this.#heardModel();
-        this.answer.toolStarted();
+        if (isHousekeeping(item)) this.answer.housekeepingDone();
+        else this.answer.toolStarted();
       }
       if (isCompleted) this.tools.completed(threadId, item);
     }
     if (isCompleted) this.subAgents.addressed(item, this.#root.id);
+  }
+
+  #hookCompleted(run: Frame, isOurs: boolean): void {
+    this.hooks.completed(run, isOurs);
+    // Codex 0.136.0 sends no `hookPrompt` item.
+    if (isOurs && run.eventName === 'stop' && run.status === 'blocked') this.answer.continued();
   }
 
   /** A steer comes back as an item at the moment when the model is given it. */
@@ -167,4 +194,8 @@ export class Work {
     if (!isOurs) this.#rpc.request('thread/read', {threadId}).then(keepPath, () => undefined);
     return share;
   }
+}
+
+function isHousekeeping({type, tool}: Frame): boolean {
+  return type === 'collabAgentToolCall' && SUB_AGENT_TOOLS.get(asString(tool)) === 'closes';
 }

@@ -257,7 +257,7 @@ test.each(SANDBOXED)('%s says which of its own settings the level has set aside'
   const step = provider === 'codex' ? leaving(provider, 'true') : {tool: 'WebSearch', input: {query: 'docs'}};
   const expected =
     provider === 'codex'
-      ? [`pass --network --add-dir ${outside}.`, 'The PermissionRequest hook in']
+      ? ['The PermissionRequest hook in']
       : ['allowed domains (a.invalid)', 'allow rules, such as WebSearch'];
   expect((await work(provider, [step])).warnings).toEqual(expected.map(words => expect.stringContaining(words)));
   expect((await work(provider, [], {network: true, addDirs: [outside]})).warnings).toEqual([]);

@@ -5,11 +5,14 @@ import {dirname, join} from 'node:path';
 import {describe, expect, onTestFinished, test} from 'vitest';
 import {codexAt, install} from '../../tools/other-versions.js';
 import {byTask, escalate, put, setUpCodex, trustForHooks} from '../providers/codex/real-codex.js';
+import {testSetUps} from '../providers/codex/set-ups.js';
 
 const ALLOW_TOUCH = 'prefix_rule(pattern=["touch"], decision="allow")\n';
 const tooOld = (words: string) => ({code: 'UNSUPPORTED', reason: 'version', message: expect.stringContaining(words)});
 
 describe.each(['0.136.0', '0.145.0', '0.153.4', '0.162.1'])('Codex %s', version => {
+  testSetUps(() => codexAt(version));
+
   test.each(['read-only', 'workspace-write'])('holds %s against an allow rule, also on a resume', async permissions => {
     // Not in the temp folder, which `workspace-write` includes.
     const outside = await mkdtemp('/var/tmp/codex-version-');

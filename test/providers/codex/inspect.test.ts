@@ -9,10 +9,12 @@ import {createInterface} from 'node:readline';
 import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
 import {codexBin, setUpModel} from '../../rig/real-agents.js';
+import {put} from './real-codex.js';
 
-async function inspect({bin = codexBin, args = [], hasKey = false, env = {}}) {
+async function inspect({bin = codexBin, args = [], hasKey = false, env = {}, files = {}}) {
   const {model, cwd} = await setUpModel();
   if (hasKey) await writeFile(join(model.home, '.codex/auth.json'), '{"OPENAI_API_KEY": "scripted"}');
+  for (const [name, text] of Object.entries<string>(files)) await put(join(model.env.CODEX_HOME, name), text);
   const provider = codex({args});
   const setup = {cwd, permissions: 'workspace-write'};
   const child = spawn(bin, provider.command(setup).args, {
@@ -43,6 +45,7 @@ test.each([
   expect(await inspect({args, hasKey})).toEqual({
     version: expect.stringMatching(/^\d+\.\d+\.\d+$/),
     isSupported: true,
+    ...(hasKey && {paidBy: 'the API key of "codex login"'}),
     loggedIn,
     sandbox: {works: true},
   });
@@ -70,4 +73,15 @@ if [ "$1" = --help ]; then '${own}' --help | grep -v argv0; else exec '${own}' "
   await writeFile(join(folder, 'bwrap'), older, {mode: 0o755});
   const {sandbox} = await inspect({env: {...env, PATH: `${folder}:${process.env.PATH}`}});
   expect(sandbox).toEqual(expected);
+});
+
+test("lists what each level leaves out of the user's own set-up", async () => {
+  const files = {
+    'hooks.json': JSON.stringify({hooks: {Stop: [{hooks: [{type: 'command', command: 'true'}]}]}}),
+    'rules/default.rules': 'prefix_rule(pattern=["touch"], decision="allow")\n',
+  };
+  expect((await inspect({files})).leftOut).toEqual([
+    {what: expect.stringMatching(/Stop hook.*review it/), levels: ['read-only', 'workspace-write', 'full']},
+    {what: expect.stringContaining('allow rule'), levels: ['read-only', 'workspace-write']},
+  ]);
 });

@@ -1,5 +1,6 @@
 /** @module-tag portable */
 import {describe, expect, test} from 'vitest';
+import {asData} from '../../../src/provider.js';
 import {challenge, ended, fedCodex, item, outcomeOf, refusing, say, told} from './fed.js';
 
 describe('a model that ends its turn before its sub-agent', () => {
@@ -30,7 +31,9 @@ describe('a model that ends its turn before its sub-agent', () => {
     const codex = await fedCodex();
     const result = ['item/completed', {...worker, item: {type: 'agentMessage', id: 'r', text: 'It is written.'}}];
     await codex.feed(activity('started'), begins, leaves, result, ends());
-    expect(codex.paramsOf('turn/start')[1].input[0].text).toContain('"/root/worker" said: "It is written."');
+    expect(codex.paramsOf('turn/start')[1].input[0].text).toContain(
+      `"/root/worker" said: ${asData('It is written.', 'a sub-agent')}`,
+    );
   });
 
   test('keeps its first answer if it has no more to say', async () => {
