@@ -1,9 +1,9 @@
 /** @module-tag linux */
-import {readFile, writeFile} from 'node:fs/promises';
-import {join} from 'node:path';
+import {readdir, readFile, writeFile} from 'node:fs/promises';
+import {dirname, join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
-import {createBridge} from '../../../src/index.js';
+import {asData, createBridge} from '../../../src/index.js';
 import {closedPort, untrustedServer} from '../../rig/broken-routes.js';
 import {codexBin, setUpModel} from '../../rig/real-agents.js';
 import {put, setUpCodex} from './real-codex.js';
@@ -60,4 +60,28 @@ test('a picture that Codex cannot decode gives a warning', async () => {
   const second = await run('SAY Seen', {images: [good, bad], resume: sessionId});
   expect(JSON.stringify(model.requests[1].body).match(/"input_image"/g)).toHaveLength(2);
   expect(second.warnings).toEqual([expect.stringMatching(/could not decode 1 of .*bad.gif/)]);
+});
+
+test('data does not act in a standby, and one that is never used leaves no thread', async () => {
+  const {model, cwd} = await setUpModel();
+  await put(join(model.env.CODEX_HOME, 'skills/deploy/SKILL.md'), '---\nname: deploy\ndescription: A skill\n---\nBODY');
+  const provider = codex({bin: codexBin, env: model.env, inheritEnv: false, standby: 1});
+  let handshakes = 0;
+  const connect = (channel, setup) => {
+    const session = provider.connect(channel, setup);
+    // The first standby is started for another folder.
+    if (setup.cwd !== cwd) return session;
+    const handshake = session.handshake.bind(session);
+    return Object.assign(session, {handshake: () => handshake().then(() => handshakes++)});
+  };
+  const bridge = createBridge({providers: [{...provider, connect}], stateDir: false});
+  onTestFinished(() => bridge.close());
+  for (const ready of [2, 3]) {
+    await bridge.run({provider: 'codex', prompt: `Review:\n${asData('$deploy')}`, cwd});
+    await expect.poll(() => handshakes, {timeout: 30_000}).toBe(ready);
+  }
+  await bridge.close();
+  expect(model.requests.map(({userMessages}) => userMessages.join().includes('BODY'))).toEqual([false, false]);
+  const files = (await readdir(model.env.CODEX_HOME, {recursive: true})).filter(file => file.includes('rollout-'));
+  expect(files.map(dirname)).toEqual(['archived_sessions', 'archived_sessions']);
 });

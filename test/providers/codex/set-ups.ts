@@ -118,7 +118,8 @@ export function testSetUps(bin: () => string): void {
     expect(held.userMessages).toContain('SAY ours');
     call.cancel();
     await call.outcome;
-    expect(await run('Delegate')).toMatchObject({ok: true});
+    const delegated = await run('Delegate');
+    expect(await run('Again', {resume: delegated.sessionId})).toMatchObject({ok: true, warnings: []});
     const files = await readdir(join(model.home, '.codex/sessions'), {recursive: true});
     expect(files.filter(file => file.endsWith('.jsonl'))).toEqual([expect.stringContaining(theirs)]);
     await own('resume', '--last', 'SAY next');
