@@ -8,7 +8,7 @@ const pagesIn = (folder: string) =>
     .filter(name => name.endsWith('.md'))
     .map(name => join(folder, name));
 
-export const pages = ['README.md', ...pagesIn('docs'), ...pagesIn('examples')];
+export const pages = ['README.md', 'CHANGELOG.md', ...pagesIn('docs'), ...pagesIn('examples')];
 
 export const proseOf = (page: string) => readFileSync(page, 'utf8').replace(FENCE, '');
 
