@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
 import {mendedReport} from '../../src/agent/reports.js';
-import {outcomeText} from '../../src/hosts/outcome-text.js';
+import {outcomeReply} from '../../src/hosts/outcome-reply.js';
 import {narrator} from '../../src/log/events.js';
 import {Arbiter} from '../../src/settlement/arbiter.js';
 import {cases} from '../fuzz/seed.js';
@@ -80,7 +80,7 @@ test('whatever a provider reports, the outcome can be made, told and stored', ()
       arbiter.add({...fact, at: 0});
       narrate(fact);
     }
-    expect(outcomeText(JSON.parse(JSON.stringify(arbiter.outcome)))).toContain('call id');
+    expect(outcomeReply(JSON.parse(JSON.stringify(arbiter.outcome)), {}).text).toContain('call id');
   };
   fc.assert(fc.property(fc.array(report, {maxLength: 6}), holds), cases(200));
 });

@@ -204,11 +204,12 @@ test('a dumb terminal gets the work with no control sequence', async () => {
     run([
       ['say', 'First'],
       ['command', 'make', 0],
+      ['say', 'Last'],
     ]),
     {env: {TERM: 'dumb'}},
   );
   await screen.ended();
-  expect(screen.text()).toMatch(/^First\n\$ make\n✓ make.*\n✓ codex completed/);
+  expect(screen.text()).toMatch(/^First\n\$ make\n✓ make.*\n+Last\n✓ codex completed/);
   expect(screen.seen.bytes).not.toContain(ESC);
 });
 
