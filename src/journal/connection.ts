@@ -9,6 +9,12 @@ const SQLITE_LOCKED = new Set([5, 6, 15]);
 
 export type Value = string | number | null;
 
+/** If it is SQLite's word for a lock. Any other error is given as it is. */
+export function asPassingFailure(error: unknown): unknown {
+  const isLocked = SQLITE_LOCKED.has(Number((error as {errcode?: number}).errcode) & 0xff);
+  return isLocked ? new PassingFailure(messageOf(error)) : error;
+}
+
 /** The journal's file, which many processes share. The statements are for `work` alone. */
 export class Connection {
   readonly #path: string;
@@ -39,8 +45,7 @@ export class Connection {
     try {
       return work(this.#database());
     } catch (error) {
-      const isLocked = SQLITE_LOCKED.has(Number((error as {errcode?: number}).errcode) & 0xff);
-      throw isLocked ? new PassingFailure(messageOf(error)) : error;
+      throw asPassingFailure(error);
     }
   }
 
