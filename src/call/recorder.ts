@@ -1,7 +1,7 @@
 import type {CallState} from '../journal/entry.js';
 import type {Writer} from '../journal/store.js';
 import type {CallLog} from '../log/call-log.js';
-import {tryLater, unanswered} from '../remote/journal-client.js';
+import {unanswered} from '../remote/journal-client.js';
 import type {StoredCalls} from '../remote/stored-calls.js';
 import {ActivityWatch} from '../settlement/activity.js';
 import {CallFailure} from '../settlement/errors.js';
@@ -13,8 +13,6 @@ import {Outbox, SMALL_BYTES} from './outbox.js';
 
 /** The most streamed text that a killed host loses. */
 const FLUSH_MS = 100;
-const RETRY_MS = 500;
-const LATE_TRIES = 1200;
 /** How long a call waits for the journal before it starts something, and for a lock at its end. */
 const WAIT_MS = 1000;
 /** Beyond the budget, which the ladder may have used up. It is part of the 250 ms by which a call may be late. */
@@ -63,8 +61,7 @@ export class Recorder {
 
   /** Whatever this bridge asks of the journal from now on finds the call's row. */
   announce(): void {
-    if (this.#writer && this.#outbox.row === 'none')
-      this.#outbox.sendNow(this.#writer).catch(() => this.#flushIn(RETRY_MS));
+    if (this.#writer && this.#outbox.row === 'none') void this.#outbox.sendNow(this.#writer);
   }
 
   /** So that the range is on its way to the journal before it exists, and a call that was taken over starts none. */
@@ -99,12 +96,7 @@ export class Recorder {
     if (!writer) return undefined;
     this.#writer = undefined;
     this.#nextFlush?.callOff();
-    const sending = this.#outbox.sendOutcome(writer, {outcome, open}, Math.min(WAIT_MS, leftOf(budget)));
-    this.#calls.stayFor(sending);
-    const writing = sending.then(({reply}) => reply);
-    // A row that is left open would show as running for as long as this host lives.
-    const again = async (): Promise<unknown> => (await this.#outbox.sendOutcome(writer, {outcome, open}, 0)).reply;
-    writing.catch(() => this.#outbox.row === 'stored' && tryLater(budget.clock, LATE_TRIES, again));
+    const writing = this.#outbox.settle(writer, {outcome, open}, Math.min(WAIT_MS, leftOf(budget)));
     const counting = writing.then(async result => ({
       other: result === 'second' ? await this.#calls.outcome(writer.id, {isBounded: true}) : undefined,
     }));
@@ -118,9 +110,8 @@ export class Recorder {
     await within(this.#calls.system.clock, ms, this.#log.decided.unless(this.#flush(ms)));
   }
 
-  /** If it fails, it goes on trying by itself. */
   async #flush(lockMs = 0): Promise<void> {
-    if (this.#writer) await this.#outbox.store(this.#writer, lockMs).catch(() => this.#flushIn(RETRY_MS));
+    if (this.#writer) await this.#outbox.store(this.#writer, lockMs);
   }
 
   #observe(fact: Fact): void {

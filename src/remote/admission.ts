@@ -5,13 +5,12 @@ import type {Writer} from '../journal/store.js';
 import {mayWrite, type Spec} from '../request/spec.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import {Latch} from '../time/clock.js';
-import {tryLater} from './journal-client.js';
 import {recoverAll} from './recovery.js';
 import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
 
-const WITHDRAWALS = 60;
+const WITHDRAW_MS = 30_000;
 
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
 export type Capacity = {hold(ids: string[]): string | undefined};
@@ -32,7 +31,7 @@ export async function claim(
   const withdraw = (error: unknown): never => {
     // A claim that got no reply may yet be made, and would then be a row without a call.
     const write = (): Promise<void> => calls.waiting({lockMs: 0, isBounded: true}).withdraw({id: spec.id, host});
-    write().catch(() => tryLater(calls.system.clock, WITHDRAWALS, write));
+    write().catch(() => calls.failedWrites.retryLater(`${spec.id} ${host.serial}`, WITHDRAW_MS, write));
     throw error;
   };
   try {

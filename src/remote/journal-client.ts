@@ -1,17 +1,16 @@
 // How everyone uses a state directory: a request waits out a lock, and no wait for the disk is without an end.
 import {join} from 'node:path';
+import {whileLocked} from '../journal/retry.js';
 import type {System} from '../process/system.js';
-import {BridgeError, messageOf, PassingFailure} from '../settlement/errors.js';
+import {BridgeError, messageOf} from '../settlement/errors.js';
 import {type Budget, shareOf} from '../time/budget.js';
-import {type Clock, type Latch, sleep, within} from '../time/clock.js';
+import {type Latch, within} from '../time/clock.js';
 import type {StateDir} from './state-dir.js';
 
 const LOCK_MS = 3000;
-const MAX_BACKOFF_MS = 40;
 const ANSWER_MS = 10_000;
 /** For the rest of a large answer to leave a host whose call has ended. */
 export const SENDING_MS = 10_000;
-const RETRY_MS = 500;
 /** After a stop that brings no budget of its own. */
 const GRACE_MS = 3000;
 
@@ -37,7 +36,7 @@ export type Remote<Target> = {
 /** Each method rejects with `JOURNAL_UNAVAILABLE`. */
 export type Journal = Remote<StateDir>;
 
-export function journalClient(stateDir: string, link: Link, {clock, random}: System, wait: Wait = {}): Journal {
+export function journalClient(stateDir: string, link: Link, {clock}: System, wait: Wait = {}): Journal {
   const {lockMs = LOCK_MS, until, isBounded} = wait;
 
   async function replyTo(method: string, args: unknown[]): Promise<unknown> {
@@ -55,18 +54,12 @@ export function journalClient(stateDir: string, link: Link, {clock, random}: Sys
     return answered.value;
   }
 
-  async function request(method: string, args: unknown[]): Promise<unknown> {
+  function request(method: string, args: unknown[]): Promise<unknown> {
     const end = clock.now() + lockMs;
-    for (let tries = 0; ; tries++) {
-      try {
-        return await replyTo(method, args);
-      } catch (error) {
-        const left = end - clock.now();
-        if (!(error instanceof PassingFailure) || left <= 0 || until?.isOpen) throw explained(error, stateDir);
-        // Jitter keeps contenders from meeting again.
-        await sleep(clock, Math.min(left, Math.min(2 ** tries, MAX_BACKOFF_MS) * (0.5 + random.fraction())));
-      }
-    }
+    const mayWait = (): boolean => clock.now() < end && !until?.isOpen;
+    return whileLocked(() => replyTo(method, args), clock, mayWait).catch(error => {
+      throw explained(error, stateDir);
+    });
   }
 
   return new Proxy({} as Journal, {
@@ -79,11 +72,6 @@ export function journalClient(stateDir: string, link: Link, {clock, random}: Sys
 
 export function unanswered(stateDir: string): string {
   return `The journal in ${stateDir} has not answered in time.`;
-}
-
-/** For a write that has failed, and that nobody waits for. It does not keep this process alive. */
-export function tryLater(clock: Clock, tries: number, write: () => Promise<unknown>): void {
-  if (tries > 0) clock.after(RETRY_MS, () => write().catch(() => tryLater(clock, tries - 1, write)), {unref: true});
 }
 
 function graceAfter({value}: Latch<unknown>): number {

@@ -8,6 +8,7 @@ import {
   type Filter,
   type Heading,
 } from '../journal/entry.js';
+import {FailedWrites} from '../journal/retry.js';
 import {reachOf} from '../process/host.js';
 import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
@@ -54,6 +55,7 @@ export class StoredCalls {
   readonly system: System;
   /** With the usual waits. */
   readonly store: Journal;
+  readonly failedWrites: FailedWrites;
   readonly #link: Link;
   readonly #stays = new Set<Promise<unknown>>();
 
@@ -63,6 +65,7 @@ export class StoredCalls {
     this.system = system;
     this.#link = link;
     this.store = this.waiting({});
+    this.failedWrites = new FailedWrites(system.clock);
   }
 
   waiting(wait: Wait): Journal {

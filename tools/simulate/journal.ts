@@ -5,11 +5,10 @@ import {openJournalFile} from '../../src/journal/format.js';
 import type {Database} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
 import type {Pipes, PrivateFiles} from '../../src/process/platform.js';
-import {LastWrites} from '../../src/remote/last-writes.js';
+import {serveHost} from '../../src/remote/serve-host.js';
 import type {Order} from '../../src/remote/socket.js';
 import {PassingFailure} from '../../src/settlement/errors.js';
 import {type Clock, within} from '../../src/time/clock.js';
-import {Peer} from '../../src/wire/peer.js';
 import type {Dice} from '../dice.js';
 import {isUnderWay, type Plan} from './plan.js';
 
@@ -104,9 +103,13 @@ export class Journal {
         void host.ended.then(() => resolve(undefined));
         host.ask('obey', order).then(resolve, () => resolve(undefined));
       });
-    const lastWrites = new LastWrites(this.#methods(obey), time);
-    const host: Peer = new Peer(requests, replies, lastWrites.methods);
-    void host.ended.then(() => (isAlive ? lastWrites.store() : undefined)).then(end);
+    const {host, done} = serveHost(
+      this.#methods(obey, () => isAlive),
+      requests,
+      replies,
+      time,
+    );
+    void done.then(end);
     if (trouble?.kind === 'killed' && trouble.from > time.now()) time.after(trouble.from - time.now(), end);
     const loseHost = (): void => {
       hasHost = false;
@@ -115,7 +118,7 @@ export class Journal {
     return {input, output, loseHost};
   }
 
-  #methods(obey: (order: Order) => Promise<unknown>): object {
+  #methods(obey: (order: Order) => Promise<unknown>, isAlive: () => boolean): object {
     const beside = {
       listen: (socket: string) => void this.#sockets.set(socket, obey),
       removeSocket: (socket: string) => void this.#sockets.delete(socket),
@@ -124,7 +127,10 @@ export class Journal {
       askFiles: () => ({warnings: []}),
     };
     return new Proxy(beside, {
-      get: (_, name) => Reflect.get(beside, name) ?? Reflect.get(this.store, name).bind(this.store),
+      get: (_, name) => {
+        if (!isAlive()) throw new Error('the process was killed');
+        return Reflect.get(beside, name) ?? Reflect.get(this.store, name).bind(this.store);
+      },
     });
   }
 }
