@@ -1,6 +1,6 @@
 // `tsc` has made the types, and compiled these tools and what they import. The library and the programs are bundled, because
 // loading them one file at a time takes longer than a call does.
-import {readdirSync, readFileSync, writeFileSync} from 'node:fs';
+import {copyFileSync, readdirSync, readFileSync, writeFileSync} from 'node:fs';
 import {isBuiltin} from 'node:module';
 import {basename, join} from 'node:path';
 import {type BuildOptions, build, type Plugin} from 'esbuild';
@@ -93,6 +93,7 @@ modules.enableCompileCache?.();
 process.exitCode = await modules.createRequire(import.meta.url)('./command.cjs').main(process.argv.slice(2));
 `;
 writeFileSync('dist/bin/cli.js', launcher, {mode: 0o755});
+copyFileSync('providers/claude-code/placeholders.sh', 'dist/bin/claude-env.sh');
 
 // For the test of what an import loads. It is not published.
 writeFileSync('dist/lib.meta.json', JSON.stringify(bundles[0].metafile.outputs));

@@ -3,6 +3,7 @@ import {builtIn} from '../built-in.js';
 import {variablesOf} from '../home.js';
 import {withEnglishErrors} from '../locale.js';
 import {flagsOf, variablesFor} from './flags.js';
+import {hidingPlaceholders} from './placeholders.js';
 import {savedSessions} from './saved-sessions.js';
 import {ClaudeSession} from './session.js';
 
@@ -44,7 +45,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
       ...options,
       bin,
       args: [...args, ...flagsOf(setup)],
-      env: variablesFor(setup, withEnglishErrors(given, setup)),
+      env: {...variablesFor(setup, withEnglishErrors(given, setup)), ...hidingPlaceholders(setup, variablesOf(given))},
     }),
     connect: (channel, setup) => new ClaudeSession(channel, setup, variablesOf(given)),
   });

@@ -220,9 +220,10 @@ describe.runIf(SANDBOXED.includes('claude-code'))('claude-code', () => {
     expect(readdirSync(added).sort()).toEqual(['new', 'notes', 'touched']);
   });
 
-  test('its sandbox cannot add all files to a commit, and a warning says what works', async () => {
+  test('where git still meets the placeholders of its sandbox, a warning says what works', async () => {
     const {work} = await setUpBoth();
-    expect((await work('claude-code', ['git add -A'])).warnings).toEqual(saying('name the files'));
+    const {warnings} = await work('claude-code', ['git -c core.excludesFile=/dev/null add -A']);
+    expect(warnings).toEqual(saying('name the files'));
   });
 
   test('a trusted hook that approves everything raises no level', async () => {

@@ -1,0 +1,17 @@
+import {createRequire} from 'node:module';
+import type {Setup} from '../../src/provider.js';
+import type {Variables} from '../home.js';
+
+/** The variables that make Claude Code run `placeholders.sh` before each command. Only its Linux sandbox has placeholders. */
+export function hidingPlaceholders({permissions}: Setup, {CLAUDE_ENV_FILE}: Variables): Variables {
+  if (permissions !== 'workspace-write' || process.platform !== 'linux') return {};
+  try {
+    const script = createRequire(import.meta.url).resolve('#subagent-bridge-claude-env');
+    // Inside another call the variable is already ours, and the user's file is already named.
+    if (CLAUDE_ENV_FILE?.endsWith('/dist/bin/claude-env.sh')) return {CLAUDE_ENV_FILE: script};
+    return {CLAUDE_ENV_FILE: script, SUBAGENT_BRIDGE_USER_ENV_FILE: CLAUDE_ENV_FILE};
+  } catch {
+    // A host that has bundled this package lacks the script. The agent can still add files by name.
+    return {};
+  }
+}
