@@ -14,13 +14,7 @@ import {Latch} from '../time/clock.js';
 /** This much fits into the pipe. It is sent again with each write until it is confirmed, so no write waits for another. */
 export const SMALL_BYTES = 64 * 1024;
 
-/** For how long an outcome that could not be stored is tried again. */
-const OUTCOME_MS = 600_000;
-
-type Ending = {outcome: Outcome; open: RangeIdentity[]};
-type Settled = ReturnType<Store['settle']>;
-
-/** Gets one call's facts to the journal: each once and in order, without a stall. A write that fails goes to `FailedWrites`. */
+/** Gets one call's facts to the journal: each once and in order, without a stall, whichever writes fail. */
 export class Outbox {
   readonly batch = new Batch();
   readonly progress: Progress = {state: 'starting'};
@@ -35,7 +29,6 @@ export class Outbox {
   readonly #activity: ActivityWatch;
   readonly #backlog = new Backlog();
   #largeWrite: Promise<void> | undefined;
-  #hasOutcome = false;
 
   constructor(calls: StoredCalls, activity: ActivityWatch) {
     this.#calls = calls;
@@ -46,29 +39,25 @@ export class Outbox {
   sendNow(writer: Writer): Promise<void> {
     this.#backlog.add(this.batch.take());
     this.#backlog.cut();
-    return this.#append(writer, 0).catch(() => this.#storeLater(writer));
+    return this.#append(writer, 0);
   }
 
-  /** Resolves when all facts so far are stored, however long that takes, or when the write has failed. */
-  store(writer: Writer, lockMs: number): Promise<void> {
-    return this.#storeFacts(writer, lockMs).catch(() => this.#storeLater(writer));
+  /** Resolves when all facts so far are stored, however long that takes. */
+  async store(writer: Writer, lockMs: number): Promise<void> {
+    await this.#storeLargeRows(writer, lockMs);
+    await this.#append(writer, lockMs);
   }
 
-  /** Stores the last facts and the outcome. The host stays alive until they have been sent. */
-  async settle(writer: Writer, ending: Ending, lockMs: number): Promise<Settled> {
-    const {failedWrites} = this.#calls;
-    this.#hasOutcome = true;
-    failedWrites.drop(keyOf(writer));
-    const sending = this.#sendOutcome(writer, ending, lockMs);
-    this.#calls.stayFor(sending);
-    try {
-      return await (await sending).reply;
-    } catch (error) {
-      const again = async (): Promise<Settled> => (await this.#sendOutcome(writer, ending, 0)).reply;
-      // A row that is left open would show as running for as long as this host lives.
-      if (this.row === 'stored') failedWrites.retryLater(keyOf(writer), OUTCOME_MS, again);
-      throw error;
-    }
+  /** Resolves when the last facts and the outcome have been sent. */
+  async sendOutcome(
+    writer: Writer,
+    {outcome, open}: {outcome: Outcome; open: RangeIdentity[]},
+    lockMs: number,
+  ): Promise<{reply: Promise<ReturnType<Store['settle']>>}> {
+    await this.#storeLargeRows(writer, lockMs);
+    if (outcome.text.length > SMALL_BYTES) await this.#calls.system.timeSlice.record();
+    const closing = {...this.#backlog.head, ...sendable(outcome), open};
+    return {reply: this.#write(writer, lockMs, (store, as) => store.settle(as, closing))};
   }
 
   /** Turns facts into rows, whose size has a limit. A long fact takes many turns of the event loop. */
@@ -78,24 +67,6 @@ export class Outbox {
     await nextTurn();
     this.#backlog.add(this.batch.take());
     while (this.#backlog.cut()) await this.#calls.system.timeSlice.record();
-  }
-
-  #storeLater(writer: Writer): void {
-    // The outcome's write holds the facts too.
-    if (!this.#hasOutcome)
-      this.#calls.failedWrites.retryLater(keyOf(writer), Infinity, () => this.#storeFacts(writer, 0));
-  }
-
-  async #storeFacts(writer: Writer, lockMs: number): Promise<void> {
-    await this.#storeLargeRows(writer, lockMs);
-    await this.#append(writer, lockMs);
-  }
-
-  async #sendOutcome(writer: Writer, {outcome, open}: Ending, lockMs: number): Promise<{reply: Promise<Settled>}> {
-    await this.#storeLargeRows(writer, lockMs);
-    if (outcome.text.length > SMALL_BYTES) await this.#calls.system.timeSlice.record();
-    const closing = {...this.#backlog.head, ...sendable(outcome), open};
-    return {reply: this.#write(writer, lockMs, (store, as) => store.settle(as, closing))};
   }
 
   /** Leaves few enough rows to go with one more write. */
@@ -138,9 +109,4 @@ export class Outbox {
       throw error;
     });
   }
-}
-
-/** An id is not enough: a call that was never stored leaves its id free for another. */
-function keyOf({id, host}: Writer): string {
-  return `${id} ${host.serial}`;
 }

@@ -61,7 +61,7 @@ export class Recorder {
 
   /** Whatever this bridge asks of the journal from now on finds the call's row. */
   announce(): void {
-    if (this.#writer && this.#outbox.row === 'none') void this.#outbox.sendNow(this.#writer);
+    if (this.#writer && this.#outbox.row === 'none') this.#outbox.sendNow(this.#writer).catch(() => this.#flushLater());
   }
 
   /** So that the range is on its way to the journal before it exists, and a call that was taken over starts none. */
@@ -96,7 +96,12 @@ export class Recorder {
     if (!writer) return undefined;
     this.#writer = undefined;
     this.#nextFlush?.callOff();
-    const writing = this.#outbox.settle(writer, {outcome, open}, Math.min(WAIT_MS, leftOf(budget)));
+    const sending = this.#outbox.sendOutcome(writer, {outcome, open}, Math.min(WAIT_MS, leftOf(budget)));
+    this.#calls.stayFor(sending);
+    const writing = sending.then(({reply}) => reply);
+    // A row that is left open would show as running for as long as this host lives.
+    const again = async (): Promise<unknown> => (await this.#outbox.sendOutcome(writer, {outcome, open}, 0)).reply;
+    writing.catch(() => this.#outbox.row === 'stored' && this.#calls.failedWrites.retryLater(this, again));
     const counting = writing.then(async result => ({
       other: result === 'second' ? await this.#calls.outcome(writer.id, {isBounded: true}) : undefined,
     }));
@@ -111,7 +116,11 @@ export class Recorder {
   }
 
   async #flush(lockMs = 0): Promise<void> {
-    if (this.#writer) await this.#outbox.store(this.#writer, lockMs);
+    if (this.#writer) await this.#outbox.store(this.#writer, lockMs).catch(() => this.#flushLater());
+  }
+
+  #flushLater(): void {
+    if (this.#writer) this.#calls.failedWrites.retryLater(this, () => this.#flush());
   }
 
   #observe(fact: Fact): void {

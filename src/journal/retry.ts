@@ -4,6 +4,7 @@ import {type Clock, sleep} from '../time/clock.js';
 
 const MAX_BACKOFF_MS = 40;
 const LATER_MS = 500;
+const KEEP_MS = 600_000;
 
 /** Tries `work` again while it meets a lock or another `PassingFailure`, and `mayWait` allows. */
 export async function whileLocked<T>(work: () => T | Promise<T>, clock: Clock, mayWait: () => boolean): Promise<T> {
@@ -24,26 +25,31 @@ export async function whileLocked<T>(work: () => T | Promise<T>, clock: Clock, m
  */
 export class FailedWrites {
   readonly #clock: Clock;
-  readonly #kept = new Map<string, {write(): unknown; expiresAt: number}>();
-  #isScheduled = false;
+  readonly #kept = new Map<unknown, {write(): unknown; expiresAt: number}>();
+  #nextRetry: (() => void) | undefined;
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  keep(key: string, forMs: number, write: () => unknown): void {
+  keep(key: unknown, write: () => unknown): void {
     this.#dropExpired();
-    this.#kept.set(key, {write, expiresAt: this.#clock.now() + forMs});
+    this.#kept.set(key, {write, expiresAt: this.#clock.now() + KEEP_MS});
   }
 
   /** Keeps the write, and tries it twice a second. That does not keep this process alive. */
-  retryLater(key: string, forMs: number, write: () => unknown): void {
-    this.keep(key, forMs, write);
-    this.#schedule();
+  retryLater(key: unknown, write: () => unknown): void {
+    this.keep(key, write);
+    const retry = async (): Promise<void> => {
+      await this.retry(0);
+      this.#nextRetry = this.#kept.size > 0 ? this.#clock.after(LATER_MS, retry, {unref: true}) : undefined;
+    };
+    this.#nextRetry ??= this.#clock.after(LATER_MS, retry, {unref: true});
   }
 
-  drop(key: string): void {
-    this.#kept.delete(key);
+  /** By default, all of them. */
+  drop(keys: Iterable<unknown> = this.#kept.keys()): void {
+    for (const key of keys) this.#kept.delete(key);
   }
 
   /** Tries each write, and waits out a lock for `lockMs`. One that fails stays, whatever the cause: a full disk may be cleared. */
@@ -52,23 +58,12 @@ export class FailedWrites {
     const end = this.#clock.now() + lockMs;
     const tries = [...this.#kept].map(async ([key, kept]) => {
       await whileLocked(kept.write, this.#clock, () => this.#clock.now() < end);
-      if (this.#kept.get(key) === kept) this.drop(key);
+      if (this.#kept.get(key) === kept) this.#kept.delete(key);
     });
     await Promise.allSettled(tries);
   }
 
-  #schedule(): void {
-    if (this.#isScheduled || this.#kept.size === 0) return;
-    this.#isScheduled = true;
-    const retry = async (): Promise<void> => {
-      await this.retry(0);
-      this.#isScheduled = false;
-      this.#schedule();
-    };
-    this.#clock.after(LATER_MS, retry, {unref: true});
-  }
-
   #dropExpired(): void {
-    for (const [key, {expiresAt}] of this.#kept) if (expiresAt <= this.#clock.now()) this.drop(key);
+    for (const [key, {expiresAt}] of this.#kept) if (expiresAt <= this.#clock.now()) this.#kept.delete(key);
   }
 }

@@ -10,8 +10,6 @@ import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
 
-const WITHDRAW_MS = 30_000;
-
 /** The places of a bridge. `hold` gives a reason if these calls' ranges take them all. */
 export type Capacity = {hold(ids: string[]): string | undefined};
 
@@ -31,7 +29,7 @@ export async function claim(
   const withdraw = (error: unknown): never => {
     // A claim that got no reply may yet be made, and would then be a row without a call.
     const write = (): Promise<void> => calls.waiting({lockMs: 0, isBounded: true}).withdraw({id: spec.id, host});
-    write().catch(() => calls.failedWrites.retryLater(`${spec.id} ${host.serial}`, WITHDRAW_MS, write));
+    write().catch(() => calls.failedWrites.retryLater(writer, write));
     throw error;
   };
   try {

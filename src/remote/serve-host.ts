@@ -1,35 +1,30 @@
 import type {Readable, Writable} from 'node:stream';
 import {FailedWrites} from '../journal/retry.js';
 import type {Writer} from '../journal/store.js';
+import {PassingFailure} from '../settlement/errors.js';
 import type {Clock} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
 import {PROBE_MS} from './socket.js';
-
-/** A host that lives has long sent the write again by then, or given it up. */
-const KEEP_MS = 60_000;
 
 type ServedHost = {host: Peer; done: Promise<void>};
 
 /**
  * The journal process's end of the pipe: it calls the store's methods for the host. If the host dies, this process has the
- * only copy of the writes that failed. `done` resolves when those are stored, or recovery no longer waits for them.
+ * only copy of the writes that met a lock. `done` resolves when those are stored, or recovery no longer waits for them.
  */
 export function serveHost(store: object, input: Readable, output: Writable, clock: Clock): ServedHost {
-  let failed = new FailedWrites(clock);
+  const failed = new FailedWrites(clock);
   function answer(method: string, ...args: unknown[]): unknown {
     // A host that lives on tries its own writes again.
-    if (method === 'goodbye') {
-      failed = new FailedWrites(clock);
-      return;
-    }
+    if (method === 'goodbye') return failed.drop();
     const run = (): unknown => Reflect.get(store, method).apply(store, args);
     if (method !== 'append' && method !== 'settle') return run();
     const {id} = args[0] as Writer;
-    for (const replaced of ['append', method]) failed.drop(`${replaced} ${id}`);
+    failed.drop([`append ${id}`, `${method} ${id}`]);
     try {
       return run();
     } catch (error) {
-      failed.keep(`${method} ${id}`, KEEP_MS, run);
+      if (error instanceof PassingFailure) failed.keep(`${method} ${id}`, run);
       throw error;
     }
   }
