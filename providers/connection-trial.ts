@@ -1,14 +1,22 @@
 // Goes an agent's way to its model as far as the TLS handshake. It sends the model's service no request and no credential.
 import {once} from 'node:events';
+import {readdir, readFile} from 'node:fs/promises';
 import {type IncomingMessage, request} from 'node:http';
 import {connect, isIP, type Socket} from 'node:net';
+import {delimiter, join} from 'node:path';
 import {unescape as decoded} from 'node:querystring';
-import {connect as connectSecurely, rootCertificates} from 'node:tls';
-import type {ConnectionFault} from './connection.js';
+import tls from 'node:tls';
+import type {ConnectionFault, Route} from './connection.js';
 import type {Variables} from './home.js';
 
 const TRIAL_MS = 3000;
 const PORTS: Record<string, number> = {'http:': 80, 'https:': 443};
+const LINUX_STORES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/ca-bundle.pem',
+  '/etc/ssl/cert.pem',
+];
 const SOCKS_PORT = 1080;
 const PROXY_REFUSALS = [403, 407];
 /** Other errors, such as a name server that does not answer, are those of a machine that is offline for a while. */
@@ -20,7 +28,7 @@ type ProxySetting = {variable: string; url: URL};
 export async function tryRoute(
   address: string | undefined,
   env: Variables,
-  proxyVariables?: string[],
+  {proxyVariables, authorityVariable}: Pick<Route, 'proxyVariables' | 'authorityVariable'> = {},
 ): Promise<ConnectionFault | undefined> {
   const target = address === undefined ? undefined : new URL(address);
   const proxy = proxyFor(target, env, proxyVariables);
@@ -37,7 +45,9 @@ export async function tryRoute(
     if (!secured || (proxy && proxy.url.protocol !== 'http:')) return undefined;
     const status = proxy ? await openTunnel(socket, proxy.url, secured, signal) : 200;
     if (proxy && PROXY_REFUSALS.includes(status)) return faultOf('proxy-refuses', proxy, `HTTP ${status}`);
-    return status === 200 ? await tryCertificate(socket, secured, signal) : undefined;
+    const authorities =
+      status === 200 && authorityVariable !== undefined && (await authoritiesOf(env, authorityVariable));
+    return authorities ? await tryCertificate(socket, secured, authorities, signal) : undefined;
   } catch (error) {
     const {code = ''} = error as NodeJS.ErrnoException;
     const isDead = proxy && socket.bytesWritten === 0 && DEAD_PROXY.includes(code);
@@ -77,11 +87,29 @@ async function openTunnel(socket: Socket, proxy: URL, target: URL, signal: Abort
   return statusCode;
 }
 
-async function tryCertificate(socket: Socket, target: URL, signal: AbortSignal): Promise<ConnectionFault | undefined> {
+/** All that the agent may trust, or nothing if that cannot be known. What this process was told to trust says nothing of it. */
+async function authoritiesOf(env: Variables, variable: string): Promise<string[] | undefined> {
+  // Node has this from 22.15 on. Before, only Linux's own store can be read.
+  const ofSystem = (tls as {getCACertificates?(store: string): string[]}).getCACertificates?.('system');
+  if (!ofSystem && process.platform !== 'linux') return undefined;
+  const folders = env.SSL_CERT_DIR?.split(delimiter) ?? [];
+  const inFolders = await Promise.all(
+    folders.map(async folder => (await readdir(folder).catch(() => [])).map(name => join(folder, name))),
+  );
+  const files = [env[variable], env.SSL_CERT_FILE, ...LINUX_STORES, ...inFolders.flat()].flatMap(file => file || []);
+  const texts = await Promise.all(files.map(file => readFile(file, 'utf8').catch(() => '')));
+  return [...tls.rootCertificates, ...(ofSystem ?? []), ...texts.filter(Boolean)];
+}
+
+async function tryCertificate(
+  socket: Socket,
+  target: URL,
+  ca: string[],
+  signal: AbortSignal,
+): Promise<ConnectionFault | undefined> {
   const {host} = placeOf(target);
-  // The public authorities alone: what this process was told to trust says nothing of the agent.
-  const trust = {ca: [...rootCertificates], rejectUnauthorized: false};
-  const secure = connectSecurely({socket, host, ...(!isIP(host) && {servername: host}), ...trust});
+  const trust = {ca, rejectUnauthorized: false};
+  const secure = tls.connect({socket, host, ...(!isIP(host) && {servername: host}), ...trust});
   secure.on('error', () => undefined);
   try {
     await once(secure, 'secureConnect', {signal});

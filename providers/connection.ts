@@ -64,12 +64,7 @@ export class ConnectionWatch {
       // Only a call in trouble pays for loading TLS.
       const {tryRoute} = await import('./connection-trial.js');
       const route = this.#route;
-      const fault = await tryRoute(
-        await route.findUrl(),
-        {...route.env, ...(await route.findEnv?.())},
-        route.proxyVariables,
-      );
-      return fault?.kind === 'certificate' && !route.authorityVariable ? {} : {fault};
+      return {fault: await tryRoute(await route.findUrl(), {...route.env, ...(await route.findEnv?.())}, route)};
     };
     return (await this.#channel.lookUp?.(read).catch(() => undefined))?.fault;
   }

@@ -4,14 +4,17 @@ import {ConnectionWatch} from '../../providers/connection.js';
 import {tryRoute} from '../../providers/connection-trial.js';
 import {closedPort, proxyWith, untrustedServer} from '../rig/broken-routes.js';
 
-test('tells a wrong proxy or certificate from an outage', async () => {
+test('tells a wrong proxy or certificate from an outage', {tags: 'linux'}, async () => {
   const [secure, proxy, dead] = [await untrustedServer(), await proxyWith('me:p@ss'), await closedPort()];
-  const kindOf = async (host: string, env = {}) => (await tryRoute(`https://${host}/v1`, env))?.kind;
+  const kindOf = async (host: string, env = {}) =>
+    (await tryRoute(`https://${host}/v1`, env, {authorityVariable: 'CA'}))?.kind;
   expect(await kindOf(secure)).toBe('certificate');
   expect(await kindOf(secure, {https_proxy: dead})).toBe('proxy-unreachable');
   expect(await kindOf(secure, {ALL_PROXY: `socks5://${dead}`})).toBe('proxy-unreachable');
   expect(await kindOf(secure, {HTTPS_PROXY: `http://me:wrong@${proxy}`})).toBe('proxy-refuses');
   expect(await kindOf(secure, {HTTPS_PROXY: `http://me:p%40ss@${proxy}`})).toBe('certificate');
+  for (const variable of ['CA', 'SSL_CERT_FILE'])
+    expect(await kindOf(secure, {[variable]: 'fixtures/connection/self-signed.pem'})).toBeUndefined();
   expect(await kindOf(dead)).toBeUndefined();
   expect(await kindOf(dead, {HTTPS_PROXY: `http://me:p%40ss@${proxy}`})).toBeUndefined();
   expect(await kindOf(dead, {HTTPS_PROXY: dead, NO_PROXY: 'other, 127.0.0.1'})).toBeUndefined();
