@@ -22,7 +22,11 @@ function resolves(page: string, link: string) {
 test('every relative link leads to a file, and to a heading if it names one', () => {
   const links = pages
     .flatMap(page =>
-      [...proseOf(page).matchAll(/(?:\]\(|\b(?:src|href)="|^\[[^\]]+\]: )([^\s)"]+)/gm)].map(([, link]) => ({
+      [
+        ...proseOf(page)
+          .replace(/`[^`\n]*`/g, '')
+          .matchAll(/(?:\]\(|\b(?:src|href)="|^\[[^\]]+\]: )([^\s)"]+)/gm),
+      ].map(([, link]) => ({
         page,
         link,
       })),

@@ -51,6 +51,7 @@ export const codex = {
   notify: (...args: Parameters<typeof note>): string => send(note(...args)),
   usual: usual({
     '"initialize"': [reply({userAgent: 'chaos/0.177.3'})],
+    '"hooks/list"': [reply({data: []})],
     '"thread/start"': [reply({thread: {id: 'thread'}})],
     '"thread/resume"': [reply({thread: {id: 'thread'}})],
     '"turn/interrupt"': [reply({}), send(note('turn/completed', {turn: turnOf('interrupted')}))],
