@@ -1,15 +1,16 @@
-// Stores what a release writes as fixtures/releases/<name>: a journal, recordings and a config file.
+// Stores what a release writes as fixtures/releases/<name>: a journal, recordings, a config file, and calls' files.
 // Usage: node dist/tools/record/release.js <built checkout of that release> <name>
 // It needs root on Linux, for namespaces in which the stored paths and the host's name are not this machine's.
 
 import {type ChildProcessByStdio, execFileSync, spawn} from 'node:child_process';
 import {once} from 'node:events';
-import {copyFileSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
+import {copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
 import {dirname, join, resolve} from 'node:path';
 import type {Readable} from 'node:stream';
 import {text} from 'node:stream/consumers';
 import {fileURLToPath} from 'node:url';
 import {ROOT} from '../programs.js';
+import {recordFiles} from './release-files.js';
 
 type Command = ChildProcessByStdio<null, Readable, null>;
 
@@ -18,8 +19,10 @@ const script = fileURLToPath(import.meta.url);
 const out = join(ROOT, 'fixtures', 'releases', name);
 const RELEASE = '/opt/subagent-bridge';
 
-if (isInside) await record();
-else {
+if (isInside) {
+  await record();
+  if (existsSync(`${RELEASE}/fixtures/changes`)) await recordFiles(RELEASE, out);
+} else {
   const mounts = `hostname host && mount -t tmpfs none /home && mount -t tmpfs none /opt && mkdir ${RELEASE} &&
     mount --bind "$1" ${RELEASE} && cp "$2" /opt/node && shift 2 && exec /opt/node "$@"`;
   const args = ['sh', '-c', mounts, 'sh', resolve(checkout), process.execPath, script, checkout, name, 'inside'];
