@@ -25,7 +25,7 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales git-crypt git-lfs
       # The agents' sandboxes need user namespaces.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
@@ -41,7 +41,7 @@ jobs:
           node-version: 20
           cache: npm
       - uses: mamba-org/setup-micromamba@v2
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales wine wine64
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends bubblewrap socat locales git-crypt git-lfs wine wine64
       # The agents' sandboxes, Wine's and the imitation of macOS need user namespaces.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci

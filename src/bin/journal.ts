@@ -1,13 +1,14 @@
 // The program that works in the state directory for one bridge, so that no disk, and no fault of SQLite, reaches the host.
 import {privateFiles} from '../process/files.js';
-import {run} from '../process/run.js';
+import type {System} from '../process/system.js';
 import {serveHost} from '../remote/serve-host.js';
 import type {Obey} from '../remote/socket.js';
 import {StateDir} from '../remote/state-dir.js';
 import {systemClock} from '../time/clock.js';
 
 const obey: Obey = order => (host.ask('obey', order) as ReturnType<Obey>).catch(() => undefined);
-const stateDir = new StateDir(process.argv[2] ?? '', {files: privateFiles(), run}, systemClock, obey);
+const system = async (): Promise<System> => (await import('../process/system.js')).createSystem();
+const stateDir = new StateDir(process.argv[2] ?? '', privateFiles(), systemClock, system, obey);
 const {host, done} = serveHost(stateDir, process.stdin, process.stdout, systemClock);
 
 // Recovery waits for the socket to close, so a killed host's last writes are tried first.
@@ -15,7 +16,7 @@ void host.ended.then(async () => {
   const closing = stateDir.closeFiles();
   await done;
   await stateDir.stopListening();
-  stateDir.close();
   await closing;
+  stateDir.close();
   process.exit();
 });

@@ -49,14 +49,14 @@ export type Bridge = AsyncDisposable & {
   steer(id: string, text: string): Promise<boolean>;
   /** Answers a pending approval of a call of any host. Gives whether this answer was the one that counts. */
   answer(id: string, requestId: string, allowed: boolean): Promise<boolean>;
-  /** A settled call's changes, as `git apply` takes them. */
-  diff(id: string): Promise<string>;
+  /** A settled call's changes, as `git apply` takes them. In a worktree: all that `apply` would take, or only the call's `own`. */
+  diff(id: string, options?: {own?: boolean}): Promise<string>;
   /** Takes them out of the caller's folder: all or none, and merged with later edits. */
-  undo(id: string, options?: {force?: boolean}): Promise<Restoration>;
+  undo(id: string, options?: {dryRun?: boolean; force?: boolean}): Promise<Restoration>;
   /** Puts them into it in the same way, or into a commit on a new `branch`. */
   apply(id: string, options?: {dryRun?: boolean; branch?: string; force?: boolean}): Promise<Restoration>;
-  /** Removes the call's worktree, if it still has one. Its patch stays. */
-  discard(id: string): Promise<void>;
+  /** Removes the call's worktree, if it still has one. Its patch stays, and `warnings` says where what that lacks is kept. */
+  discard(id: string): Promise<{removed?: string; warnings: string[]}>;
   /** Cancels what runs in this process, and resolves when it has settled. */
   close(): Promise<void>;
   /** @internal */

@@ -3,7 +3,6 @@ import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall} from '../call/local-call.js';
 import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
-import {whyNoGitAt} from '../changes/presence.js';
 import {BUILT_IN} from '../config/built-in.js';
 import {createSystem} from '../process/system.js';
 import {CallFiles} from '../remote/call-files.js';
@@ -32,6 +31,7 @@ import {
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {withStop} from '../time/clock.js';
+import {whyNoCopyOf} from '../workspace/find-git.js';
 import type {Bridge, BridgeOptions} from './api.js';
 import {checkOptions} from './bridge-options.js';
 
@@ -64,7 +64,7 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
     const host = {nestingDepth: system.platform.nestingDepth(), freshId: system.random.uuid(), schemas};
     const task = checkRequest(request, providers, host, provenance);
     if (task.spec.needsRecord) stored('A request with `id`, `name`, `prepare`, `worktree` or `approvals`');
-    const lack = task.spec.worktree && whyNoGitAt(task.spec.setup.cwd);
+    const lack = task.spec.worktree && whyNoCopyOf(task.spec.setup.cwd);
     if (lack) throw invalid(`There can be no worktree, since ${lack}. Leave out --worktree (\`worktree\`).`);
     return task;
   }
@@ -178,11 +178,11 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
       check('allowed', toggle, allowed ?? null);
       return (await remote('answer', id)).answer(requestId, allowed);
     },
-    diff: async id => (await (await filesOf('diff', id, {})).diff()).patch,
-    undo: async (id, how = {}) => (await filesOf('undo', id, how, {force: toggle})).undo(how),
+    diff: async (id, how = {}) => (await (await filesOf('diff', id, how, {own: toggle})).diff(how)).patch,
+    undo: async (id, how = {}) => (await filesOf('undo', id, how, {force: toggle, dryRun: toggle})).undo(how),
     apply: async (id, how = {}) =>
       (await filesOf('apply', id, how, {force: toggle, dryRun: toggle, branch: text('NAME')})).apply(how),
-    discard: async id => void (await (await filesOf('discard', id, {})).discard()),
+    discard: async id => (await filesOf('discard', id, {})).discard(),
     close,
     [Symbol.asyncDispose]: close,
     internal: {

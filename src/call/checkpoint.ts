@@ -35,7 +35,7 @@ export async function checkpointOf(call: LocalCall): Promise<Checkpoint> {
   // The session first: an agent can cope with an edit that it does not remember, but not with a lost one that it does.
   const id = details.sessionId ?? (provider.name === from?.provider ? from.session?.id : undefined);
   const session = id === undefined ? undefined : await readSession(provider, id).catch(() => undefined);
-  const changes = commit === undefined ? undefined : await shared.hosted?.stored.ledger.patchSoFar(task.spec.id);
+  const changes = commit === undefined ? undefined : await shared.hosted?.stored.workspaces.patchSoFar(task.spec.id);
   return {
     provider: provider.name,
     session,

@@ -9,12 +9,15 @@ import {concealer} from '../log/secrets.js';
 import {Spans, type Tracer} from '../log/spans.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
+import {agentWorkIn} from '../remote/record-changes.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
 import type {Authorize} from '../request/request.js';
 import {BridgeError} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
+import type {AgentWork} from '../workspace/authorship.js';
+import type {Redirect} from '../workspace/copy-environment.js';
 import type {Checkpoint} from './checkpoint.js';
 import {Recorder} from './recorder.js';
 import type {Slots} from './slots.js';
@@ -60,8 +63,11 @@ export class LocalCall implements Hosted {
   outcomeOfSameId: Outcome | undefined;
   /** The calls of its conversation that went before it, oldest first. */
   earlier: Entry[] = [];
-  /** `open`: the ledger has something of this call. `taken`: also a second snapshot, which a check has followed. */
-  account: 'none' | 'open' | 'taken' = 'none';
+  /** `open`: it has a workspace. `checked`: the check has been at work in that since the agent. */
+  files: 'none' | 'open' | 'checked' = 'none';
+  /** In a copy: makes a command's environment lead there. */
+  redirect: Redirect | undefined;
+  readonly #acceptedAt: number;
   /** The prompt goes out only after this, which never rejects. */
   snapshotTaken: Promise<void> | undefined;
   hasPrompted = false;
@@ -83,6 +89,7 @@ export class LocalCall implements Hosted {
     this.shared = shared;
     this.system = shared.system;
     this.beginning = beginning;
+    this.#acceptedAt = this.system.clock.date();
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
     this.log.conceal = task.secrets && concealer(task.secrets, task.spec);
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
@@ -97,6 +104,10 @@ export class LocalCall implements Hosted {
   get provider(): Provider {
     const {providers} = this.task;
     return providers.find(({name}) => name === this.log.arbiter.provider) ?? providers[0];
+  }
+
+  get agentWork(): AgentWork {
+    return agentWorkIn(this.log, this.#acceptedAt, this.system.clock.date());
   }
 
   /** A verdict is stored before a listener hears of it. */

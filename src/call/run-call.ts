@@ -1,6 +1,6 @@
 import {settle} from '../log/settle.js';
 import {endRange} from '../process/ladder.js';
-import {closeAccount} from '../remote/close-account.js';
+import {recordChanges} from '../remote/record-changes.js';
 import {agentMayWrite} from '../request/spec.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {LocalCall} from './local-call.js';
@@ -33,7 +33,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
   const {hosted, slots} = shared;
   const {permissions, addDirs, resume} = spec.setup;
   const trusting = spec.setup.trust ? trust(hosted?.stored) : undefined;
-  const isAccounted =
+  const tracksChanges =
     spec.worktree || (spec.changes !== false && (agentMayWrite(spec.setup) || onApproval || spec.approvals === 'ask'));
   const steps = [
     deadline, // gives the verdict when the time is up, or the signal aborts
@@ -48,7 +48,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
     shared.authorize && authorize, // asks the program that made the bridge
     trusting?.notePrepared, // notes the settings now, if a prepare command may have written them
-    hosted && isAccounted && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
+    hosted && tracksChanges && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
     hosted && from && moveIn(from, hosted.stored), // puts in the patch and the session that the call had on another machine
     trusting?.confirm, // withdraws `trust` if the folder's settings have changed
     spec.check && check(spec.check), // afterwards, runs the check, which has the last word on a completed turn
@@ -65,7 +65,7 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
   await scope.run(steps);
   call.settling.open();
   await call.heard;
-  const calls = call.account === 'none' ? undefined : call.shared.hosted?.stored;
+  const calls = call.files === 'none' ? undefined : call.shared.hosted?.stored;
 
   // Every attempt's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
   const abandoned = log.arbiter.ranges.open.flatMap(({identity, wasTried}) => (wasTried ? [] : identity));
@@ -78,7 +78,8 @@ export async function runCall(call: LocalCall, steps: readonly Step[]): Promise<
         abandoned,
         endRange: (range, budget) => endRange(range, budget, system),
         validator: task.validator,
-        account: calls && (() => closeAccount(task.spec.id, log, calls, {hasRun: call.hasPrompted})),
+        recordChanges:
+          calls && (() => recordChanges(task.spec.id, log, calls, {hasRun: call.hasPrompted, work: call.agentWork})),
         store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
       });
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.

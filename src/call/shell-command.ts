@@ -1,4 +1,3 @@
-import {outsideAnyRepository} from '../changes/presence.js';
 import {Child} from '../process/child.js';
 import type {Scope} from './scope.js';
 
@@ -12,8 +11,8 @@ export async function startShellCommand(
   stage: {prepare: string} | {isCheck: true},
 ): Promise<Child | undefined> {
   const {system, recorder} = scope.call;
-  const {setup, teardownMs, worktree} = scope.spec;
-  const env = worktree ? outsideAnyRepository(process.env) : process.env;
+  const {setup, teardownMs} = scope.spec;
+  const env = scope.call.redirect?.(process.env).env ?? process.env;
   const token = system.newToken();
   scope.note({type: 'launch', token, ...stage});
   await recorder?.beforeSpawn();

@@ -1,7 +1,7 @@
 import {CallFiles} from '../remote/call-files.js';
 import {text} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {EXIT_HELP, FORCE_FLAG, printRestoration} from './restoration.js';
+import {allOrNone, DRY_RUN_FLAG, EXIT_HELP, FORCE_FLAG, printRestoration} from './restoration.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
@@ -10,9 +10,9 @@ export const command: CliCommand = {
 From a worktree it takes those of the whole conversation.\n${EXIT_HELP}`,
   words: [1, 1],
   flags: [
-    {flag: 'dry-run', help: 'only say what would change'},
+    DRY_RUN_FLAG,
     {flag: 'branch', kind: text('NAME'), help: 'commit them to this new branch, and leave the folder as it is'},
-    FORCE_FLAG,
+    {...FORCE_FLAG, help: `${FORCE_FLAG.help}, or its check has not passed`},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],
@@ -20,7 +20,7 @@ From a worktree it takes those of the whole conversation.\n${EXIT_HELP}`,
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
     const {branch, force, 'dry-run': dryRun} = flags as {branch?: string; force?: boolean; 'dry-run'?: boolean};
-    const applied = await new CallFiles(calls, id).apply({branch, force, dryRun});
+    const applied = await allOrNone(calls, () => new CallFiles(calls, id).apply({branch, force, dryRun}));
     const done = branch === undefined ? 'Applied the changes to' : `The branch ${branch} has the changes to`;
     return printRestoration(applied, dryRun ? 'Would change' : done, flags, out);
   },

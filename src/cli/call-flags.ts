@@ -53,9 +53,8 @@ export async function askedBy(
   const providers = [...new Map([...successors, first])].map(([name, each]) => providerOf(name, each));
   const {schema, bin, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
   const defaults = nested({...config.defaults, ...standingGrants({}, config.trusted, providers, cwd)});
-  const options = nested(
-    Object.fromEntries(OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []))),
-  );
+  const flagged = OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []));
+  const options = nested({...config.variables, ...Object.fromEntries(flagged)});
   const given = {
     ...options,
     ...(flags['no-check'] === true && {check: false as const}),

@@ -10,7 +10,8 @@ export const command: CliCommand = {
   words: [1, 1],
   flags: [
     {flag: 'stat', help: 'only the files, and how many lines changed'},
-    {flag: 'all', help: "in a worktree: the whole conversation's, as apply takes them"},
+    {flag: 'all', help: "in a worktree: the whole conversation's, as apply takes them; the default"},
+    {flag: 'own', help: "in a worktree: only this call's part"},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],
@@ -18,7 +19,7 @@ export const command: CliCommand = {
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
     const files = new CallFiles(calls, id);
-    const how = {all: flags.all === true};
+    const how = {own: flags.own === true};
     const found = await (flags.stat ? files.stat(how) : files.diff(how));
     if (flags.json) out.json(found);
     else if ('patch' in found) out.text(found.patch);

@@ -12,7 +12,7 @@ export const command: CliCommand = {
   words: [0, 0],
   flags: [
     {flag: 'older-than', kind: durationOrZero, help: 'such as 30d; 0 deletes all'},
-    {flag: 'force', help: 'also those whose worktree holds work that was never applied'},
+    {flag: 'force', help: 'also those whose worktree or kept files hold work that was never applied'},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],
@@ -20,9 +20,12 @@ export const command: CliCommand = {
   async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const {pruned, worktrees} = await pruneCalls(openStoredCalls(flags), age, flags.force === true);
-    const kept = worktrees.map(
-      ({id, path}) => `Kept the call ${id} and its worktree ${path}, until it is applied or discarded.\n`,
+    const {pruned, held} = await pruneCalls(openStoredCalls(flags), age, flags.force === true);
+    const worktrees = held.map(({id, path}) => ({id, path}));
+    const kept = held.map(({id, path, isCopy}) =>
+      isCopy
+        ? `Kept the call ${id} and its worktree ${path}, until it is applied or discarded.\n`
+        : `Kept the call ${id} and its files in ${path}, until you delete those.\n`,
     );
     if (flags.json) out.json({pruned, ...(worktrees.length > 0 && {worktrees})});
     else out.text(`Deleted ${pruned} ${pruned === 1 ? 'call' : 'calls'}.\n${kept.join('')}`);

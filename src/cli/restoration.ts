@@ -1,10 +1,12 @@
 import {restorationText} from '../hosts/changes-text.js';
+import type {StoredCalls} from '../remote/stored-calls.js';
 import type {Restoration} from '../settlement/outcome.js';
 import type {Flag, Given} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import type {Output} from './output.js';
 
 export const FORCE_FLAG: Flag = {flag: 'force', help: 'go ahead although the patch is in doubt or lacks a part'};
+export const DRY_RUN_FLAG: Flag = {flag: 'dry-run', help: 'only say what would change'};
 export const EXIT_HELP = 'It exits 0 when things are as asked, and 1 with nothing changed if later edits conflict.';
 
 /** `done` says what became of the files, as in "Applied". Gives the exit status. */
@@ -15,4 +17,10 @@ export function printRestoration(restoration: Restoration, done: string, flags: 
   else out.error(text);
   if (!flags.json) restoration.warnings.forEach(out.warning);
   return restoration.ok ? EXIT.ok : EXIT.failed;
+}
+
+/** Ctrl-C must not end the process between two files. The work stops if it has changed none, and finishes otherwise. */
+export async function allOrNone(calls: StoredCalls, work: () => Promise<Restoration>): Promise<Restoration> {
+  const stopListening = calls.system.platform.onStopSignal(() => void calls.store.closeFiles());
+  return work().finally(stopListening);
 }

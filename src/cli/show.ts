@@ -1,5 +1,4 @@
 import {changeLine, listed} from '../hosts/changes-text.js';
-import {conversationOf} from '../journal/entry.js';
 import {fold} from '../settlement/arbiter.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printPending} from './ending.js';
@@ -19,7 +18,7 @@ export const command: CliCommand = {
     const {id, calls} = await openCall(word, flags);
     const entry = await calls.entry(id);
     const call = await calls.stateOf(entry);
-    const members = await calls.store.conversation(conversationOf(entry));
+    const members = await calls.store.conversation(entry.conversation);
     const conversation = members.length > 1 ? members : [];
     if (flags.json) {
       out.json(members.length > 1 ? {...call, conversation: members.map(each => each.id)} : call);

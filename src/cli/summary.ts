@@ -15,6 +15,7 @@ export function remarksOn({id, warnings, denials, error, changes, process}: Outc
     ...denials.map(denialLine),
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
+    ...(changes?.ignored ? [`ignored files changed: ${excerpt(changes.ignored.join(', '), 400)}`] : []),
     ...(changes?.worktree && existsSync(changes.worktree)
       ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
       : []),

@@ -21,6 +21,8 @@ export type ConfiguredAgent = AgentOptions &
 export type Config = {
   /** By the option's key in a request. A variable has already beaten the file. */
   defaults: Frame;
+  /** Those of them that a variable gives. They are given anew for each command, as its flags are. */
+  variables: Frame;
   agents: Map<string, ConfiguredAgent>;
   /** Absolute paths. A call in or below one has `trust`. */
   trusted: string[];
@@ -62,6 +64,7 @@ export async function loadConfig(warn: (message: string) => void): Promise<Confi
     const entries = Object.entries(section('agents', agents));
     config = {
       defaults: readDefaults(defaults),
+      variables: {},
       trusted: (trusted as string[]).map(folder => pathOf(folder, dirname(path))),
       agents: new Map(entries.map(([name, agent]) => [name, readAgent(name, agent, dirname(path))])),
     };
@@ -71,12 +74,12 @@ export async function loadConfig(warn: (message: string) => void): Promise<Confi
   for (const option of OPTIONS.filter(({from}) => from?.includes('variable'))) {
     const spelled = process.env[variableOf(option)]?.trim();
     try {
-      if (spelled) config.defaults[option.key] = fromText(variableOf(option), option.kind, spelled);
+      if (spelled) config.variables[option.key] = fromText(variableOf(option), option.kind, spelled);
     } catch (error) {
       warn(`${messageOf(error)} It is ignored.`);
     }
   }
-  return config;
+  return {...config, defaults: {...config.defaults, ...config.variables}};
 }
 
 /** The built-in agents and the configured ones, by name. */

@@ -1,5 +1,4 @@
 import type {Bridge} from '../bridge/api.js';
-import {conversationOf} from '../journal/entry.js';
 import {CallFiles} from '../remote/call-files.js';
 import {agentMayWrite} from '../request/spec.js';
 import {invalid} from '../settlement/errors.js';
@@ -54,7 +53,7 @@ export class Patches {
     const parts: Patch[] = [];
     // The newest holder of a copy has all its changes. In the user's folder each call has its own, to apply in order.
     for (const each of worktree ? writers.slice(-1) : writers)
-      parts.push(await new CallFiles(calls, each).diff({within: folders, all: true}));
+      parts.push(await new CallFiles(calls, each).diff({within: folders}));
     return {
       patch: parts.map(({patch}) => patch).join(''),
       warnings: [...new Set(parts.flatMap(part => part.warnings))],
@@ -93,6 +92,10 @@ export class Patches {
       throw invalid(
         `The call ${newest} has not passed the user's check, so it is not applied. Have its work mended with subagent_continue.`,
       );
+    if (newest !== id && !outcome?.ok)
+      throw invalid(
+        `The follow-up ${newest} has not finished, and its work would be applied too. Have it finished with subagent_continue, or apply that id to take all as it is.`,
+      );
     const restoration = await new CallFiles(calls, newest).apply({within: folders});
     const {ok, files, conflicts} = restoration;
     const applied = shortened(restoration, PAGE_BYTES);
@@ -108,7 +111,7 @@ export class Patches {
     const calls = this.#bridge.internal.stored();
     await this.#bridge.get(id);
     const writers: string[] = [];
-    for (const entry of await calls.store.conversation(conversationOf(await calls.entry(id)))) {
+    for (const entry of await calls.store.conversation((await calls.entry(id)).conversation)) {
       const [call, spec] = await Promise.all([calls.stateOf(entry), calls.store.spec(entry.id)]);
       const mayWrite = spec && (spec.worktree || agentMayWrite(spec.setup));
       if ('state' in call || call.changes || (mayWrite && call.sessionId !== undefined)) writers.push(entry.id);

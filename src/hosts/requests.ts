@@ -3,7 +3,6 @@ import {isAbsolute} from 'node:path';
 import type {Bridge} from '../bridge/api.js';
 import {realFolders, standingGrants} from '../config/standing-grants.js';
 import type {Provider} from '../contract.js';
-import {conversationOf} from '../journal/entry.js';
 import {continued, type Earlier, earlierCall} from '../remote/conversation.js';
 import {isInside} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
@@ -66,7 +65,7 @@ export class Requests {
     const calls = bridge.internal.stored();
     await own.visible(id, folders);
     await bridge.get(id);
-    for (const member of await calls.store.conversation(conversationOf(await calls.entry(id)))) {
+    for (const member of await calls.store.conversation((await calls.entry(id)).conversation)) {
       const spec = await calls.store.spec(member.id);
       if (!spec || !own.couldHaveMade(spec, folders))
         throw invalid(
@@ -80,8 +79,8 @@ export class Requests {
   async callWithCopyAt(cwd: string | undefined, folders: readonly string[]): Promise<string | undefined> {
     const [folder] = cwd !== undefined && isAbsolute(cwd) ? realFolders([cwd]) : [];
     if (folder === undefined || folders.some(each => isInside(each, folder))) return undefined;
-    const copies = await this.#host.bridge.internal.stored().review.worktrees();
-    return copies.find(({path}) => isInside(path, folder))?.id;
+    const copies = await this.#host.bridge.internal.stored().settledWorkspaces.held();
+    return copies.find(({path, isCopy}) => isCopy && isInside(path, folder))?.id;
   }
 
   stepsAfter({provider}: Outcome): Steps {

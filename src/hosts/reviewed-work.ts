@@ -1,11 +1,10 @@
 // Where a reviewer works, and what it is told.
 import {existsSync} from 'node:fs';
 import {join, relative} from 'node:path';
-import {isRootOfRepository} from '../changes/presence.js';
 import type {StoredCalls} from '../remote/stored-calls.js';
-import {foldersUpFrom} from '../request/folder.js';
 import {invalid} from '../settlement/errors.js';
 import {asData} from '../wire/data.js';
+import {rootOf} from '../workspace/find-git.js';
 import {pageOf} from './pages.js';
 
 /** Leaves an agent's context room to read the files. */
@@ -13,12 +12,12 @@ const PATCH_BYTES = 100_000;
 
 /** What `folder` is in the copy of these calls. */
 export async function copyOf(writers: string[], folder: string, calls: StoredCalls): Promise<string> {
-  const copy = (await calls.review.worktrees()).find(({id}) => writers.includes(id))?.path;
+  const copy = (await calls.settledWorkspaces.held()).find(({id, isCopy}) => isCopy && writers.includes(id))?.path;
   if (copy === undefined)
     throw invalid(
       `The call ${writers.at(-1)} has no copy any more: it changed nothing, or was applied or discarded. Start a review without \`workOf\`.`,
     );
-  const inner = join(copy, relative(foldersUpFrom(folder).find(isRootOfRepository) ?? folder, folder));
+  const inner = join(copy, relative(rootOf(folder), folder));
   return existsSync(inner) ? inner : copy;
 }
 

@@ -1,27 +1,22 @@
 import {statSync} from 'node:fs';
 import {join} from 'node:path';
 import type {PrivateFiles} from '../process/platform.js';
-import {errnoOf, messageOf, PassingFailure} from '../settlement/errors.js';
+import {errnoOf} from '../settlement/errors.js';
+import type {Clock} from '../time/clock.js';
 import {openJournalFile} from './format.js';
-import type {Database} from './sqlite.js';
-
-const SQLITE_LOCKED = new Set([5, 6, 15]);
+import {asPassingFailure, type Database} from './sqlite.js';
 
 export type Value = string | number | null;
-
-/** If it is SQLite's word for a lock. Any other error is given as it is. */
-export function asPassingFailure(error: unknown): unknown {
-  const isLocked = SQLITE_LOCKED.has(Number((error as {errcode?: number}).errcode) & 0xff);
-  return isLocked ? new PassingFailure(messageOf(error)) : error;
-}
 
 /** The journal's file, which many processes share. The statements are for `work` alone. */
 export class Connection {
   readonly #path: string;
   readonly #files: PrivateFiles;
+  readonly #clock: Clock;
   #open: {database: Database; inode?: number; statements: Map<string, ReturnType<Database['prepare']>>} | undefined;
 
-  constructor(stateDir: string, files: PrivateFiles) {
+  constructor(stateDir: string, files: PrivateFiles, clock: Clock) {
+    this.#clock = clock;
     this.#path = join(stateDir, 'journal.sqlite');
     this.#files = files;
   }
@@ -84,7 +79,7 @@ export class Connection {
     if (this.#open && inodeNow() === this.#open.inode) return this.#open.database;
     this.close();
     this.#files.privateFile(this.#path);
-    this.#open = {database: openJournalFile(this.#path), inode: inodeNow(), statements: new Map()};
+    this.#open = {database: openJournalFile(this.#path, this.#clock.date()), inode: inodeNow(), statements: new Map()};
     return this.#open.database;
   }
 }

@@ -39,10 +39,12 @@ export type Entry = {
   /** Milliseconds since the epoch. */
   createdAt: number;
   host: CallHost;
-  heading: Heading & Pick<Spec, 'detachedBy'> & {conversation?: number; resume?: string};
+  heading: Heading & Pick<Spec, 'detachedBy'>;
+  /** The `seq` of its conversation's first call. */
+  conversation: number;
   agentPid: number | null;
   ending: BriefEnding | null;
-  /** While it is unsettled, unless the first release hosts it. It is stored in the place of the ending. */
+  /** While it is unsettled, unless the first release hosts it. */
   activity?: Activity;
 };
 
@@ -55,7 +57,7 @@ export type Filter = {running?: boolean; folder?: string; detachedBy?: Spec['det
 export type Survivors = Pick<Entry, 'id' | 'createdAt' | 'host'> & {cwd: string; range: RangeIdentity};
 
 /** How one prepare command last went in one folder. `folder` tells it from a later one at the same path. */
-export type Workspace = {
+export type Preparation = {
   command: string;
   state: 'preparing' | 'ready' | 'failed' | 'interrupted' | 'unconfirmed';
   callId: string;
@@ -64,15 +66,10 @@ export type Workspace = {
 
 export function headingOf({provider, setup, label, name, prompt, sequel, detachedBy}: Spec): Entry['heading'] {
   const heading = {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
-  return {...heading, continues: sequel?.after, conversation: sequel?.conversation, detachedBy, resume: setup.resume};
+  return {...heading, continues: sequel?.after, detachedBy};
 }
 
 export function briefEndingOf({kind, ok, turn, error, sessionId, timings, usage, changes}: Outcome): BriefEnding {
   const changed = changes && {files: changes.files.length, ...linesOf(changes.files)};
   return {kind, ok, turn, code: error?.code, sessionId, durationMs: timings.totalMs, usage, changed};
-}
-
-/** The same for all calls of a conversation. */
-export function conversationOf({seq, heading}: Entry): number {
-  return heading.conversation ?? seq;
 }

@@ -1,10 +1,11 @@
 import type {PrivateFiles} from '../process/platform.js';
 import type {Spec, StoredSpec} from '../request/spec.js';
+import type {Clock} from '../time/clock.js';
 import {Connection, type Value} from './connection.js';
-import {briefEndingOf, type Entry, type Filter, type Survivors, type Workspace} from './entry.js';
+import {briefEndingOf, type Entry, type Filter, type Preparation, type Survivors} from './entry.js';
 
-const ENTRIES =
-  'SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid, ending FROM calls';
+const ENTRIES = `SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid,
+  coalesce(conversation, seq) AS conversation, brief_outcome AS ending, activity FROM calls`;
 const OF_ID = 'call = (SELECT seq FROM calls WHERE id = ?)';
 const NEWEST = 'ORDER BY seq DESC LIMIT';
 const GENERATED = '????????-????-4???-????-????????????';
@@ -16,8 +17,8 @@ export type FactsPage = {rows: string[]; batch: number; hasMore: boolean};
 export class Reader {
   protected readonly sql: Connection;
 
-  constructor(folder: string, files: PrivateFiles) {
-    this.sql = new Connection(folder, files);
+  constructor(folder: string, files: PrivateFiles, clock: Clock) {
+    this.sql = new Connection(folder, files, clock);
   }
 
   entry(id: string): Entry | undefined {
@@ -58,15 +59,20 @@ export class Reader {
 
   /** Oldest first. */
   conversation(first: number): Entry[] {
-    return [
-      ...this.#entries('WHERE seq = ?', first),
-      ...this.#entries("WHERE heading ->> 'conversation' = ? ORDER BY seq", first),
-    ];
+    return this.#entries('WHERE seq = ?1 OR calls.conversation = ?1 ORDER BY seq', first);
   }
 
-  /** The first release's calls are not found. */
+  /** Of the settled calls. */
   lastInSession(sessionId: string): Entry | undefined {
-    return this.#entries(`WHERE ending ->> 'sessionId' = ? ${NEWEST} 1`, sessionId)[0];
+    return this.#entries(`WHERE session_id = ? AND state = 'settled' ${NEWEST} 1`, sessionId)[0];
+  }
+
+  /** The newest unsettled call before this one whose conversation is, or was, in that session. */
+  earlierInSession(sessionId: string, id: string): Entry | undefined {
+    const conversations = 'SELECT coalesce(conversation, seq) FROM calls WHERE session_id = ?1';
+    const isEarlier = 'id != ?2 AND seq < coalesce((SELECT seq FROM calls WHERE id = ?2), seq + 1)';
+    const clause = `WHERE state != 'settled' AND ${isEarlier} AND coalesce(calls.conversation, seq) IN (${conversations})`;
+    return this.#entries(`${clause} ${NEWEST} 1`, sessionId, id)[0];
   }
 
   /** The call that has this id or, unsettled, this name. */
@@ -113,8 +119,8 @@ export class Reader {
   }
 
   /** What is known of each prepare command in the folder with this real path. */
-  workspaces(path: string): Workspace[] {
-    return this.#all('SELECT command, state, call_id AS callId, folder FROM workspaces WHERE path = ?', path);
+  preparations(path: string): Preparation[] {
+    return this.#all('SELECT command, state, call_id AS callId, folder FROM preparations WHERE path = ?', path);
   }
 
   /** A later request opens it again. */
@@ -134,13 +140,14 @@ export class Reader {
   }
 
   #entries(clause: string, ...values: Value[]): Entry[] {
-    type Row = Record<'host' | 'heading' | 'ending', string> & Omit<Entry, 'host' | 'heading' | 'ending'>;
+    type Json = 'host' | 'heading' | 'ending' | 'activity';
+    type Row = Record<Json, string> & Omit<Entry, Json>;
     return this.#all<Row>(`${ENTRIES} ${clause}`, ...values).map(row => ({
       ...row,
       host: JSON.parse(row.host),
       heading: JSON.parse(row.heading),
-      ending: null,
-      ...(row.ending && {[row.state === 'settled' ? 'ending' : 'activity']: JSON.parse(row.ending)}),
+      ending: JSON.parse(row.ending),
+      activity: JSON.parse(row.activity) ?? undefined,
     }));
   }
 

@@ -5,7 +5,7 @@ import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Clock} from '../time/clock.js';
 import type {Rows} from './backlog.js';
-import {briefEndingOf, type Entry, headingOf, type Progress, type Workspace} from './entry.js';
+import {briefEndingOf, type Entry, headingOf, type Preparation, type Progress} from './entry.js';
 import {Reader} from './reader.js';
 
 const KEEP_FACTS = {ms: 14 * 86_400_000, bytes: 256 * 1024 * 1024};
@@ -31,7 +31,7 @@ export class Store extends Reader {
   readonly #clock: Clock;
 
   constructor(folder: string, files: PrivateFiles, clock: Clock) {
-    super(folder, files);
+    super(folder, files, clock);
     this.#clock = clock;
   }
 
@@ -72,7 +72,12 @@ export class Store extends Reader {
       const row = this.#madeRowOf(writer);
       const {seq} = row;
       if (!this.#append(row, rows, {state: 'settled'})) return 'second';
-      this.sql.all('UPDATE calls SET ending = ? WHERE seq = ?', json(briefEndingOf(outcome)), seq);
+      this.sql.all(
+        'UPDATE calls SET brief_outcome = ?, session_id = ? WHERE seq = ?',
+        json(briefEndingOf(outcome)),
+        outcome.sessionId ?? null,
+        seq,
+      );
       this.sql.all(
         'INSERT INTO outcomes VALUES (?, ?)',
         seq,
@@ -80,7 +85,7 @@ export class Store extends Reader {
       );
       for (const range of open) this.sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
       const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
-      this.sql.all("UPDATE workspaces SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
+      this.sql.all("UPDATE preparations SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
       isPruningDue = seq % PRUNE.everyCalls === 0 || row.bytes >= PRUNE.afterBytes;
       return 'stored';
     });
@@ -96,20 +101,20 @@ export class Store extends Reader {
     this.sql.write(() => this.sql.all('DELETE FROM strays WHERE token = ?', token));
   }
 
-  /** Records that an unsettled call prepares the folder, unless `workspaces` would no longer give what it has `seen`. */
-  beginPrepare(path: string, {command, callId, folder}: Omit<Workspace, 'state'>, seen: Workspace[]): boolean {
+  /** Records that an unsettled call prepares the folder, unless `preparations` would no longer give what it has `seen`. */
+  beginPrepare(path: string, {command, callId, folder}: Omit<Preparation, 'state'>, seen: Preparation[]): boolean {
     return this.sql.write(() => {
-      const now = this.workspaces(path);
+      const now = this.preparations(path);
       if (json(now) !== json(seen)) return now.some(each => each.callId === callId && each.state === 'preparing');
       if (this.entry(callId)?.state === 'settled') return false;
-      this.sql.all("REPLACE INTO workspaces VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
+      this.sql.all("REPLACE INTO preparations VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
       return true;
     });
   }
 
   /** A call that was taken over changes nothing. */
-  endPrepare({state, callId, folder}: Omit<Workspace, 'command'>): void {
-    const sql = "UPDATE workspaces SET state = ?, folder = ? WHERE call_id = ? AND state = 'preparing'";
+  endPrepare({state, callId, folder}: Omit<Preparation, 'command'>): void {
+    const sql = "UPDATE preparations SET state = ?, folder = ? WHERE call_id = ? AND state = 'preparing'";
     this.sql.write(() => this.sql.all(sql, state, folder, callId));
   }
 
@@ -153,10 +158,12 @@ export class Store extends Reader {
     const known = this.#rowOf(writer);
     if (known) return known;
     if (!spec) throw invalid(`The call ${id} has been pruned.`);
-    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading)
-                 VALUES (?, ?, ?, 'starting', ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
+    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading, conversation, session_id)
+                 VALUES (?, ?, ?, 'starting', ?, ?, ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
     const values = [id, spec.name ?? null, fingerprint, createdAt, json(host), json(headingOf(spec))];
-    const [row] = this.sql.all(sql, ...values) as [OwnRow];
+    const [row] = this.sql.all(sql, ...values, spec.sequel?.conversation ?? null, spec.setup.resume ?? null) as [
+      OwnRow,
+    ];
     this.sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
     return row;
   }
@@ -168,11 +175,19 @@ export class Store extends Reader {
       end += row.length;
       if (end > bytes) this.sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
     }
-    const sql =
-      'UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), ending = ?, fact_bytes = ? WHERE seq = ?';
+    const sql = `UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), session_id = coalesce(?, session_id),
+                   activity = ?, fact_bytes = ? WHERE seq = ?`;
     // Until the end, it counts the rows of the call's own host alone, which may have more on their way.
     const counted = from === undefined && state !== 'settled' ? bytes : Math.max(bytes, end);
-    this.sql.all(sql, state, agentPid ?? null, activity ? json(activity) : null, counted, seq);
+    this.sql.all(
+      sql,
+      state,
+      agentPid ?? null,
+      activity?.sessionId ?? null,
+      activity ? json(activity) : null,
+      counted,
+      seq,
+    );
     return true;
   }
 }

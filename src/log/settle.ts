@@ -15,19 +15,20 @@ export type Settling = {
   endRange: EndRange;
   validator: Validator | undefined;
   /** Notes what became of the call's files, once nothing writes them. Never rejects. */
-  account: (() => Promise<void>) | undefined;
+  recordChanges: (() => Promise<void>) | undefined;
   /** Gives the outcome that counts, since another process may have stored one first. */
   store(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome>;
 };
 
 /** The end of every call, in its own host and in recovery. Never rejects. */
 export async function settle(log: CallLog, system: System, settling: Settling): Promise<Outcome> {
-  const {abandoned, endRange, validator, account, store} = settling;
+  const {abandoned, endRange, validator, recordChanges, store} = settling;
   const {arbiter, budget} = log;
   const endings = await Promise.allSettled(abandoned.map(range => endRange(range, budget)));
   // A range whose ending failed stays unconfirmed, and the outcome says so.
   for (const ending of endings) if (ending.status === 'fulfilled') for (const fact of ending.value) log.add(fact);
-  if (validator || account) await Promise.all([validator && checkAnswer(log, validator, system), account?.()]);
+  if (validator || recordChanges)
+    await Promise.all([validator && checkAnswer(log, validator, system), recordChanges?.()]);
   log.add({type: 'settled'});
   const {outcome} = arbiter;
   const open = arbiter.ranges.open.map(({identity}) => identity);

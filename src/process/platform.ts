@@ -10,7 +10,13 @@ export type Environment = Record<string, string | undefined>;
 export type Invocation = {file: string; args: string[]; env: Environment; isVerbatim?: boolean};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
-export type Command = Invocation & {cwd: string; input?: Buffer; signal: AbortSignal; maxBytes: number};
+export type Command = Invocation & {
+  token: string;
+  cwd: string;
+  input?: Buffer;
+  outputFile?: string;
+  signal: AbortSignal;
+};
 export type Finished = {code: number; stdout: Buffer; stderr: string};
 
 export type Started = {
@@ -54,7 +60,7 @@ export type Platform = {
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
   startHelper(program: string, args?: string[]): Pipes;
-  /** For git, which leaves nothing behind and so needs no range. It is killed when the signal aborts. */
+  /** Runs a command to its end, in the range of its token. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
   shell(command: string): Omit<Invocation, 'env'>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */

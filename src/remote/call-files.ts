@@ -1,11 +1,14 @@
 // What a user asks of a recorded call's files.
 
-import {whyNoGitAt} from '../changes/presence.js';
-import type {Restoring, Showing} from '../changes/review.js';
-import {conversationOf, type Entry} from '../journal/entry.js';
+import type {Entry} from '../journal/entry.js';
+import {isInside} from '../request/folder.js';
 import {agentMayWrite} from '../request/spec.js';
 import {BridgeError, invalid, messageOf} from '../settlement/errors.js';
 import type {FileChange, Restoration} from '../settlement/outcome.js';
+import type {Applying} from '../workspace/apply.js';
+import {findGit, NO_GIT, rootOf} from '../workspace/find-git.js';
+import type {Showing} from '../workspace/showing.js';
+import type {Undoing} from '../workspace/undo.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
 
@@ -20,39 +23,66 @@ export class CallFiles {
   }
 
   diff(how: Showing = {}): Promise<{patch: string; warnings: string[]}> {
-    return this.#whenOver('The patch could not be made', why => this.#calls.review.diff(this.#id, why, how), how.all);
+    return this.#whenOver('The patch could not be made', why => this.#calls.settledWorkspaces.diff(this.#id, why, how));
   }
 
   stat(how: Showing = {}): Promise<{files: FileChange[]; warnings: string[]}> {
-    return this.#whenOver('The changes could not be read', why => this.#calls.review.stat(this.#id, why, how), how.all);
+    return this.#whenOver('The changes could not be read', why =>
+      this.#calls.settledWorkspaces.stat(this.#id, why, how),
+    );
   }
 
-  undo(how: Pick<Restoring, 'force'>): Promise<Restoration> {
-    return this.#whenOver('The undo did not finish', why => this.#calls.review.undo(this.#id, why, how), true);
+  async undo(how: Undoing): Promise<Restoration> {
+    const undone = await this.#whenOver(
+      'The undo did not finish',
+      why => this.#calls.settledWorkspaces.undo(this.#id, why, how),
+      true,
+    );
+    const {setup} = (await this.#calls.store.spec(this.#id)) ?? {};
+    const added = setup && agentMayWrite(setup) ? (setup.addDirs ?? []) : [];
+    const outside = added.filter(folder => !isInside(rootOf(setup?.cwd ?? ''), folder));
+    const gap = `The added folder ${outside.join(', ')} is not covered: what the agent changed there stays.`;
+    return {...undone, warnings: [...undone.warnings, ...(outside.length > 0 ? [gap] : [])]};
   }
 
-  apply({branch: name, ...how}: Omit<Restoring, 'branch'> & {branch?: string}): Promise<Restoration> {
+  apply({branch: name, ...how}: Omit<Applying, 'branch' | 'objections'> & {branch?: string}): Promise<Restoration> {
+    const calls = this.#calls;
+    const apply = async (why: string): Promise<Restoration> => {
+      const id = await calls.settledWorkspaces.holderOf(this.#id);
+      if (how.within && id !== this.#id)
+        throw invalid(`The user has continued the call ${this.#id}, and can run "subagent-bridge apply ${id}".`);
+      const {heading, createdAt} = await calls.entry(this.#id);
+      const mark = `Made by ${heading.provider} in the call ${this.#id} of ${new Date(createdAt).toISOString()}.`;
+      const branch = name === undefined ? undefined : {name, subject: heading.label ?? heading.prompt, mark};
+      const applied = await calls.settledWorkspaces.apply(id, why, {
+        ...how,
+        branch,
+        objections: await this.#unpassedCheck(id),
+      });
+      const later =
+        id !== this.#id && applied.files.length > 0
+          ? [`That includes what the conversation did later, up to the call ${id}.`]
+          : [];
+      return {...applied, warnings: [...later, ...applied.warnings]};
+    };
+    return this.#whenOver('The apply did not finish', apply, true);
+  }
+
+  discard(): Promise<{removed?: string; warnings: string[]}> {
     return this.#whenOver(
-      'The apply did not finish',
-      async why => {
-        const {heading, createdAt} = await this.#calls.entry(this.#id);
-        const {label, prompt, provider} = heading;
-        const branch =
-          name === undefined
-            ? undefined
-            : {
-                name,
-                subject: label ?? prompt,
-                mark: `Made by ${provider} in the call ${this.#id} of ${new Date(createdAt).toISOString()}.`,
-              };
-        return this.#calls.review.apply(this.#id, why, {...how, branch});
-      },
+      'The worktree could not be removed',
+      () => this.#calls.settledWorkspaces.discard(this.#id),
       true,
     );
   }
 
-  discard(): Promise<string | undefined> {
-    return this.#whenOver('The worktree could not be removed', () => this.#calls.review.discard(this.#id), true);
+  /** In the user's own folder, an apply only takes back an undo, so a check that was cut off does not stop it. */
+  async #unpassedCheck(id: string): Promise<string[]> {
+    const [spec, outcome] = await Promise.all([this.#calls.store.spec(id), this.#calls.outcome(id)]);
+    if (spec?.check === undefined || outcome?.check?.ok) return [];
+    if ((outcome?.error?.cause ?? outcome?.error)?.code === 'CHECK_FAILED')
+      return [`The check of the call ${id} failed.`];
+    return spec.worktree ? [`The call ${id} ended before its check had passed.`] : [];
   }
 
   /** `work` gets the likely reason, should the call have no snapshots. `isShared`: it concerns a worktree's later calls too. */
@@ -60,7 +90,7 @@ export class CallFiles {
     const calls = this.#calls;
     const entry = await calls.entry(this.#id);
     const hasWorktree = isShared && (await calls.store.spec(entry.id))?.worktree;
-    const members = hasWorktree ? await calls.store.conversation(conversationOf(entry)) : [entry];
+    const members = hasWorktree ? await calls.store.conversation(entry.conversation) : [entry];
     for (const each of members.filter(({seq}) => seq >= entry.seq)) await this.#requireOver(each);
     return work(await this.#whyNone()).catch(error => {
       if (error.code !== 'FILES_UNAVAILABLE') throw error;
@@ -86,6 +116,6 @@ export class CallFiles {
     const spec = await this.#calls.store.spec(this.#id);
     if (spec?.changes === false) return 'it was run with --no-changes';
     if (spec && !spec.worktree && !agentMayWrite(spec.setup) && spec.approvals !== 'ask') return 'it was read-only';
-    return (spec && whyNoGitAt(spec.setup.cwd)) ?? 'its prompt never went out, or an older release ran it';
+    return findGit() === undefined ? NO_GIT : 'its prompt never went out, or an older release ran it';
   }
 }

@@ -1,5 +1,5 @@
 // How a person names a call in a command. Programs use whole ids.
-import {conversationOf, type Entry} from '../journal/entry.js';
+import type {Entry} from '../journal/entry.js';
 import {realFolder} from '../request/folder.js';
 import {invalid} from '../settlement/errors.js';
 import type {Journal, Wait} from './journal-client.js';
@@ -26,7 +26,7 @@ export async function idOf(word: string, calls: StoredCalls, wait: Wait = {}): P
   if (await store.entry(word)) return word;
   const named = await store.newestNamed(word);
   // A name goes on with its conversation.
-  if (named) return ((await store.conversation(conversationOf(named))).at(-1) ?? named).id;
+  if (named) return ((await store.conversation(named.conversation)).at(-1) ?? named).id;
   if (word === 'last') return lastIn(realFolder('.'), store);
   const candidates = await callsStartingWith(word, store);
   const [first] = candidates;

@@ -1,6 +1,6 @@
 // What a call takes over from the earlier calls of its conversation.
 
-import {conversationOf, type Entry} from '../journal/entry.js';
+import type {Entry} from '../journal/entry.js';
 import {flattened, nested, OPTIONS} from '../request/options.js';
 import type {CallRequest, ContinueRequest} from '../request/request.js';
 import type {Provenance, StoredSpec} from '../request/spec.js';
@@ -33,7 +33,7 @@ export function lackOfSession(id: string): string {
 
 export async function earlierCall(id: string, calls: StoredCalls): Promise<Earlier> {
   const entry = await calls.entry(id);
-  const [spec, members] = await Promise.all([calls.store.spec(id), calls.store.conversation(conversationOf(entry))]);
+  const [spec, members] = await Promise.all([calls.store.spec(id), calls.store.conversation(entry.conversation)]);
   if (!spec) throw invalid(`The call ${id} has been pruned.`);
   const session = await sessionOf(members, calls);
   if (!session && members.every(({state}) => state === 'settled')) throw invalid(lackOfSession(id));
@@ -53,7 +53,7 @@ export function continued(
     .flatMap(Object.entries)
     .filter(([, value]) => value !== undefined);
   const keepsTrust = spec.setup.trust && given.trust === undefined;
-  const sequel = {after: entry.id, conversation: conversationOf(entry), keepsTrust};
+  const sequel = {after: entry.id, conversation: entry.conversation, keepsTrust};
   return [{...nested(Object.fromEntries(set)), provider, prompt: given.prompt}, {sequel}];
 }
 

@@ -1,21 +1,21 @@
+import type {Held} from '../workspace/cleanup.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
 
-/** Gives how many calls went, and the worktrees of that age that stay. Without `force`, a worktree keeps its call. */
+/** Gives how many calls went, and the worktrees and kept files of that age that stay. Without `force`, those keep their call. */
 export async function pruneCalls(
   calls: StoredCalls,
   olderThanMs: number,
   force = false,
-): Promise<{pruned: number; worktrees: {id: string; path: string}[]}> {
+): Promise<{pruned: number; held: Held[]}> {
   await survivorsIn(calls);
-  const spared = force ? [] : (await calls.review.worktrees()).map(({id}) => id);
+  const spared = await calls.settledWorkspaces.prune(calls.system.clock.date() - olderThanMs, force);
   const pruned = await calls.store.pruneCalls(olderThanMs, calls.system.platform.places()[0], spared);
   for (const {worker} of pruned) if (worker) await calls.store.removeLog(worker);
-  await calls.review.prune(force);
   await calls.store.freeSpace();
   const isDue = async ({id}: {id: string}): Promise<boolean> =>
     ((await calls.store.entry(id))?.createdAt ?? 0) <= calls.system.clock.date() - olderThanMs;
-  const left = await calls.review.worktrees();
+  const left = await calls.settledWorkspaces.held();
   const due = await Promise.all(left.map(isDue));
-  return {pruned: pruned.length, worktrees: left.filter((_, index) => due[index])};
+  return {pruned: pruned.length, held: left.filter((_, index) => due[index])};
 }

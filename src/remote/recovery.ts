@@ -10,7 +10,7 @@ import {validatorOf} from '../request/schema.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, RangeFinding, Untimed} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
-import {closeAccount} from './close-account.js';
+import {agentWorkIn, recordChanges} from './record-changes.js';
 import {PROBE_MS} from './socket.js';
 import type {StoredCalls} from './stored-calls.js';
 
@@ -117,8 +117,10 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
     for (const {token} of isUnseen && open.length === 0 ? [{token: host.socket}] : open)
       log.add({type: 'range', token, ...finding});
 
+  const unheardSince = createdAt + (facts.at(-1)?.at ?? 0);
   // A guardian comes at once, and so does whoever ends a host.
-  const lastHeardAt = how.endRange || verdict ? undefined : createdAt + (facts.at(-1)?.at ?? 0);
+  const lastHeardAt = how.endRange || verdict ? undefined : unheardSince;
+  const work = {...agentWorkIn(log, createdAt, system.clock.date()), unheardSince};
   const hasRun = facts.some(fact => fact.type === 'launch' && fact.prepare === undefined);
   let hasWoken = false;
   const outcome = await settle(log, system, {
@@ -126,7 +128,7 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
     endRange: how.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validator: validatorOf(spec),
     // The folder of a host elsewhere may be another than ours of that name.
-    account: isUnseen ? undefined : () => closeAccount(id, log, calls, {hasRun, lastHeardAt}),
+    recordChanges: isUnseen ? undefined : () => recordChanges(id, log, calls, {hasRun, lastHeardAt, work}),
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};

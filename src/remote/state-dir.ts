@@ -1,11 +1,12 @@
 import {closeSync, openSync, readFileSync, rmSync} from 'node:fs';
 import {join} from 'node:path';
-import type {Files} from '../changes/index.js';
 import {Store} from '../journal/store.js';
-import type {Platform, PrivateFiles} from '../process/platform.js';
+import type {PrivateFiles} from '../process/platform.js';
+import type {System} from '../process/system.js';
 import {BridgeError, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import type {Clock} from '../time/clock.js';
+import type {Workspaces} from '../workspace/index.js';
 import {type Obey, type Order, sendOrder, takeOrders} from './socket.js';
 
 /** Where the own output goes of the worker with this socket. */
@@ -19,19 +20,21 @@ export class StateDir extends Store {
   readonly #files: PrivateFiles;
   readonly #clock: Clock;
   readonly #obey: Obey;
-  readonly #run: Platform['run'];
-  #ofCalls: Promise<Files> | undefined;
+  readonly #system: () => Promise<System>;
+  #workspaces: Promise<Workspaces> | undefined;
   #stopListening: (() => void) | undefined;
   #listening: Promise<string | undefined> = Promise.resolve(undefined);
 
+  /** Only work on calls' files needs the whole `system`. */
   constructor(
     folder: string,
-    {files, run}: Pick<Platform, 'files' | 'run'>,
+    files: PrivateFiles,
     clock: Clock,
+    system: () => Promise<System>,
     obey: Obey = async () => undefined,
   ) {
     super(folder, files, clock);
-    this.#run = run;
+    this.#system = system;
     this.#folder = folder;
     this.#files = files;
     this.#clock = clock;
@@ -71,19 +74,18 @@ export class StateDir extends Store {
     this.#files.removeSocket(this.#folder, socket);
   }
 
-  /** Calls a method of `changes/`, which most processes never load. */
-  async askFiles(part: 'ledger' | 'review', method: string, args: unknown[]): Promise<unknown> {
-    const platform = {files: this.#files, run: this.#run};
-    this.#ofCalls ??= import('../changes/index.js').then(({openFiles}) =>
-      openFiles(this.#folder, platform, this.#clock, id => this.entry(id)?.state),
+  /** Calls a method of `workspace/`, which most processes never load. */
+  async askFiles(method: string, args: unknown[]): Promise<unknown> {
+    this.#workspaces ??= Promise.all([import('../workspace/index.js'), this.#system()]).then(
+      ([{Workspaces}, system]) => new Workspaces(this.#folder, this.sql, system),
     );
-    const target = (await this.#ofCalls)[part];
-    return Reflect.get(target, method).apply(target, args);
+    const workspaces = await this.#workspaces;
+    return Reflect.get(workspaces, method).apply(workspaces, args);
   }
 
-  /** Ends any git, and resolves when what was thrown away is deleted. */
+  /** Ends any git, and resolves when no file is being written and what was thrown away is deleted. */
   async closeFiles(): Promise<void> {
-    await (await this.#ofCalls)?.close();
+    await (await this.#workspaces)?.end();
   }
 
   makeLog(socket: string): void {

@@ -1,5 +1,3 @@
-import type {Ledger} from '../changes/ledger.js';
-import type {Review} from '../changes/review.js';
 import {
   type BriefEnding,
   briefEndingOf,
@@ -15,6 +13,7 @@ import {invalid} from '../settlement/errors.js';
 import type {Fact, Question} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch, within} from '../time/clock.js';
+import type {Workspaces} from '../workspace/index.js';
 import {type Journal, journalClient, type Link, type Remote, SENDING_MS, type Wait} from './journal-client.js';
 import {recover, recoverAll} from './recovery.js';
 import {StateDir} from './state-dir.js';
@@ -73,18 +72,18 @@ export class StoredCalls {
   }
 
   /** Whoever asks has a limit of their own. */
-  get ledger(): Remote<Ledger> {
-    return this.#files('ledger', {lockMs: 0, isBounded: true});
+  get workspaces(): Remote<Workspaces> {
+    return this.#files({lockMs: 0, isBounded: true});
   }
 
   /** What of it can be repeated, and so outlasts the death of the journal's process. */
-  get lastingLedger(): Remote<Pick<Ledger, 'close'>> {
-    return this.#files('ledger', {isBounded: true});
+  get lastingWorkspaces(): Remote<Pick<Workspaces, 'close'>> {
+    return this.#files({isBounded: true});
   }
 
   /** The work has a limit, but a long one. Work that the death of the journal's process cuts off is asked for again. */
-  get review(): Remote<Review> {
-    return this.#files('review', {until: new Latch()});
+  get settledWorkspaces(): Remote<Workspaces> {
+    return this.#files({until: new Latch()});
   }
 
   /** Refuses an unknown id. */
@@ -157,7 +156,7 @@ export class StoredCalls {
     );
     const summaries = (await this.store.newest(limit, filter)).map(entry => {
       const {id, state, createdAt, ending} = entry;
-      const {conversation: _conversation, detachedBy: _detachedBy, resume: _resume, ...heading} = entry.heading;
+      const {detachedBy: _detachedBy, ...heading} = entry.heading;
       const summary = {id, state, startedAt: new Date(createdAt).toISOString(), ...heading};
       const outcome = recovered.get(id);
       if (outcome) return {...summary, state: 'settled' as const, ...briefEndingOf(outcome)};
@@ -166,11 +165,11 @@ export class StoredCalls {
     return summaries.filter(({state}) => !filter.running || state !== 'settled');
   }
 
-  #files<Part extends object>(part: 'ledger' | 'review', wait: Wait): Part {
+  #files<Part extends object>(wait: Wait): Part {
     const ask =
       (method: string) =>
       (...args: unknown[]) =>
-        this.waiting(wait).askFiles(part, method, args);
+        this.waiting(wait).askFiles(method, args);
     return new Proxy({} as Part, {get: (_, method: string) => ask(method)});
   }
 
@@ -186,8 +185,8 @@ export class StoredCalls {
   }
 }
 
-function directLink(folder: string, {platform, clock}: System): Link {
-  const stateDir = new StateDir(folder, platform, clock);
+function directLink(folder: string, system: System): Link {
+  const stateDir = new StateDir(folder, system.platform.files, system.clock, async () => system);
   return {
     ask: (method, args) => Reflect.get(stateDir, method).apply(stateDir, args),
     close: () => stateDir.closeFiles().then(() => stateDir.close()),

@@ -74,7 +74,7 @@ export class Arbiter {
     // A cancel or a timer comes too late for a turn that is over, but not for a check that is still to run.
     if (this.#owesCheckCommand && (type === 'cancel' || type === 'timer')) attempt.verdict = undefined;
     if (type === 'checking' && this.awaitsCheckCommand)
-      [attempt.verdict, attempt.checkRun] = [undefined, new CheckRun(fact.command)];
+      [attempt.verdict, attempt.checkRun] = [undefined, new CheckRun(fact)];
     const ofCheck = attempt.checkRun?.add(fact, attempt.verdict === undefined);
     attempt.verdict ??= ofCheck ?? this.#judge(fact);
     if (attempt.verdict) attempt.times.verdict ??= at;

@@ -5,8 +5,11 @@ import {checkFailed} from './verdicts.js';
 /** The request's `check` in one attempt. From its beginning, what is told of a process is told of it and not of the agent. */
 export class CheckRun {
   readonly report: CheckReport;
+  /** What to say if it fails. */
+  readonly #hint: string | undefined;
 
-  constructor(command: string) {
+  constructor({command, hint}: {command: string; hint?: string}) {
+    this.#hint = hint;
     this.report = {command, ok: false, exit: null, outputTail: ''};
   }
 
@@ -20,6 +23,9 @@ export class CheckRun {
     report.ok = isOpen && fact.code === 0;
     return report.ok
       ? {turn: 'completed'}
-      : checkFailed(report.command, `ended with ${fact.signal ?? `exit code ${fact.code}`}`);
+      : checkFailed(
+          report.command,
+          `ended with ${fact.signal ?? `exit code ${fact.code}`}${this.#hint ? `. ${this.#hint}` : ''}`,
+        );
   }
 }

@@ -131,7 +131,7 @@ export type Observation =
   | {type: 'patience-over'}
   | ({type: 'checked'} & Check)
   /** The agent has completed and is gone. The call is open again, until the request's `check` has ended. */
-  | {type: 'checking'; command: string}
+  | {type: 'checking'; command: string; hint?: string}
   | ({type: 'changes'; root: string} & Changes)
   | ({type: 'exit'} & Exit)
   /** The agent can say no more, and all that it did say has been handled. */

@@ -72,8 +72,8 @@ export type AttemptReport = Verdict & {provider?: string; sessionId?: string; us
 
 /** `path` starts at the repository's root. A binary file has no lines. */
 export type FileChange = {path: string; status: 'added' | 'modified' | 'deleted'; added: number; removed: number};
-/** `worktree` is the root of the call's copy of the repository, if that was kept. */
-export type Changes = {files: FileChange[]; worktree?: string};
+/** `ignored` has the paths of changed files that git ignores. `worktree` is the root of the call's copy, if that was kept. */
+export type Changes = {files: FileChange[]; ignored?: string[]; worktree?: string};
 export type CheckReport = {command: string; ok: boolean; exit: Exit | null; outputTail: string};
 
 /** What `undo` or `apply` did. With `conflicts` it is not `ok`, and has changed nothing. */
@@ -97,7 +97,7 @@ export type OutcomeDetails = {
   paidBy?: string;
   /** Edits that the agent reported, and those in `changes`, also when it did not finish. */
   changedFiles: string[];
-  /** Present if the call could write in a git repository, and both snapshots were taken. */
+  /** Present if the call could write, and both snapshots were taken. */
   changes?: Changes;
   /** Present if the last attempt came as far as the request's `check`. */
   check?: CheckReport;

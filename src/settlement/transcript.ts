@@ -4,6 +4,7 @@ import {type Share, totalOf} from './spending.js';
 import {excerpt, TextBuffer} from './text.js';
 
 const MAX_WARNINGS = 100;
+const MAX_TITLE_LENGTH = 2000;
 const MAX_RECENT_TOOLS = 20;
 
 /** What the agent said and did in one attempt, on top of the earlier ones. It only gathers, and decides nothing. */
@@ -16,6 +17,9 @@ export class Transcript {
   /** The last few, of any attempt. One that was cut off has no `ok`. */
   readonly recentTools: (Tool & {ok?: boolean})[];
   readonly openTools = new Map<string, Tool>();
+  /** When each tool of any attempt ran, counted as a fact's `at` is. */
+  readonly toolRuns: {title: string; kind: Tool['kind']; from: number; to?: number}[];
+  readonly #openRuns = new Map<string, {to?: number}>();
   #doing: string;
   #paidBy: string | undefined;
   readonly #streamed = new TextBuffer();
@@ -38,6 +42,7 @@ export class Transcript {
     this.hasRunTool = earlier?.hasRunTool ?? false;
     this.#doing = earlier ? 'it was waiting to retry' : 'it had not been started';
     this.shares = [...(earlier?.shares ?? []), this.#share];
+    this.toolRuns = earlier?.toolRuns ?? [];
     this.recentTools = earlier?.recentTools ?? [];
     this.#earlierText = earlier ? earlier.#text : undefined;
     this.#lists = earlier
@@ -63,10 +68,14 @@ export class Transcript {
         break;
       case 'tool-start':
         this.#toolStarted({id: fact.id, kind: fact.kind, title: fact.title});
+        this.toolRuns.push({title: fact.title.slice(0, MAX_TITLE_LENGTH), kind: fact.kind, from: fact.at});
+        this.#openRuns.set(fact.id, this.toolRuns.at(-1) ?? {});
         break;
       case 'tool-end':
         Object.assign(this.openTools.get(fact.id) ?? {}, {ok: fact.ok});
         this.openTools.delete(fact.id);
+        Object.assign(this.#openRuns.get(fact.id) ?? {}, {to: fact.at});
+        this.#openRuns.delete(fact.id);
         break;
       case 'moved':
         this.#earlierText = new TextBuffer(fact.text);
@@ -87,7 +96,11 @@ export class Transcript {
         for (const path of fact.paths) this.#lists.changedFiles.add(path);
         break;
       case 'changes':
-        this.#lists.changes = {files: fact.files, ...(fact.worktree !== undefined && {worktree: fact.worktree})};
+        this.#lists.changes = {
+          files: fact.files,
+          ...(fact.ignored && {ignored: fact.ignored}),
+          ...(fact.worktree !== undefined && {worktree: fact.worktree}),
+        };
         for (const {path} of fact.files) this.#lists.changedFiles.add(joined(fact.root, path));
         break;
       case 'checking':
@@ -146,6 +159,10 @@ export class Transcript {
     return text.toString() === '' ? (this.#earlierText ?? text) : text;
   }
 
+  get changedFiles(): string[] {
+    return [...this.#lists.changedFiles];
+  }
+
   get usage(): Usage | undefined {
     return totalOf(this.shares.flatMap(share => share.usage ?? []));
   }
@@ -160,7 +177,7 @@ export class Transcript {
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
       ...(usage && {usage}),
       ...(this.#paidBy !== undefined && {paidBy: this.#paidBy}),
-      changedFiles: [...this.#lists.changedFiles],
+      changedFiles: this.changedFiles,
       ...(this.#lists.changes && {changes: this.#lists.changes}),
       denials: [...this.#lists.denials],
       warnings: [...this.#lists.warnings, ...(isCut ? ['The text was cut at 64 MiB.'] : [])],

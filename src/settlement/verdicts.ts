@@ -59,7 +59,7 @@ export const UNCHECKED = failure({
   message: 'The check was not run beside what is left of the agent.',
 });
 
-export function unaccounted(cause: string): string {
+export function unrecorded(cause: string): string {
   return `The call's changes are not known, since the second snapshot failed: ${cause.replace(/\.$/, '')}. "subagent-bridge diff" tries again.`;
 }
 

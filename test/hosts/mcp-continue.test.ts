@@ -1,5 +1,5 @@
 import {execFileSync} from 'node:child_process';
-import {readdirSync, readFileSync} from 'node:fs';
+import {readdirSync, readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
 import {partsOf} from '../../src/wire/data.js';
@@ -101,4 +101,24 @@ test('an answer of 6 MiB and hundreds of files leave the connection open, and th
   expect(replies[1].data.text).toMatch(RegExp(`^${replies[0].data.text.split('\n').length}\n`));
   expect(replies[3].data).toMatchObject({ok: true, fileCount: 400});
   for (const {data, text} of replies) expect(Math.max(JSON.stringify(data).length, text.length)).toBeLessThan(8192);
+});
+
+test("apply takes no unfinished follow-up under an earlier id, and leaves a reviewer's copy in place", async () => {
+  const {call, cwd, home} = await connect([...WRITE, '--reply-within', '1s'], project());
+  const ended = async ({data}) => (data.state ? ended(await call('wait', {id: data.id})) : data);
+  const until = async (prompt, name) => {
+    const reply = await prompt(`touch ${home}/${name}; until [ -e ${home}/go ]; do sleep 0.05; done; cat a`);
+    await expect.poll(() => readdirSync(home), {timeout: 20_000}).toContain(name);
+    return reply;
+  };
+  const {id} = await ended(await call('codex', {prompt: 'echo good > a', ...IN_COPY}));
+  const half = (await until(wait => call('continue', {id, prompt: `echo half > a; ${wait}`}), 'writing')).data;
+  await ended(await call('cancel', {id: half.id}));
+  expect((await call('apply', {id})).text).toContain(`The follow-up ${half.id} has not finished`);
+  expect(readdirSync(cwd)).not.toContain('a');
+
+  const review = await until(prompt => call('codex', {prompt, workOf: id}), 'reviewing');
+  expect((await call('apply', {id: half.id})).data.warnings).toEqual([expect.stringContaining('is working in it')]);
+  writeFileSync(join(home, 'go'), '');
+  expect(await ended(review)).toMatchObject({ok: true, text: 'half\n'});
 });

@@ -137,7 +137,8 @@ test.each(Object.keys(CLIENTS))(
     expect([read.answer, read.failure]).toEqual([long, long]);
     execFileSync('git', ['apply'], {cwd, input: read.patch});
     expect(readFileSync(join(cwd, 'copy'), 'utf8')).toBe(long);
-    const told = JSON.stringify(model.requests.find(({tools}) => tools.length > 0).body);
+    // Claude Code may send its first request before the server has connected.
+    const told = JSON.stringify(model.requests.findLast(({tools}) => tools.length > 0).body);
     expect(told).toContain('Delegate when the user names an agent');
     await expect.poll(() => processesIn(cwd), {timeout: 20_000}).toEqual([]);
   },

@@ -3,11 +3,11 @@ import {join} from 'node:path';
 import {fromJsonSchema} from '@modelcontextprotocol/server';
 import {expect, test} from 'vitest';
 import {readRecording} from '../../src/replay/recording.js';
-import {repository} from '../changes/repository.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {commandLine} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
 import {fixture} from '../rig/stand-in.js';
+import {repository} from '../workspace/repository.js';
 import {agent, connect, homeWith} from './mcp-client.js';
 
 test('each agent is a tool, whose result is readable text and the outcome', async () => {

@@ -11,10 +11,10 @@ import {agentPlugin, folderStore, readOutcome} from '../../src/hosts/temporal/in
 import {forPayload} from '../../src/hosts/temporal/payload.js';
 import {createBridge} from '../../src/index.js';
 import {systemClock} from '../../src/time/clock.js';
-import {repository, treeOf} from '../changes/repository.js';
 import {scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
 import {fixture} from '../rig/stand-in.js';
+import {repository, treeOf} from '../workspace/repository.js';
 
 const silent = Object.fromEntries(['log', 'trace', 'debug', 'info', 'warn', 'error'].map(level => [level, () => {}]));
 

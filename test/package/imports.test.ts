@@ -9,7 +9,8 @@ const LAYERS = [
   ['bridge'],
   ['config', 'call'],
   ['providers', 'remote', 'agent'],
-  ['provider', 'log', 'journal', 'changes'],
+  ['workspace'],
+  ['provider', 'log', 'journal'],
   ['request', 'process'],
   ['contract', 'own-files', 'wire', 'watchdog', 'time'],
   ['settlement', 'version'],
@@ -66,7 +67,7 @@ test('signals, the shell, uids, procfs and socket paths are behind the platform'
   expect(found).toContain('src/process/posix/procfs.ts');
   // The player stands in for an agent.
   expect(outside(/^src\/(process\/(posix\/|windows\/|run|stop-signals)|bin\/player)/, found)).toEqual([]);
-  expect(using(/'execa'/)).toEqual([]);
+  expect(using(/'execa'/)).toEqual(['src/process/run.ts']);
 });
 
 test('koffi is loaded in one place, which only Windows reaches', () => {
@@ -86,13 +87,17 @@ test.each(['list', 'show'])('%s loads neither a provider nor what starts one', c
   expect([...loaded].filter(name => /^(providers\/|execa|vscode-jsonrpc)/.test(name))).toEqual([]);
 });
 
-test("the journal's SQL stands in its reader, its store and its format", () => {
-  const found = using(/\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|workspaces)\b/);
+test("the journal's SQL stands in its reader, its store, its format and the records of workspaces", () => {
+  const found = using(
+    /\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|preparations|workspaces|patches|steps|changes)\b/,
+  );
   expect(found.sort()).toEqual([
     'src/journal/format.ts',
+    'src/journal/import-changes.ts',
     'src/journal/reader.ts',
     'src/journal/store.ts',
     'src/replay/recording.ts',
+    'src/workspace/records.ts',
   ]);
 });
 

@@ -223,6 +223,10 @@ test('the command keeps them over the config file, and drops them on request', a
   expect(await next()).toMatchObject({exitCode: 1, error: {code: 'CHECK_FAILED'}});
   expect(await next('--no-check', '--no-fallback')).toMatchObject({exitCode: 0});
   const specs = sql('SELECT json FROM requests').map(row => JSON.parse(row.json));
+  const hurried = await json(['continue', 'last', script(['hold']), ...WORKER], {
+    env: {SUBAGENT_BRIDGE_TIMEOUT: '50ms'},
+  });
+  expect(hurried.error.message).toContain('after 50ms');
   expect(specs.map(({fallback}) => fallback?.[0].provider)).toEqual(['claude-code', 'claude-code', undefined]);
   expect(specs.map(({watchdog}) => watchdog)).toMatchObject(
     Array(3).fill({stallAfterMs: 120_000, childNoticeMs: 240_000}),
@@ -252,7 +256,23 @@ test('calls of one session take turns, whether they began it, resume it or conti
   expect(readFileSync(join(home, 'order'), 'utf8')).toBe('first\nsecond\nthird\nfourth\n');
 });
 
-test('so do those of a bridge that has no journal', async () => {
+test('a resume waits for a continued call that has not reached its session yet, also after another resume', async () => {
+  const {start, bridge, stateDir} = working();
+  const {id, sessionId: resume} = await start([['say', 'Hi']]).outcome;
+  await start([['say', 'Hi']], {resume}).outcome;
+  const allowed = {};
+  const gate = new Promise(resolve => Object.assign(allowed, {resolve}));
+  const held = await standIn('turn/works', {stateDir, authorize: () => gate}).continue(id, {prompt: HI});
+  await expect.poll(() => bridge.get(held.id), {timeout: 20_000}).toBeDefined();
+  const last = start([['say', 'Hi']], {resume});
+  await expect
+    .poll(async () => (await bridge.list())[0].doing, {timeout: 20_000})
+    .toBe(`waiting for the call ${held.id} to end`);
+  allowed.resolve(true);
+  expect(await last.outcome).toMatchObject({ok: true});
+});
+
+test('the calls of a bridge that has no journal take turns too', async () => {
   const {cue, go, home} = working();
   const facts = [];
   const bridge = standIn('turn/works', {onFact: (fact, id) => facts.push({id, type: fact.type})});

@@ -60,7 +60,7 @@ test.for([10, 1_000_000])(
     const {node, sql} = site(context);
     expect(await node([fixture('journal/host-dies-at-the-spawn'), String(length)])).toMatchObject({signal: 'SIGKILL'});
     await vi.waitFor(
-      () => expect(sql(`SELECT ending ->> 'code' AS code FROM calls`)).toEqual([{code: 'HOST_LOST'}]),
+      () => expect(sql(`SELECT brief_outcome ->> 'code' AS code FROM calls`)).toEqual([{code: 'HOST_LOST'}]),
       PATIENCE,
     );
   },

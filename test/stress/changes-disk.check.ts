@@ -1,8 +1,8 @@
 // Each mount here is the test's own, in a namespace that it has made.
 import {spawnSync} from 'node:child_process';
 import {describe, expect, test} from 'vitest';
-import {repository, SHELL_AGENT} from '../changes/repository.js';
 import {CLI} from '../rig/command.js';
+import {repository, SHELL_AGENT} from '../workspace/repository.js';
 
 const hasNamespaces = spawnSync('unshare', ['--map-root-user', '--mount', 'true']).status === 0;
 
@@ -40,6 +40,26 @@ describe.runIf(hasNamespaces)('on a small disk', () => {
     expect(output).toMatch(/^Done[\s\S]*\nlarge$/);
   });
 
+  test('an apply that runs out of inodes half way changes nothing, and leaves no litter', () => {
+    const output = inside(
+      mounting,
+      `mkdir disk; mount -t tmpfs -o nr_inodes=200 none disk; cd disk; git init -q --template=; echo a > a
+      agent it 'echo b > a; for n in $(seq 60); do mkdir -p $n/deep; echo $n > $n/deep/file; done' --worktree </dev/null
+      for n in $(seq 90); do touch .git/filler$n; done; bridge apply it; ls -A | xargs; cat a
+      mount -o remount,nr_inodes=1000 .; bridge apply it >/dev/null; ls | wc -l`,
+    );
+    expect(output).toMatch(/apply did not finish: ENOSPC.*\nexit 1\n\.git a\na\n61$/);
+  });
+
+  test('prune frees a disk that patches and other files have filled, and the next call runs', () => {
+    const output = inside(
+      mounting,
+      `mount -t tmpfs -o size=4m,mode=700 none $STATE; git init -q; agent one 'head -c 3M /dev/urandom > large' </dev/null; rm large
+      cat /dev/zero > $STATE/filler 2>/dev/null || :; bridge prune --older-than 0; agent two 'echo a > a' </dev/null; bridge undo two`,
+    );
+    expect(output).toMatch(/^DoneDeleted 1 call\.\nDoneUndid the changes to 1 file/);
+  });
+
   test('an undo that does not fit changes nothing, and works once there is room', () => {
     const output = inside(
       mounting,
@@ -62,3 +82,13 @@ test.runIf(hasNamespaces)(
     expect(output).toMatch(/lacks the files of made\/:[\s\S]*\na\n[\s\S]*left: ?$/);
   },
 );
+
+test('an undo of 360 MiB takes under 500 MB of memory', async () => {
+  const {run, node, sh} = repository('for n in 1 2 3 4 5 6; do head -c 60M /dev/urandom > $n; done');
+  const before = sh('sha1sum *');
+  const {id, warnings} = await run('for n in *; do echo >> $n; done', {teardownMs: 120_000});
+  const peak = 'data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))';
+  const {exitCode, stderr} = await node(['--import', peak, CLI, 'undo', id]);
+  expect([warnings, exitCode, sh('sha1sum *')]).toEqual([[], 0, before]);
+  expect(Number(stderr) / 1000).toBeLessThan(500);
+});

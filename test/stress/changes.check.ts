@@ -2,12 +2,12 @@
 import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {describe, expect, test, vi} from 'vitest';
-import {listOf, treeOf} from '../changes/repository.js';
 import {SANDBOXED, setUpBoth} from '../providers/both/both-agents.js';
 import {patchThatAdds} from '../providers/codex/real-codex.js';
 import {commandLine} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
 import {claudeBin, codexBin, processesIn} from '../rig/real-agents.js';
+import {listOf, treeOf} from '../workspace/repository.js';
 
 describe.each(SANDBOXED)('%s', provider => {
   async function setUp(last: object) {

@@ -1,10 +1,11 @@
 // What the two snapshots cost, against `git status`, and what they add to a call. `npm run bench snapshot [rounds]`
 
 import assert from 'node:assert/strict';
-import {execFileSync} from 'node:child_process';
+import {execFile, execFileSync} from 'node:child_process';
 import {appendFileSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
+import {promisify} from 'node:util';
 import {codex} from '../../providers/codex/index.js';
 import {type CallRequest, createBridge} from '../../src/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
@@ -17,13 +18,12 @@ const scratch = realpathSync(mkdtempSync(join(model.home, 'bench-')));
 const providers = [codex({bin: codexBin, env: model.env, inheritEnv: false})];
 const bridge = createBridge({providers, stateDir: join(scratch, 'state')});
 // As a call asks: through the journal's process.
-const {ledger} = bridge.internal.stored();
-const {platform} = bridge.internal.system;
+const {workspaces} = bridge.internal.stored();
 // Its pipes do not keep this process alive.
 const alive = setInterval(() => {}, 1000);
 const env = {PATH: process.env.PATH, HOME: model.home};
 
-/** Twenty files a folder, and ten with uncommitted work. */
+/** Twenty files a folder, ten with uncommitted work, and ten that are ignored. */
 async function repositoryOf(count: number): Promise<{root: string; edit(from: number): void}> {
   const root = join(scratch, String(count));
   const fileAt = (index: number): string =>
@@ -32,6 +32,8 @@ async function repositoryOf(count: number): Promise<{root: string; edit(from: nu
     if (index % 20 === 0) mkdirSync(join(fileAt(index), '..'), {recursive: true});
     writeFileSync(fileAt(index), `export const value = ${index};\n`.repeat(30));
   }
+  writeFileSync(join(root, '.gitignore'), '*.env\n');
+  for (let index = 0; index < 10; index++) writeFileSync(`${fileAt(index * 20)}.env`, 'KEY=value\n');
   // Git reads a file again that is as young as its index.
   await sleep(2100);
   const script =
@@ -53,15 +55,14 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
 try {
   for (const count of [5000, 50_000]) {
     const {root, edit} = await repositoryOf(count);
-    const signal = new AbortController().signal;
-    const status = {file: 'git', args: ['status', '--porcelain'], env, cwd: root, signal, maxBytes: 1e6};
+    const status = (): Promise<unknown> => promisify(execFile)('git', ['status', '--porcelain'], {env, cwd: root});
     let serial = 0;
     const snapshots = async (isEdited: boolean): Promise<{first: number; second: number}> => {
       const id = `${count}-${serial++}`;
-      const first = await timed(() => ledger.begin(id, root, false));
+      const first = await timed(() => workspaces.begin(id, root, false));
       if (isEdited) edit(100);
       const second = await timed(async () =>
-        assert.equal((await ledger.close(id, {hasRun: true})).changes?.files.length, isEdited ? 10 : 0),
+        assert.equal((await workspaces.close(id, {hasRun: true})).changes?.files.length, isEdited ? 10 : 0),
       );
       // For the deleting that nobody waits for.
       await sleep(30);
@@ -70,7 +71,7 @@ try {
     };
     const samples = await interleave(
       {
-        status: async () => ({first: await timed(() => platform.run(status)), second: 0}),
+        status: async () => ({first: await timed(status), second: 0}),
         same: () => snapshots(false),
         edited: () => snapshots(true),
       },

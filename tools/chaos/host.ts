@@ -157,6 +157,10 @@ const orders: Orders = {
       from
         .wait(id)
         .then(() => from[action](id))
+        // These agents report no tools, so an undo cannot tell their edits from a user's, and has to say so.
+        .then(done =>
+          done.warnings.some(each => each.startsWith('Left as it is')) ? from.undo(id, {force: true}) : done,
+        )
         .then(
           ({ok, conflicts}) => (ok ? undefined : `${action} conflicts in ${conflicts}`),
           error => `${action} failed: ${error.message}`,

@@ -14,7 +14,8 @@ export function recordIn(stateDir: string): Stored | undefined {
   if (!existsSync(fileIn(stateDir))) return undefined;
   const database = new DatabaseSync(fileIn(stateDir));
   try {
-    const sql = 'SELECT json, (SELECT state FROM workspaces) AS readiness FROM calls LEFT JOIN outcomes ON call = seq';
+    const sql =
+      'SELECT json, (SELECT state FROM preparations) AS readiness FROM calls LEFT JOIN outcomes ON call = seq';
     const row = database.prepare(sql).get();
     return row && {outcome: row.json ? JSON.parse(row.json) : undefined, readiness: row.readiness};
   } catch (error) {

@@ -151,7 +151,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
     },
     'the check is left out': {
       edit: ['settlement/arbiter.ts', 'accepted.hasCheck === true', 'false'],
-      test: ['test/changes/check.test.ts', 'a check that fails fails the turn'],
+      test: ['test/workspace/check.test.ts', 'a check that fails fails the turn'],
     },
   },
   'A lower level is never looser': {

@@ -16,7 +16,7 @@ import {isUnderWay, type Plan} from './plan.js';
 export class Memory {
   readonly exists = true;
   isLocked = (): boolean => false;
-  readonly #database = openJournalFile(':memory:');
+  readonly #database = openJournalFile(':memory:', 0);
   readonly #statements = new Map<string, ReturnType<Database['prepare']>>();
 
   get isWriting(): boolean {

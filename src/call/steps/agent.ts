@@ -4,7 +4,6 @@ import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
-import {outsideAnyRepository} from '../../changes/presence.js';
 import type {Setup} from '../../contract.js';
 import {checkAnswer} from '../../log/answer-check.js';
 import {readPictures} from '../../request/pictures.js';
@@ -77,7 +76,7 @@ async function launch(scope: Scope, recipe: Recipe, standbys: StandbyPool | unde
     scope.note({type: 'spawn-failed', token, message: invocation.problem});
     return undefined;
   }
-  if (spec.worktree) invocation.env = outsideAnyRepository(invocation.env);
+  if (call.redirect) invocation.env = call.redirect(invocation.env).env;
   const owner = await ownerOf(scope);
   if (decided.isOpen) return undefined;
   const {setup} = recipe;

@@ -1,4 +1,4 @@
-import {conversationOf, type Entry} from '../../journal/entry.js';
+import type {Entry} from '../../journal/entry.js';
 import {RemoteCall} from '../../remote/remote-call.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
 import {messageOf} from '../../settlement/errors.js';
@@ -17,25 +17,13 @@ export const awaitSession: Step = async (scope, next) => {
 /** Of any host. The journal's order is the order of the turns, so no two calls wait for each other. */
 async function awaitStored(scope: Scope, session: string, calls: StoredCalls): Promise<void> {
   scope.call.recorder?.announce();
-  const look = (): Promise<Entry | undefined> => scope.until(earlierIn(session, scope.spec.id, calls));
+  const look = (): Promise<Entry | undefined> => scope.until(calls.store.earlierInSession(session, scope.spec.id));
   for (let earlier = await look(); earlier; earlier = await look()) {
     scope.note({type: 'queued', waitsFor: `the call ${earlier.id} to end`});
     if (!(await new RemoteCall(earlier, calls).followFacts(scope.decided))) return;
     // A journal that cannot be written still shows a recovered call as unsettled.
     if ((await calls.store.entry(earlier.id))?.state !== 'settled') return;
   }
-}
-
-async function earlierIn(session: string, id: string, {store}: StoredCalls): Promise<Entry | undefined> {
-  const [own, unsettled] = await Promise.all([store.entry(id), store.unsettled()]);
-  const last = await store.lastInSession(session);
-  return unsettled.findLast(
-    entry =>
-      entry.seq < (own?.seq ?? Number.POSITIVE_INFINITY) &&
-      entry.id !== id &&
-      ([entry.heading.resume, entry.activity?.sessionId].includes(session) ||
-        (last && conversationOf(entry) === conversationOf(last))),
-  );
 }
 
 /** A bridge with no journal knows only its own calls. */

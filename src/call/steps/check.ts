@@ -9,7 +9,7 @@ export const check =
     const {call, log} = scope;
     await next(scope.child());
     if (!log.arbiter.awaitsCheckCommand || log.arbiter.ranges.open.length > 0) return;
-    scope.note({type: 'checking', command});
+    scope.note({type: 'checking', command, hint: hintOn(call.redirect?.(process.env).redirected ?? [])});
     // Made only now, so that its waits end with the verdict that is still to come.
     const stage = scope.child();
     await stage.run([
@@ -21,3 +21,8 @@ export const check =
     ]);
     await stage.close();
   };
+
+function hintOn(redirected: string[]): string | undefined {
+  if (redirected.length === 0) return undefined;
+  return `It ran the worktree's code, although ${redirected.join(' and ')} leads to your own folder. If it needs files that are built or installed there, make them with --prepare.`;
+}

@@ -29,10 +29,10 @@ export function moveIn(from: Checkpoint, calls: StoredCalls): Step {
   };
 }
 
-async function putInPatch({call, spec}: Scope, {work}: Checkpoint, {ledger}: StoredCalls): Promise<void> {
+async function putInPatch({call, spec}: Scope, {work}: Checkpoint, {workspaces}: StoredCalls): Promise<void> {
   if (!work?.patch) return;
   await call.snapshotTaken;
-  await ledger.putIn(spec.id, work.patch).catch(error => {
+  await workspaces.putIn(spec.id, work.patch).catch(error => {
     throw new CallFailure(
       'PREPARE_FAILED',
       `The changes so far could not be put into the worktree: ${messageOf(error)}.`,

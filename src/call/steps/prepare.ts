@@ -1,5 +1,5 @@
 import {mkdir, stat} from 'node:fs/promises';
-import type {Workspace} from '../../journal/entry.js';
+import type {Preparation} from '../../journal/entry.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
@@ -30,7 +30,7 @@ async function claimFolder(scope: Scope, command: string, calls: StoredCalls): P
   let hasWaited = false;
   let isAuthorized = false;
   while (!decided.isOpen) {
-    const seen = await store.workspaces(cwd);
+    const seen = await store.preparations(cwd);
     const busy = seen.find(({state}) => state === 'preparing');
     if (busy) {
       if (!hasWaited) scope.note({type: 'queued', waitsFor: `the call ${busy.callId} to prepare the folder`});
@@ -55,7 +55,7 @@ async function claimFolder(scope: Scope, command: string, calls: StoredCalls): P
   return false;
 }
 
-function isDue({prepare: command, reprepare, setup: {cwd}}: Spec, folder: string, seen: Workspace[]): boolean {
+function isDue({prepare: command, reprepare, setup: {cwd}}: Spec, folder: string, seen: Preparation[]): boolean {
   const last = seen.find(each => each.command === command && each.folder === folder && folder !== '');
   if (last?.state === 'ready') return false;
   if (!last || last.state === 'failed' || last.callId === reprepare) return true;
@@ -71,7 +71,7 @@ function explain(error: unknown): never {
 
 async function run(scope: Scope, command: string, calls: StoredCalls): Promise<void> {
   const {log, spec} = scope;
-  let state: Workspace['state'] = 'failed';
+  let state: Preparation['state'] = 'failed';
   // A scope of its own, so that the command's range is empty before the agent starts.
   const commandScope = scope.child();
   await commandScope.run([

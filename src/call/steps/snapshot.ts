@@ -1,9 +1,9 @@
-import {whyNoGitAt} from '../../changes/presence.js';
 import type {StoredCalls} from '../../remote/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
 import {formatDuration} from '../../settlement/duration.js';
 import {messageOf} from '../../settlement/errors.js';
 import {within} from '../../time/clock.js';
+import {findGit} from '../../workspace/find-git.js';
 import type {Scope, Step} from '../scope.js';
 
 const MAX_MS = 30_000;
@@ -13,43 +13,44 @@ const MAY_HOLD_CHECK_EDITS = "What the check has left may be among the call's ch
 export const snapshot =
   (calls: StoredCalls): Step =>
   async (scope, next) => {
-    const {call, spec} = scope;
-    if (call.account === 'taken') call.snapshotTaken = reopen(scope, calls);
-    else if (!call.snapshotTaken && (spec.worktree || !whyNoGitAt(spec.setup.cwd)))
-      call.snapshotTaken = begin(scope, calls);
+    const {call} = scope;
+    if (call.files === 'checked') call.snapshotTaken = reopen(scope, calls);
+    else if (!call.snapshotTaken && findGit() !== undefined) call.snapshotTaken = begin(scope, calls);
     await next();
   };
 
-async function begin(scope: Scope, {ledger}: StoredCalls): Promise<void> {
+async function begin(scope: Scope, {workspaces}: StoredCalls): Promise<void> {
   const {call, spec} = scope;
-  call.account = 'open';
+  call.files = 'open';
   // Other calls and `prune` go by the journal to tell whether a record is alive.
   call.recorder?.announce();
-  const problem = await problemOf(ledger.begin(spec.id, spec.setup.cwd, spec.worktree === true), scope);
+  const problem = await problemOf(workspaces.begin(spec.id, spec.setup.cwd, spec.worktree === true), scope);
   if (problem === undefined) return;
   const message = `The call has no patch and no undo, since the first snapshot failed: ${problem}. Mend that, or pass --no-changes.`;
-  ledger.giveUp(spec.id, message).catch(() => {});
+  workspaces.giveUp(spec.id, message).catch(() => {});
   call.warn(message);
+  // While there is still time to cancel.
+  scope.note({type: 'notice', code: 'no-snapshot', message: 'The call will have no patch and no undo.'});
 }
 
 /** Before a check, so that what it leaves is no part of the changes. */
-export async function takeEarly(scope: Scope, {ledger}: StoredCalls): Promise<void> {
+export async function takeEarly(scope: Scope, {workspaces}: StoredCalls): Promise<void> {
   const {call, spec} = scope;
-  if (call.account === 'none') return;
-  call.account = 'taken';
-  const problem = await scope.until(problemOf(ledger.take(spec.id), scope));
+  if (call.files === 'none') return;
+  call.files = 'checked';
+  const problem = await scope.until(problemOf(workspaces.endStage(spec.id, call.agentWork, 'check'), scope));
   if (problem === undefined) return;
-  ledger.interrupt(spec.id).catch(() => {});
+  workspaces.interrupt(spec.id).catch(() => {});
   call.warn(`${MAY_HOLD_CHECK_EDITS}: ${problem}.`);
 }
 
-async function reopen(scope: Scope, {ledger}: StoredCalls): Promise<void> {
+async function reopen(scope: Scope, {workspaces}: StoredCalls): Promise<void> {
   const {call, spec} = scope;
-  const problem = await problemOf(ledger.noteCheckEdits(spec.id), scope);
+  const problem = await problemOf(workspaces.endStage(spec.id, call.agentWork), scope);
   if (scope.decided.isOpen) return;
   if (problem !== undefined) call.warn(`${MAY_HOLD_CHECK_EDITS}: ${problem}.`);
-  call.account = 'open';
-  await problemOf(ledger.reopen(spec.id), scope);
+  call.files = 'open';
+  await problemOf(workspaces.resumeAgent(spec.id), scope);
 }
 
 /** Why the work was not done in its time, if it was not. A failure after the call's end is nobody's concern. */

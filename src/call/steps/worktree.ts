@@ -10,27 +10,28 @@ import type {Step} from '../scope.js';
 
 /** Runs the later steps in a copy of the repository, which is its conversation's if that has one. `settle` removes it, unless it holds work. */
 export const worktree =
-  ({ledger}: StoredCalls): Step =>
+  ({workspaces}: StoredCalls): Step =>
   async (scope, next) => {
     const {call, spec} = scope;
     const {setup} = spec;
     if (scope.decided.isOpen) return;
-    call.account = 'open';
+    call.files = 'open';
     scope.note({type: 'queued', waitsFor: 'its worktree'});
     const refuse = (error: unknown): never => {
       throw new CallFailure('PREPARE_FAILED', `The worktree could not be made: ${messageOf(error)}.`, 'worktree');
     };
     const settings = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
-    const wish = {cwd: setup.cwd, base: spec.base, settings, earlier: call.earlier.map(({id}) => id)};
-    const made = await scope.until(ledger.makeWorktree(spec.id, wish).catch(refuse));
+    const request = {cwd: setup.cwd, base: spec.base, settings, earlier: call.earlier.map(({id}) => id)};
+    const made = await scope.until(workspaces.makeCopy(spec.id, request).catch(refuse));
     if (!made) return;
     call.commit = made.base;
+    call.redirect = (await import('../../workspace/copy-environment.js')).redirectTo(made.copy, made.root);
     for (const message of made.warnings) call.warn(message);
-    const inCopy = (folder: string): string => join(made.copy, relative(made.origin, folder));
+    const inCopy = (folder: string): string => join(made.copy, relative(made.root, folder));
     const cwd = inCopy(setup.cwd);
     // One that the copy lacks, such as an ignored cache, stays the user's own.
     const moved = setup.addDirs?.map(folder =>
-      isInside(made.origin, folder) && !isGitDir(folder) && existsSync(inCopy(folder)) ? inCopy(folder) : folder,
+      isInside(made.root, folder) && !isGitDir(folder) && existsSync(inCopy(folder)) ? inCopy(folder) : folder,
     );
     // An added `.git` now also has to open the copy's own git folder.
     const there: Setup = {...setup, cwd, origin: setup.cwd, ...(moved && {addDirs: checkAddedFolders(moved, cwd)})};

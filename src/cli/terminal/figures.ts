@@ -38,7 +38,7 @@ export function endingLines(outcome: Outcome, style: Style): string[] {
   const forms = [4, 3, 2, 1, 0].map(room => partsFor(room).filter(Boolean).join(' · '));
   const line = forms.find(form => widthOf(form) + 2 <= style.width) ?? (forms.at(-1) as string);
   const remarks = [
-    ...remarksOn({...outcome, changes: undefined}),
+    ...remarksOn({...outcome, changes: changes && {...changes, worktree: undefined}}),
     ...(hasPatch && !line.endsWith(diff) ? [`patch: ${diff}`] : []),
     ...(changes?.worktree && existsSync(changes.worktree) ? [`in a worktree, until: subagent-bridge apply ${id}`] : []),
   ];

@@ -42,7 +42,7 @@ export function posixPlatform(clock: Clock, given?: ProcessTable): Platform {
     rangeOf: known => new ScannedRange(known, scanner),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
-    run,
+    run: command => run({...command, ...marker.inside(command.token, command)}),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     onStopSignal,
     openKeyboard: () => openKeyboard(hasProcfs),

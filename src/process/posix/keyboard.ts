@@ -1,6 +1,6 @@
 import {openSync} from 'node:fs';
 import {ReadStream} from 'node:tty';
-import {run} from '../run.js';
+import {outputOf} from './ask.js';
 import {shown} from './procfs.js';
 
 const PS_MS = 1000;
@@ -23,13 +23,6 @@ function groupsByProcfs(): (string | undefined)[] {
 
 async function groupsByPs(): Promise<string[]> {
   const args = ['-o', 'pgid=', '-o', 'tpgid=', '-p', String(process.pid)];
-  const {stdout} = await run({
-    file: '/bin/ps',
-    args,
-    env: {},
-    cwd: '/',
-    signal: AbortSignal.timeout(PS_MS),
-    maxBytes: 100,
-  });
+  const stdout = await outputOf('/bin/ps', args, {}, PS_MS);
   return stdout.toString().trim().split(/\s+/);
 }

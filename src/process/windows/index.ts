@@ -47,7 +47,7 @@ export function windowsPlatform(clock: Clock): Platform {
       ...(ownRanges().length > 0 && {caveat: TIED}),
     }),
     startHelper: (program, args) => outside.startHelper(program, args),
-    run,
+    run: command => run(command, pid => jobs.add(command.token, pid)),
     shell,
     onStopSignal,
     openKeyboard,

@@ -4,6 +4,7 @@ import {failedWith, type Handle, MORE_DATA, NOT_FOUND, type Out, type Win32} fro
 const PREFIX = 'subagent-bridge-range-';
 const TO_QUERY = 0x4;
 const TO_TERMINATE = 0x8;
+const TO_ASSIGN = 0x101;
 const PIDS = 3;
 const LIMITS = {class: 9, bytes: 144, flagsAt: 16};
 /** Without the second, a crash would wait for a click in a dialog. Breaking away is not among them, and so is refused. */
@@ -26,6 +27,13 @@ export class Jobs {
     limits.writeUInt32LE(KILL_ON_CLOSE_AND_ON_A_CRASH, LIMITS.flagsAt);
     this.#win32.must('SetInformationJobObject', job, LIMITS.class, limits, limits.length);
     return job;
+  }
+
+  /** Puts a process that has just started into the job, which is made if need be. It may have ended already. */
+  add(token: string, pid: number): void {
+    const job = this.#held.get(token) ?? this.create(token);
+    const {call} = this.#win32;
+    this.#win32.using(call.OpenProcess(TO_ASSIGN, 0, pid), process => call.AssignProcessToJobObject(job, process));
   }
 
   close(token: string): void {

@@ -27,6 +27,7 @@ const SIGNATURES = {
     CreateProcessW: 'int (str16, void *, void *, void *, int, uint32, void *, str16, void *, void *)',
     DeleteProcThreadAttributeList: 'void (void *)',
     FormatMessageW: 'uint32 (uint32, void *, uint32, uint32, void *, uint32, void *)',
+    AssignProcessToJobObject: 'int (intptr_t, intptr_t)',
     GetCurrentProcess: 'intptr_t ()',
     GetExitCodeProcess: 'int (intptr_t, _Out_ uint32 *)',
     GetLastError: 'uint32 ()',

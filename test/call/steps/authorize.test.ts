@@ -35,7 +35,7 @@ test('in a pause a running prepare finishes, and after a cancel permission launc
   isPaused = true;
   writeFileSync(join(cwd, 'go'), '');
   await vi.waitFor(() => expect(waiting).toHaveLength(1), PATIENCE);
-  expect(sql('SELECT state FROM workspaces')).toEqual([{state: 'ready'}]);
+  expect(sql('SELECT state FROM preparations')).toEqual([{state: 'ready'}]);
   waiting[0](true);
   call.cancel();
   expect(await call.outcome).toMatchObject({turn: 'cancelled', attempts: []});

@@ -8,7 +8,7 @@ import {completed, failed, isAlive} from '../../rig/stand-in.js';
 
 const COUNT = 'echo ran >> runs';
 const UNTIL_GO = `${COUNT}; echo $$ > pid; until [ -e go ]; do sleep 0.05; done`;
-const STATES = 'SELECT state FROM workspaces';
+const STATES = 'SELECT state FROM preparations';
 
 test('a missing folder is made and prepared once, by whichever path it is named', async () => {
   const {bridge, request, cwd, home, lines} = site();

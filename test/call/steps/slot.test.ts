@@ -35,7 +35,7 @@ const queue =
 test('an unconfirmed prepare starts no agent, and holds a place in later bridges until it is found empty', async () => {
   const {outcome, bridge, request, stray, sql, attempts, home} = await withStray();
   expect(outcome).toMatchObject({kind: 'teardown-failure', error: {cause: {reason: 'unconfirmed'}}});
-  expect(sql('SELECT state FROM workspaces')).toEqual([{state: 'unconfirmed'}]);
+  expect(sql('SELECT state FROM preparations')).toEqual([{state: 'unconfirmed'}]);
   expect(attempts()).toEqual([]);
 
   const later = bridge({maxConcurrent: 1});

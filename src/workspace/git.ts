@@ -1,0 +1,114 @@
+import {devNull} from 'node:os';
+import type {Command, Environment, Finished} from '../process/platform.js';
+import {findGit, NO_GIT, outsideAnyRepository} from './find-git.js';
+
+/** A repository's config may be an agent's work. Without a protocol, a partial clone fetches nothing either. */
+const NO_PROGRAMS = {
+  flags: ['-c', 'core.fsmonitor=', '-c', `core.hooksPath=${devNull}`],
+  env: {GIT_ALLOW_PROTOCOL: 'none', LC_ALL: 'C'},
+};
+/** Without it, Git for Windows passes over a file whose path has more than 260 characters. */
+const LONG_PATHS = ['-c', 'core.longpaths=true'];
+/** Git for Windows knows the name `/dev/null`, and not that of its own system. */
+const NO_CONFIG = {
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_CONFIG_COUNT: '0',
+  GIT_CONFIG_PARAMETERS: '',
+};
+
+export type IndexEntry = {mode: string; oid: string; path: string};
+
+/** One piece of work, whose commands share a range. That is searched at the end only if `expectPrograms` was called. */
+export type Job = {
+  signal: AbortSignal;
+  run(command: Omit<Command, 'token' | 'signal'>): Promise<Finished>;
+  expectPrograms(): void;
+};
+
+type Options = {input?: string | Buffer; outputFile?: string};
+
+/**
+ * The user's `git`, in one place. Its text is read and written as latin1, one character a byte, since a file's name need not
+ * be UTF-8. Every `path` in this folder has that form, and starts at the repository's root.
+ */
+export class Git {
+  readonly signal: AbortSignal;
+  readonly #job: Job;
+  readonly #cwd: string;
+  readonly #env: Environment;
+
+  constructor(job: Job, cwd = '/', env: Environment = {}) {
+    this.signal = job.signal;
+    this.#job = job;
+    this.#cwd = cwd;
+    this.#env = env;
+  }
+
+  in(cwd: string, env: Environment = {}): Git {
+    return new Git(this.#job, cwd, {...this.#env, ...env});
+  }
+
+  with(env: Environment): Git {
+    return this.in(this.#cwd, env);
+  }
+
+  /** With this git folder, and no config of the user or the system. */
+  through(gitDir: string, workTree?: string): Git {
+    return this.in(workTree ?? gitDir, {...NO_CONFIG, GIT_DIR: gitDir, GIT_WORK_TREE: workTree});
+  }
+
+  /** For a checkout or a commit: the user's filters run, and a partial clone fetches what it lacks. */
+  asUser(): Git {
+    this.#job.expectPrograms();
+    return this.with({GIT_ALLOW_PROTOCOL: process.env.GIT_ALLOW_PROTOCOL});
+  }
+
+  async attempt(args: string[], {input, outputFile}: Options = {}): Promise<Finished> {
+    const file = findGit();
+    if (file === undefined) throw new Error(NO_GIT);
+    return this.#job.run({
+      file,
+      args: [...NO_PROGRAMS.flags, ...LONG_PATHS, ...args],
+      env: {...outsideAnyRepository(process.env), ...NO_PROGRAMS.env, ...this.#env},
+      cwd: this.#cwd,
+      input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
+      outputFile,
+    });
+  }
+
+  /** Some commands say "no" with the exit code 1, which for them is the `worstCode`. */
+  async bytes(args: string[], options?: Options, worstCode = 0): Promise<Buffer> {
+    const finished = await this.attempt(args, options);
+    if (finished.code > worstCode) throw failureOf(finished);
+    return finished.stdout;
+  }
+
+  async text(args: string[], input?: string | Buffer): Promise<string> {
+    return (await this.bytes(args, {input})).toString('latin1').replace(/\n$/, '');
+  }
+
+  /** For a command with `-z`. */
+  async records(args: string[], input?: string, worstCode = 0): Promise<string[]> {
+    return recordsIn(await this.bytes(args, {input}, worstCode));
+  }
+
+  /** A mode of 0 removes the path. */
+  async setEntries(entries: IndexEntry[], ...flags: string[]): Promise<void> {
+    const rows = entries.map(({mode, oid, path}) => `${mode} ${oid}\t${path}\0`);
+    await this.text([...flags, 'update-index', '-z', '--index-info'], rows.join(''));
+  }
+}
+
+export function failureOf({code, stderr}: Finished): Error {
+  return new Error(`git said: ${stderr.replace(/\s+/g, ' ').trim().slice(0, 400) || `exit code ${code}`}`);
+}
+
+export function recordsIn(output: Buffer): string[] {
+  return output.toString('latin1').split('\0').slice(0, -1);
+}
+
+/** A path for a person, or for an argument. */
+export function shown(path: string): string {
+  return Buffer.from(path, 'latin1').toString();
+}
