@@ -124,7 +124,8 @@ test('a call can be reached by its id from the moment that it is started', async
 
 test("a wait outlives its listener's failure, and ends when its bridge is closed", async () => {
   const stateDir = scratchFolder();
-  const call = standIn('turn/obeys', {stateDir}).start(ask('hold'));
+  // Only a call with an id is sure to be in the journal when it starts.
+  const call = standIn('turn/obeys', {stateDir}).start({...ask('hold'), id: 'held'});
   await nextEvent(call, 'started');
   const other = standIn('turn/obeys', {stateDir});
   const onEvent = vi.fn(() => Promise.reject(new Error('broken')));
