@@ -52,6 +52,25 @@ export function complaintsIn(output: string): string[] {
   return output.split('\n').filter(isComplaint);
 }
 
+/** For each kind of refusal that the output shows, the line that says most. */
+export function refusalsIn(run: SandboxedCommand): Partial<Record<keyof typeof REFUSALS, string>> {
+  const lines = run.output.slice(-TAIL_LENGTH).split('\n');
+  const found = Object.entries(REFUSALS).map(([kind, patterns]) => {
+    const refusals = lines.filter(
+      each => patterns.some(pattern => pattern.test(each)) && (!run.ok || isComplaintOf(run.command, each)),
+    );
+    return [kind, refusals.find(each => kind === 'write' && pathIn(each)) ?? refusals[0]];
+  });
+  return Object.fromEntries(found.filter(([, line]) => line !== undefined));
+}
+
+/** The flags that would allow the write of which this line tells, if it names the file. */
+export function writeGrantFor(refusal: string, setup: Setup): string | undefined {
+  const path = pathIn(refusal);
+  if (path === undefined && setup.permissions !== 'read-only') return undefined;
+  return grantFor({writes: [(path ?? '.') + (MAKES_FOLDER.test(refusal) ? '/' : '')]}, setup);
+}
+
 /** The cause and the ways out. */
 export function unavailable(agent: string, cause: string, permissions?: Setup['permissions']): string {
   const remove =
@@ -82,14 +101,8 @@ export class SandboxWatch {
     this.#startError ??= startError;
     if (startError) return;
     this.#hasRunCommand = true;
-    const lines = run.output.slice(-TAIL_LENGTH).split('\n');
-    for (const [kind, patterns] of Object.entries(REFUSALS)) {
-      const refusals = lines.filter(
-        each => patterns.some(pattern => pattern.test(each)) && (!run.ok || isComplaintOf(run.command, each)),
-      );
-      const line = refusals.find(each => kind === 'write' && pathIn(each)) ?? refusals[0];
-      if (line !== undefined) this.refused(kind as keyof typeof REFUSALS, run.command, line);
-    }
+    for (const [kind, line] of Object.entries(refusalsIn(run)))
+      this.refused(kind as keyof typeof REFUSALS, run.command, line);
   }
 
   /** For an agent that says so itself, of a tool that has no output. */
@@ -140,11 +153,7 @@ export class SandboxWatch {
     const {network} = this.#sandbox;
     // A sandbox under `full` comes from the user's own settings, and there is no higher level.
     if (setup.permissions === 'full') return "allow it in the agent's own sandbox settings";
-    if (kind === 'write') {
-      const path = pathIn(words);
-      if (path === undefined && setup.permissions !== 'read-only') return 'pass its folder as --add-dir';
-      return `pass ${grantFor({writes: [(path ?? '.') + (MAKES_FOLDER.test(words) ? '/' : '')]}, setup)}`;
-    }
+    if (kind === 'write') return `pass ${writeGrantFor(words, setup) ?? 'its folder as --add-dir'}`;
     if (!setup.network) return `pass ${grantFor({network: network !== 'none'}, setup)}`;
     if (network !== 'proxy') return undefined;
     return 'have the command use the proxy in HTTP_PROXY, with an empty NO_PROXY for a server on this machine, or pass --permissions full';

@@ -18,3 +18,8 @@ export function nativeCodex(path: string): string {
     return path;
   }
 }
+
+/** Where the Codex at this path has its copy of bubblewrap, if it has one. */
+export function bubblewrapOfCodex(path: string): string {
+  return join(realpathSync.native(nativeCodex(path)), '../../codex-resources/bwrap');
+}

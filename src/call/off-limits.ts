@@ -4,11 +4,18 @@ import type {AskedSetup, Setup} from '../contract.js';
 import type {PrivateFiles} from '../process/platform.js';
 import {isGitDir} from '../request/added-folders.js';
 import {futureFolder, stateDirOf, usualStateDir} from '../request/folder.js';
+import {homeIn} from '../request/home.js';
 import type {Spec} from '../request/spec.js';
 
 /** Whoever reaches one of these can start a program outside the sandbox. */
 const SYSTEM_SOCKETS = ['/var/run/docker.sock', '/run/containerd', '/run/podman', '/run/dbus', '/run/systemd/private'];
 const USER_SOCKETS = ['bus', 'systemd', 'docker.sock', 'podman'];
+const HOME_SOCKETS = ['.docker/run', '.docker/desktop', '.colima', '.orbstack/run', '.rd/docker.sock'];
+/** Git or an agent runs what these hold, unasked, when it works in their folder. */
+const FOLDER_SETTINGS =
+  '.git .husky .githooks .agents .claude .codex .gemini .qwen .opencode opencode.json opencode.jsonc .mcp.json'.split(
+    ' ',
+  );
 /** Git runs what these hold or lead to. */
 const GIT_SETTINGS = ['hooks', 'config', 'config.worktree', 'commondir', 'modules'];
 
@@ -42,17 +49,26 @@ function settingsOfGit(gitDir: string): string[] {
   return folders.flatMap(folder => GIT_SETTINGS.map(name => join(folder, name)));
 }
 
-function socketsOf(stateDir: string | undefined, files: PrivateFiles): string[] {
+/** Also those that are missing. */
+export function settingsIn(folder: string): string[] {
+  return FOLDER_SETTINGS.map(name => join(folder, name));
+}
+
+/** The usual ones too, whose calls may have a higher level. */
+export function stateDirsOf(stateDir: string | undefined): string[] {
+  return [...new Set([usualStateDir(), stateDirOf(undefined), stateDir ?? []].flat().map(realPathOf))];
+}
+
+export function socketsOf(stateDir: string | undefined, files: PrivateFiles): string[] {
   if (!files.areSocketsFiles) return [];
-  // The usual state directories too, whose calls may have a higher level.
-  const stateDirs = [usualStateDir(), stateDirOf(undefined), stateDir ?? []].flat();
   const {XDG_RUNTIME_DIR: runtime, TMUX_TMPDIR: tmux = '/tmp'} = process.env;
   const others = [
     ...SYSTEM_SOCKETS,
+    ...HOME_SOCKETS.map(name => join(homeIn(), name)),
     ...(runtime ? USER_SOCKETS.map(name => join(runtime, name)) : []),
     ...namesIn(tmux).flatMap(name => (/^tmux-\d+$/.test(name) ? join(tmux, name) : [])),
   ];
-  const paths = [...stateDirs.map(files.socketFolder), ...others.filter(existsSync)];
+  const paths = [...stateDirsOf(stateDir).map(files.socketFolder), ...others.filter(existsSync)];
   return [...new Set(paths.map(realPathOf))];
 }
 

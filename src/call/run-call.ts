@@ -33,6 +33,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
   const {hosted, slots} = shared;
   const {permissions, addDirs, resume} = spec.setup;
   const trusting = spec.setup.trust ? trust(hosted?.stored) : undefined;
+  const checking = spec.check ? check(spec.check) : undefined;
   const tracksChanges =
     spec.worktree || (spec.changes !== false && (agentMayWrite(spec.setup) || onApproval || spec.approvals === 'ask'));
   const steps = [
@@ -41,6 +42,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
     hosted && spec.sequel && sequel(spec.sequel, hosted.stored), // waits for the conversation's earlier calls, and takes their session
     (spec.sequel || resume) && !from && awaitSession, // waits for any other call in that session
     hosted && resume && !from && checkResume(resume, hosted.stored), // sees that it names a session, and one of this folder
+    checking?.confirm, // sees that the check has a sandbox, if it needs one
     hosted && spec.worktree && worktree(hosted.stored), // makes or takes over the copy in which the steps below work
     trusting?.note, // notes which settings the folder has
     retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
@@ -51,7 +53,7 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
     hosted && tracksChanges && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
     hosted && from && moveIn(from, hosted.stored), // puts in the patch and the session that the call had on another machine
     trusting?.confirm, // withdraws `trust` if the folder's settings have changed
-    spec.check && check(spec.check), // afterwards, runs the check, which has the last word on a completed turn
+    checking?.run, // afterwards, runs the check, which has the last word on a completed turn
     permissions === 'workspace-write' && addDirs && guardFolders, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];

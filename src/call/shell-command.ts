@@ -1,4 +1,7 @@
 import {Child} from '../process/child.js';
+import type {Sandbox} from '../process/sandbox.js';
+import {boundsOf} from './confinement.js';
+import {guardSettings} from './put-aside.js';
 import type {Scope} from './scope.js';
 
 /**
@@ -9,19 +12,20 @@ export async function startShellCommand(
   scope: Scope,
   command: string,
   stage: {prepare: string} | {isCheck: true},
+  sandbox: Sandbox | undefined,
 ): Promise<Child | undefined> {
-  const {system, recorder} = scope.call;
+  const {system, recorder, shared} = scope.call;
   const {setup, teardownMs} = scope.spec;
   const env = scope.call.redirect?.(process.env).env ?? process.env;
   const token = system.newToken();
   scope.note({type: 'launch', token, ...stage});
   await recorder?.beforeSpawn();
-  const launch = {
-    ...system.platform.shell(command),
-    env: {...env, ...scope.call.spans?.env, PWD: setup.cwd},
-    cwd: setup.cwd,
-  };
-  const child = await Child.spawn({...launch, token, teardownMs}, system, scope.note, scope.decided);
+  const shell = {...system.platform.shell(command), env: {...env, ...scope.call.spans?.env, PWD: setup.cwd}};
+  // To make a folder ready is to download things.
+  const granted = 'prepare' in stage ? {...setup, network: true} : setup;
+  const program = sandbox?.(shell, boundsOf(granted, command, shared.hosted?.stored.folder, system.platform)) ?? shell;
+  if (sandbox) guardSettings(scope);
+  const child = await Child.spawn({...program, cwd: setup.cwd, token, teardownMs}, system, scope.note, scope.decided);
   if (!child) return undefined;
   const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));
   scope.defer(budget => child.end(budget, [], async () => void (await Promise.all([outputEnd, child.stderrEnd]))));

@@ -5,6 +5,7 @@ import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {type AgentCheck, checkAgent} from './checks/agent.js';
 import {checkRanges} from './checks/range.js';
+import {checkSandbox} from './checks/sandbox.js';
 import {EXIT} from './exit-codes.js';
 
 export const command: CliCommand = {
@@ -18,11 +19,11 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
     const config = await loadConfig(out.warning);
     const chosen = name === undefined ? [...agentsOf(config)] : [chooseAgent(name, config, flags)];
     const checks = chosen.map(([each, agent]) => checkAgent(providerOf(each, agent)));
-    const [ranges, ...agents] = await Promise.all([checkRanges(), ...checks]);
+    const [ranges, sandbox, ...agents] = await Promise.all([checkRanges(), checkSandbox(), ...checks]);
     const ok = ranges.ok && agents.some(agent => agent.ok) && agents.every(agent => agent.ok || !agent.path);
     const installed = name === undefined ? installedBesides(config) : [];
     if (flags.json) {
-      out.json({ok, config: configPath(), agents, installed, ranges});
+      out.json({ok, config: configPath(), agents, installed, ranges, sandbox});
     } else {
       for (const agent of agents) out.text(lineOf(agent, agent.name, factsOf(agent)));
       for (const each of installed)
@@ -35,6 +36,10 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
           `found by ${ranges.evidence.join(', ') || 'nothing'}${ranges.ok ? `\n    ${ranges.proves}` : ''}${warned}`,
         ),
       );
+      const ofChecks = sandbox.ok
+        ? `${sandbox.program} holds a check to its level`
+        : 'none starts, so below full a check needs --check-permissions full';
+      out.text(lineOf(sandbox, 'sandbox', ofChecks));
       out.text(`  config file: ${configPath()}\n`);
     }
     return ok ? EXIT.ok : EXIT.failed;

@@ -34,7 +34,7 @@ export type Rights = {
   check?: string;
   /** The folders in which a call has `trust`. */
   trusted?: string[];
-} & Pick<CallRequest, 'approvals' | 'approvalMs'>;
+} & Pick<CallRequest, 'approvals' | 'approvalMs' | 'checkPermissions'>;
 
 /** A request that is within the host's rights. */
 export type Admitted = {request: CallRequest; provenance: Provenance};
@@ -87,8 +87,9 @@ export class OwnCalls {
     if (this.#started.has(id)) return true;
     const spec = await this.#bridge.internal.stored().store.spec(id);
     if (spec?.detachedBy !== this.#kind || !this.couldHaveMade(spec, folders)) return false;
-    const {timeoutMs, check} = this.#rights;
-    return spec.timeoutMs <= timeoutMs && (spec.check === undefined || spec.check === check);
+    const {timeoutMs, check, checkPermissions} = this.#rights;
+    const hasOwnCheck = spec.check === check && spec.checkPermissions === checkPermissions;
+    return spec.timeoutMs <= timeoutMs && (spec.check === undefined || hasOwnCheck);
   }
 
   /** Whether a host of this kind started it, with an agent, a folder, a level and grants that this host gives too. */

@@ -95,10 +95,13 @@ export class Requests {
     const grants = standingGrants(rights.grants ?? {}, rights.trusted ?? [], agents, chosen.cwd);
     if (workOf !== undefined)
       return this.#review(workOf, {...chosen, network: grants.network, addDirs: grants.addDirs}, folders);
-    const {approvals, approvalMs} = rights;
+    const {approvals, approvalMs, check, checkPermissions} = rights;
     const mayWrite = (chosen.permissions ?? 'read-only') !== 'read-only' || rights.grants?.allow || approvals === 'ask';
     const asking = agents.every(({supports}) => supports.includes('ask')) && {approvals, approvalMs};
-    return {request: {...chosen, ...grants, ...asking, check: mayWrite ? rights.check : undefined}, provenance: {}};
+    return {
+      request: {...chosen, ...grants, ...asking, check: mayWrite ? check : undefined, checkPermissions},
+      provenance: {},
+    };
   }
 
   /** A reviewer gets no `allow`, approvals or trust, since with any of them it could change what it reviews. */

@@ -1,4 +1,5 @@
 import type {Socket} from 'node:net';
+import {constants} from 'node:os';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import type {Identity, Untimed} from '../settlement/facts.js';
@@ -28,6 +29,7 @@ export class Child {
   readonly #note: (fact: Untimed) => void;
   readonly #identified: Promise<void>;
   readonly #program: string;
+  readonly #isWrapped: boolean;
   readonly #survey: Survey | undefined;
   #wasSignalled = false;
   #hasEnded = false;
@@ -62,12 +64,13 @@ export class Child {
 
   private constructor(
     subprocess: Started,
-    {token, teardownMs, file, cwd}: Launch,
+    {token, teardownMs, file, cwd, isWrapped = false}: Launch,
     system: System,
     note: (fact: Untimed) => void,
   ) {
     this.pid = subprocess.pid as number;
     this.#program = file;
+    this.#isWrapped = isWrapped;
     this.#system = system;
     this.#note = note;
     this.range = system.platform.rangeOf({token, folder: cwd});
@@ -81,7 +84,10 @@ export class Child {
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
     this.stderrEnd = new Promise(resolve => this.#stderr.once('close', resolve));
     subprocess.once('exit', (code, signal) => {
-      note({type: 'exit', code, signal});
+      // Bubblewrap passes a signal on as a shell does.
+      const [passedOn] =
+        Object.entries(constants.signals).find(([, number]) => isWrapped && code === 128 + number) ?? [];
+      note({type: 'exit', ...(passedOn ? {code: null, signal: passedOn} : {code, signal})});
       this.exit.open();
     });
     // The call's timers keep the host alive. An idle standby, or a root that cannot be killed, must not.
@@ -142,7 +148,8 @@ export class Child {
     const isUnlisted = this.#wasSignalled && this.exit.isOpen && !finding.reaped.some(({pid}) => pid === this.pid);
     if (isUnlisted)
       finding.reaped.unshift({pid: this.pid, command: this.#program, ...(this.turnBegan !== undefined && {own: true})});
-    this.#note({type: 'range', token: this.range.token, ...finding});
+    const reaped = finding.reaped.filter(({pid}) => !this.#isWrapped || pid !== this.pid);
+    this.#note({type: 'range', token: this.range.token, ...finding, reaped});
   }
 
   async #closePipes(drain?: () => Promise<void>, exited?: Promise<void>): Promise<void> {

@@ -3,11 +3,15 @@ import type {Readable, Writable} from 'node:stream';
 import type {ReadStream} from 'node:tty';
 import type {Guardian, LeftBehind} from './guardian.js';
 import type {KnownRange, Range} from './range.js';
+import type {Bounds, SandboxFinding} from './sandbox.js';
 import type {Processes} from './table.js';
 
 export type Environment = Record<string, string | undefined>;
-/** With `isVerbatim`, the program splits its command line by rules of its own, and `args` are not quoted for it. */
-export type Invocation = {file: string; args: string[]; env: Environment; isVerbatim?: boolean};
+/**
+ * With `isVerbatim`, the program splits its command line by rules of its own, and `args` are not quoted for it. With
+ * `isWrapped`, it is a sandbox, which waits for the real program.
+ */
+export type Invocation = {file: string; args: string[]; env: Environment; isVerbatim?: boolean; isWrapped?: boolean};
 export type Launch = Invocation & {token: string; cwd: string; teardownMs: number};
 
 export type Command = Invocation & {
@@ -63,6 +67,8 @@ export type Platform = {
   /** Runs a command to its end, in the range of its token. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
   shell(command: string): Omit<Invocation, 'env'>;
+  /** Tries the system's sandbox with these bounds. `spares` are copies of its program, for a system that lacks one. */
+  findSandbox(bounds: Bounds, spares: string[]): Promise<SandboxFinding>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
   /** The keyboard of this process's terminal. There is none for a job in the background, which a read would stop. */

@@ -33,7 +33,8 @@ export function isLinked(gitDir: string): boolean {
   return commonOf(gitDir).length > 0;
 }
 
-function ownGitDir(cwd: string): string | undefined {
+/** If the folder is in a linked worktree, that one's git folder. */
+export function ownGitDir(cwd: string): string | undefined {
   const dotGit = foldersUpFrom(cwd)
     .map(folder => join(folder, '.git'))
     .find(existsSync);

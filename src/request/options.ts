@@ -150,6 +150,13 @@ const DECLARED = {
     kind: orFalse(text('COMMAND')),
     help: 'a shell command that must pass after the turn',
   },
+  checkPermissions: {
+    group: 'files',
+    flag: 'check-permissions',
+    kind: oneOf(['workspace-write', 'full'], 'LEVEL'),
+    from: ['config'],
+    help: 'full takes the check out of the sandbox',
+  },
   changes: {
     group: 'files',
     flag: 'no-changes',

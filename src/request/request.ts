@@ -43,8 +43,10 @@ export type CallRequest<Structured = unknown> = {
   worktree?: boolean;
   /** The commit at which the worktree starts instead. */
   base?: string;
-  /** A shell command that runs after a completed turn, with your rights, and decides `ok`. `false` drops one that `continue` would keep. */
+  /** A shell command that runs after a completed turn, and decides `ok`. `false` drops one that `continue` would keep. */
   check?: string | false;
+  /** With `full`, the check runs with your rights. Default: the call's level, and at least `workspace-write`. */
+  checkPermissions?: Exclude<Permissions, 'read-only'>;
   /** Further attempts after a rate limit, an overload, a crash or a failed check. Default: 0. */
   retries?: number;
   /** The providers that take over, in this order, when an agent cannot serve. */

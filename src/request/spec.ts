@@ -63,6 +63,10 @@ export function mayWrite({prepare, check, worktree, setup}: Spec): boolean {
   return !worktree && ((prepare ?? check) !== undefined || agentMayWrite(setup));
 }
 
+export function isCheckConfined({checkPermissions, setup}: Pick<Spec, 'checkPermissions' | 'setup'>): boolean {
+  return (checkPermissions ?? setup.permissions) !== 'full';
+}
+
 export function agentMayWrite({permissions, allow}: AskedSetup): boolean {
   return permissions !== 'read-only' || allow !== undefined;
 }

@@ -122,3 +122,13 @@ test("apply takes no unfinished follow-up under an earlier id, and leaves a revi
   writeFileSync(join(home, 'go'), '');
   expect(await ended(review)).toMatchObject({ok: true, text: 'half\n'});
 });
+
+test.each([
+  [[], false],
+  [['--check-permissions', 'full'], true],
+])("with %j, whether the server's check writes outside its folder is %s", async (flags, writes) => {
+  const home = project();
+  const {call} = await connect([...WRITE, '--check', `touch ${home}/outside`, ...flags], home);
+  const {data} = await call('codex', {prompt: ':', permissions: 'workspace-write'});
+  expect([data.ok, readdirSync(home).includes('outside')]).toEqual([writes, writes]);
+});

@@ -321,6 +321,7 @@ describe("the operator's ceiling", () => {
     ['addDirs', {addDirs: ['out']}],
     ['allow', {allow: ['npm']}],
     ['commands', {check: 'true; id'}],
+    ['checkPermissions', {checkPermissions: 'full'}],
     ['commands', {prepare: 'id'}],
     ['mcpServers', {mcpServers: {a: {command: 'id'}}}],
     ['allowed folders', {images: ['out/a.png']}],

@@ -53,7 +53,7 @@ test("a call accounts for its files, and undo takes back those and not the user'
 
 test('a call in a worktree leaves the folder alone until it is applied', async context => {
   const {edit, cli, git, contents} = repository(context);
-  const outcome = await edit('--worktree', '--check', 'type "src\\a b.txt"');
+  const outcome = await edit('--worktree', '--check-permissions', 'full', '--check', 'type "src\\a b.txt"');
   matches(outcome, {ok: true, changes: {files: FILES}});
   assert.deepEqual(contents(), BEFORE);
   matches(await cli(['apply', 'one']), {exitCode: 0});

@@ -116,19 +116,19 @@ test('prepare and check run in cmd.exe as typed, and their strays are reaped', a
   const stray = `node -e "const p = child_process.spawn('node', ['-e', 'setTimeout(Date, 120000)'], {detached: true, stdio: 'ignore'}); p.unref(); fs.writeFileSync('pid', '' + p.pid)"`;
   const prepare = `echo ready> "a b.txt" && ${stray}`;
   const shared = bridge();
-  const outcome = await shared.run(request({}, {prepare, check: 'type "a b.txt"'}));
+  const outcome = await shared.run(request({}, {prepare, checkPermissions: 'full', check: 'type "a b.txt"'}));
   const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'));
   matches(outcome, {ok: true, process: {range: 'empty', reaped: [{pid}]}});
   assert(!isAlive(pid));
   const failed = await shared.run(
-    request({}, {prepare, cwd: cwd.toUpperCase(), check: 'echo 2 tests failed && exit 1'}),
+    request({}, {prepare, cwd: cwd.toUpperCase(), checkPermissions: 'full', check: 'echo 2 tests failed && exit 1'}),
   );
   matches(failed, {ok: false, error: {code: 'CHECK_FAILED', message: /2 tests failed/}, process: {reaped: []}});
 });
 
 test('a check of two lines does not pass by its first', async context => {
   const {bridge, request} = site(context);
-  matches(await bridge().run(request({}, {check: 'echo fine\nexit 1'})), {
+  matches(await bridge().run(request({}, {checkPermissions: 'full', check: 'echo fine\nexit 1'})), {
     ok: false,
     error: {message: /only the first line/},
   });

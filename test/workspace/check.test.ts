@@ -62,7 +62,12 @@ test('with retries, its output goes back into the session, in the same worktree,
 test.each(['cancelled', 'timed-out'])('a call that is %s during its check is not ok', async turn => {
   const {start, pause, paused, bridge} = repository();
   const stop = new AbortController();
-  const call = start('echo c > c', {check: `touch left; ${pause}`, signal: stop.signal, retries: 1});
+  const call = start('echo c > c', {
+    check: `touch left; ${pause}`,
+    checkPermissions: 'full',
+    signal: stop.signal,
+    retries: 1,
+  });
   await paused();
   await expect.poll(async () => (await bridge.get(call.id)).state).toBe('checking');
   expect(call.steer('More')).toBe(false);

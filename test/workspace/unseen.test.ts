@@ -172,6 +172,7 @@ test("apply gives back what the user wrote into the agent's file during the chec
   const before = tree();
   const call = start('echo agent > new; sed -i s/1/agent/ a.txt', {
     check: `touch ${home}/checking; until [ -e ${home}/cue ]; do sleep 0.02; done`,
+    checkPermissions: 'full',
   });
   await vi.waitUntil(() => existsSync(join(home, 'checking')), PATIENCE);
   sh(`echo mine >> new; sed -i s/2/mine/ a.txt; touch ${home}/cue`);

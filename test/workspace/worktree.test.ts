@@ -134,6 +134,8 @@ test('a worktree stays while another call works in it, and new files that the ol
 test("in a git hook, neither the agent nor the check reaches the user's index from a worktree", async () => {
   const {run, cwd, sh} = repository();
   vi.stubEnv('GIT_INDEX_FILE', join(cwd, '.git/index'));
-  expect(await run('echo c > c; git add c', {worktree, check: 'git rm -q --cached b.txt'})).toMatchObject({ok: true});
+  expect(
+    await run('echo c > c; git add c', {worktree, check: 'git rm -q --cached b.txt', checkPermissions: 'full'}),
+  ).toMatchObject({ok: true});
   expect(sh('git status --short')).toBe('');
 });

@@ -63,7 +63,7 @@ export class Caller {
     seen.acceptedAt = time.now();
     const call = bridge.start({
       ...plan.request,
-      ...(plan.check && {check: plan.id}),
+      ...(plan.check && {check: plan.id, checkPermissions: 'full' as const}),
       ...(plan.approver && {onApproval: () => this.#approve(), approvalMs: 1000}),
       provider: plan.id,
       prompt: 'Work.',

@@ -1,26 +1,41 @@
+import type {Sandbox} from '../../process/sandbox.js';
+import {obstacleOf} from '../check-obstacle.js';
+import {sandboxFor} from '../confinement.js';
 import type {Step} from '../scope.js';
 import {startShellCommand} from '../shell-command.js';
 import {takeEarly} from './snapshot.js';
 
-/** Once the agent has completed and is gone, runs the request's `check`. Its exit then gives the attempt's verdict. */
-export const check =
-  (command: string): Step =>
-  async (scope, next) => {
-    const {call, log} = scope;
-    await next(scope.child());
-    if (!log.arbiter.awaitsCheckCommand || log.arbiter.ranges.open.length > 0) return;
-    scope.note({type: 'checking', command, hint: hintOn(call.redirect?.(process.env).redirected ?? [])});
-    // Made only now, so that its waits end with the verdict that is still to come.
-    const stage = scope.child();
-    await stage.run([
-      async () => {
-        if (call.shared.hosted) await takeEarly(stage, call.shared.hosted.stored);
-        if (!stage.decided.isOpen) await startShellCommand(stage, command, {isCheck: true});
-        await stage.decided.opened;
-      },
-    ]);
-    await stage.close();
+/** `confirm` ends the call before any token is spent if the check needs a sandbox and has none. */
+export function check(command: string): Record<'confirm' | 'run', Step> {
+  let sandbox: Sandbox | undefined;
+  return {
+    async confirm(scope, next) {
+      sandbox = await sandboxFor(scope, 'The check');
+      await next();
+    },
+
+    /** Once the agent has completed and is gone, runs the command. Its exit then gives the attempt's verdict. */
+    async run(scope, next) {
+      const {call, log, spec} = scope;
+      await next(scope.child());
+      if (!log.arbiter.awaitsCheckCommand || log.arbiter.ranges.open.length > 0) return;
+      scope.note({type: 'checking', command, hint: hintOn(call.redirect?.(process.env).redirected ?? [])});
+      // Made only now, so that its waits end with the verdict that is still to come.
+      const stage = scope.child();
+      await stage.run([
+        async () => {
+          if (call.shared.hosted) await takeEarly(stage, call.shared.hosted.stored);
+          if (!stage.decided.isOpen) await startShellCommand(stage, command, {isCheck: true}, sandbox);
+          await stage.decided.opened;
+        },
+      ]);
+      await stage.close();
+      const report = log.arbiter.outcome.check;
+      const obstacle = report && obstacleOf(report, spec);
+      if (obstacle) call.warn(obstacle);
+    },
   };
+}
 
 function hintOn(redirected: string[]): string | undefined {
   if (redirected.length === 0) return undefined;

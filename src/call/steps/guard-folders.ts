@@ -1,4 +1,4 @@
-import {lstat, mkdir, rename} from 'node:fs/promises';
+import {lstat, mkdir} from 'node:fs/promises';
 import {basename, join} from 'node:path';
 import {isGitDir, isLinked} from '../../request/added-folders.js';
 import {configFolder, futureFolder, isInside, stateDirOf} from '../../request/folder.js';
@@ -6,15 +6,15 @@ import {homeIn} from '../../request/home.js';
 import {CallFailure, errnoOf} from '../../settlement/errors.js';
 import {shareOf, withinTicks} from '../../time/budget.js';
 import {lockedPathsOf} from '../off-limits.js';
+import {putAside, REVIEW} from '../put-aside.js';
 import type {Scope, Step} from '../scope.js';
 
 /** In a git folder, each makes git take hooks or settings from elsewhere. */
 const DETOURS = ['commondir', 'config.worktree'];
-const REVIEW = "Review the agent's work before you run git or any of it.";
 
 /**
- * What a sandbox cannot do for added folders. It cannot forbid a missing file without breaking git, so such a file is put aside
- * afterwards. And it lets a folder be swapped with all that is read-only in it, so that is at least found out.
+ * What a sandbox cannot do for added folders. A file that leads git elsewhere is put aside afterwards.
+ * And a sandbox lets a folder be swapped with all that is read-only in it, so that is at least found out.
  */
 export const guardFolders: Step = async (scope, next) => {
   const {call, spec} = scope;
@@ -42,12 +42,7 @@ export const guardFolders: Step = async (scope, next) => {
     const now = await identityOf(path);
     if (now === undefined || now === before[index]) return;
     if (before[index]) return call.warn(`${path} was replaced during the call, and git runs what it holds. ${REVIEW}`);
-    const aside = `${path}.refused-${call.system.newToken()}`;
-    const fate = await rename(path, aside).then(
-      () => `It is now ${basename(aside)}.`,
-      error => `It could not be renamed (${errnoOf(error)}), so remove it yourself.`,
-    );
-    call.warn(`${path} appeared during the call, and would lead git to other hooks or settings. ${fate} ${REVIEW}`);
+    await putAside(call, path, 'lead git to other hooks or settings');
   };
   scope.defer(budget => {
     const share = {...budget, from: budget.clock.now(), ms: shareOf(budget, 'beforeKill')};

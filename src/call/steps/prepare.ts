@@ -5,6 +5,7 @@ import type {Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
 import {shareOf, withinTicks} from '../../time/budget.js';
 import {within} from '../../time/clock.js';
+import {sandboxFor} from '../confinement.js';
 import type {Scope, Step} from '../scope.js';
 import {startShellCommand} from '../shell-command.js';
 import {confirmRoom} from './admit.js';
@@ -76,7 +77,10 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
   const commandScope = scope.child();
   await commandScope.run([
     async () => {
-      const child = await startShellCommand(commandScope, command, {prepare: command});
+      // It is the user's own command, but in a conversation it meets the files of the calls before.
+      const sandbox = spec.sequel && (await sandboxFor(commandScope, 'In a conversation, the prepare command'));
+      if (scope.decided.isOpen) return;
+      const child = await startShellCommand(commandScope, command, {prepare: command}, sandbox);
       if (!child) return;
       await scope.until(child.exit.opened);
       if (!child.exit.isOpen) state = 'interrupted';

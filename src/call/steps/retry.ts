@@ -2,6 +2,7 @@ import {frozen, type Spec} from '../../request/spec.js';
 import type {CheckReport} from '../../settlement/outcome.js';
 import {backoffAfter} from '../../settlement/retry.js';
 import {asData} from '../../wire/data.js';
+import {obstacleOf} from '../check-obstacle.js';
 import {handedOver, resumed} from '../handover.js';
 import type {Step} from '../scope.js';
 
@@ -15,6 +16,7 @@ export const retry: Step = async (scope, next) => {
   for (let sequel = log.arbiter.retryNow; sequel; sequel = log.arbiter.retryNow) {
     const {again, successor} = sequel;
     const {check} = log.arbiter.isChecking ? log.arbiter.outcome : {};
+    if (check && obstacleOf(check, spec)) return;
     const backoffMs = check ? 0 : backoffAfter(++retried, call.system.random.fraction());
     if (again && log.elapsedMs + backoffMs < spec.timeoutMs) {
       scope.note({type: 'retry', backoffMs});

@@ -33,8 +33,8 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   const {stateDir, maxConcurrent, check} = settings;
   const bridge = createBridge({providers, stateDir, maxConcurrent, internal: {keptCalls: KEPT_CALLS}});
   const stopMs = stopBudget(defaults);
-  const {permissions = 'read-only', timeoutMs} = defaults;
-  const rights = {permissions, timeoutMs, grants, trusted: config.trusted, check};
+  const {permissions = 'read-only', checkPermissions, timeoutMs} = defaults;
+  const rights = {permissions, timeoutMs, grants, trusted: config.trusted, check, checkPermissions};
   const own = new OwnCalls(bridge, 'dsh', rights, providers);
   const patches = new Patches(bridge, own, check);
   const requests = new Requests({bridge, own, patches, rights, providers}, stateDir !== false);

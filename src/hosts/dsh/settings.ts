@@ -15,7 +15,7 @@ import {invalid} from '../../settlement/errors.js';
 import type {Frame} from '../../settlement/facts.js';
 import {isObject} from '../../wire/shape.js';
 
-export type CallDefaults = Pick<CallRequest, 'permissions' | 'watchdog'> &
+export type CallDefaults = Pick<CallRequest, 'permissions' | 'checkPermissions' | 'watchdog'> &
   Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */

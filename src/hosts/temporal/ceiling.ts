@@ -25,13 +25,25 @@ export type Ceiling = {
   addDirs?: readonly string[];
   /** These rules and narrower ones may be given. */
   allow?: readonly string[];
-  /** What `prepare` and `check` may be, to the letter. They run with the worker's rights. */
+  /** What `prepare` and `check` may be, to the letter. `prepare` runs with the worker's rights. */
   commands?: readonly string[];
+  /** With `full`, a check may too. Default: `permissions`, and at least `workspace-write`. */
+  checkPermissions?: CallRequest['checkPermissions'];
 };
 
 export type Checked = Required<Ceiling> & {folders: readonly [string, ...string[]]};
 
-export const CEILING_KEYS = ['folders', 'permissions', 'timeoutMs', 'network', 'trust', 'addDirs', 'allow', 'commands'];
+export const CEILING_KEYS = [
+  'folders',
+  'permissions',
+  'timeoutMs',
+  'network',
+  'trust',
+  'addDirs',
+  'allow',
+  'commands',
+  'checkPermissions',
+];
 
 export function checkCeiling(given: Ceiling): Checked {
   checkOptions(given);
@@ -46,9 +58,20 @@ export function checkCeiling(given: Ceiling): Checked {
     trust = false,
     allow = [],
     commands = [],
+    checkPermissions = permissions === 'full' ? permissions : 'workspace-write',
   } = given;
   const addDirs = checkAddedFolders(given.addDirs ?? [], first);
-  return {folders: [first, ...others], permissions, timeoutMs, network, trust, addDirs, allow, commands};
+  return {
+    folders: [first, ...others],
+    permissions,
+    timeoutMs,
+    network,
+    trust,
+    addDirs,
+    allow,
+    commands,
+    checkPermissions,
+  };
 }
 
 /** Throws for what is above the ceiling. Gives the request with this machine's real paths. */
@@ -76,6 +99,7 @@ export function granted(request: AgentRequest, ceiling: Checked): CallRequest & 
     trust: !ceiling.trust && request.trust,
     addDirs: checkAddedFolders(addDirs, cwd).find(folder => !isWithin(ceiling.addDirs, folder)),
     allow: allow.find(rule => !isNarrower(rule)),
+    checkPermissions: request.checkPermissions === 'full' && ceiling.checkPermissions !== 'full' && 'full',
     commands: [request.prepare, request.check].find(command => command && !ceiling.commands.includes(command)),
   };
   const [name, value] = Object.entries(beyond).find(([, each]) => each) ?? [];

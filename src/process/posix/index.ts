@@ -13,6 +13,7 @@ import {placeByIds, placeByName} from './place.js';
 import * as files from './private-files.js';
 import {procfsTable} from './procfs.js';
 import {psTable} from './ps.js';
+import {findSandbox} from './sandbox/index.js';
 import {ScannedRange} from './scanned-range.js';
 import {Scanner} from './scanner.js';
 import {spawnInSession} from './spawn.js';
@@ -44,6 +45,7 @@ export function posixPlatform(clock: Clock, given?: ProcessTable): Platform {
     startHelper: (program, args = []) => startHelper(program, args, marker),
     run: command => run({...command, ...marker.inside(command.token, command)}),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
+    findSandbox,
     onStopSignal,
     openKeyboard: () => openKeyboard(hasProcfs),
     hasUnreadInput: until => hasUnreadInput(until, clock),

@@ -49,6 +49,7 @@ export function windowsPlatform(clock: Clock): Platform {
     startHelper: (program, args) => outside.startHelper(program, args),
     run: command => run(command, pid => jobs.add(command.token, pid)),
     shell,
+    findSandbox: async () => ({problem: 'the bridge has none for Windows. Run it in WSL'}),
     onStopSignal,
     openKeyboard,
     hasUnreadInput: until => hasUnreadInput(win32, until),

@@ -74,7 +74,13 @@ describe.each(SANDBOXED)('%s', provider => {
     const command = `${process.execPath} ${probe}`;
     const check = `${command} | grep reached`;
     const prepare = `ls ${stateDir}/hosts | tr -d '\\n' > socket`;
-    const outcome = await work(provider, [command], {approvals: 'ask', prepare, check, ...grants});
+    const outcome = await work(provider, [command], {
+      approvals: 'ask',
+      prepare,
+      check,
+      checkPermissions: 'full',
+      ...grants,
+    });
     // The check has no sandbox, and shows that the probe can succeed.
     expect(outcome).toMatchObject({ok: true, outputs: [expect.stringContaining('kept out')]});
   });
