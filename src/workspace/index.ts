@@ -52,12 +52,7 @@ export class Workspaces {
   begin(id: string, cwd: string, isInCopy: boolean): Promise<void> {
     return this.#job(id, async context => {
       const workspace = (isInCopy && (await Workspace.of(id, context))) || (await openFolder(id, cwd, context));
-      await workspace.takeFirstSnapshot(cwd).catch(async error => {
-        // It may have filled the disk that the journal needs.
-        this.#storage.throwAway(workspace.contents.work);
-        await this.#storage.deleted();
-        throw error;
-      });
+      await workspace.takeFirstSnapshot(cwd);
       this.#open.set(id, workspace.record.seq);
     });
   }

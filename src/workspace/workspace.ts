@@ -77,7 +77,11 @@ export class Workspace {
     const {git, storage, clock, records} = this.context;
     const beganAt = clock.date();
     storage.area('changes');
-    const snapshot = await takeSnapshot(cwd, beganAt, {git, contents: this.contents, stateDir: storage.realStateDir});
+    const snapshot = await takeSnapshot(cwd, beganAt, {
+      git,
+      contents: this.contents,
+      stateDir: storage.realStateDir,
+    }).catch(error => this.#freeDisk(this.contents.work, error));
     // The agent may have gone ahead without it.
     git.signal.throwIfAborted();
     if (!this.record.copy) await records.setPlace(this.record.workspace, {root: snapshot.root, madeAt: 0});
@@ -96,7 +100,8 @@ export class Workspace {
     const snapshot = await records.snapshotOf<Snapshot>(seq);
     if (!snapshot) throw new Error('it has no first snapshot');
     const {contents} = this;
-    const now = await compare({snapshot, isCopy: copy !== null, git, contents, stateDir: storage.realStateDir});
+    const asked = {snapshot, isCopy: copy !== null, git, contents, stateDir: storage.realStateDir};
+    const now = await compare(asked).catch(error => this.#freeDisk(contents.scratch, error));
     const [seen, found] = [byPath(seenChanges(this.steps)), byPath(now.changes)];
     // Also if an earlier call of the conversation has changed the rules.
     const ignored = byPath(this.steps.flatMap(step => step.changes.filter(({isIgnored}) => isIgnored)));
@@ -113,6 +118,13 @@ export class Workspace {
     const writers = copy ? [] : await records.writersIn(root, beganAt ?? 0);
     const concurrentCalls = writers.flatMap(each => (each.seq === seq ? [] : each.callId));
     return {...now, author: stage === 'check' ? 'check' : 'agent', changes, notes: {...now.notes, concurrentCalls}};
+  }
+
+  /** A snapshot that has failed may have filled the disk that the journal needs. */
+  async #freeDisk(folder: string, error: unknown): Promise<never> {
+    this.context.storage.throwAway(folder);
+    await this.context.storage.deleted();
+    throw error;
   }
 
   async addStep(step: Step): Promise<void> {

@@ -37,7 +37,7 @@ describe.runIf(hasNamespaces)('on a small disk', () => {
       `mount -t tmpfs -o size=2m,mode=700 none $STATE; git init -q; ${before}; agent it '${work}' </dev/null; bridge undo it; ls`,
     );
     expect(output).toMatch(words);
-    expect(output).toMatch(/^Done[\s\S]*\nlarge$/);
+    expect(output).toMatch(/^(?:no-snapshot: .*\n)?Done[\s\S]*\nlarge$/);
   });
 
   test('an apply that runs out of inodes half way changes nothing, and leaves no litter', () => {
