@@ -85,7 +85,11 @@ test('200 calls over three workers that are killed at random: each has one outco
 
   let moved = 0;
   for (const [n, outcome] of (await results).entries()) {
-    expect(outcome).toMatchObject({ok: true, text: String(n), changes: {files: [{path: 'a'}, {path: 'b'}]}});
+    expect(outcome, outcome.warnings.join(' ')).toMatchObject({
+      ok: true,
+      text: String(n),
+      changes: {files: [{path: 'a'}, {path: 'b'}]},
+    });
     expect(outcome.patch.match(/^\+\d+$/gm)).toEqual([`+${n}`, `+${n}`]);
     const {events} = await handles[n].fetchHistory();
     expect(events.filter(event => event.activityTaskCompletedEventAttributes)).toHaveLength(1);

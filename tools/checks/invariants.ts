@@ -146,7 +146,11 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'ok is earned': {
     'a denial is not listed': {
-      edit: ['settlement/transcript.ts', "fact.type === 'denial' || !fact.allowed", "fact.type === 'denial'"],
+      edit: [
+        'settlement/transcript.ts',
+        "fact.type === 'denial' || !(fact.allowed || fact.isWithdrawn)",
+        "fact.type === 'denial'",
+      ],
       test: [APPROVALS, 'runs out after approvalMs'],
     },
     'the check is left out': {
