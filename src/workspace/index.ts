@@ -115,15 +115,15 @@ export class Workspaces {
   }
 
   diff(id: string, why: string, how: Showing = {}): Promise<{patch: string; warnings: string[]}> {
-    return this.#job(id, async context => diff(await this.#shown(id, why, how, context), how));
+    return this.#afterCall(id, async context => diff(await this.#shown(id, why, how, context), how));
   }
 
   stat(id: string, why: string, how: Showing = {}): Promise<{files: FileChange[]; warnings: string[]}> {
-    return this.#job(id, async context => stat(await this.#shown(id, why, how, context), how));
+    return this.#afterCall(id, async context => stat(await this.#shown(id, why, how, context), how));
   }
 
   undo(id: string, why: string, how: Undoing): Promise<Restoration> {
-    return this.#job(id, async context => {
+    return this.#afterCall(id, async context => {
       const workspace = await withPatch(await holderOf(id, context), why, context);
       return workspace.locked(() => undo(workspace, how));
     });
@@ -131,18 +131,18 @@ export class Workspaces {
 
   /** The call whose record `apply` goes by: the last that has this one's work in its copy. */
   holderOf(id: string): Promise<string> {
-    return this.#job(id, context => holderOf(id, context));
+    return this.#afterCall(id, context => holderOf(id, context));
   }
 
   apply(id: string, why: string, how: Applying): Promise<Restoration> {
-    return this.#job(id, async context => {
+    return this.#afterCall(id, async context => {
       const workspace = await withPatch(id, why, context);
       return workspace.locked(() => apply(workspace, how));
     });
   }
 
   discard(id: string): Promise<{removed?: string; warnings: string[]}> {
-    return this.#job(id, async context => {
+    return this.#afterCall(id, async context => {
       const record = await context.records.of(id);
       const last = record && (await context.records.inWorkspace(record.workspace)).at(-1);
       const workspace = last && (await Workspace.of(last.callId, context));
@@ -176,6 +176,12 @@ export class Workspaces {
     return withPatch(own ? id : await holderOf(id, context), why, context);
   }
 
+  /** For a call that has settled. If its second snapshot still runs, the call has given up on that, and it is taken anew. */
+  #afterCall<T>(id: string, work: (context: Context) => Promise<T>): Promise<T> {
+    if (this.#closing.has(id)) this.interrupt(id);
+    return this.#job(id, work);
+  }
+
   /** In place of whatever else is being done for the call. */
   #instead<T>(id: string, work: (workspace: Workspace) => Promise<T>): Promise<T | undefined> {
     this.interrupt(id);
@@ -187,8 +193,6 @@ export class Workspaces {
   }
 
   #job<T>(key: string, work: (context: Context) => Promise<T>, limitMs?: number): Promise<T> {
-    // Its call has given up on that snapshot, and whoever asks now takes it anew.
-    if (this.#closing.has(key)) this.interrupt(key);
     const [storage, {clock}] = [this.#storage, this.#system];
     const opened = new Map<string, Contents>();
     const contentsOf = (id: string): Contents =>

@@ -389,3 +389,12 @@ test.each([
     isLate ? expect.stringContaining('--force') : expect.objectContaining(DONE),
   );
 });
+
+test('a look at the work so far does not interrupt the second snapshot', async () => {
+  const {cwd, stateDir, sh} = repository();
+  const workspaces = workspacesIn(stateDir);
+  await workspaces.begin('it', cwd, false);
+  sh('echo c > c');
+  const [closing, soFar] = await Promise.all([workspaces.close('it', {hasRun: true}), workspaces.patchSoFar('it')]);
+  expect([listOf(closing), soFar.patch]).toEqual([['added c'], expect.stringContaining('+c')]);
+});
