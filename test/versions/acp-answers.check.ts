@@ -6,9 +6,9 @@ import {completed} from '../rig/stand-in.js';
 import {ACP_AGENTS} from './acp-agents.js';
 import {hook, inTurn, setUp, withError} from './acp-set-up.js';
 
-/** It objects to the answer 42, once. */
+/** It objects to the answer 42, once. Gemini CLI puts a space after that. */
 const ONCE =
-  'case "$(cat)" in *\'"42"\'*) mkdir "$HOME/once" 2>/dev/null && echo "Check it." >&2 && exit 2;; esac; exit 0';
+  'case "$(cat)" in *\'"42"\'* | *\'"42 "\'*) mkdir "$HOME/once" 2>/dev/null && echo "Check it." >&2 && exit 2;; esac; exit 0';
 const env = {GEMINI_CLI_TRUST_WORKSPACE: 'true'};
 const full = {permissions: 'full'};
 
