@@ -16,7 +16,7 @@ export const SHARED = {
 export default defineConfig({
   test: {
     projects: [
-      {test: {...SHARED, name: 'quick', include: ['test/**/*.test.ts'], maxWorkers: 6}},
+      {test: {...SHARED, name: 'quick', include: ['test/**/*.test.ts'], maxWorkers: 4}},
       // These hold a call to the real clock, so they run last and alone.
       {test: {...SHARED, name: 'timed', include: ['test/**/*.timed.ts'], maxWorkers: 1, sequence: {groupOrder: 1}}},
     ],

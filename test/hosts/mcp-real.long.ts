@@ -19,7 +19,8 @@ async function addedTo(client: string, respond?, {flags = [], agents = {}} = {})
   for (const [name, target] of Object.entries({codex: codexBin, claude: claudeBin, node: process.execPath}))
     symlinkSync(target, join(bin, name));
   writeFileSync(join(bin, 'subagent-bridge'), `#!/usr/bin/env node\nimport(${JSON.stringify(CLI)});\n`, {mode: 0o755});
-  const env = {...model.env, PATH: `${bin}:/usr/bin:/bin`};
+  // On a busy machine Claude Code would begin before the server has connected, and then run its tools one at a time.
+  const env = {...model.env, PATH: `${bin}:/usr/bin:/bin`, CLAUDE_CODE_MCP_STARTUP_WAIT_MS: '60000'};
 
   // Codex passes a server few variables, so those that lead to the scripted model are in the config file.
   const config = join(model.home, '.config/subagent-bridge/config.json');

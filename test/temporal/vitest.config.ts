@@ -1,6 +1,6 @@
 import {defineConfig} from 'vitest/config';
 
-// These need Temporal's server, which comes from conda-forge, so `npm test` leaves them to `npm run check:temporal`.
+// These are slow, and most need Temporal's server from conda-forge, so `npm test` leaves them to `npm run check:temporal`.
 export default defineConfig({
   test: {
     globalSetup: 'test/rig/state-home.ts',

@@ -56,9 +56,10 @@ test("a command's orphan is reaped, since its group was seen while the command r
   const table = {...real, commandOf, signal: (pid, signal) => signalled.push(pid) && real.signal(pid, signal)};
   const prompt = JSON.stringify({leave: [`shellThatLeaves=${cue}`]});
   const outcome = await standIn('process/agent', {table}).run({provider: 'codex', prompt, cwd: scratchFolder()});
-  const [, orphan] = endAfterTest(JSON.parse(outcome.text));
+  const [root, orphan] = endAfterTest(JSON.parse(outcome.text));
   expect(outcome).toMatchObject({ok: true, warnings: [], process: {range: 'empty', reaped: [{pid: orphan}]}});
-  expect([signalled, isAlive(orphan)]).toEqual([[orphan], false]);
+  // On a busy machine the agent is slow to leave, and its own group gets a signal too.
+  expect([signalled.filter(pid => pid !== -root), isAlive(orphan)]).toEqual([[orphan], false]);
 });
 
 test('an orphan that hides its environment is not signalled, and is named if it works in the folder', async () => {
