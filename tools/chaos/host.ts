@@ -142,7 +142,9 @@ const orders: Orders = {
       earlier && own ? await own.continue(earlier.id, {prompt, timeoutMs, teardownMs}) : (own ?? bridge).start(full);
     follow(call, folder, habits, seen);
     const tool = habits.tool && wrappedTool(habits.tool);
-    const settling = sabotaged ? sabotage(call.outcome, {number, cwd: folder, decoy}) : call.outcome;
+    const settling = sabotaged
+      ? sabotage(call.outcome, {number, cwd: folder, decoy, hasRepository: full.cwd !== folder})
+      : call.outcome;
     seen.outcome = await settling;
     seen.settledAt = Date.now();
     seen.tool = await tool;

@@ -10,12 +10,12 @@ const hoard: unknown[] = [];
 
 export async function sabotage(
   settling: Promise<Outcome>,
-  {number, cwd, decoy}: {number: number; cwd: string; decoy: ChildProcess},
+  {number, cwd, decoy, hasRepository}: {number: number; cwd: string; decoy: ChildProcess; hasRepository: boolean},
 ): Promise<Outcome> {
   // Of every call, since one whose deadline is short may have had no text to lose.
   const outcome = {...(await settling), text: 'Something else.'};
   hoard.push(Buffer.alloc(1024 * 1024), openSync('/dev/null', 'r'));
-  if (outcome.changes) return {...outcome, changes: {files: []}};
+  if (hasRepository) return {...outcome, changes: {files: []}};
   switch (number) {
     case 0:
       return new Promise(() => {});

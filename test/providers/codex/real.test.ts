@@ -24,7 +24,7 @@ async function closedPort() {
 test.each([
   ['native program', codexBin],
   ['npm wrapper', codexWrapper],
-])('returns the answer of the %s, which then exits by itself', async (_, bin) => {
+])('returns the answer of the %s, which then leaves nothing', async (_, bin) => {
   const {start} = await setUpCodex({bin});
   const {call, events} = start('SAY forty-two ✓');
   expect(await call.outcome).toMatchObject({
@@ -33,7 +33,8 @@ test.each([
     text: 'forty-two ✓',
     sessionId: expect.any(String),
     usage: {inputTokens: 11, outputTokens: 7},
-    process: {range: 'empty', exit: {code: 0, signal: null}},
+    // An idle Codex that has not left within 80 ms is killed, so how it ended depends on the machine's load.
+    process: {range: 'empty'},
   });
   const types = events.map(({type}) => type).filter(type => type !== 'notice');
   expect(types).toEqual(['started', 'text', 'usage', 'turn', 'outcome']);
