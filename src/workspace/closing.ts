@@ -1,4 +1,5 @@
 // The end of a call's work on its files, in its own host or in recovery. It can be repeated.
+
 import {messageOf} from '../settlement/errors.js';
 import type {Changes} from '../settlement/outcome.js';
 import {unrecorded} from '../settlement/verdicts.js';
@@ -7,6 +8,7 @@ import {statOf} from './diff.js';
 import {shown} from './git.js';
 import {doubtsOf, warningsOf} from './messages.js';
 import {hasMoved, ownPatch, wholePatch} from './patch.js';
+import {removeKeeping} from './removal.js';
 import {type Context, KEEP_MS, Workspace} from './workspace.js';
 
 /** A second snapshot that comes later than this after a host's end may well hold the user's own edits. */
@@ -55,7 +57,7 @@ export async function close(workspace: Workspace, ending: Ending): Promise<Closi
   const seenAt = copy && stage === 'check' ? beganAt : clock.date();
   await workspace.update({snapshot: null, stage: null, closedAt: hasSnapshot ? seenAt : closedAt});
   if (!holdsWork) await workspace.startExpiry();
-  if (!holdsWork && copy) workspace.removeCopy();
+  const kept = !holdsWork && copy ? await removeKeeping(workspace, copy, []) : [];
   const hasContents = workspace.steps.some(({changes}) => changes.length > 0);
   storage.throwAway(hasContents ? workspace.contents.work : storage.folderOf(workspace.record.callId));
   const ignored = own.changes.filter(({isIgnored}) => isIgnored).map(({path}) => shown(path));
@@ -65,7 +67,7 @@ export async function close(workspace: Workspace, ending: Ending): Promise<Closi
     ...(ignored.length > 0 && {ignored: ignored.slice(0, MOST_IGNORED_LISTED)}),
     ...(holdsWork && copy && {worktree: copy}),
   };
-  return {changes, warnings: warningsOf(workspace.steps, workspace.record.copy !== null)};
+  return {changes, warnings: [...warningsOf(workspace.steps, workspace.record.copy !== null), ...kept]};
 }
 
 /** Gives why it failed, if the patch needs it. */

@@ -2,6 +2,8 @@
 
 import {mkdirSync, readdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
+import {setImmediate as nextTurn} from 'node:timers/promises';
+import pMap from 'p-map';
 import {filesBelow, isCache} from './caches.js';
 import {hashOf} from './contents.js';
 import {FileReader} from './file-reader.js';
@@ -27,10 +29,10 @@ export async function compare(asked: Asked): Promise<Patch> {
   const {root, hasModes, parts, head} = snapshot;
   const tree = new Tree(root, hasModes);
   const comparing = {...asked, tree, reader: new FileReader(tree, contents, contents.scratch)};
-  const asking = isRootOfRepository(root) ? repositoryAt(git, root).catch(() => undefined) : undefined;
-  const patches: Step[] = [];
-  for (const [index, part] of parts.entries())
-    patches.push(await comparePart(part, gitDirOf(index, contents), comparing));
+  const [patches, repository] = await Promise.all([
+    pMap(parts, (part, index) => comparePart(part, gitDirOf(index, contents), comparing), {concurrency: 1}),
+    nextTurn().then(() => (isRootOfRepository(root) ? repositoryAt(git, root).catch(() => undefined) : undefined)),
+  ]);
   const {changes} = sumOf(patches, 'agent');
   const all = (kind: keyof Patch['notes']): string[] => patches.flatMap(({notes}) => notes[kind] ?? []);
 
@@ -50,7 +52,7 @@ export async function compare(asked: Asked): Promise<Patch> {
     staged: parts[0]?.staged?.flatMap(({oid, path}) => (changed.has(path) ? `${oid} ${path}` : [])) ?? [],
     doubts: unexplained.length > 0 ? [movedIn(unexplained)] : [],
   };
-  return {changes, notes, heads: {before: head, after: (await asking)?.head ?? {}}};
+  return {changes, notes, heads: {before: head, after: repository?.head ?? {}}};
 }
 
 async function comparePart(part: Part, gitDir: string, comparing: Comparing): Promise<Step> {

@@ -1,8 +1,9 @@
-import {createHash, randomBytes} from 'node:crypto';
+import {createHash, randomUUID} from 'node:crypto';
 import {
   closeSync,
   constants,
   existsSync,
+  fstatSync,
   linkSync,
   mkdirSync,
   openSync,
@@ -79,8 +80,9 @@ export class Contents {
 export function* chunksOf(file: string | Buffer, start = 0, end = Number.POSITIVE_INFINITY): Generator<Buffer> {
   const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    for (let at = start, read = CHUNK_BYTES; at < end && read > 0; at += read) {
-      const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - at));
+    const last = Math.min(end, fstatSync(descriptor).size);
+    for (let at = start, read = CHUNK_BYTES; at < last && read > 0; at += read) {
+      const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, last - at));
       read = readSync(descriptor, chunk, 0, chunk.length, at);
       if (read > 0) yield chunk.subarray(0, read);
     }
@@ -110,5 +112,5 @@ export function hashOf(text: string): string {
 }
 
 export function uniqueName(): string {
-  return randomBytes(8).toString('hex');
+  return randomUUID().slice(-17).replace('-', '');
 }

@@ -1,6 +1,6 @@
 import {devNull} from 'node:os';
 import type {Command, Environment, Finished} from '../process/platform.js';
-import {findGit, NO_GIT, outsideAnyRepository} from './find-git.js';
+import {NO_GIT} from './find-git.js';
 
 /** A repository's config may be an agent's work. Without a protocol, a partial clone fetches nothing either. */
 const NO_PROGRAMS = {
@@ -22,6 +22,8 @@ export type IndexEntry = {mode: string; oid: string; path: string};
 /** One piece of work, whose commands share a range. That is searched at the end only if `expectPrograms` was called. */
 export type Job = {
   signal: AbortSignal;
+  program: string | undefined;
+  env: Environment;
   run(command: Omit<Command, 'token' | 'signal'>): Promise<Finished>;
   expectPrograms(): void;
 };
@@ -65,12 +67,12 @@ export class Git {
   }
 
   async attempt(args: string[], {input, outputFile}: Options = {}): Promise<Finished> {
-    const file = findGit();
+    const {program: file, env} = this.#job;
     if (file === undefined) throw new Error(NO_GIT);
     return this.#job.run({
       file,
       args: [...NO_PROGRAMS.flags, ...LONG_PATHS, ...args],
-      env: {...outsideAnyRepository(process.env), ...NO_PROGRAMS.env, ...this.#env},
+      env: {...env, ...NO_PROGRAMS.env, ...this.#env},
       cwd: this.#cwd,
       input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
       outputFile,

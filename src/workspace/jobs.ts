@@ -3,6 +3,7 @@ import {endRange} from '../process/ladder.js';
 import type {System} from '../process/system.js';
 import {BridgeError, messageOf} from '../settlement/errors.js';
 import {USUAL_TEARDOWN_MS} from '../time/usual.js';
+import {findGit, outsideAnyRepository} from './find-git.js';
 import {Git} from './git.js';
 
 /** A pipe in the place of a `.gitignore` is enough to make git wait for ever. */
@@ -49,6 +50,8 @@ export class Jobs {
     let hasPrograms = false;
     const git = new Git({
       signal,
+      program: findGit(),
+      env: outsideAnyRepository(process.env),
       run: command => this.#inTurn(() => platform.run({...command, token, signal})),
       expectPrograms() {
         hasPrograms = true;
@@ -64,7 +67,7 @@ export class Jobs {
     } finally {
       callOff();
       // Also any git that ran beside the one that failed.
-      stop.abort();
+      stop.abort('it is over');
       if (hasPrograms) await this.#endRange(token);
       platform.rangeOf({token}).release();
     }

@@ -115,8 +115,11 @@ async function lookAtRepository(
   if (prefix !== '' && root !== folder) throw new Error(`${folder} has a .git, but is no repository`);
   copyGitDir(repository, settings, gitDir);
   const [own, scope] = [git.through(gitDir, root), scopeOf(root, folder, stateDir)];
-  const listing = own.text(['ls-files', '-z', '--stage', '-v']).then(text => `\0${text}`);
-  let [found, index] = await Promise.all([statusOf(own, scope), listing]);
+  // The slower one first, since to start a program takes some milliseconds.
+  let [found, index] = await Promise.all([
+    statusOf(own, scope),
+    own.text(['ls-files', '-z', '--stage', '-v']).then(text => `\0${text}`),
+  ]);
 
   const hasAttributes = [index, ...found.untracked, ...found.ignored].some(text => text.includes('.gitattributes'));
   const {converted, filtered} = await conversionsIn(git.in(root), repository, settings, hasAttributes);

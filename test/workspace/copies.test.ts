@@ -176,6 +176,13 @@ test.each([
   expect([sh('cat b.txt'), sh('cat kept/*/*', stateDir)]).toEqual(['b\nagent', 'b\nagent\nmine\nmine']);
 });
 
+test('what was written in the copy during the check is kept if the agent changed nothing', async () => {
+  const {run, sh, stateDir} = repository();
+  const {changes, warnings} = await run(':', {worktree: true, check: 'echo mine > notes'});
+  expect([changes, warnings]).toEqual([{files: []}, [expect.stringContaining('notes is not in the patch')]]);
+  expect(sh('cat kept/*/*', stateDir)).toBe('mine');
+});
+
 test('a file that the preparation made and the agent changed is added by force', async () => {
   const {run, bridge, sh} = repository();
   const {id} = await run('echo agent >> lock', {worktree: true, prepare: 'echo made > lock'});
