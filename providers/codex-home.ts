@@ -12,6 +12,10 @@ const SETTINGS = ['config.toml', 'hooks.json', 'managed_config.toml', 'requireme
 /** A plugin's hook runs only once config.toml trusts it, under a key that names the event. */
 const LAST_WORK = /session_?end|^\s*\[?otel\b/im;
 
+export const CODEX_PROJECT_FILES = ['config.toml', 'hooks.json', 'hooks', 'rules', 'agents'].map(
+  name => `.codex/${name}`,
+);
+
 export function codexHomeIn(env: Variables): string {
   return env.CODEX_HOME || join(homeIn(env), '.codex');
 }

@@ -120,6 +120,12 @@ export class SandboxWatch {
     this.#hasEdited = true;
   }
 
+  /** For an agent whose own edits run in the sandbox. */
+  editFailed(title: string, [path]: string[], output: string): void {
+    const {write} = refusalsIn({command: title, ok: false, output});
+    if (write) this.refused('write', title, path === undefined ? write : `${path}: Read-only file system`);
+  }
+
   /** An edit that the sandbox should have let through, for an agent that does not say why it failed. */
   couldNotEdit(paths: string[]): void {
     this.#editError ??= `it could not even write ${paths.join(', ')}`;

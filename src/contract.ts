@@ -64,12 +64,32 @@ export type Setup = AskedSetup & {
   origin?: string;
   /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
   budget?: Allowance;
-  /** What stays read-only in `addDirs`, since git would run it outside the sandbox. */
+  /** These four say what a level below `full` allows. Beside temporary files, only these may be written. */
+  writablePaths?: string[];
+  /** What stays read-only all the same, since git or an agent would run it outside the sandbox. */
   lockedPaths?: string[];
-  /** What `network` must not open: sockets that run a command outside the sandbox, and folders of such. */
+  /** What may not be read: the state directory and, with `network`, sockets that run a command outside the sandbox. */
   hiddenPaths?: string[];
+  /** What may be read inside those, such as the call's own copy. */
+  shownPaths?: string[];
+  /** For a provider that has `folders`: whose sandbox holds the agent. */
+  heldBy?: 'bridge' | 'agent';
   /** With `approvals: 'ask'`: the folder of the sockets that take a person's answers. */
   controlSockets?: string;
+};
+
+/** What an agent needs in the bridge's sandbox, beyond the level. All are absolute paths, and a missing folder is made. */
+export type AgentFolders = {
+  home: string;
+  writable: string[];
+  /** Its settings inside those. */
+  locked: string[];
+  /** Folders of scripts that it writes and then runs. It gets empty ones, so that it cannot change those of another session. */
+  private: string[];
+  /** Folders of settings or programs to which it adds as it starts. What they hold is locked, and what it adds is thrown away. */
+  overlaid: string[];
+  /** For an agent that starts a sandbox of its own. Where that cannot start inside the bridge's, it has to do alone. */
+  adapter?: {of: string; projectFiles: readonly string[]};
 };
 
 /** How to start an agent. Every built-in provider takes these as options. */
@@ -207,6 +227,8 @@ export type Provider = {
   readonly standby?: number;
   /** In characters. */
   readonly maxPromptLength?: number;
+  /** With this, the agent runs in the bridge's own sandbox at every level below `full`. */
+  folders?(setup: Setup): AgentFolders;
   command(setup: Setup): Command;
   connect(channel: Channel, setup: Setup): Session;
 };

@@ -1,5 +1,6 @@
 export type {
   AfterLeaving,
+  AgentFolders,
   AgentOptions,
   ApprovalRequest,
   Channel,
@@ -13,7 +14,9 @@ export type {
   Session,
   Setup,
 } from './contract.js';
-export {homeIn} from './request/home.js';
+export {homeIn} from './home.js';
+export {gitSettingsOf} from './request/agent-settings.js';
+export {judge as judgeByRules} from './request/allow.js';
 export type {Frame, Report, ToolKind} from './settlement/facts.js';
 export type {FailureCode, Usage} from './settlement/outcome.js';
 export {TextBuffer} from './settlement/text.js';

@@ -3,12 +3,17 @@ import {builtIn} from '../built-in.js';
 import {variablesOf} from '../home.js';
 import {withEnglishErrors} from '../locale.js';
 import {withoutLoginShell} from './agents/codex-acp.js';
+import {foldersOf} from './agents/folders.js';
 import {AcpSession} from './session.js';
 
 export type AcpOptions = AgentOptions & {
   /** What a request's `provider` calls this agent. */
   name?: string;
   bin: string;
+  /** Further folders that the agent must write in the bridge's sandbox, as absolute paths. */
+  writable?: readonly string[];
+  /** With `false` it runs with your rights at every level. What it asks for is still judged by the level. */
+  sandbox?: boolean;
 };
 
 /** Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output. */
@@ -31,6 +36,10 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       'mcpServers',
       'cost',
     ],
+    ...(command.sandbox !== false && {
+      folders: ({cwd}) =>
+        foldersOf([command.bin, ...(command.args ?? []), name], variablesOf(command), cwd, command.writable),
+    }),
     command(setup) {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');
       return {...command, env: {...withEnglishErrors(command, setup), ...withoutLoginShell(variablesOf(command))}};

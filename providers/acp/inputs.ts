@@ -9,7 +9,8 @@ import {fieldsOf} from './protocol.js';
 export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup): void {
   const {addDirs, images, mcpServers = {}, budget, resume} = setup;
   const {promptCapabilities, mcpCapabilities} = fieldsOf<AgentCapabilities>(greeting.agentCapabilities);
-  if (addDirs && !offers(greeting, 'additionalDirectories'))
+  // The bridge's sandbox opens them to its commands.
+  if (addDirs && setup.heldBy !== 'bridge' && !offers(greeting, 'additionalDirectories'))
     throw new Unsupported(
       'This agent takes no further folders. Leave out --add-dir (`addDirs`), or work in one that holds them all.',
     );

@@ -1,13 +1,14 @@
 import {resolve} from 'node:path';
 import {asObject, type Channel, type Setup} from '../../src/provider.js';
 import type {Failure} from '../failure.js';
+import {isInside} from '../paths.js';
 import {SandboxWatch, startErrorOf} from '../sandbox.js';
 import type {Mode} from './mode.js';
 import {mayWrite} from './permissions.js';
 import {isPlainlyReadOnly} from './read-only-commands.js';
 import {isWithinSandbox} from './sandboxed-edit.js';
 import type {ToolRun} from './tool-calls.js';
-import {kindOf, pathsOf, type ToolCall, titleOf} from './tool-fields.js';
+import {exitCodeOf, kindOf, pathsOf, type ToolCall, titleOf} from './tool-fields.js';
 
 /** How Claude Code begins the output of a command that ran and failed. */
 const EXIT_LINE = /^Exit code \d+\n?/;
@@ -27,9 +28,14 @@ export class LevelWatch {
     this.#channel = channel;
     this.#setup = setup;
     this.#mode = mode;
-    this.#sandbox = new SandboxWatch(channel, {agent: 'The agent', network: 'none'}, setup);
+    // The bridge's sandbox leaves the network open, so there only the agent's own can have refused it.
+    const isOpen = setup.heldBy === 'bridge' && !mode.isSandbox;
+    const sandbox = {agent: 'The agent', network: isOpen ? 'direct' : 'none'} as const;
+    this.#sandbox = new SandboxWatch(channel, sandbox, {...setup, network: isOpen});
     // ACP cannot keep a part of an added folder read-only.
-    if (setup.lockedPaths?.length) channel.report({type: 'warning', message: OPENS_GIT});
+    const isOpened = (path: string): boolean => setup.addDirs?.some(folder => isInside(folder, path)) === true;
+    if (setup.heldBy !== 'bridge' && setup.lockedPaths?.some(isOpened))
+      channel.report({type: 'warning', message: OPENS_GIT});
   }
 
   /** A tool call that has ended, or that the end of the turn cuts off. */
@@ -53,10 +59,10 @@ export class LevelWatch {
   #commanded(run: ToolRun): void {
     const {call, hasAsked} = run;
     const command = titleOf(call);
-    const ok = call.status !== 'failed';
+    const ok = call.status !== 'failed' && !exitCodeOf(call, run.output);
     const output = run.output.replace(EXIT_LINE, '');
     const couldNotStart = !ok && startErrorOf(output) !== undefined;
-    if (couldNotStart || (this.#mode.isSandbox && !hasAsked)) {
+    if (couldNotStart || (this.#mode.isSandbox && !hasAsked) || (this.#setup.heldBy && hasRun(run))) {
       this.#sandbox.sandboxed({command, ok, output});
     } else if (hasRun(run)) {
       this.#sandbox.unsandboxed();
@@ -64,10 +70,12 @@ export class LevelWatch {
     }
   }
 
-  #edited({call, paths, hasAsked}: ToolRun): void {
+  #edited({call, paths, hasAsked, output}: ToolRun): void {
+    const isConfined = this.#setup.heldBy === 'bridge';
+    if (isConfined && call.status === 'failed') this.#sandbox.editFailed(titleOf(call), paths, output);
     if (call.status !== 'completed') return;
     if (this.#mode.isSandbox) this.#sandbox.edited();
-    if (hasAsked) return;
+    if (hasAsked || isConfined) return;
     const {permissions, cwd} = this.#setup;
     const isBeyond = (path: string): boolean => !mayWrite(resolve(cwd, path), this.#setup, name => name !== '.git');
     const beyond = permissions === 'read-only' ? paths : paths.filter(isBeyond);
@@ -79,7 +87,7 @@ export class LevelWatch {
   #warn(verb: 'ran' | 'changed', what: string): void {
     if (this.#hasWarned) return;
     this.#hasWarned = true;
-    const message = `The level ${this.#setup.permissions} was not held: the agent ${verb} "${what.slice(0, QUOTE_LENGTH)}" without asking. Make it ask, in its own settings, or run it in a container.`;
+    const message = `The level ${this.#setup.permissions} was not held: the agent ${verb} "${what.slice(0, QUOTE_LENGTH)}" without asking. Make it ask, in its own settings, or let it run in the bridge's sandbox.`;
     this.#channel.report({type: 'warning', message});
   }
 }

@@ -1,4 +1,4 @@
-import type {Channel, Permissions} from '../../src/provider.js';
+import type {Channel, Permissions, Setup} from '../../src/provider.js';
 import type {Change, Setting} from './settings.js';
 
 /** ACP does not define mode ids. These are the ones that agents use for each level, best first. */
@@ -19,15 +19,23 @@ const ORDINARY = ['default', 'build', 'code', 'agent', 'acceptEdits', 'auto-edit
 export class Mode {
   readonly #channel: Channel;
   readonly #level: Permissions;
+  /** By the bridge's sandbox, whatever the mode is. */
+  readonly #isHeld: boolean;
   readonly #setting: Setting;
   readonly #apply: (change: Change) => Promise<unknown>;
   #chosen: string;
   #current: string;
   #isSwitchApproved = false;
 
-  constructor(channel: Channel, level: Permissions, setting: Setting, apply: (change: Change) => Promise<unknown>) {
+  constructor(
+    channel: Channel,
+    {permissions, heldBy}: Setup,
+    setting: Setting,
+    apply: (change: Change) => Promise<unknown>,
+  ) {
     this.#channel = channel;
-    this.#level = level;
+    this.#level = permissions;
+    this.#isHeld = heldBy === 'bridge';
     this.#setting = setting;
     this.#apply = apply;
     this.#chosen = setting.current;
@@ -42,7 +50,7 @@ export class Mode {
   async choose(): Promise<void> {
     const fitting = FOR_LEVEL[this.#level].find(id => this.#setting.choices.includes(id));
     if (fitting) return this.#enter(fitting);
-    if (this.#level !== 'full') {
+    if (this.#level !== 'full' && !this.#isHeld) {
       this.#warn(`This agent has no mode for ${this.#level}, so that level binds only what it asks permission for.`);
     }
     if (this.#suits(this.#current)) return;
@@ -64,6 +72,7 @@ export class Mode {
     this.#current = id;
     const isWithin = [this.#chosen, ...NO_WRITES, ...FOR_LEVEL[this.#level]].includes(id);
     if (this.#level === 'full' || isWithin || this.#isSwitchApproved) return false;
+    if (this.#isHeld) return true;
     this.#warn(
       `The agent changed to its mode "${id}" by itself, so the level ${this.#level} may not have held for a moment. Check the folder for changes.`,
     );

@@ -175,7 +175,13 @@ export class AcpSession implements Session {
   async #open(): Promise<Opened> {
     const {cwd, resume, addDirs: additionalDirectories} = this.#setup;
     const mcpServers = serversOf(this.#setup);
-    const params = {sessionId: resume, cwd, additionalDirectories, mcpServers, _meta: this.#dialect.sessionMeta};
+    const params = {
+      sessionId: resume,
+      cwd,
+      additionalDirectories,
+      mcpServers,
+      _meta: this.#dialect.sessionMeta?.(this.#setup),
+    };
     const [method, fallback] = resume === undefined ? ['session/new' as const] : resumeMethodsOf(this.#greeting);
     if (!method) throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
     const opened: Opened = await this.#rpc.request(method, params).catch((refusal: AgentRefusal) => {
@@ -192,13 +198,13 @@ export class AcpSession implements Session {
   }
 
   async #configure(opened: Opened): Promise<void> {
-    const {model, effort, permissions, images, cwd} = this.#setup;
+    const {model, effort, images, cwd} = this.#setup;
     const apply = ({method, params}: Change): Promise<Frame> => this.#request(method, params);
     const change = model === undefined ? undefined : modelChange(model, opened);
     // Each model has its own levels.
     const {configOptions = opened.configOptions} = change ? await apply(change) : {};
     if (effort !== undefined) await apply(effortChange(effort, configOptions));
-    this.#mode = new Mode(this.#channel, permissions, modeSetting(opened), apply);
+    this.#mode = new Mode(this.#channel, this.#setup, modeSetting(opened), apply);
     await this.#mode.choose();
     if (!images) return;
     const session = {channel: this.#channel, rpc: this.#rpc, env: variablesOf(this.#environment), cwd};

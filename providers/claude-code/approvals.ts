@@ -1,14 +1,21 @@
 import {dirname, resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
-import {asObject, asObjects, asString, type Channel, type Frame, type Grounds, type Setup} from '../../src/provider.js';
+import {
+  asObject,
+  asObjects,
+  asString,
+  type Channel,
+  type Frame,
+  type Grounds,
+  judgeByRules,
+  type Setup,
+} from '../../src/provider.js';
 import {addDir, grantFor, grantToStayInside} from '../grants.js';
 import {OUTSIDE, particularsOf} from '../particulars.js';
 import {isInside} from '../paths.js';
 import type {Result} from './frames.js';
 import type {Level} from './level.js';
-import {beyondDetail, detailOf, kindOf, pathOf} from './tools.js';
-
-const READERS = new Set(['Read', 'Glob', 'Grep']);
+import {beyondDetail, detailOf, kindOf, pathOf, READERS} from './tools.js';
 
 /** Puts to the call what lies beyond the level, and lists what Claude Code denied by itself. */
 export class Approvals {
@@ -33,10 +40,10 @@ export class Approvals {
     const input = asObject(request.input);
     const isSettled = isDeepStrictEqual(this.#approvedInHook.get(tool_use_id), input);
     this.#approvedInHook.delete(tool_use_id);
-    return isSettled ||
-      (await this.#level?.covers(request)) ||
-      (await this.#approve(asString(tool_name), input, tool_use_id, withdrawn))
-      ? {behavior: 'allow', updatedInput: input}
+    const isCovered = isSettled || (await this.#level?.covers(request));
+    const updatedInput = isCovered ? input : await this.#approve(asString(tool_name), input, tool_use_id, withdrawn);
+    return updatedInput
+      ? {behavior: 'allow', updatedInput}
       : {
           behavior: 'deny',
           message: `The host denied this: it is beyond the permission level ${this.#setup.permissions}.`,
@@ -44,10 +51,10 @@ export class Approvals {
   }
 
   /** For our hook, where another hook could answer Claude Code's own question. */
-  async settle(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<boolean> {
-    const isAllowed = await this.#approve(tool, input, id, withdrawn);
-    if (isAllowed) this.#approvedInHook.set(id, input);
-    return isAllowed;
+  async settle(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<Frame | undefined> {
+    const allowed = await this.#approve(tool, input, id, withdrawn);
+    if (allowed) this.#approvedInHook.set(id, allowed);
+    return allowed;
   }
 
   /** Those that Claude Code made without asking, by a deny rule. */
@@ -60,21 +67,26 @@ export class Approvals {
     }
   }
 
-  async #approve(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<boolean> {
+  /** Gives the input with which the tool may run, if it may. */
+  async #approve(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<Frame | undefined> {
     const level = this.#level;
-    if (!level) return true;
-    if (withdrawn.aborted) return false;
+    if (!level) return input;
+    if (withdrawn.aborted) return undefined;
     this.#judged.add(id);
     // A hook may have answered in the host's place, and then the result lists its denial.
     withdrawn.addEventListener('abort', () => this.#judged.delete(id));
     const isContained = tool === 'Bash' && (await level.keepsToSandbox(input));
-    const isOutside = kindOf(tool) === 'shell' && !(isContained && level.hasSandbox);
+    const grounds = isContained ? {command: asString(input.command)} : groundsOf(tool, input, this.#setup);
+    // Where nothing may be written, an approval is of use only outside the sandbox. A rule never lets a command out.
+    const leaves =
+      isContained && this.#setup.writablePaths?.length === 0 && !(await judgeByRules(grounds, this.#setup)).isAllowed;
+    const isOutside = kindOf(tool) === 'shell' && (leaves || !(isContained && level.hasSandbox));
     const more = particularsOf(beyondDetail(tool, input), isOutside && OUTSIDE);
     const request = {tool, kind: kindOf(tool), detail: detailOf(tool, input), ...more, input};
-    const grounds = isContained ? {command: asString(input.command)} : groundsOf(tool, input, this.#setup);
     const isAllowed = await this.#channel.approve(request, grounds, withdrawn);
     if (!isAllowed && !withdrawn.aborted && (isContained || grounds.tool)) level.warnOfRuleSetAside(tool, input);
-    return isAllowed;
+    if (!isAllowed) return undefined;
+    return leaves ? {...input, dangerouslyDisableSandbox: true} : input;
   }
 }
 

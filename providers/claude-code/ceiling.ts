@@ -132,6 +132,7 @@ export class Ceiling {
     // The definition of a sub-agent can name a laxer mode.
     if (call.permission_mode !== 'default') return 'ask';
     if (tool !== 'Bash') return kindOf(tool) === 'edit' && (await mayEdit(input)) ? 'defer' : 'ask';
+    if (this.sandbox === 'absent') this.#warn(NO_SANDBOX);
     if (this.#commands === 'none' || input.dangerouslyDisableSandbox) return 'ask';
     if (this.#commands === 'sandboxed') return this.#judgeSandboxed(asString(input.command));
     // The definition of a sub-agent can bring hooks too.
@@ -159,7 +160,6 @@ export class Ceiling {
 
   /** An ask rule outranks the same allow rule. That leaves the commands that Claude Code knows to be read-only. */
   async #keepToReading(restrictions: Frame): Promise<void> {
-    if (this.sandbox === 'absent') this.#warn(NO_SANDBOX);
     this.outranked = new OutrankedRules(this.#rulesThat('allow'), this.#rulesThat('ask'));
     const ask = this.outranked.rules;
     if (ask.length === 0 || (await this.#apply(restrictions, {ask}))) this.#commands = 'reading';

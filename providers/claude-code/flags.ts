@@ -1,6 +1,8 @@
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
+import {claudeSandboxOf} from '../claude-settings.js';
 import type {Variables} from '../home.js';
+import {isInside} from '../paths.js';
 import {anchored} from './rules.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
@@ -55,9 +57,7 @@ export function variablesFor({permissions, effort}: Setup, given: Variables | un
 
 /** The allow rules that open the added folders to the file tools. */
 export function editsInAddedFolders({addDirs = [], permissions}: Setup): string[] {
-  return permissions === 'workspace-write'
-    ? addDirs.map(folder => `Edit(${anchored('/**', folder).replace(/[()]/g, '\\$&')})`)
-    : [];
+  return permissions === 'workspace-write' ? addDirs.map(folder => ruleFor('Edit', folder)) : [];
 }
 
 function levelFlagsOf(setup: Setup): string[] {
@@ -68,9 +68,9 @@ function levelFlagsOf(setup: Setup): string[] {
     ...(!trust && {disableAllHooks: true}),
     // Such a command runs before any hook is asked.
     disableSkillShellExecution: true,
-    sandbox: canWrite ? sandboxOf(setup) : {autoAllowBashIfSandboxed: false},
+    sandbox: claudeSandboxOf(setup),
     // Not `--add-dir`, which also loads the folder's skills and plugins.
-    ...(addDirs && {permissions: {additionalDirectories: addDirs, allow: editsInAddedFolders(setup)}}),
+    permissions: {additionalDirectories: addDirs, allow: editsInAddedFolders(setup), deny: hidingRulesOf(setup)},
   };
   // Only in this form does it set aside the domains that an allow list opens to the sandbox.
   const policy: Settings = {sandbox: {network: {allowManagedDomainsOnly: true}}};
@@ -79,19 +79,17 @@ function levelFlagsOf(setup: Setup): string[] {
     ...(trust ? ['--setting-sources=user,project,local'] : ['--setting-sources=user', '--strict-mcp-config']),
     `--settings=${JSON.stringify(settings)}`,
     ...(canWrite ? [`--allowedTools=${EDITS_IN_THE_FOLDER}`] : []),
-    ...(canWrite && !network ? [`--managed-settings=${JSON.stringify(policy)}`] : []),
+    ...(network ? [] : [`--managed-settings=${JSON.stringify(policy)}`]),
   ];
 }
 
-/**
- * Each `false` overrides a switch that the user may have turned on. Without Unix sockets, no hidden path is in reach. The
- * control sockets are hidden as well, since that switch needs a filter which not every system has.
- */
-function sandboxOf({network, lockedPaths, controlSockets}: Setup): Settings['sandbox'] {
-  return {
-    enabled: true,
-    autoAllowBashIfSandboxed: true,
-    filesystem: {disabled: false, denyWrite: lockedPaths, denyRead: controlSockets ? [controlSockets] : undefined},
-    network: {allowAllUnixSockets: false, ...(network && {allowedDomains: ['*']})},
-  };
+/** The file tools run outside the sandbox. A rule has no exceptions, so a folder with a part that is shown is left to our hook. */
+function hidingRulesOf({hiddenPaths = [], shownPaths = []}: Setup): string[] {
+  return hiddenPaths
+    .filter(folder => !shownPaths.some(path => isInside(folder, path)))
+    .map(folder => ruleFor('Read', folder));
+}
+
+function ruleFor(tool: string, folder: string): string {
+  return `${tool}(${anchored('/**', folder).replace(/[()]/g, '\\$&')})`;
 }

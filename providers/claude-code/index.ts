@@ -1,5 +1,6 @@
 import type {AgentOptions, Provider} from '../../src/provider.js';
 import {builtIn} from '../built-in.js';
+import {CLAUDE_PROJECT_FILES} from '../claude-settings.js';
 import {variablesOf} from '../home.js';
 import {withEnglishErrors} from '../locale.js';
 import {flagsOf, variablesFor} from './flags.js';
@@ -32,12 +33,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
       'ask',
     ],
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
-    projectFiles: [
-      '.mcp.json',
-      ...['settings.json', 'settings.local.json', 'skills', 'agents', 'commands', 'hooks'].map(
-        name => `.claude/${name}`,
-      ),
-    ],
+    projectFiles: CLAUDE_PROJECT_FILES,
     sessions: savedSessions(given),
     install: 'Install it with "npm i -g @anthropic-ai/claude-code".',
     login: 'Log in with "claude auth login", or set ANTHROPIC_API_KEY.',

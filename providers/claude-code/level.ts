@@ -1,9 +1,17 @@
 import {resolve} from 'node:path';
 import {isDeepStrictEqual} from 'node:util';
 import type {PreToolUseHookSpecificOutput} from '@anthropic-ai/claude-agent-sdk';
-import {asObject, asString, type Channel, type Frame, type Inspection, type Setup} from '../../src/provider.js';
+import {
+  asObject,
+  asString,
+  type Channel,
+  type Frame,
+  gitSettingsOf,
+  type Inspection,
+  type Setup,
+} from '../../src/provider.js';
 import type {Variables} from '../home.js';
-import {IS_WINDOWS} from '../paths.js';
+import {IS_WINDOWS, isInside} from '../paths.js';
 import {isAtLeast} from '../versions.js';
 import {Ceiling} from './ceiling.js';
 import type {Control} from './control.js';
@@ -11,15 +19,14 @@ import {mayEdit} from './edits.js';
 import type {Greeting, ToolCall} from './frames.js';
 import {type Findings, Project, type UsersSettings} from './project/index.js';
 import type {SandboxState} from './sandbox-state.js';
-import {pathOf} from './tools.js';
+import {pathOf, READERS} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 
-type Settle = (tool: string, input: Frame, id: unknown) => Promise<boolean>;
+/** Gives the input with which the tool may run, if it may. */
+type Settle = (tool: string, input: Frame, id: unknown) => Promise<Frame | undefined>;
 
 const WEEK_SECONDS = 7 * 24 * 3600;
 const TOOL_NAME = /^(?:mcp__|[A-Z])[\w*-]+$/;
-const NO_USE_FOR_NETWORK =
-  'Under read-only, Claude Code runs only commands that read, so --network opens nothing. Pass --permissions workspace-write, or name a command or WebFetch with --allow.';
 
 /** A level below `full`: the ceiling on tools, and what is kept of the project. */
 export class Level {
@@ -47,7 +54,7 @@ export class Level {
     return this.#ceiling.sandbox;
   }
 
-  /** Beside `workspace-write` there is one only if the settings ask for it. */
+  /** Under `read-only` it is not asked to describe its sandbox, which would slow every call. */
   get hasSandbox(): boolean {
     const isOurs = this.#setup.permissions === 'workspace-write' && this.sandbox !== 'absent';
     return isOurs || this.#greeting.sandbox_enabled === true;
@@ -85,7 +92,6 @@ export class Level {
     const {permissions, network} = this.#setup;
     const {leftOut = [], domains} = this.#ofUser;
     this.#warnOf([...(this.#findings.leftOut ?? []), ...leftOut]);
-    if (permissions === 'read-only' && network) this.#warn(NO_USE_FOR_NETWORK);
     if (permissions === 'read-only' || network || !domains) return;
     this.#warn(`The level sets aside the ${domains}. If the task needs them, pass --network.`);
   }
@@ -121,20 +127,40 @@ export class Level {
     const {permissions, trust} = this.#setup;
     const isOpenToEdit = (input: Frame): Promise<boolean> =>
       mayEdit(pathOf(input), this.#setup, path => this.#project.realPathOf(path));
-    const judged = await this.#ceiling.judge(call, isOpenToEdit).catch(() => 'ask' as const);
+    const judged = await Promise.all([this.#ceiling.judge(call, isOpenToEdit), this.#isUnheld(call)]).then(
+      ([decision, isUnheld]) => (isUnheld ? 'ask' : decision),
+      () => 'ask' as const,
+    );
     // With `trust` hooks are on, and one could answer Claude Code's question before the host does.
-    const decision = trust && judged === 'ask' ? await settled(call, settle) : judged;
+    const {decision, updatedInput} =
+      trust && judged === 'ask' ? await settled(call, settle) : {decision: judged, updatedInput: undefined};
     const additionalContext = await this.#instructionsFor(call).catch(() => undefined);
     if (decision === 'defer' && !additionalContext) return {};
     const hookSpecificOutput: PreToolUseHookSpecificOutput = {
       hookEventName: 'PreToolUse',
       additionalContext,
+      updatedInput,
       ...(decision !== 'defer' && {permissionDecision: decision}),
       ...((decision === 'ask' || decision === 'deny') && {
         permissionDecisionReason: `This is beyond the permission level ${permissions}.`,
       }),
     };
     return {hookSpecificOutput};
+  }
+
+  /** What no sandbox would stop: a file tool in a hidden folder, and with no sandbox, git running what its config names. */
+  async #isUnheld({tool_name, tool_input}: ToolCall): Promise<boolean> {
+    const {cwd, hiddenPaths = [], shownPaths = []} = this.#setup;
+    const input = asObject(tool_input);
+    if (tool_name === 'Bash') {
+      if (this.hasSandbox || !this.#setup.writablePaths || !/\bgit\b/.test(asString(input.command))) return false;
+      return (await this.#channel.lookUp?.(async () => ({runs: gitSettingsOf(cwd).namesProgram})))?.runs === true;
+    }
+    if (shownPaths.length === 0 || !READERS.has(asString(tool_name))) return false;
+    const path = await this.#project.realPathOf(resolve(cwd, pathOf(input) || asString(input.path)));
+    if (path === undefined) return true;
+    const touches = (folder: string): boolean => isInside(folder, path) || isInside(path, folder);
+    return !shownPaths.some(folder => isInside(folder, path)) && hiddenPaths.some(touches);
   }
 
   async #instructionsFor({tool_name, tool_input, agent_id}: ToolCall): Promise<string | undefined> {
@@ -163,11 +189,10 @@ export class Level {
   #keepFromAnswering(): void {
     const {controlSockets, allow = [], permissions} = this.#setup;
     const rule = allow.find(each => !TOOL_NAME.test(each));
-    if (!controlSockets || rule === undefined || this.sandbox === 'tight' || this.sandbox === 'wide') return;
+    const isHeld = permissions === 'read-only' ? this.hasSandbox : this.sandbox === 'tight' || this.sandbox === 'wide';
+    if (!controlSockets || rule === undefined || isHeld) return;
     this.isInForce = false;
-    const forSandbox =
-      permissions === 'read-only' ? 'pass --permissions workspace-write' : 'install bubblewrap and socat';
-    const fix = IS_WINDOWS ? 'run it in WSL' : forSandbox;
+    const fix = IS_WINDOWS ? 'run it in WSL' : 'install bubblewrap and socat';
     const message = `Claude Code would run "${rule}" with no sandbox, where it could answer the call's own questions. Leave out --allow or --approvals ask, or ${fix}.`;
     this.#channel.report({type: 'failed', code: 'UNSUPPORTED', message});
   }
@@ -184,7 +209,8 @@ export class Level {
   }
 }
 
-async function settled({tool_name, tool_input, tool_use_id}: ToolCall, settle: Settle): Promise<'allow' | 'deny'> {
-  const isAllowed = await settle(asString(tool_name), asObject(tool_input), tool_use_id).catch(() => false);
-  return isAllowed ? 'allow' : 'deny';
+async function settled(call: ToolCall, settle: Settle): Promise<{decision: 'allow' | 'deny'; updatedInput?: Frame}> {
+  const input = asObject(call.tool_input);
+  const allowed = await settle(asString(call.tool_name), input, call.tool_use_id).catch(() => undefined);
+  return {decision: allowed ? 'allow' : 'deny', updatedInput: allowed === input ? undefined : allowed};
 }

@@ -1,4 +1,7 @@
+import {existsSync} from 'node:fs';
+import {rmdir} from 'node:fs/promises';
 import {createRequire} from 'node:module';
+import {join} from 'node:path';
 import type {Setup} from '../../src/provider.js';
 import type {Variables} from '../home.js';
 
@@ -14,4 +17,15 @@ export function hidingPlaceholders({permissions}: Setup, {CLAUDE_ENV_FILE}: Vari
     // A host that has bundled this package lacks the script. The agent can still add files by name.
     return {};
   }
+}
+
+/** Its sandbox makes these empty folders, also under `read-only`, and leaves them. Gives the way to remove those that are new. */
+export function noteMissingFolders({cwd, origin}: Setup): () => Promise<void> {
+  const projects = [cwd, origin ?? []].flat();
+  const missing = projects
+    .flatMap(folder => ['.claude/.cc-writes', '.claude'].map(name => join(folder, name)))
+    .filter(path => !existsSync(path));
+  return async () => {
+    for (const path of missing) await rmdir(path).catch(() => {});
+  };
 }

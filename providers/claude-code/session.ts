@@ -17,6 +17,7 @@ import {Control} from './control.js';
 import type {Greeting} from './frames.js';
 import {Level} from './level.js';
 import {payerOf, reportPayer} from './payer.js';
+import {noteMissingFolders} from './placeholders.js';
 import {routeOf} from './route.js';
 import {NO_SANDBOX} from './sandbox-state.js';
 import {SandboxTrial} from './sandbox-trial.js';
@@ -38,6 +39,7 @@ export class ClaudeSession implements Session {
   readonly #turn: Turn;
   /** There is none under `full`. */
   readonly #level: Level | undefined;
+  readonly tidyUp: (() => Promise<void>) | undefined;
   #trial: SandboxTrial | undefined;
   #greeting: Greeting = {};
   #isStandby = false;
@@ -49,6 +51,7 @@ export class ClaudeSession implements Session {
     this.#control = new Control(channel, (request, withdrawn) => this.#answer(request, withdrawn));
     this.#schema = setup.schema && asToolInput(setup.schema);
     if (setup.permissions !== 'full') this.#level = new Level(channel, setup, this.#control, env);
+    this.tidyUp = this.#level && noteMissingFolders(setup);
     this.#approvals = new Approvals(channel, setup, this.#level);
     const connection = new ConnectionWatch(
       channel,

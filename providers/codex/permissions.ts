@@ -10,11 +10,12 @@ import {
 } from '../../src/provider.js';
 import {configFoldersOf} from '../codex-home.js';
 import type {Failure} from '../failure.js';
-import {IS_WINDOWS} from '../paths.js';
+import {IS_WINDOWS, isInside} from '../paths.js';
 import {hookStatesFor} from './trust.js';
 import {readUserProfile} from './user-profile.js';
 
 const BUILT_IN_PROFILE = {'read-only': ':read-only', 'workspace-write': ':workspace'};
+const LOCKED_BY_CODEX = ['.git', '.codex', '.agents'];
 
 /**
  * Codex runs a command that an allow rule matches outside its sandbox, and `app-server` cannot ignore rules.
@@ -28,8 +29,10 @@ const NO_FOLDER = IS_WINDOWS ? /\(os error (?:2|3|267)\)/ : /No such file or dir
 /** `unknown`: Codex would not say what a folder holds. */
 type Survey = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
 
-/** `thread` has the parameters that hold Codex to the level. `hookFiles` hold the hooks that are off for that. */
-export type Ceiling = {thread: Frame; hookFiles?: string[]};
+/** `thread` has the parameters that hold Codex to the level. `hookFiles` hold the hooks that are off for that. With a
+ * profile, Codex needs its sandbox even to open a thread, so `withoutSandbox` has those for a machine where no command can run.
+ */
+export type Ceiling = {thread: Frame; withoutSandbox?: Frame; hookFiles?: string[]};
 
 /**
  * Holds Codex to the level and the grants, whatever its own settings allow.
@@ -64,8 +67,8 @@ export async function ceilingFor(
   if (states) config.hooks = {state: states.state};
   const hookFiles = states ? states.filesOff : [];
   const filesystem = {...grantedPathsOf(setup), ...hidden};
-  if (rules === 'none' && !network && Object.keys(filesystem).length === 0)
-    return {thread: {...thread, sandbox: permissions}, hookFiles};
+  const plain = {...thread, config: {...config}, sandbox: permissions};
+  if (rules === 'none' && !network && Object.keys(filesystem).length === 0) return {thread: plain, hookFiles};
 
   // A config file could add to a profile whose name it knew.
   const name = `subagent-bridge-${channel.nextId()}`;
@@ -76,7 +79,9 @@ export async function ceilingFor(
   config.default_permissions = name;
   // The proxy would let through only the domains that a profile lists.
   if (network) config['features.network_proxy'] = false;
-  return {thread: {...thread, permissions: name}, hookFiles};
+  // An allow rule would run its command with no sandbox at all.
+  const withoutSandbox = rules === 'none' && Object.keys(hidden).length === 0 && {withoutSandbox: plain};
+  return {thread: {...thread, permissions: name}, ...withoutSandbox, hookFiles};
 }
 
 /** Codex takes such a path for a pattern, which it could not open and might not hide. */
@@ -87,12 +92,23 @@ export function refusalOfPaths(setup: Setup): Failure | undefined {
   return path === undefined ? undefined : {type: 'failed', code: 'UNSUPPORTED', message};
 }
 
-/** Codex reads everywhere, so under `read-only` an added folder needs no entry. */
-function grantedPathsOf({permissions, addDirs = [], lockedPaths = [], hiddenPaths = []}: Setup): Frame {
+/** What Codex's own profile for the level lacks. It reads everywhere, so under `read-only` an added folder needs no entry. */
+function grantedPathsOf(setup: Setup): Frame {
+  const {cwd, permissions, network, addDirs = [], lockedPaths = [], hiddenPaths = [], shownPaths = []} = setup;
+  const writable = permissions === 'read-only' ? [] : [cwd, ...addDirs];
+  const [ownLocks, isAdded] = [
+    LOCKED_BY_CODEX.map(name => join(cwd, name)),
+    (path: string) => addDirs.some(folder => isInside(folder, path)),
+  ];
+  const needsLock = (path: string): boolean =>
+    isAdded(path) || (isInside(cwd, path) && !ownLocks.some(locked => isInside(locked, path)));
+  // On Windows only the elevated sandbox can hide a path.
+  const hidden = IS_WINDOWS && !network ? [] : hiddenPaths;
   return Object.fromEntries([
-    ...(permissions === 'read-only' ? [] : addDirs).map(path => [path, 'write']),
-    ...lockedPaths.map(path => [path, 'read']),
-    ...hiddenPaths.map(path => [path, 'deny']),
+    ...(hidden.length > 0 ? shownPaths : []).map(path => [path, writable.includes(path) ? 'write' : 'read']),
+    ...writable.slice(1).map(path => [path, 'write']),
+    ...lockedPaths.filter(needsLock).map(path => [path, 'read']),
+    ...hidden.map(path => [path, 'deny']),
   ]);
 }
 

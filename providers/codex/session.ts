@@ -25,9 +25,10 @@ import {ceilingFor, refusalOfPaths} from './permissions.js';
 import {Prompts} from './prompts.js';
 import {NOTIFICATIONS} from './protocol.js';
 import {routeOf} from './route.js';
+import {findStartError} from './sandbox-trial.js';
 import {archive} from './saved-sessions.js';
 import {Servers} from './servers.js';
-import {openThread} from './thread.js';
+import {openThread, type Thread} from './thread.js';
 import {ping, Turns} from './turns.js';
 import {listHooks, readsPrompts, warningsOfLostGuards} from './user-hooks.js';
 import {isSupported, isUnknownRequest, refusalOf, refusalOfExit, tooOldFor, versionOf} from './version.js';
@@ -82,8 +83,15 @@ export class CodexSession implements Session {
     const ceiling = await ceilingFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
     const isOld = isSupported(this.#version) === false;
     const servers = await this.#servers.configure(this.#home);
-    const params = {...ceiling.thread, config: {...asObject(ceiling.thread.config), ...servers}};
-    const thread = await openThread(this.#rpc, this.#setup, params, isOld).catch(error => this.#explain(error, isOld));
+    const open = (level: Frame): Promise<Thread> =>
+      openThread(this.#rpc, this.#setup, {...level, config: {...asObject(level.config), ...servers}}, isOld);
+    const thread = await open(ceiling.thread)
+      .catch(async error => {
+        const isForSandbox = ceiling.withoutSandbox && sandboxFailureOf(error, this.#notices.sandboxProblem);
+        if (!isForSandbox || !(await findStartError(this.#rpc))) throw error;
+        return open(asObject(ceiling.withoutSandbox));
+      })
+      .catch(error => this.#explain(error, isOld));
     const route = routeOf(this.#options, {codexHome: this.#home, modelProvider: thread.modelProvider, payer});
     const requests = new ModelRequests(
       this.#channel,

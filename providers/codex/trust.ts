@@ -2,8 +2,6 @@ import {asString, type Frame, type Setup} from '../../src/provider.js';
 import {foldersUpFrom} from '../paths.js';
 import {isTrustedByCall} from './user-hooks.js';
 
-export const PROJECT_FILES = ['config.toml', 'hooks.json', 'hooks', 'rules', 'agents'].map(name => `.codex/${name}`);
-
 /** As a flag, the trust lasts for this process and is not saved. Any of the folders may be the project's root. */
 export function trustFlagsOf({trust, cwd}: Setup): string[] {
   if (trust === undefined) return [];

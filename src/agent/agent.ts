@@ -17,8 +17,8 @@ const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;
 const MAX_NOISE_LENGTH = 1000;
 
-/** What an agent is started from. */
-export type Recipe = {provider: Provider; setup: Setup; teardownMs: number};
+/** What an agent is started from. `confine` puts its program into the bridge's sandbox. */
+export type Recipe = {provider: Provider; setup: Setup; teardownMs: number; confine?(program: Invocation): Invocation};
 
 /** Whoever the agent works for. */
 export type Owner = {
@@ -39,13 +39,14 @@ export class Agent {
   #noiseLines = 0;
 
   static async launch(
-    {provider, setup, teardownMs}: Recipe,
+    {provider, setup, teardownMs, confine}: Recipe,
     invocation: Invocation & {token: string},
     system: System,
     owner: Owner,
     stop: Latch<unknown>,
   ): Promise<Agent | undefined> {
-    const child = await Child.spawn({...invocation, cwd: setup.cwd, teardownMs}, system, owner.note, stop);
+    const launch = {...invocation, ...confine?.(invocation), cwd: setup.cwd, teardownMs};
+    const child = await Child.spawn(launch, system, owner.note, stop);
     return child && new Agent(child, provider, setup, system.clock, owner);
   }
 

@@ -1,11 +1,11 @@
 import type {ApprovalRequest} from '../contract.js';
 import type {System} from '../process/system.js';
+import {judge} from '../request/allow.js';
 import type {Task} from '../request/check.js';
 import {formatDuration} from '../settlement/duration.js';
 import {messageOf} from '../settlement/errors.js';
 import {Latch, within} from '../time/clock.js';
 import type {Owner} from './agent.js';
-import {judge} from './allow.js';
 import type {Questions} from './questions.js';
 
 const MAX_DETAIL_LENGTH = 2000;

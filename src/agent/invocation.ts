@@ -1,7 +1,7 @@
 import type {Provider, Setup} from '../contract.js';
+import {HOME_VARIABLE, hasBadHome, homeIn} from '../home.js';
 import type {Invocation} from '../process/platform.js';
 import {findProgram} from '../process/program.js';
-import {HOME_VARIABLE, hasBadHome, homeIn} from '../request/home.js';
 import {messageOf} from '../settlement/errors.js';
 
 /** The exact program, arguments and environment for this setup, or why there is none, with the fix. */

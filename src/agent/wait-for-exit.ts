@@ -42,7 +42,7 @@ export class WaitForExit implements PoliteStep {
     const isIdle = this.#expected === 'idles' && this.#session.over.isOpen;
     // Its servers and commands each have a group of their own, and get their time to end.
     if (isIdle) await this.#dismissOnceAll(({group}) => group === pid);
-    if (this.#expected === 'waits') await this.#dismissOnceAll(member => member.pid === pid);
+    if (this.#expected === 'waits') await this.#dismissOnceAll(member => this.#child.isProgram(member));
     await exit.opened;
   }
 

@@ -1,6 +1,7 @@
 import {StandbyPool} from '../agent/standby-pool.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall} from '../call/local-call.js';
+import {recipeOf} from '../call/recipe.js';
 import {runCall, stepsOf} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
 import {BUILT_IN} from '../config/built-in.js';
@@ -55,8 +56,12 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   let isClosed = false;
   // Until a call shows what is wanted, standbys are started for a request with no options.
   for (const provider of withStandby) {
-    const {setup, teardownMs} = accept({provider: provider.name, prompt: '-'}).spec;
-    standbys?.restock({provider, setup, teardownMs}, 0);
+    const {spec} = accept({provider: provider.name, prompt: '-'});
+    recipeOf(provider, spec, {platform: system.platform, stateDir: calls?.folder}).then(
+      recipe => standbys?.restock(recipe, 0),
+      // The first call says why.
+      () => {},
+    );
   }
 
   function accept(request: CallRequest, provenance?: Provenance): Task {

@@ -1,4 +1,4 @@
-import {quoted, refusalsIn, writeGrantFor} from '../../providers/sandbox.js';
+import {quoted, refusalsIn, startErrorOf, writeGrantFor} from '../../providers/sandbox.js';
 import {isCheckConfined, type Spec} from '../request/spec.js';
 import type {CheckReport} from '../settlement/outcome.js';
 
@@ -15,6 +15,8 @@ export function obstacleOf({command, exit, outputTail}: CheckReport, spec: Spec)
   const missing = exit.code === 127 && NO_PROGRAM.exec(outputTail)?.[1];
   if (missing) return `The check could not find "${quoted(missing)}". Install that, or make it with --prepare.`;
   if (!isCheckConfined(spec)) return undefined;
+  const startError = startErrorOf(outputTail);
+  if (startError) return `The check's sandbox did not start: "${quoted(startError)}". To do without it, pass ${FULL}.`;
   const setup = {...spec.setup, permissions: 'workspace-write' as const};
   const {write, network} = refusalsIn({command, ok: false, output: outputTail});
   const service = outputTail.split('\n').find(line => NO_SERVICE.test(line));

@@ -5,8 +5,8 @@ import {readdir, readFile, stat} from 'node:fs/promises';
 import {join, relative} from 'node:path';
 import pMap from 'p-map';
 import type {Provider} from '../contract.js';
+import {homeIn} from '../home.js';
 import {foldersUpFrom} from '../request/folder.js';
-import {homeIn} from '../request/home.js';
 import {errnoOf} from '../settlement/errors.js';
 
 const PIPE = 'pipe';

@@ -5,7 +5,7 @@ import type {Provider} from '../contract.js';
 import type {CallHost, Entry} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
-import {concealer} from '../log/secrets.js';
+import {Concealer} from '../log/secrets.js';
 import {Spans, type Tracer} from '../log/spans.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
@@ -51,6 +51,7 @@ export class LocalCall implements Hosted {
   readonly shared: Shared;
   readonly system: System;
   readonly log: CallLog;
+  readonly concealer: Concealer;
   readonly recorder: Recorder | undefined;
   /** The texts that the caller has sent into the turn, and how many of them the present agent has. */
   readonly steers = {texts: [] as string[], sent: 0};
@@ -71,6 +72,7 @@ export class LocalCall implements Hosted {
   /** The prompt goes out only after this, which never rejects. */
   snapshotTaken: Promise<void> | undefined;
   hasPrompted = false;
+  hasNewCopy = false;
   /** All of `beginning.from` is now the call's own. */
   hasMovedIn = false;
   /** Where its worktree began, if at a `base`. */
@@ -91,7 +93,9 @@ export class LocalCall implements Hosted {
     this.beginning = beginning;
     this.#acceptedAt = this.system.clock.date();
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
-    this.log.conceal = task.secrets && concealer(task.secrets, task.spec);
+    this.concealer = new Concealer(task.spec, task.secrets);
+    this.concealer.learn(process.env);
+    this.log.conceal = this.concealer.conceal;
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
     this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
     this.spans = shared.tracer && new Spans(shared.tracer, task.spec, this.log.arbiter);

@@ -11,7 +11,6 @@ import {authorize} from './steps/authorize.js';
 import {awaitSession} from './steps/await-session.js';
 import {check} from './steps/check.js';
 import {deadline} from './steps/deadline.js';
-import {guardFolders} from './steps/guard-folders.js';
 import {moveIn} from './steps/move-in.js';
 import {prepare} from './steps/prepare.js';
 import {checkResume} from './steps/resume.js';
@@ -20,7 +19,7 @@ import {sequel} from './steps/sequel.js';
 import {slot} from './steps/slot.js';
 import {snapshot} from './steps/snapshot.js';
 import {trust} from './steps/trust.js';
-import {worktree} from './steps/worktree.js';
+import {earlierWork, worktree} from './steps/worktree.js';
 
 const UNDELIVERED = 'A steer could not be delivered to the turn.';
 
@@ -31,7 +30,7 @@ const UNDELIVERED = 'A steer could not be delivered to the turn.';
  */
 export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: LocalCall): Step[] {
   const {hosted, slots} = shared;
-  const {permissions, addDirs, resume} = spec.setup;
+  const {resume} = spec.setup;
   const trusting = spec.setup.trust ? trust(hosted?.stored) : undefined;
   const checking = spec.check ? check(spec.check) : undefined;
   const tracksChanges =
@@ -48,13 +47,13 @@ export function stepsOf({task: {spec, onApproval}, shared, beginning: {from}}: L
     retry, // runs the steps below once for each attempt, a fallback's too, in a scope of its own
     slots && slot(slots), // waits for one of the `maxConcurrent` places
     hosted && spec.prepare && prepare(spec.prepare, hosted.stored), // runs the prepare command, if the folder needs it
+    hosted && spec.sequel && spec.worktree && earlierWork(hosted.stored), // puts that back into a copy that was made again
     shared.authorize && authorize, // asks the program that made the bridge
     trusting?.notePrepared, // notes the settings now, if a prepare command may have written them
     hosted && tracksChanges && snapshot(hosted.stored), // begins the first snapshot, for which the prompt waits
     hosted && from && moveIn(from, hosted.stored), // puts in the patch and the session that the call had on another machine
     trusting?.confirm, // withdraws `trust` if the folder's settings have changed
     checking?.run, // afterwards, runs the check, which has the last word on a completed turn
-    permissions === 'workspace-write' && addDirs && guardFolders, // afterwards, sees that an added git folder still uses its own hooks
     agent, // starts the agent, sends the prompt, and waits for the verdict; its release ends the range
   ];
   return steps.filter(step => typeof step === 'function');

@@ -1,7 +1,8 @@
+import {homeIn} from '../home.js';
 import {Child} from '../process/child.js';
-import type {Sandbox} from '../process/sandbox.js';
-import {boundsOf} from './confinement.js';
-import {guardSettings} from './put-aside.js';
+import type {FoundSandbox} from '../process/sandbox.js';
+import {boundsOfCommand} from './confinement.js';
+import {guardSettings} from './guard-settings.js';
 import type {Scope} from './scope.js';
 
 /**
@@ -12,19 +13,19 @@ export async function startShellCommand(
   scope: Scope,
   command: string,
   stage: {prepare: string} | {isCheck: true},
-  sandbox: Sandbox | undefined,
+  sandbox: FoundSandbox | undefined,
 ): Promise<Child | undefined> {
-  const {system, recorder, shared} = scope.call;
+  const {system, recorder} = scope.call;
   const {setup, teardownMs} = scope.spec;
   const env = scope.call.redirect?.(process.env).env ?? process.env;
+  const bounds = sandbox && boundsOfCommand(scope);
+  if (bounds) await guardSettings(scope, {writable: bounds.writable, home: homeIn()});
   const token = system.newToken();
   scope.note({type: 'launch', token, ...stage});
   await recorder?.beforeSpawn();
   const shell = {...system.platform.shell(command), env: {...env, ...scope.call.spans?.env, PWD: setup.cwd}};
   // To make a folder ready is to download things.
-  const granted = 'prepare' in stage ? {...setup, network: true} : setup;
-  const program = sandbox?.(shell, boundsOf(granted, command, shared.hosted?.stored.folder, system.platform)) ?? shell;
-  if (sandbox) guardSettings(scope);
+  const program = bounds ? sandbox.wrap(shell, 'prepare' in stage ? {...bounds, network: true} : bounds) : shell;
   const child = await Child.spawn({...program, cwd: setup.cwd, token, teardownMs}, system, scope.note, scope.decided);
   if (!child) return undefined;
   const outputEnd = new Promise(resolve => child.stdout.once('close', resolve));

@@ -1,6 +1,6 @@
 import {join} from 'node:path';
 import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../diagnose/index.js';
-import {homeIn} from '../request/home.js';
+import {homeIn} from '../home.js';
 import {count, text, type ValueType} from '../request/value-types.js';
 import {parseDuration} from '../settlement/duration.js';
 import {invalid} from '../settlement/errors.js';

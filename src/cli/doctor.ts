@@ -5,7 +5,7 @@ import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {type AgentCheck, checkAgent} from './checks/agent.js';
 import {checkRanges} from './checks/range.js';
-import {checkSandbox} from './checks/sandbox.js';
+import {checkSandbox, levelsUnder} from './checks/sandbox.js';
 import {EXIT} from './exit-codes.js';
 
 export const command: CliCommand = {
@@ -36,10 +36,8 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
           `found by ${ranges.evidence.join(', ') || 'nothing'}${ranges.ok ? `\n    ${ranges.proves}` : ''}${warned}`,
         ),
       );
-      const ofChecks = sandbox.ok
-        ? `${sandbox.program} holds a check to its level`
-        : 'none starts, so below full a check needs --check-permissions full';
-      out.text(lineOf(sandbox, 'sandbox', ofChecks));
+      const holds = sandbox.ok ? `${sandbox.program} holds checks and ACP agents` : "the bridge's own does not start";
+      out.text(lineOf(sandbox, 'sandbox', [holds, ...levelsUnder(sandbox)].join('\n    ')));
       out.text(`  config file: ${configPath()}\n`);
     }
     return ok ? EXIT.ok : EXIT.failed;

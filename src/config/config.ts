@@ -1,11 +1,11 @@
 import {dirname, join} from 'node:path';
-import {acp} from '../../providers/acp/index.js';
+import {type AcpOptions, acp} from '../../providers/acp/index.js';
 import type {AgentOptions, Provider} from '../contract.js';
+import {withHome} from '../home.js';
 import {unknownProvider} from '../request/check.js';
 import {configFolder, isPath, pathOf} from '../request/folder.js';
-import {withHome} from '../request/home.js';
 import {OPTIONS, type Option} from '../request/options.js';
-import {fromText, listOf, text, type ValueType} from '../request/value-types.js';
+import {fromText, listOf, text, toggle, type ValueType} from '../request/value-types.js';
 import {invalid, messageOf} from '../settlement/errors.js';
 import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
@@ -14,7 +14,8 @@ import {ALIASES, KNOWN_NAMES, knownAgent} from './by-name.js';
 import {readJsonFile} from './json-file.js';
 
 /** `leadingArgs` and `install` are those of an agent that is known by its name. */
-export type ConfiguredAgent = AgentOptions &
+export type ConfiguredAgent = Omit<AcpOptions, 'name' | 'bin'> &
+  AgentOptions &
   Provider['defaults'] & {type: string; leadingArgs?: string[]; install?: string};
 
 /** What the user has set outside a request. Hosts read it; the library does not. */
@@ -33,6 +34,8 @@ const TYPES = [...Object.keys(BUILT_IN), 'acp'];
 const AGENT_DEFAULTS = OPTIONS.filter(({from}) => from?.includes('agent'));
 
 const AGENT_KEYS: Record<string, ValueType> = {
+  writable: {...listOf(text('DIR')), expects: 'a list of folders'},
+  sandbox: toggle,
   type: {expects: `one of ${TYPES.join(', ')}`, accepts: value => TYPES.includes(value as string)},
   bin: text('PROGRAM'),
   args: {
@@ -151,6 +154,10 @@ function readAgent(name: string, value: unknown, folder: string): ConfiguredAgen
   const agent = {type: TYPES.includes(name) ? name : 'acp', ...known, ...given} as ConfiguredAgent;
   if (agent.type === 'acp' && agent.bin === undefined)
     throw invalid(`agents.${name}.bin is missing. Name the agent's program.`);
+  const ofAcp = ['writable', 'sandbox'].find(key => key in given);
+  if (ofAcp && agent.type !== 'acp')
+    throw invalid(`agents.${name}.${ofAcp} is for an ACP agent. This one has a sandbox of its own; see --add-dir.`);
+  agent.writable &&= agent.writable.map(path => pathOf(withHome(path), folder));
   // Never against the working folder, which must not be able to supply the program.
   if (agent.bin && isPath(agent.bin)) agent.bin = pathOf(agent.bin, folder);
   agent.env &&= Object.fromEntries(

@@ -1,5 +1,5 @@
+import {homeIn, withHome} from '../home.js';
 import {pathOf} from '../request/folder.js';
-import {homeIn, withHome} from '../request/home.js';
 import type {CallRequest} from '../request/request.js';
 import {invalid} from '../settlement/errors.js';
 import {asObject, isObject} from '../wire/shape.js';

@@ -6,8 +6,8 @@ import type {Identity, Untimed} from '../settlement/facts.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {Latch, within} from '../time/clock.js';
 import {type PoliteStep, tearDown, warningOfSuspects} from './ladder.js';
-import type {Launch, Started} from './platform.js';
-import type {Range} from './range.js';
+import type {Launch, OwnServers, Started} from './platform.js';
+import type {Member, Range} from './range.js';
 import {Survey} from './survey.js';
 import type {System} from './system.js';
 
@@ -31,6 +31,7 @@ export class Child {
   readonly #program: string;
   readonly #isWrapped: boolean;
   readonly #survey: Survey | undefined;
+  readonly #servers: OwnServers | undefined;
   #wasSignalled = false;
   #hasEnded = false;
   #tail: Buffer = Buffer.alloc(0);
@@ -44,8 +45,10 @@ export class Child {
   ): Promise<Child | undefined> {
     const {token, teardownMs} = launch;
     const obstacle = await system.platform.table.obstacle?.();
+    const servers = launch.isWrapped ? undefined : await system.platform.ownServers?.(launch.env);
     await system.timeSlice.spawn();
     if (stop?.isOpen || obstacle) {
+      servers?.remove();
       const message = obstacle ? `${launch.file} was not started: ${obstacle}` : 'The call ended before the spawn.';
       note({type: 'spawn-failed', token, message});
       return undefined;
@@ -54,8 +57,9 @@ export class Child {
     if (unguarded) note({type: 'caveat', message: `No guardian will clean up if this host is killed: ${unguarded}.`});
     const {blindSpot} = system.platform.table;
     if (blindSpot) note({type: 'caveat', message: blindSpot});
-    const started = system.platform.launch(launch);
-    if (!(started instanceof Promise)) return new Child(started, launch, system, note);
+    const started = system.platform.launch(servers ? {...launch, env: {...launch.env, ...servers.env}} : launch);
+    if (!(started instanceof Promise)) return new Child(started, launch, system, note, servers);
+    servers?.remove();
     const message = await started;
     system.platform.guardian.release(token);
     note({type: 'spawn-failed', token, message: `${launch.file} could not be started: ${message}`});
@@ -67,7 +71,9 @@ export class Child {
     {token, teardownMs, file, cwd, isWrapped = false}: Launch,
     system: System,
     note: (fact: Untimed) => void,
+    servers: OwnServers | undefined,
   ) {
+    this.#servers = servers;
     this.pid = subprocess.pid as number;
     this.#program = file;
     this.#isWrapped = isWrapped;
@@ -110,6 +116,11 @@ export class Child {
     return this.#tail.toString().replace(/^\uFFFD+/, '');
   }
 
+  /** Whether a member is the program itself, or the sandbox that waits for it. */
+  isProgram({pid, parent}: Member): boolean {
+    return pid === this.pid || (this.#isWrapped && parent === this.pid);
+  }
+
   /** Adds to the tail of diagnostic output. */
   keep(chunk: Buffer): void {
     this.#tail = Buffer.concat([this.#tail, chunk.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
@@ -131,6 +142,7 @@ export class Child {
       polite,
       signalRoot: signal => this.signalGroup(signal),
       isOwn: member => this.#isOwn(member),
+      wrapper: this.#isWrapped ? this.pid : undefined,
       onStep: step => this.#note({type: 'teardown', step}),
     }).catch(async error => {
       // Only a bug gets here. The range stays with the guardian, and the call tries to end it once more.
@@ -143,6 +155,7 @@ export class Child {
     this.#hasEnded = true;
     platform.guardian.release(this.range.token);
     this.range.release();
+    this.#servers?.remove();
     this.#note({type: 'stderr', tail: this.tail});
     // A slow table may not have shown the root before the signal that needs no table ended it.
     const isUnlisted = this.#wasSignalled && this.exit.isOpen && !finding.reaped.some(({pid}) => pid === this.pid);

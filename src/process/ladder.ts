@@ -32,6 +32,8 @@ export type Teardown = {
   onStep?(step: TeardownStep): void;
   /** Whether a member is the agent or one of its servers. */
   isOwn?(member: Identity): boolean;
+  /** The pid of a sandbox that waits for the program. It gets no SIGTERM, so that it can tell how that has ended. */
+  wrapper?: number;
 };
 
 /** Ends a range inside one budget. Each step stops the moment it has worked. Never rejects. */
@@ -131,7 +133,10 @@ class Ladder {
   }
 
   async #signal(signal: NodeJS.Signals): Promise<boolean> {
-    const due = this.#lastScan.members.filter(member => this.#signalled.get(keyOf(member))?.signal !== signal);
+    const spared = signal === 'SIGTERM' ? this.#teardown.wrapper : undefined;
+    const due = this.#lastScan.members.filter(
+      member => member.pid !== spared && this.#signalled.get(keyOf(member))?.signal !== signal,
+    );
     if (due.length === 0) return false;
     const results = await this.#teardown.range.signal(due, signal);
     for (const member of due) {

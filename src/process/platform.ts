@@ -3,7 +3,7 @@ import type {Readable, Writable} from 'node:stream';
 import type {ReadStream} from 'node:tty';
 import type {Guardian, LeftBehind} from './guardian.js';
 import type {KnownRange, Range} from './range.js';
-import type {Bounds, SandboxFinding} from './sandbox.js';
+import type {SandboxFinding, SandboxSearch} from './sandbox.js';
 import type {Processes} from './table.js';
 
 export type Environment = Record<string, string | undefined>;
@@ -31,6 +31,9 @@ export type Started = {
   once(event: 'exit', listener: (code: number | null, signal: string | null) => void): unknown;
   unref(): void;
 };
+
+/** `env` leads the program to servers of its own. `remove` is for when its range has ended. */
+export type OwnServers = {env: Environment; remove(): void};
 
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
@@ -67,8 +70,10 @@ export type Platform = {
   /** Runs a command to its end, in the range of its token. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
   shell(command: string): Omit<Invocation, 'env'>;
-  /** Tries the system's sandbox with these bounds. `spares` are copies of its program, for a system that lacks one. */
-  findSandbox(bounds: Bounds, spares: string[]): Promise<SandboxFinding>;
+  /** The sandbox in which a program really starts here. */
+  findSandbox(search: SandboxSearch): Promise<SandboxFinding>;
+  /** For a program with these variables: keeps it from starting a server that the user would then share. */
+  ownServers?(env: Environment): Promise<OwnServers | undefined>;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
   /** The keyboard of this process's terminal. There is none for a job in the background, which a read would stop. */

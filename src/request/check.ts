@@ -31,7 +31,7 @@ const UNSEEN_SCHEMA =
 
 const LACKS: Partial<Record<Feature, string>> = {
   cost: 'gives no cost, so it cannot be held to --max-cost (`maxCostUsd`). Use --max-tokens instead.',
-  ask: 'has no sandbox that keeps it from answering its own questions. Leave out --approvals ask (`approvals`), or use another provider.',
+  ask: 'cannot put its questions to you below full. Leave out --approvals ask (`approvals`), or use another provider.',
 };
 
 const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
@@ -137,14 +137,18 @@ function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Suc
   const {name, protocol = name, defaults} = provider;
   if (earlier.includes(provider))
     throw invalid(`${name} would take over from itself. For another attempt, use --retries (\`retries\`).`);
-  const confined = earlier.find(each => each.protocol !== 'acp');
-  if (protocol === 'acp' && confined && asked.permissions !== 'full') {
-    const message = `${name} cannot take over from ${confined.name} under ${asked.permissions}, since no sandbox holds an ACP agent to that level. Choose another fallback, or pass --permissions full.`;
+  const confined = earlier.find(each => !isUnconfined(each));
+  if (isUnconfined(provider) && confined && asked.permissions !== 'full') {
+    const message = `${name} cannot take over from ${confined.name} under ${asked.permissions}, since it runs with no sandbox. Choose another fallback, or pass --permissions full.`;
     throw new BridgeError('UNSUPPORTED', message);
   }
   const own = {...defaults, effort: (asked.effort as string | undefined) ?? defaults?.effort};
   requireAll(provider, {...own, ...asked, model: own.model, resume: undefined, effort: own.effort});
   return {provider: name, protocol, ...own};
+}
+
+function isUnconfined({protocol, folders}: Provider): boolean {
+  return protocol === 'acp' && folders === undefined;
 }
 
 export function requireFeature(provider: Provider, feature: Feature): void {

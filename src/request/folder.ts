@@ -1,7 +1,7 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
 import {basename, dirname, isAbsolute, join, relative, resolve, sep} from 'node:path';
+import {hasBadHome, homeIn, NO_HOME} from '../home.js';
 import {errnoOf, invalid} from '../settlement/errors.js';
-import {hasBadHome, homeIn, NO_HOME} from './home.js';
 
 /** An absolute path. An MCP client or a config file passes `~` as it is, since no shell comes between. */
 export function pathOf(given: string, base = '.'): string {

@@ -19,6 +19,7 @@ import {
   overBudget,
   timedOut,
   UNCHECKED,
+  withHint,
   withLastWords,
 } from './verdicts.js';
 
@@ -261,9 +262,9 @@ export class Arbiter {
     if (this.awaitsCheckCommand && this.ranges.open.length > 0) return UNCHECKED;
     if (this.#isJoiner && this.verdict) return ofWaitAlone(this.verdict);
     // A living host always reaches a verdict, so facts without one are those of a host that died.
-    const {lastWords, lastLinesOfCheck} = this.ranges;
+    const {lastWords, lastLinesOfCheck, hint} = this.ranges;
     return withLastWords(
-      this.verdict ?? hostLost(this.transcript.doing),
+      withHint(this.verdict ?? hostLost(this.transcript.doing), hint),
       this.isChecking ? lastLinesOfCheck : lastWords,
     );
   }

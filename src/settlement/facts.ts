@@ -105,8 +105,8 @@ export type Observation =
   | {type: 'retry'; backoffMs: number; isHandover?: boolean}
   /** What the next agent is started from, where that is not simply the request. */
   | {type: 'recipe'; protocol: string; setup: Frame}
-  /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. */
-  | {type: 'launch'; token: string; prepare?: string; resume?: string; isCheck?: boolean}
+  /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. `hint` is for an agent that fails to start. */
+  | {type: 'launch'; token: string; prepare?: string; resume?: string; isCheck?: boolean; hint?: string}
   | {type: 'spawned'; token: string; pid: number}
   | {type: 'identified'; token: string; pid: number; startedAt: number}
   | {type: 'spawn-failed'; token: string; message: string}

@@ -12,7 +12,14 @@ const UNCONFIRMED: RangeFinding = {
 };
 
 /** How one process ended. `prepare` is its command, if it was a prepare. `hasTurn`: it was an agent, and accepted the turn. */
-type Ending = {prepare?: string; hasTurn?: boolean; step?: TeardownStep; exit?: Exit; stderrTail?: string};
+type Ending = {
+  prepare?: string;
+  hint?: string;
+  hasTurn?: boolean;
+  step?: TeardownStep;
+  exit?: Exit;
+  stderrTail?: string;
+};
 
 /** What became of a call's processes. A range counts as occupied until a scan says otherwise. */
 export class Ranges {
@@ -32,7 +39,7 @@ export class Ranges {
         break;
       case 'launch':
       case 'spawned':
-        if (fact.type === 'launch') this.#ending = {prepare: fact.prepare};
+        if (fact.type === 'launch') this.#ending = {prepare: fact.prepare, hint: fact.hint};
         this.#ranges.set(fact.token, known ?? UNCONFIRMED);
         break;
       case 'identified':
@@ -86,6 +93,11 @@ export class Ranges {
     const status = exit ? ` It ended with ${exit.signal ?? `exit code ${exit.code}`}.` : '';
     const broken = hasTurn || prepare !== undefined ? undefined : brokenInstallIn(stderrTail);
     return status + (broken ? ` ${broken}` : '') + this.lastLines;
+  }
+
+  /** What may help an agent that has not come as far as its turn. */
+  get hint(): string | undefined {
+    return this.#ending.hasTurn ? undefined : this.#ending.hint;
   }
 
   get lastLines(): string {

@@ -67,6 +67,14 @@ export function invalidOutput(problem: string): Verdict {
   return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
 }
 
+/** For the ways in which an agent fails that a sandbox keeps from its own files. */
+export function withHint(verdict: Verdict, hint: string | undefined): Verdict {
+  const {code = '', reason, message = ''} = verdict.error ?? {};
+  const fits = reason === 'startup' || ['AGENT_EXITED', 'TURN_FAILED', 'PROTOCOL_ERROR', 'AUTH_FAILED'].includes(code);
+  if (hint === undefined || !fits) return verdict;
+  return {...verdict, error: {...verdict.error, message: `${message.replace(/\.?$/, '.')} ${hint}`}} as Verdict;
+}
+
 /** A process's exit status and last output are known only after the verdict that its exit gave. */
 export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
   if (verdict.turn !== 'failed') return verdict;

@@ -1,9 +1,8 @@
-import {createHash, randomUUID} from 'node:crypto';
+import {createHash, randomBytes} from 'node:crypto';
 import {
   closeSync,
   constants,
   existsSync,
-  fstatSync,
   linkSync,
   mkdirSync,
   openSync,
@@ -13,6 +12,7 @@ import {
 } from 'node:fs';
 import {join} from 'node:path';
 import {setImmediate as nextTurn} from 'node:timers/promises';
+import {statOf} from '../process/descriptor.js';
 import type {Change, Version} from './patch.js';
 
 const CHUNK_BYTES = 64 * 1024;
@@ -80,7 +80,7 @@ export class Contents {
 export function* chunksOf(file: string | Buffer, start = 0, end = Number.POSITIVE_INFINITY): Generator<Buffer> {
   const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    const last = Math.min(end, fstatSync(descriptor).size);
+    const last = Math.min(end, Number(statOf(descriptor).size));
     for (let at = start, read = CHUNK_BYTES; at < last && read > 0; at += read) {
       const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, last - at));
       read = readSync(descriptor, chunk, 0, chunk.length, at);
@@ -112,5 +112,5 @@ export function hashOf(text: string): string {
 }
 
 export function uniqueName(): string {
-  return randomUUID().slice(-17).replace('-', '');
+  return randomBytes(8).toString('hex');
 }

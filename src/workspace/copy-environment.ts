@@ -1,10 +1,10 @@
 // A command in a copy must run the copy's code. The caller's search paths, and Python's editable installs, lead to the original.
 import {existsSync, readdirSync, readFileSync} from 'node:fs';
 import {delimiter, dirname, isAbsolute, join, relative} from 'node:path';
+import {homeIn} from '../home.js';
 import type {Environment} from '../process/platform.js';
 import {findProgram} from '../process/program.js';
 import {futureFolder, isInside} from '../request/folder.js';
-import {homeIn} from '../request/home.js';
 import {outsideAnyRepository} from './find-git.js';
 
 const SEARCH_PATH = /^(?:\w*PATH|PERL5?LIB|RUBYLIB)$/i;

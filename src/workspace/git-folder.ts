@@ -11,8 +11,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import {join, relative} from 'node:path';
+import {homeIn} from '../home.js';
 import {isInside} from '../request/folder.js';
-import {homeIn} from '../request/home.js';
 import {failureOf, type Git, type IndexEntry, recordsIn} from './git.js';
 import type {Repository} from './repository.js';
 

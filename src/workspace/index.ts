@@ -10,7 +10,7 @@ import type {Contents} from './contents.js';
 import {holderOf, withPatch} from './finding.js';
 import {makeGitDir} from './git-folder.js';
 import {Jobs} from './jobs.js';
-import {type Copy, type CopyRequest, openCopy, openFolder} from './opening.js';
+import {type Copy, type CopyRequest, openCopy, openFolder, putBack} from './opening.js';
 import {Records} from './records.js';
 import {discard} from './removal.js';
 import {diff, diffSoFar, type Showing, stat} from './showing.js';
@@ -47,6 +47,10 @@ export class Workspaces {
       for (const each of request.earlier) await closeAfterwards(each, context);
       return openCopy(id, request, context);
     });
+  }
+
+  putBack(id: string): Promise<void> {
+    return this.#job(id, async context => putBack((await Workspace.of(id, context)) as Workspace));
   }
 
   /** Takes the first snapshot. */

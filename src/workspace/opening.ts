@@ -13,8 +13,8 @@ import {type Context, Workspace} from './workspace.js';
 /** `settings` are the paths that the call's agents load from a project. `earlier` has the ids of its conversation, oldest first. */
 export type CopyRequest = {cwd: string; base?: string; settings: string[]; earlier: string[]};
 
-/** The roots of the repository and of its copy. `base` is a commit. */
-export type Copy = {root: string; copy: string; base?: string; warnings: string[]};
+/** The roots of the repository and of its copy. `base` is a commit. One that `isNew` holds no agent's work until `putBack`. */
+export type Copy = {root: string; copy: string; base?: string; isNew: boolean; warnings: string[]};
 
 /** Its root is known only after the first snapshot. */
 export function openFolder(id: string, cwd: string, context: Context): Promise<Workspace> {
@@ -33,7 +33,8 @@ export async function openCopy(id: string, request: CopyRequest, context: Contex
   const workspace = holder
     ? await takeOver(id, holder, copy)
     : await create(context, id, {root, copy, commonDir, madeAt: 0}, {base, stage: 'copy'});
-  const warnings = workspace.record.stage === 'copy' ? await makeCopy(workspace, copy, request) : [];
+  const isNew = workspace.record.stage === 'copy';
+  const warnings = isNew ? await makeCopy(workspace, copy, request) : [];
   const edited = workspace.steps[0]?.notes.editedBetween ?? [];
   if (edited.length > 0)
     warnings.push(
@@ -41,7 +42,7 @@ export async function openCopy(id: string, request: CopyRequest, context: Contex
     );
   if (last?.isExpired && !last.isApplied)
     warnings.push(`The patch of the call ${last.callId} has expired, so the worktree lacks its changes.`);
-  return {root, copy, base: workspace.record.base ?? undefined, warnings};
+  return {root, copy, base: workspace.record.base ?? undefined, isNew, warnings};
 }
 
 async function create(context: Context, ...[id, ...more]: Parameters<Records['add']>): Promise<Workspace> {
@@ -98,7 +99,7 @@ async function takeOver(id: string, holder: Workspace, copy: string): Promise<Wo
 
 /** With all of what the user has committed since the earlier work began or, if that conflicts with it, none. */
 async function makeCopy(workspace: Workspace, copy: string, {cwd, settings}: CopyRequest): Promise<string[]> {
-  const {storage, records, clock} = workspace.context;
+  const {storage} = workspace.context;
   const {root} = workspace.record;
   const git = workspace.context.git.asUser().in(root);
   const make = async (base: string | null): Promise<string[]> => {
@@ -110,17 +111,25 @@ async function makeCopy(workspace: Workspace, copy: string, {cwd, settings}: Cop
     return inner.length > 0 ? [lack] : [];
   };
   let warnings = await make(workspace.record.base);
-  const conflicts = workspace.steps.length > 0 ? await workspace.rebase('stop') : [];
+  const conflicts = workspace.steps.length > 0 ? await workspace.conflictsInCopy() : [];
   if (conflicts.length > 0) {
     const start = workspace.steps[0]?.heads?.before.commit ?? null;
     warnings = [
       ...(await make(start)),
       `Your later changes to ${named(conflicts)} conflict with the conversation's, so the worktree starts at the commit that it had before, with none of your later or uncommitted work.`,
     ];
-    const stuck = await workspace.rebase('overwrite');
-    if (stuck.length > 0) throw new Error(`something is in the way of ${named(stuck)}, which the conversation changed`);
   }
-  await records.setPlace(workspace.record.workspace, {root, madeAt: clock.date()});
-  await workspace.update({stage: null});
+  if (workspace.steps.length === 0) await putBack(workspace);
   return warnings;
+}
+
+/** Completes a new copy with its conversation's earlier work. That is a step apart, so that `prepare` can run before it. */
+export async function putBack(workspace: Workspace): Promise<void> {
+  const {record, context, steps} = workspace;
+  if (record.stage !== 'copy') return;
+  const isMerged = steps.length === 0 || (await workspace.rebase('stop')).length === 0;
+  const stuck = isMerged ? [] : await workspace.rebase('overwrite');
+  if (stuck.length > 0) throw new Error(`something is in the way of ${named(stuck)}, which the conversation changed`);
+  await context.records.setPlace(record.workspace, {root: record.root, madeAt: context.clock.date()});
+  await workspace.update({stage: null});
 }

@@ -1,5 +1,6 @@
 import {lstat, readdir, readlink, realpath} from 'node:fs/promises';
 import {dirname, join, resolve} from 'node:path';
+import {AGENT_SETTINGS} from '../request/agent-settings.js';
 import {foldersUpFrom, isInside} from '../request/folder.js';
 import {type Git, shown} from './git.js';
 
@@ -7,18 +8,7 @@ import {type Git, shown} from './git.js';
 const MAX_DEPTH = 6;
 
 /** What these hold decides what an agent or an editor runs unasked. */
-const SETTINGS = [
-  ...['.claude', '.claude.json', '.mcp.json', '.codex', '.agents', '.gemini', '.qwen', '.opencode', '.dsh'],
-  ...[
-    'opencode.json',
-    'opencode.jsonc',
-    '.cursor',
-    '.vscode',
-    '.husky',
-    '.worktreeinclude',
-    'subagent-bridge/config.json',
-  ],
-];
+const SETTINGS = [...AGENT_SETTINGS, '.vscode', 'subagent-bridge/config.json'];
 
 /** Those of these paths that a model may not write: outside the folders, or an agent's settings, also where a link leads to them. */
 export async function offLimitsToModels(

@@ -184,6 +184,13 @@ export class Workspace {
     return {paths: [], conflicts: moved, skipped: []};
   }
 
+  /** What `rebase` would find. */
+  async conflictsInCopy(): Promise<string[]> {
+    const tree = new Tree(this.record.copy ?? '', this.record.hasModes === 1);
+    const {conflicts} = await plan(wholePatch(this.steps).changes, tree, this.context.git, this.contents);
+    return conflicts.map(({path}) => path);
+  }
+
   /** Puts the earlier work onto a copy that was made anew, perhaps at a newer commit. Gives the conflicts, and has then changed nothing. */
   async rebase(onConflict: 'stop' | 'overwrite'): Promise<string[]> {
     const {git, records} = this.context;

@@ -3,7 +3,7 @@ import {readdirSync, readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
-import {judge} from '../../src/agent/allow.js';
+import {judge} from '../../src/request/allow.js';
 import {cases, FUZZ_TIMEOUT} from '../fuzz/seed.js';
 import {scratchFolder} from '../rig/command.js';
 

@@ -139,7 +139,9 @@ describe.runIf(process.platform === 'linux')('with bubblewrap', () => {
 
   test('settings that the check makes are put aside', async () => {
     const {run, cwd} = repository();
-    const {warnings} = await run(':', {check: 'mkdir .codex; echo {} > .mcp.json'});
+    const {warnings} = await run(':', {
+      check: 'mkdir .codex .claude; echo a > .codex/config.toml; echo {} > .mcp.json',
+    });
     expect(warnings).toEqual([
       expect.stringContaining('appeared during the call'),
       expect.stringContaining('appeared during the call'),
@@ -164,19 +166,21 @@ describe.runIf(process.platform === 'linux')('with bubblewrap', () => {
     expect([ended.range, ended.reaped.filter(({command}) => command.includes('bwrap'))]).toEqual(['empty', []]);
   });
 
-  test("in a conversation, prepare meets the agent's files in the sandbox, with the network", async () => {
-    const {run, bridge, home} = repository();
+  test("prepare meets the agent's files only in the sandbox, and there it has the network", async () => {
+    const {run, bridge, home, sh} = repository();
     const reach = connecting(`${(await listening(0, '127.0.0.1')).port}, "127.0.0.1"`);
-    const prepare = `${reach} && { [ ! -e setup ] || sh setup; }`;
+    const prepare = `${reach} && if [ -e setup ]; then sh setup; else echo ran >> ${home}/own; fi`;
     const {id} = await run(`echo 'touch ${home}/outside; touch prepared' > setup`, {worktree: true, prepare});
     await bridge.discard(id);
-    expect(await (await bridge.continue(id, {prompt: 'test -e prepared'})).outcome).toMatchObject({ok: true});
-    expect(existsSync(join(home, 'outside'))).toBe(false);
+    const next = async (prompt: string, more = {}) => (await bridge.continue(id, {prompt, ...more})).outcome;
+    expect(await next('test -e setup && test ! -e prepared')).toMatchObject({ok: true});
+    expect(await next('test -e prepared', {prepare: `${prepare};`})).toMatchObject({ok: true});
+    expect([sh('cat ~/own'), existsSync(join(home, 'outside'))]).toEqual(['ran\nran', false]);
   });
 
   test("Codex's copy of bubblewrap serves too, with caches in the temporary folder", async () => {
     const {cwd, home} = repository('', ':');
-    const bounds = {writable: [cwd], locked: [], hidden: [], needed: [], home, network: false};
+    const bounds = {writable: [cwd], locked: [], hidden: [], sockets: () => [], shown: [], network: false};
     const shell = {
       file: '/bin/sh',
       args: ['-c', 'touch in; touch ~/out; mkdir -p $GOCACHE; echo $GOCACHE'],
@@ -194,8 +198,8 @@ test('on macOS a path is a parameter and no part of the profile, and the deeper 
     writable: [copy],
     locked: [`${copy}/.git`],
     hidden: ['/state'],
-    needed: [],
-    home: '/home',
+    sockets: () => [],
+    shown: [],
     network: false,
   };
   const {args} = seatbelt('sandbox-exec')({file: '/bin/sh', args: [], env: {}}, bounds);

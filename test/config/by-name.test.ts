@@ -28,7 +28,7 @@ test.each([
   ["as the user's own claude, which beats the alias", {claude: {bin: 'mine'}}, ['claude'], 'mine'],
 ])('an agent is started by its name %s', async (_, agents, words, command) => {
   const {cli, started} = machineWith(['grok', 'gemini', 'mine'], agents);
-  await cli(['run', ...words, 'Hello']);
+  await cli(['run', ...words, 'Hello', '--permissions', 'full']);
   expect(started()).toBe(command);
 });
 

@@ -1,12 +1,12 @@
 /** @module-tag portable */
 import {expect, test} from 'vitest';
-import {concealer, withoutArguments} from '../../src/log/secrets.js';
+import {Concealer, withoutArguments} from '../../src/log/secrets.js';
 import {checkServers} from '../../src/request/servers.js';
 
 const KEY = 'sk-Docs-4f9a1c77e0';
 
 function concealing(server: object) {
-  const conceal = concealer(checkServers({docs: server}).secrets, {});
+  const {conceal} = new Concealer({}, checkServers({docs: server}).secrets);
   return (text: string) => conceal({type: 'text', text}).text;
 }
 
@@ -33,4 +33,23 @@ test("a process that settles a dead host's call keeps no arguments of what it en
   const member = {pid: 1, command: `docs --token ${KEY}`};
   const fact = withoutArguments({type: 'range', reaped: [member], survivors: [{...member, why: 'EPERM'}]});
   expect(fact).toMatchObject({reaped: [{command: 'docs'}], survivors: [{command: 'docs', why: 'EPERM'}]});
+});
+
+test.each([
+  ['OPENAI_API_KEY', KEY, KEY, true],
+  ['GH_TOKEN', KEY, KEY, true],
+  ['PGPASSWORD', 'hunter2-x', 'hunter2-x', true],
+  ['AWS_SECRET_ACCESS_KEY', `/${'aB3'.repeat(13)}`, `/${'aB3'.repeat(13)}`, true],
+  ['DATABASE_URL', 'postgres://app:hunter2-x@db/app', 'hunter2-x', true],
+  ['GIT_AUTHOR_NAME', 'Test Author', 'Test Author', false],
+  ['GIT_CONFIG_KEY_0', 'core.excludesFile', 'core.excludesFile', false],
+  ['TERM_SESSION_ID', 'w0t0p0:4f9a1c77', 'w0t0p0:4f9a1c77', false],
+  ['MAX_THINKING_TOKENS', '10000000', '10000000', false],
+  ['SSH_KEY_PATH', '/home/a/.ssh/id_ed25519', '/home/a/.ssh/id_ed25519', false],
+])('of the variable %s=%s, %s is hidden: %s', (name, value, part, isHidden) => {
+  const concealer = new Concealer({});
+  concealer.learn({[name]: value});
+  const fact = {type: 'frame-in', frame: {items: [{output: `${name}=${value}`}]}};
+  expect(JSON.stringify(concealer.conceal(fact)).includes(part)).toBe(!isHidden);
+  expect(fact.frame.items[0].output).toBe(`${name}=${value}`);
 });

@@ -12,7 +12,7 @@ const LAYERS = [
   ['workspace'],
   ['provider', 'log', 'journal'],
   ['request', 'process'],
-  ['contract', 'own-files', 'wire', 'watchdog', 'time'],
+  ['contract', 'home', 'own-files', 'wire', 'watchdog', 'time'],
   ['settlement', 'version'],
 ];
 

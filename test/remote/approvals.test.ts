@@ -157,7 +157,7 @@ test('ask is refused for an agent with no sandbox, beside onApproval, and with n
   const request = {prompt: 'x', ...ask};
   const bridge = createBridge({providers: [acp({bin: 'never-started'})]});
   expect(() => bridge.start({...request, provider: 'acp', permissions: 'workspace-write'})).toThrow(
-    /answering its own questions/,
+    /cannot put its questions/,
   );
   expect(() => start([], {...ask, onApproval: () => true})).toThrow(/both answer/);
   expect(() => standIn('turn/works').start({...request, provider: 'codex'})).toThrow(/needs the journal/);

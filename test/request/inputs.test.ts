@@ -10,7 +10,7 @@ import {createBridge} from '../../src/index.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {scratchFolder} from '../rig/command.js';
 
-const providers = [codex({bin: 'never'}), claudeCode({bin: 'never'}), acp({bin: 'never'})];
+const providers = [codex({bin: 'never'}), claudeCode({bin: 'never'}), acp({bin: 'never', sandbox: false})];
 
 function saved(content: string | Buffer, name = 'file') {
   const file = join(scratchFolder(), name);
@@ -45,7 +45,7 @@ test.each([
   [() => ({provider: 'acp', network: true}), 'UNSUPPORTED', 'does not support network'],
   [() => ({provider: 'acp', trust: true}), 'UNSUPPORTED', 'does not support trust'],
   [() => ({fallback: ['codex']}), 'INVALID_REQUEST', 'take over from itself'],
-  [() => ({fallback: ['acp']}), 'UNSUPPORTED', 'no sandbox holds an ACP agent'],
+  [() => ({fallback: ['acp']}), 'UNSUPPORTED', 'it runs with no sandbox'],
   [() => ({provider: 'claude-code', maxCostUsd: 1, fallback: ['codex']}), 'UNSUPPORTED', 'codex gives no cost'],
 ])('a bad request is refused before the spawn (%#)', (more, code, words) => {
   const bridge = createBridge({providers, stateDir: false});

@@ -55,11 +55,13 @@ describe.each(ACP_AGENTS)('$name $version', {timeout: 300_000}, ({name}) => {
 });
 
 describe('an agent', {timeout: 180_000}, () => {
-  test('OpenCode, which runs a write under read-only without asking, earns a warning', async () => {
+  test('OpenCode, which runs a write under read-only without asking, is refused, and told the grant', async () => {
     const {cwd, run} = await setUp('opencode');
     const {warnings} = await run('RUN touch made.txt');
-    expect(existsSync(join(cwd, 'made.txt'))).toBe(true);
-    expect(warnings).toEqual([expect.stringContaining('read-only was not held: the agent ran "touch made.txt"')]);
+    expect(existsSync(join(cwd, 'made.txt'))).toBe(false);
+    expect(warnings).toEqual([
+      expect.stringMatching(/refused a write to "touch made.txt".*--permissions workspace-write/),
+    ]);
   });
 
   // npm installs this one on Node 20.

@@ -43,6 +43,7 @@ export class Host {
       table,
       guardian: new Guardian(() => this.#guardianPipe(), clock),
       places: () => [{machine: 'machine', boot: 'boot', pidNamespace: 'namespace'}],
+      files: {areSocketsFiles: false} as Platform['files'],
       nestingDepth: () => 0,
       rangeOf: known => withBuggyScan(new ScannedRange(known, scanner), bugs.get(known.token)),
       shell: command => ({file: 'shell', args: [command]}),

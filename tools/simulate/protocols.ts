@@ -1,5 +1,5 @@
 // The least that each agent's protocol needs for one turn, from the agent's side.
-import {acp} from '../../providers/acp/index.js';
+import {type AcpOptions, acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
 import {type AgentOptions, asObject, type Frame, type Provider} from '../../src/provider.js';
@@ -27,7 +27,10 @@ function codexSpeaker(): Speaker {
       const reply = [{id, result: {userAgent: 'simulated/0.177.3', thread: {id: 'thread'}, turn: {id: 'turn'}}}];
       if (method === 'turn/start') return {reply, is: 'prompt'};
       if (method === 'turn/interrupt') return {reply, is: 'interrupt'};
-      const {sandbox} = asObject(params);
+      const {permissions, config} = asObject(params);
+      const profile = asObject(asObject(asObject(config).permissions)[String(permissions)]).extends;
+      const {sandbox = {':read-only': 'read-only', ':workspace': 'workspace-write'}[String(profile)]} =
+        asObject(params);
       return {reply, level: sandbox === 'danger-full-access' ? 'full' : (sandbox as string | undefined)};
     },
     text: delta => ({method: 'item/agentMessage/delta', params: {...about, itemId: 'answer', delta}}),
@@ -118,7 +121,7 @@ type Protocol = {provider(options: AgentOptions & {bin: string}): Provider; spea
 export const PROTOCOLS = {
   codex: {provider: codex, speaker: codexSpeaker},
   'claude-code': {provider: claudeCode, speaker: claudeSpeaker},
-  acp: {provider: acp, speaker: acpSpeaker},
+  acp: {provider: (options: AcpOptions) => acp({...options, sandbox: false}), speaker: acpSpeaker},
 } satisfies Record<string, Protocol>;
 
 export type ProtocolName = keyof typeof PROTOCOLS;

@@ -1,5 +1,5 @@
 // Runs numbered worlds in this process, and adds up what they show.
-import {judge} from '../../src/agent/allow.js';
+import {judge} from '../../src/request/allow.js';
 import {type Finding, findingsOf, outcomeOf} from './checks.js';
 import {Memory} from './journal.js';
 import {COMMAND} from './protocols.js';

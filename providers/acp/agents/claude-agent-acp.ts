@@ -1,5 +1,6 @@
-import {asNumber, asObject, asObjects, asString, type Frame} from '../../../src/provider.js';
+import {asNumber, asObject, asObjects, asString, type Frame, type Setup} from '../../../src/provider.js';
 import {couldNotConnect, metUntrustedCertificate} from '../../claude-connection.js';
+import {claudeSandboxOf} from '../../claude-settings.js';
 import {type Cause, type Failure, retryAtOf} from '../../failure.js';
 import {entryOf} from '../../tables.js';
 import {CAUSES, causeOf} from '../failures.js';
@@ -26,7 +27,7 @@ const OWN_TURN = 'claude-turn';
 
 export const claudeAgentAcp: Dialect = {
   countsEachPrompt: true,
-  sessionMeta: {
+  sessionMeta: setup => ({
     claudeCode: {
       emitRawSDKMessages: [
         {type: 'result'},
@@ -45,12 +46,21 @@ export const claudeAgentAcp: Dialect = {
         includeHookEvents: true,
         // Each suggestion is a further request to the model, and nobody reads it.
         promptSuggestions: false,
+        ...(setup.heldBy === 'agent' && {settings: holdingItself(setup)}),
       },
     },
-  },
+  }),
   route: routeOfClaude,
   listen: parts => new RawMessages(parts),
 };
+
+/** Where the bridge's sandbox is not around it, its own holds the commands. An ask rule outranks the user's allow rules. */
+function holdingItself(setup: Setup): Frame {
+  return {
+    sandbox: {...claudeSandboxOf(setup), allowUnsandboxedCommands: false, failIfUnavailable: true},
+    permissions: {ask: ['Edit', 'Write', 'NotebookEdit']},
+  };
+}
 
 /** Reads the messages of Claude Code that `sessionMeta` asks for. */
 class RawMessages implements Listener {

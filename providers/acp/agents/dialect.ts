@@ -54,7 +54,7 @@ export type Dialect = {
   /** Whether a tool only keeps the agent's own notes, although it asks for it as for any other. */
   takesNotes?(call: ToolCall): boolean;
   /** Sent as `_meta` on opening a session. */
-  sessionMeta?: Frame;
+  sessionMeta?(setup: Setup): Frame;
   /** Matches, with the flag `g`, each sign in a prompt's text at which it would load a file or a skill. */
   mentionSigns?: RegExp;
   /** For an agent that offers to take pictures, and silently leaves them out for some models. */

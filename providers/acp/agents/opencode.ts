@@ -16,7 +16,7 @@ export const openCode: Dialect = {
   listen: ({channel, setup}) => ({
     toolEnded({call, hasAsked}) {
       const isSubAgent = asObject(call.rawInput).subagent_type !== undefined && call.status === 'completed';
-      if (!isSubAgent || hasAsked || setup.permissions !== 'read-only') return;
+      if (!isSubAgent || hasAsked || setup.heldBy || setup.permissions !== 'read-only') return;
       const message =
         'The level read-only may not have held: OpenCode ran a sub-agent without asking, and does not show its tools. Make it ask, in its own settings, or run it in a container.';
       channel.report({type: 'warning', message});

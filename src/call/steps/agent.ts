@@ -4,12 +4,13 @@ import {approver} from '../../agent/approval.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {StandbyPool} from '../../agent/standby-pool.js';
 import {watch} from '../../agent/watch.js';
-import type {Setup} from '../../contract.js';
+import {homeIn} from '../../home.js';
 import {checkAnswer} from '../../log/answer-check.js';
 import {readPictures} from '../../request/pictures.js';
 import type {Spec} from '../../request/spec.js';
 import {CallFailure, messageOf} from '../../settlement/errors.js';
-import {offLimits} from '../off-limits.js';
+import {guardSettings, warnOfWideFolders} from '../guard-settings.js';
+import {hintOnFailedStart, recipeOf} from '../recipe.js';
 import type {Scope, Step} from '../scope.js';
 
 /** A short turn is over by then, and need not share the processor with a starting standby. */
@@ -22,7 +23,13 @@ export const agent: Step = async scope => {
   const {call, log, spec} = scope;
   const {provider} = call;
   const {validator} = call.task;
-  const recipe = {provider, setup: setupOf(scope), teardownMs: spec.teardownMs};
+  const given = {
+    platform: call.system.platform,
+    stateDir: call.shared.hosted?.stored.folder,
+    secrets: call.task.secrets,
+  };
+  const recipe = await scope.until(recipeOf(provider, spec, {...given, budget: log.arbiter.budgetLeft}));
+  if (!recipe) return;
   const mayStandBy = provider.standby && isForeseeable(spec);
   const standbys = mayStandBy ? call.shared.standbys : undefined;
   for (const message of call.shared.standbys?.takeWarnings() ?? []) call.warn(message);
@@ -45,12 +52,6 @@ export const agent: Step = async scope => {
 /** A standby could not have opened that session, have those inputs, or read settings that are put there or checked only now. */
 function isForeseeable({prepare, worktree, setup: {resume, images, mcpServers, trust}}: Spec): boolean {
   return [prepare, worktree, resume, images, mcpServers, trust].every(option => option === undefined);
-}
-
-function setupOf({call, log, spec}: Scope): Setup {
-  const budget = log.arbiter.budgetLeft;
-  const limits = offLimits(spec, call.shared.hosted?.stored.folder, call.system.platform.files);
-  return {...spec.setup, ...limits, ...(Object.keys(budget).length > 0 && {budget})};
 }
 
 async function ownerOf(scope: Scope): Promise<Owner> {
@@ -77,13 +78,23 @@ async function launch(scope: Scope, recipe: Recipe, standbys: StandbyPool | unde
     return undefined;
   }
   if (call.redirect) invocation.env = call.redirect(invocation.env).env;
+  call.concealer.learn(invocation.env);
+  const {setup, provider, confine} = recipe;
   const owner = await ownerOf(scope);
+  warnOfWideFolders(scope, homeIn());
+  const more = confine && provider.folders?.(setup).locked;
+  await guardSettings(scope, {writable: setup.writablePaths ?? [], home: homeIn(invocation.env), more});
   if (decided.isOpen) return undefined;
-  const {setup} = recipe;
   if (spec !== task.spec || !isDeepStrictEqual(setup, spec.setup))
     scope.note({type: 'recipe', protocol: spec.protocol, setup});
   const standby = await standbys?.take(recipe, invocation, owner, decided);
-  if (!standby) scope.note({type: 'launch', token, resume: spec.setup.resume});
+  if (!standby)
+    scope.note({
+      type: 'launch',
+      token,
+      resume: spec.setup.resume,
+      ...(confine && {hint: hintOnFailedStart(provider.name)}),
+    });
   await call.recorder?.beforeSpawn();
   return (
     standby ??

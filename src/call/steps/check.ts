@@ -1,16 +1,16 @@
-import type {Sandbox} from '../../process/sandbox.js';
+import type {FoundSandbox} from '../../process/sandbox.js';
 import {obstacleOf} from '../check-obstacle.js';
-import {sandboxFor} from '../confinement.js';
+import {sandboxOfCommand} from '../confinement.js';
 import type {Step} from '../scope.js';
 import {startShellCommand} from '../shell-command.js';
 import {takeEarly} from './snapshot.js';
 
 /** `confirm` ends the call before any token is spent if the check needs a sandbox and has none. */
 export function check(command: string): Record<'confirm' | 'run', Step> {
-  let sandbox: Sandbox | undefined;
+  let sandbox: FoundSandbox | undefined;
   return {
     async confirm(scope, next) {
-      sandbox = await sandboxFor(scope, 'The check');
+      sandbox = await sandboxOfCommand(scope, 'The check');
       await next();
     },
 

@@ -5,7 +5,7 @@ import type {Spec} from '../../request/spec.js';
 import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
 import {shareOf, withinTicks} from '../../time/budget.js';
 import {within} from '../../time/clock.js';
-import {sandboxFor} from '../confinement.js';
+import {sandboxOfCommand} from '../confinement.js';
 import type {Scope, Step} from '../scope.js';
 import {startShellCommand} from '../shell-command.js';
 import {confirmRoom} from './admit.js';
@@ -77,8 +77,11 @@ async function run(scope: Scope, command: string, calls: StoredCalls): Promise<v
   const commandScope = scope.child();
   await commandScope.run([
     async () => {
-      // It is the user's own command, but in a conversation it meets the files of the calls before.
-      const sandbox = spec.sequel && (await sandboxFor(commandScope, 'In a conversation, the prepare command'));
+      // It is the user's own command, so it is confined only where it meets the files of an earlier call.
+      const meetsAgent = (spec.sequel ?? spec.workOf) && !scope.call.hasNewCopy;
+      const sandbox = meetsAgent
+        ? await sandboxOfCommand(commandScope, 'In a conversation, the prepare command')
+        : undefined;
       if (scope.decided.isOpen) return;
       const child = await startShellCommand(commandScope, command, {prepare: command}, sandbox);
       if (!child) return;

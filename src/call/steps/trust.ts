@@ -37,7 +37,7 @@ export function trust(calls: StoredCalls | undefined): Record<'note' | 'notePrep
 
   return {
     async note(scope, next) {
-      if (scope.spec.prepare === undefined) await scope.until(look(scope));
+      if (scope.spec.prepare === undefined && !scope.call.hasNewCopy) await scope.until(look(scope));
       await next();
     },
     async notePrepared(scope, next) {

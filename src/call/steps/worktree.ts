@@ -17,14 +17,12 @@ export const worktree =
     if (scope.decided.isOpen) return;
     call.files = 'open';
     scope.note({type: 'queued', waitsFor: 'its worktree'});
-    const refuse = (error: unknown): never => {
-      throw new CallFailure('PREPARE_FAILED', `The worktree could not be made: ${messageOf(error)}.`, 'worktree');
-    };
     const settings = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
     const request = {cwd: setup.cwd, base: spec.base, settings, earlier: call.earlier.map(({id}) => id)};
     const made = await scope.until(workspaces.makeCopy(spec.id, request).catch(refuse));
     if (!made) return;
     call.commit = made.base;
+    call.hasNewCopy = made.isNew;
     call.redirect = (await import('../../workspace/copy-environment.js')).redirectTo(made.copy, made.root);
     for (const message of made.warnings) call.warn(message);
     const inCopy = (folder: string): string => join(made.copy, relative(made.root, folder));
@@ -37,3 +35,15 @@ export const worktree =
     const there: Setup = {...setup, cwd, origin: setup.cwd, ...(moved && {addDirs: checkAddedFolders(moved, cwd)})};
     await next(scope.child(frozen({...spec, setup: there})));
   };
+
+/** In a copy that was made again, puts back the work of the conversation's earlier calls. */
+export const earlierWork =
+  ({workspaces}: StoredCalls): Step =>
+  async (scope, next) => {
+    if (scope.call.hasNewCopy) await scope.until(workspaces.putBack(scope.spec.id).catch(refuse));
+    await next();
+  };
+
+function refuse(error: unknown): never {
+  throw new CallFailure('PREPARE_FAILED', `The worktree could not be made: ${messageOf(error)}.`, 'worktree');
+}

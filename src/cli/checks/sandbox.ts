@@ -1,14 +1,27 @@
-import {tmpdir} from 'node:os';
-import {boundsOf, findSandbox} from '../../call/confinement.js';
+import {findSandbox} from '../../call/confinement.js';
 import {createSystem} from '../../process/system.js';
-import {realFolder} from '../../request/folder.js';
 
-export type SandboxCheck = {ok: boolean; program?: string; fix?: string};
+/** `nests`: whether the sandboxes of Codex and Claude Code can start inside it. */
+export type SandboxCheck = {ok: boolean; program?: string; nests?: boolean; fix?: string};
 
 /** Starts a program in the bridge's own sandbox. */
 export async function checkSandbox(): Promise<SandboxCheck> {
-  const {platform} = createSystem();
-  const bounds = boundsOf({cwd: realFolder(tmpdir()), permissions: 'workspace-write'}, '', undefined, platform);
-  const finding = await findSandbox(bounds, platform);
-  return 'problem' in finding ? {ok: false, fix: `${finding.problem}.`} : {ok: true, program: finding.name};
+  const finding = await findSandbox(createSystem().platform, []);
+  if ('problem' in finding) return {ok: false, fix: `${finding.problem}.`};
+  return {ok: true, program: finding.name, nests: await finding.nests()};
+}
+
+/** What each level means on this machine, a line each. */
+export function levelsUnder({ok, nests}: SandboxCheck): string[] {
+  const refused = 'ACP agents are refused, and so is a check without --check-permissions full';
+  const adapters =
+    ok && !nests
+      ? ['codex-acp and claude-agent-acp have only their own sandboxes, which cannot start inside this']
+      : [];
+  return [
+    `read-only: ${ok ? 'an agent writes only its own state, and a check only the working folder' : refused}`,
+    `workspace-write: ${ok ? "both write the working folder, but for git's and agents' settings" : 'the same'}`,
+    'full: there is no sandbox',
+    ...adapters,
+  ];
 }

@@ -1,8 +1,8 @@
 import {sep} from 'node:path';
+import {homeIn} from '../../home.js';
 import {changedInBrief} from '../../hosts/changes-text.js';
 import {shortId} from '../../remote/call-names.js';
 import type {CallSummary} from '../../remote/stored-calls.js';
-import {homeIn} from '../../request/home.js';
 import {totalOf} from '../../settlement/spending.js';
 import {localTime} from '../timeline.js';
 import {dollars, seconds, tokensOf} from './figures.js';

@@ -9,11 +9,12 @@ import {leftToGuardian, startGuardian} from './guardian.js';
 import {openKeyboard} from './keyboard.js';
 import {Marker} from './marker.js';
 import {startDetached, startHelper} from './outside.js';
+import {withOwnTmux} from './own-tmux.js';
 import {placeByIds, placeByName} from './place.js';
 import * as files from './private-files.js';
 import {procfsTable} from './procfs.js';
 import {psTable} from './ps.js';
-import {findSandbox} from './sandbox/index.js';
+import {sandboxFinder} from './sandbox/index.js';
 import {ScannedRange} from './scanned-range.js';
 import {Scanner} from './scanner.js';
 import {spawnInSession} from './spawn.js';
@@ -45,7 +46,8 @@ export function posixPlatform(clock: Clock, given?: ProcessTable): Platform {
     startHelper: (program, args = []) => startHelper(program, args, marker),
     run: command => run({...command, ...marker.inside(command.token, command)}),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
-    findSandbox,
+    findSandbox: sandboxFinder(),
+    ownServers: withOwnTmux,
     onStopSignal,
     openKeyboard: () => openKeyboard(hasProcfs),
     hasUnreadInput: until => hasUnreadInput(until, clock),

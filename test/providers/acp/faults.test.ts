@@ -7,8 +7,8 @@ import {completed, failed, fixture, nextEvent} from '../../rig/stand-in.js';
 
 const cwd = realpathSync('.');
 
-function start(script: object, request = {}) {
-  const provider = acp({bin: process.execPath, args: [fixture('acp/scripted'), JSON.stringify(script)]});
+function start(script: object, request = {}, options = {}) {
+  const provider = acp({bin: process.execPath, args: [fixture('acp/scripted'), JSON.stringify(script)], ...options});
   const bridge = createBridge({providers: [provider], stateDir: false});
   onTestFinished(() => bridge.close());
   return bridge.start({provider: 'acp', prompt: 'Go.', cwd, ...request});
@@ -141,8 +141,10 @@ test('the mode is lowered before the prompt, and a refusal of that fails the tur
   expect(refused).toMatchObject({...failed('TURN_FAILED'), text: ''});
 });
 
-test('an agent without a fitting mode earns a warning', async () => {
-  expect((await run(turn({say: 'x'}))).warnings).toEqual([expect.stringContaining('no mode for read-only')]);
+test('an agent without a fitting mode earns a warning, unless the sandbox holds it', async () => {
+  const {warnings} = await start(turn({say: 'x'}), {}, {sandbox: false}).outcome;
+  expect(warnings).toEqual([expect.stringContaining('no mode for read-only')]);
+  expect((await run(turn({say: 'x'}))).warnings).toEqual([]);
 });
 
 test('the model is chosen from those offered', async () => {

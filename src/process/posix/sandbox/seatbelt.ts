@@ -1,6 +1,8 @@
 // The sandbox of macOS. It cannot replace a folder, so the temporary ones are shared, and so are the ports on loopback.
+
 import {realpathSync} from 'node:fs';
 import {tmpdir} from 'node:os';
+import {homeIn} from '../../../home.js';
 import {type Rule, rulesOf, type Sandbox} from '../../sandbox.js';
 import {cacheVariables} from './caches.js';
 
@@ -14,7 +16,7 @@ const ONLY_LOOPBACK = [
 /** Each path is a parameter, so none is read as a part of the profile. */
 const RULES: Record<Rule['access'], (path: string) => string> = {
   write: path => `(allow file-read-data file-write* ${path}) (allow network* ${path})`,
-  read: path => `(deny file-write* ${path})`,
+  read: path => `(allow file-read-data ${path}) (deny file-write* ${path})`,
   // Without the metadata, no path would resolve in a copy, which lies in the hidden state directory.
   none: path => `(deny file-read-data file-write* ${path}) (deny network* ${path})`,
 };
@@ -22,7 +24,9 @@ const RULES: Record<Rule['access'], (path: string) => string> = {
 export function seatbelt(program: string): Sandbox {
   return ({file, args, env}, bounds) => {
     const temporary = realpathSync(tmpdir());
-    const rules = rulesOf({...bounds, writable: ['/dev', '/private/tmp', temporary, ...bounds.writable]});
+    // OpenCode does not start unless it can make this file.
+    const markers = (bounds.overlaid ?? []).map(folder => `${folder}/.gitignore`);
+    const rules = rulesOf({...bounds, writable: ['/dev', '/private/tmp', temporary, ...markers, ...bounds.writable]});
     const profile = [
       ...START,
       ...(bounds.network ? [] : ONLY_LOOPBACK),
@@ -31,7 +35,7 @@ export function seatbelt(program: string): Sandbox {
     return {
       file: program,
       args: ['-p', profile.join('\n'), ...rules.flatMap(({path}, index) => ['-D', `P${index}=${path}`]), file, ...args],
-      env: {...env, ...cacheVariables(env, bounds.home, bounds.writable, temporary)},
+      env: {...env, ...cacheVariables(env, homeIn(env), bounds.writable, temporary)},
     };
   };
 }

@@ -1,5 +1,5 @@
 import type {Grounds, Setup} from '../contract.js';
-import {PLAIN_WORD, rule, wordsOf} from '../request/rules.js';
+import {PLAIN_WORD, rule, wordsOf} from './rules.js';
 import {simpleCommandOf} from './simple-command.js';
 
 const LAUNCHER =
