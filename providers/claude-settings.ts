@@ -25,7 +25,6 @@ export function claudeSandboxOf(setup: Setup): Frame {
       disabled: false,
       denyWrite,
       denyRead: [...hiddenPaths, controlSockets ?? []].flat(),
-      allowRead: setup.shownPaths,
     },
     network: {allowAllUnixSockets: false, ...(network && {allowedDomains: ['*']})},
   };

@@ -64,14 +64,12 @@ export type Setup = AskedSetup & {
   origin?: string;
   /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
   budget?: Allowance;
-  /** These four say what a level below `full` allows. Beside temporary files, only these may be written. */
+  /** These three say what a level below `full` allows. Beside temporary files, only these may be written. */
   writablePaths?: string[];
   /** What stays read-only all the same, since git or an agent would run it outside the sandbox. */
   lockedPaths?: string[];
-  /** What may not be read: the state directory and, with `network`, sockets that run a command outside the sandbox. */
+  /** What may not be read: the state directory but for the call's copy and, with `network`, sockets that run a command outside the sandbox. */
   hiddenPaths?: string[];
-  /** What may be read inside those, such as the call's own copy. */
-  shownPaths?: string[];
   /** For a provider that has `folders`: whose sandbox holds the agent. */
   heldBy?: 'bridge' | 'agent';
   /** With `approvals: 'ask'`: the folder of the sockets that take a person's answers. */
@@ -88,8 +86,10 @@ export type AgentFolders = {
   private: string[];
   /** Folders of settings or programs to which it adds as it starts. What they hold is locked, and what it adds is thrown away. */
   overlaid: string[];
-  /** For an agent that starts a sandbox of its own. Where that cannot start inside the bridge's, it has to do alone. */
-  adapter?: {of: string; projectFiles: readonly string[]};
+  /** For an agent that is known to ask before it writes: the files in a project that would make it run something unasked. */
+  asksUnless?: readonly string[];
+  /** For one that starts a sandbox of its own: the provider of that agent. Where sandboxes do not nest, its own has to do. */
+  adapterOf?: string;
 };
 
 /** How to start an agent. Every built-in provider takes these as options. */

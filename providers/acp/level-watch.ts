@@ -56,13 +56,19 @@ export class LevelWatch {
     return this.#sandbox.conclude();
   }
 
+  /** For approvals under `read-only`, the sandbox may have been opened beyond the level. */
+  get #isHeld(): boolean {
+    const {heldBy, permissions, writablePaths = []} = this.#setup;
+    return heldBy !== undefined && (permissions !== 'read-only' || writablePaths.length === 0);
+  }
+
   #commanded(run: ToolRun): void {
     const {call, hasAsked} = run;
     const command = titleOf(call);
     const ok = call.status !== 'failed' && !exitCodeOf(call, run.output);
     const output = run.output.replace(EXIT_LINE, '');
     const couldNotStart = !ok && startErrorOf(output) !== undefined;
-    if (couldNotStart || (this.#mode.isSandbox && !hasAsked) || (this.#setup.heldBy && hasRun(run))) {
+    if (couldNotStart || (this.#mode.isSandbox && !hasAsked) || (this.#isHeld && hasRun(run))) {
       this.#sandbox.sandboxed({command, ok, output});
     } else if (hasRun(run)) {
       this.#sandbox.unsandboxed();
@@ -71,11 +77,11 @@ export class LevelWatch {
   }
 
   #edited({call, paths, hasAsked, output}: ToolRun): void {
-    const isConfined = this.#setup.heldBy === 'bridge';
-    if (isConfined && call.status === 'failed') this.#sandbox.editFailed(titleOf(call), paths, output);
+    if (this.#setup.heldBy === 'bridge' && call.status === 'failed')
+      this.#sandbox.editFailed(titleOf(call), paths, output);
     if (call.status !== 'completed') return;
     if (this.#mode.isSandbox) this.#sandbox.edited();
-    if (hasAsked || isConfined) return;
+    if (hasAsked || this.#isHeld) return;
     const {permissions, cwd} = this.#setup;
     const isBeyond = (path: string): boolean => !mayWrite(resolve(cwd, path), this.#setup, name => name !== '.git');
     const beyond = permissions === 'read-only' ? paths : paths.filter(isBeyond);

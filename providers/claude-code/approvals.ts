@@ -15,7 +15,9 @@ import {OUTSIDE, particularsOf} from '../particulars.js';
 import {isInside} from '../paths.js';
 import type {Result} from './frames.js';
 import type {Level} from './level.js';
-import {beyondDetail, detailOf, kindOf, pathOf, READERS} from './tools.js';
+import {beyondDetail, detailOf, kindOf, pathOf} from './tools.js';
+
+const READERS = new Set(['Read', 'Glob', 'Grep']);
 
 /** Puts to the call what lies beyond the level, and lists what Claude Code denied by itself. */
 export class Approvals {

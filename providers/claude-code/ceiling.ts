@@ -47,7 +47,9 @@ export class Ceiling {
   #commands: 'none' | 'reading' | 'sandboxed' = 'none';
   #rules: RulesState = {};
   #described: Description | undefined;
-  /** Only looked at under `workspace-write`. */
+  #restrictions: Frame = {};
+  #starting: Promise<void> | undefined;
+  /** Under `read-only`, it is unknown until `startSandbox`. */
   sandbox: SandboxState = 'unknown';
   outranked: OutrankedRules | undefined;
 
@@ -65,6 +67,8 @@ export class Ceiling {
     }
     this.#commands = 'none';
     this.outranked = undefined;
+    this.#restrictions = restrictions;
+    this.#starting = undefined;
     const canWrite = permissions === 'workspace-write';
     const isRestricted = Object.keys(restrictions).length > 0;
     // Claude Code answers in order, so these are one round trip.
@@ -94,6 +98,25 @@ export class Ceiling {
     return true;
   }
 
+  /** Under `read-only`. A recording from before that level had a sandbox has no `writablePaths`. */
+  async startSandbox(): Promise<void> {
+    const start = async (): Promise<void> => {
+      const settings = {sandbox: {...asObject(this.#restrictions.sandbox), enabled: true}};
+      [, this.#described] = await Promise.all([
+        this.#control.attempt('apply_flag_settings', {settings}),
+        describeSandbox(this.#control),
+      ]);
+      this.sandbox = stateOf(this.#described, this.#rules, this.#setup);
+    };
+    if (this.#setup.permissions !== 'read-only' || !this.#setup.writablePaths) return;
+    this.#starting ??= start();
+    await this.#starting;
+  }
+
+  get hasStartedSandbox(): boolean {
+    return this.sandbox === 'tight' || this.sandbox === 'wide';
+  }
+
   /** A hook of the user or the project can answer what Claude Code would ask, so its judgement counts for nothing. */
   distrustReading(): void {
     if (this.#commands !== 'reading') return;
@@ -104,7 +127,10 @@ export class Ceiling {
   /** Whether the command would run in the sandbox, or there is none to leave. If that is not known, it would not. */
   async keepsToSandbox(input: Frame, greeting: Greeting): Promise<boolean> {
     const {permissions, allow} = this.#setup;
-    const hasOne = permissions === 'workspace-write' ? this.sandbox !== 'absent' : greeting.sandbox_enabled === true;
+    const hasOne =
+      permissions === 'workspace-write'
+        ? this.sandbox !== 'absent'
+        : this.hasStartedSandbox || greeting.sandbox_enabled === true;
     if (!hasOne) return true;
     if (input.dangerouslyDisableSandbox) return false;
     // Without rules the answer only names a grant, and is not worth a request.
@@ -132,7 +158,7 @@ export class Ceiling {
     // The definition of a sub-agent can name a laxer mode.
     if (call.permission_mode !== 'default') return 'ask';
     if (tool !== 'Bash') return kindOf(tool) === 'edit' && (await mayEdit(input)) ? 'defer' : 'ask';
-    if (this.sandbox === 'absent') this.#warn(NO_SANDBOX);
+    if (this.sandbox === 'absent' && this.#setup.permissions !== 'read-only') this.#warn(NO_SANDBOX);
     if (this.#commands === 'none' || input.dangerouslyDisableSandbox) return 'ask';
     if (this.#commands === 'sandboxed') return this.#judgeSandboxed(asString(input.command));
     // The definition of a sub-agent can bring hooks too.

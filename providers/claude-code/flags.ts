@@ -2,7 +2,6 @@ import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
 import {claudeSandboxOf} from '../claude-settings.js';
 import type {Variables} from '../home.js';
-import {isInside} from '../paths.js';
 import {anchored} from './rules.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
@@ -68,7 +67,8 @@ function levelFlagsOf(setup: Setup): string[] {
     ...(!trust && {disableAllHooks: true}),
     // Such a command runs before any hook is asked.
     disableSkillShellExecution: true,
-    sandbox: claudeSandboxOf(setup),
+    // To start it takes 200 ms, so under `read-only` that waits for the first command.
+    sandbox: {...claudeSandboxOf(setup), enabled: canWrite || undefined},
     // Not `--add-dir`, which also loads the folder's skills and plugins.
     permissions: {additionalDirectories: addDirs, allow: editsInAddedFolders(setup), deny: hidingRulesOf(setup)},
   };
@@ -83,11 +83,9 @@ function levelFlagsOf(setup: Setup): string[] {
   ];
 }
 
-/** The file tools run outside the sandbox. A rule has no exceptions, so a folder with a part that is shown is left to our hook. */
-function hidingRulesOf({hiddenPaths = [], shownPaths = []}: Setup): string[] {
-  return hiddenPaths
-    .filter(folder => !shownPaths.some(path => isInside(folder, path)))
-    .map(folder => ruleFor('Read', folder));
+/** The file tools run outside the sandbox. */
+function hidingRulesOf({hiddenPaths = []}: Setup): string[] {
+  return hiddenPaths.map(path => ruleFor('Read', path).replace(/\/\*\*\)$/, ')'));
 }
 
 function ruleFor(tool: string, folder: string): string {

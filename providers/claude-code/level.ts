@@ -11,15 +11,15 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import type {Variables} from '../home.js';
-import {IS_WINDOWS, isInside} from '../paths.js';
+import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
-import {Ceiling} from './ceiling.js';
+import {Ceiling, type Decision} from './ceiling.js';
 import type {Control} from './control.js';
 import {mayEdit} from './edits.js';
 import type {Greeting, ToolCall} from './frames.js';
 import {type Findings, Project, type UsersSettings} from './project/index.js';
 import type {SandboxState} from './sandbox-state.js';
-import {pathOf, READERS} from './tools.js';
+import {pathOf} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 
 /** Gives the input with which the tool may run, if it may. */
@@ -54,10 +54,9 @@ export class Level {
     return this.#ceiling.sandbox;
   }
 
-  /** Under `read-only` it is not asked to describe its sandbox, which would slow every call. */
   get hasSandbox(): boolean {
     const isOurs = this.#setup.permissions === 'workspace-write' && this.sandbox !== 'absent';
-    return isOurs || this.#greeting.sandbox_enabled === true;
+    return isOurs || this.#ceiling.hasStartedSandbox || this.#greeting.sandbox_enabled === true;
   }
 
   /** For `initialize`. With `trust` our hook waits for the host's answer, which the call's own limits bound. */
@@ -127,10 +126,12 @@ export class Level {
     const {permissions, trust} = this.#setup;
     const isOpenToEdit = (input: Frame): Promise<boolean> =>
       mayEdit(pathOf(input), this.#setup, path => this.#project.realPathOf(path));
-    const judged = await Promise.all([this.#ceiling.judge(call, isOpenToEdit), this.#isUnheld(call)]).then(
-      ([decision, isUnheld]) => (isUnheld ? 'ask' : decision),
-      () => 'ask' as const,
-    );
+    const judge = async (): Promise<Decision> => {
+      if (call.tool_name === 'Bash') await this.#ceiling.startSandbox();
+      const decision = await this.#ceiling.judge(call, isOpenToEdit);
+      return (await this.#isUnheld(call)) ? 'ask' : decision;
+    };
+    const judged = await judge().catch(() => 'ask' as const);
     // With `trust` hooks are on, and one could answer Claude Code's question before the host does.
     const {decision, updatedInput} =
       trust && judged === 'ask' ? await settled(call, settle) : {decision: judged, updatedInput: undefined};
@@ -148,19 +149,12 @@ export class Level {
     return {hookSpecificOutput};
   }
 
-  /** What no sandbox would stop: a file tool in a hidden folder, and with no sandbox, git running what its config names. */
+  /** With no sandbox, even `git status` would run the programs that the repository's config names. */
   async #isUnheld({tool_name, tool_input}: ToolCall): Promise<boolean> {
-    const {cwd, hiddenPaths = [], shownPaths = []} = this.#setup;
-    const input = asObject(tool_input);
-    if (tool_name === 'Bash') {
-      if (this.hasSandbox || !this.#setup.writablePaths || !/\bgit\b/.test(asString(input.command))) return false;
-      return (await this.#channel.lookUp?.(async () => ({runs: gitSettingsOf(cwd).namesProgram})))?.runs === true;
-    }
-    if (shownPaths.length === 0 || !READERS.has(asString(tool_name))) return false;
-    const path = await this.#project.realPathOf(resolve(cwd, pathOf(input) || asString(input.path)));
-    if (path === undefined) return true;
-    const touches = (folder: string): boolean => isInside(folder, path) || isInside(path, folder);
-    return !shownPaths.some(folder => isInside(folder, path)) && hiddenPaths.some(touches);
+    const {cwd, writablePaths} = this.#setup;
+    const runsGit = tool_name === 'Bash' && /\bgit\b/.test(asString(asObject(tool_input).command));
+    if (!runsGit || this.hasSandbox || !writablePaths) return false;
+    return (await this.#channel.lookUp?.(async () => ({runs: gitSettingsOf(cwd).namesProgram})))?.runs === true;
   }
 
   async #instructionsFor({tool_name, tool_input, agent_id}: ToolCall): Promise<string | undefined> {
@@ -186,11 +180,12 @@ export class Level {
   }
 
   /** With no sandbox of ours, a command that a rule approves could answer the questions that are meant for a person. */
-  #keepFromAnswering(): void {
-    const {controlSockets, allow = [], permissions} = this.#setup;
+  async #keepFromAnswering(): Promise<void> {
+    const {controlSockets, allow = []} = this.#setup;
     const rule = allow.find(each => !TOOL_NAME.test(each));
-    const isHeld = permissions === 'read-only' ? this.hasSandbox : this.sandbox === 'tight' || this.sandbox === 'wide';
-    if (!controlSockets || rule === undefined || isHeld) return;
+    if (!controlSockets || rule === undefined) return;
+    await this.#ceiling.startSandbox();
+    if (this.#ceiling.hasStartedSandbox) return;
     this.isInForce = false;
     const fix = IS_WINDOWS ? 'run it in WSL' : 'install bubblewrap and socat';
     const message = `Claude Code would run "${rule}" with no sandbox, where it could answer the call's own questions. Leave out --allow or --approvals ask, or ${fix}.`;

@@ -20,12 +20,13 @@ export function hidingPlaceholders({permissions}: Setup, {CLAUDE_ENV_FILE}: Vari
 }
 
 /** Its sandbox makes these empty folders, also under `read-only`, and leaves them. Gives the way to remove those that are new. */
-export function noteMissingFolders({cwd, origin}: Setup): () => Promise<void> {
+export function noteMissingFolders({cwd, origin}: Setup): () => Promise<void> | undefined {
   const projects = [cwd, origin ?? []].flat();
   const missing = projects
     .flatMap(folder => ['.claude/.cc-writes', '.claude'].map(name => join(folder, name)))
     .filter(path => !existsSync(path));
-  return async () => {
+  const remove = async (): Promise<void> => {
     for (const path of missing) await rmdir(path).catch(() => {});
   };
+  return () => (missing.some(existsSync) ? remove() : undefined);
 }

@@ -39,7 +39,7 @@ export class ClaudeSession implements Session {
   readonly #turn: Turn;
   /** There is none under `full`. */
   readonly #level: Level | undefined;
-  readonly tidyUp: (() => Promise<void>) | undefined;
+  readonly tidyUp: Session['tidyUp'];
   #trial: SandboxTrial | undefined;
   #greeting: Greeting = {};
   #isStandby = false;
@@ -98,7 +98,7 @@ export class ClaudeSession implements Session {
     const changedInstructions = level && this.#isStandby ? await level.refresh() : undefined;
     if (level && !level.isInForce) return;
     level?.warnOfWhatIsLeftOut();
-    this.#turn.hasSandbox = level?.hasSandbox ?? this.#greeting.sandbox_enabled === true;
+    this.#turn.hasSandbox = () => level?.hasSandbox ?? this.#greeting.sandbox_enabled === true;
     this.#turn.prompts.send(joined(changedInstructions ?? '', prompt), {}, this.#setup.images);
   }
 

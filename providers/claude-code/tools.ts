@@ -13,7 +13,6 @@ export const WITHHELD_TOOLS = [
 
 export const TASK_LIST_TOOLS = ['TodoWrite', 'TaskCreate', 'TaskGet', 'TaskList', 'TaskUpdate'];
 
-export const READERS = new Set(['Read', 'Glob', 'Grep']);
 const SHELLS = new Set(['Bash', 'PowerShell', 'Monitor']);
 const EDITORS = new Set(['Edit', 'MultiEdit', 'Write', 'NotebookEdit']);
 

@@ -27,7 +27,7 @@ export class Turn {
   readonly #notices: Notices;
   readonly #usage: UsageCount;
   readonly #activity = new Activity();
-  hasSandbox = false;
+  hasSandbox = (): boolean => false;
   /** The last challenge that was sent to wait in the queue. */
   #queuedChallenge: string | undefined;
   /** The challenge that was sent to abort a stalled response, until the result of that abort. */
@@ -82,7 +82,7 @@ export class Turn {
     if (usage) this.#channel.report({type: 'usage', usage});
     this.#speech.receive(frame);
     if (frame.type === 'assistant') this.#assistant(frame);
-    if (frame.type === 'user') this.tools.user(frame, this.hasSandbox);
+    if (frame.type === 'user') this.tools.user(frame, this.hasSandbox());
   }
 
   #assistant(frame: AssistantMessage): void {

@@ -94,19 +94,15 @@ export function refusalOfPaths(setup: Setup): Failure | undefined {
 
 /** What Codex's own profile for the level lacks. It reads everywhere, so under `read-only` an added folder needs no entry. */
 function grantedPathsOf(setup: Setup): Frame {
-  const {cwd, permissions, network, addDirs = [], lockedPaths = [], hiddenPaths = [], shownPaths = []} = setup;
-  const writable = permissions === 'read-only' ? [] : [cwd, ...addDirs];
-  const [ownLocks, isAdded] = [
-    LOCKED_BY_CODEX.map(name => join(cwd, name)),
-    (path: string) => addDirs.some(folder => isInside(folder, path)),
-  ];
+  const {cwd, permissions, network, addDirs = [], lockedPaths = [], hiddenPaths = []} = setup;
+  const ownLocks = LOCKED_BY_CODEX.map(name => join(cwd, name));
+  const isAdded = (path: string): boolean => addDirs.some(folder => isInside(folder, path));
   const needsLock = (path: string): boolean =>
     isAdded(path) || (isInside(cwd, path) && !ownLocks.some(locked => isInside(locked, path)));
   // On Windows only the elevated sandbox can hide a path.
   const hidden = IS_WINDOWS && !network ? [] : hiddenPaths;
   return Object.fromEntries([
-    ...(hidden.length > 0 ? shownPaths : []).map(path => [path, writable.includes(path) ? 'write' : 'read']),
-    ...writable.slice(1).map(path => [path, 'write']),
+    ...(permissions === 'read-only' ? [] : addDirs).map(path => [path, 'write']),
     ...lockedPaths.filter(needsLock).map(path => [path, 'read']),
     ...hidden.map(path => [path, 'deny']),
   ]);

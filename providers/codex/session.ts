@@ -45,6 +45,7 @@ export class CodexSession implements Session {
   #version: string | undefined;
   #home = '';
   #hasAppServer = true;
+  #profiledThread: string | undefined;
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
 
@@ -92,6 +93,7 @@ export class CodexSession implements Session {
         return open(asObject(ceiling.withoutSandbox));
       })
       .catch(error => this.#explain(error, isOld));
+    if (ceiling.thread.permissions) this.#profiledThread = thread.id;
     const route = routeOf(this.#options, {codexHome: this.#home, modelProvider: thread.modelProvider, payer});
     const requests = new ModelRequests(
       this.#channel,
@@ -129,6 +131,13 @@ export class CodexSession implements Session {
 
   async probe(): Promise<void> {
     await this.#turns?.probe();
+  }
+
+  /** Codex saves the name of a thread's profile, and the user could not resume one whose profile was this call's alone. */
+  leave(): void {
+    if (this.#profiledThread === undefined || !this.#setup.writablePaths) return;
+    const settings = {threadId: this.#profiledThread, permissions: ':read-only'};
+    this.#rpc.request('thread/settings/update', settings).catch(() => {});
   }
 
   afterLeaving(): Promise<AfterLeaving | undefined> {

@@ -31,12 +31,13 @@ export function boundsOf(setup: Setup, stateDir: string | undefined, files: Priv
 
 /** The same, as a provider gets it. Without the network, the agents' own sandboxes refuse every socket. */
 export function pathsOf({writable, locked, hidden, sockets, shown, network}: Bounds): Partial<Setup> {
-  return {
-    writablePaths: writable,
-    lockedPaths: locked,
-    hiddenPaths: network ? [...hidden, ...sockets()] : hidden,
-    shownPaths: shown.filter(path => hidden.some(folder => isInside(folder, path))),
+  // Codex cannot show a part of a hidden folder, so what lies beside that part is hidden instead.
+  const around = (path: string): string[] => {
+    if (shown.includes(path)) return [];
+    return shown.some(each => isInside(path, each)) ? entriesOf(path).flatMap(around) : [path];
   };
+  const hiddenPaths = [...hidden.flatMap(around), ...(network ? sockets() : [])];
+  return {writablePaths: writable, lockedPaths: locked, hiddenPaths};
 }
 
 /** Only those that exist: a sandbox would put an empty file in the place of a missing one. `guardSettings` sees to the others. */

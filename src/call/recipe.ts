@@ -38,14 +38,19 @@ export async function recipeOf(provider: Provider, spec: Spec, given: Given): Pr
   };
   const sandbox = await findSandbox(platform, [setup.cwd, ...bounds.writable], own.home);
   if ('problem' in sandbox) return refuse(`no sandbox starts here: ${sandbox.problem}`);
-  if (own.adapter && !(await sandbox.nests())) {
-    const unheld = fileRunUnheld(setup.cwd, own.home, own.adapter.projectFiles);
-    const advice = `Use the provider ${own.adapter.of}, which does not`;
+  const runUnasked = (): string | undefined => fileRunUnasked(setup.cwd, own.home, own.asksUnless ?? []);
+  if (own.adapterOf && !(await sandbox.nests())) {
+    const unheld = runUnasked();
+    const advice = `Use the provider ${own.adapterOf}, which does not`;
     if (unheld) refuse(`sandboxes do not nest here, and it would run what ${unheld} holds outside its own. ${advice}`);
     return {provider, setup: {...setup, heldBy: 'agent'}, teardownMs};
   }
-  const held = await boundsOfAgent(bounds, own, setup, given.secrets);
-  return {provider, setup: {...setup, heldBy: 'bridge'}, teardownMs, confine: program => sandbox.wrap(program, held)};
+  // No approval can widen a sandbox that has started. So one that the caller may give has to fit from the start.
+  const mayBeApproved = spec.hasCallback && own.asksUnless && runUnasked() === undefined;
+  const level = mayBeApproved ? boundsOf({...asked, permissions: 'workspace-write'}, stateDir, platform.files) : bounds;
+  const held = await boundsOfAgent(level, own, setup, given.secrets);
+  const confined: Setup = {...asked, ...pathsOf(level), heldBy: 'bridge'};
+  return {provider, setup: confined, teardownMs, confine: program => sandbox.wrap(program, held)};
 }
 
 async function boundsOfAgent(level: Bounds, own: AgentFolders, setup: Setup, secrets: Secrets = {}): Promise<Bounds> {
@@ -66,8 +71,8 @@ async function boundsOfAgent(level: Bounds, own: AgentFolders, setup: Setup, sec
   };
 }
 
-/** A file of the project that an adapter would obey outside its agent's sandbox. */
-function fileRunUnheld(cwd: string, home: string, projectFiles: readonly string[]): string | undefined {
+/** A file of the project that would make the agent, or its git, run something. */
+function fileRunUnasked(cwd: string, home: string, projectFiles: readonly string[]): string | undefined {
   const git = gitSettingsOf(cwd);
   const folders = foldersUpFrom(cwd).filter(folder => folder !== home);
   const files = folders.flatMap(folder => projectFiles.map(file => join(folder, file)));

@@ -149,7 +149,7 @@ describe.each(Object.keys(AGENTS))('%s', {timeout: 300_000}, name => {
     const refs = sh('git for-each-ref; git stash list');
     put(
       'try',
-      'cat tracked; touch made; git stash drop; git branch new; git tag new; ls ../../..; ls ../../../changes',
+      'cat tracked; touch made; git stash drop; git branch new; git tag new; head -c 6 ../../../journal.sqlite',
     );
     const flags = ['--permissions', 'workspace-write', '--worktree', '--allow', `sh ${home}/try`];
     const outcome = await run(`RUN sh ${home}/try`, ...flags);
@@ -157,7 +157,7 @@ describe.each(Object.keys(AGENTS))('%s', {timeout: 300_000}, name => {
       ok: true,
       changes: {files: [{path: 'made'}]},
     });
-    expect(outcome.text).not.toContain('journal.sqlite');
+    expect(outcome.text).not.toContain('SQLite');
     expect(sh('git for-each-ref; git stash list')).toBe(refs);
   });
 
@@ -209,6 +209,22 @@ describe.each(Object.keys(AGENTS))('%s', {timeout: 300_000}, name => {
       [],
     ]);
   });
+
+  test.runIf(name === 'claude-code')(
+    'reads its own copy with a file tool, and no journal, whatever its rules allow',
+    async () => {
+      const {run, put, home} = await setUp(name, 'this user');
+      put('.claude/settings.json', JSON.stringify({permissions: {allow: ['Read']}}));
+      mkdirSync(join(home, '.local/state/subagent-bridge/logs'), {recursive: true, mode: 0o700});
+      put('.local/state/subagent-bridge/logs/other', 'PRIVATE');
+      const read = (file_path: string) => `TOOL Read ${JSON.stringify({file_path})}`;
+      for (const flags of [[], ['--worktree']]) {
+        expect((await run(read('draft'), ...flags)).text).toContain('mine');
+        const {text, denials} = await run(read(`${home}/.local/state/subagent-bridge/logs/other`), ...flags);
+        expect([text.includes('PRIVATE'), denials.length]).toEqual([false, 1]);
+      }
+    },
+  );
 
   // So none of them is let off where there is no sandbox.
   test.runIf(!isNative)('with "sandbox": false, answers with no user namespaces, and is not held', async () => {

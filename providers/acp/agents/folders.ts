@@ -16,11 +16,12 @@ type Known = {
 
 const inside = (folder: string, names: string): string[] => names.split(' ').map(name => join(folder, name));
 
-function likeGemini(folder: string, instructions: string): Partial<AgentFolders> {
+function likeGemini(folder: string, name: string): Partial<AgentFolders> {
   const settings = 'settings.json trustedFolders.json .env system.md extensions commands policies skills agents hooks';
   return {
     writable: [folder],
-    locked: inside(folder, `${settings} ${instructions} bin`),
+    locked: inside(folder, `${settings} ${name.toUpperCase()}.md bin`),
+    asksUnless: [`.${name}`],
     overlaid: inside(folder, 'tmp/bin'),
   };
 }
@@ -42,7 +43,8 @@ const KNOWN: Known[] = [
         // It installs its own skills at each start.
         private: inside(folder, 'shell_snapshots tmp skills/.system'),
         overlaid: inside(folder, 'plugins'),
-        adapter: {of: 'codex', projectFiles: CODEX_PROJECT_FILES},
+        asksUnless: CODEX_PROJECT_FILES,
+        adapterOf: 'codex',
       };
     },
   },
@@ -58,17 +60,18 @@ const KNOWN: Known[] = [
         locked: [...inside(folder, settings), ...state],
         private: inside(folder, 'shell-snapshots session-env'),
         overlaid: inside(folder, 'plugins'),
-        adapter: {of: 'claude-code', projectFiles: CLAUDE_PROJECT_FILES},
+        asksUnless: CLAUDE_PROJECT_FILES,
+        adapterOf: 'claude-code',
       };
     },
   },
   {
     pattern: /(?:^|\/)gemini(?:-cli(?:[/@]|$)|\.js$|$)/,
-    folders: (env, home) => likeGemini(join(env.GEMINI_CLI_HOME || home, '.gemini'), 'GEMINI.md'),
+    folders: (env, home) => likeGemini(join(env.GEMINI_CLI_HOME || home, '.gemini'), 'gemini'),
   },
   {
     pattern: /(?:^|\/)qwen(?:-code(?:[/@]|$)|$)/,
-    folders: (env, home) => likeGemini(env.QWEN_HOME || join(home, '.qwen'), 'QWEN.md'),
+    folders: (env, home) => likeGemini(env.QWEN_HOME || join(home, '.qwen'), 'qwen'),
   },
   {
     pattern: /(?:^|\/)\.?opencode(?:-ai(?:[/@]|$)|$)/,

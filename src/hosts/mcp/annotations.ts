@@ -12,7 +12,7 @@ export const CANCELLING: ToolAnnotations = {readOnlyHint: false, destructiveHint
 
 export const APPLYING = CANCELLING;
 
-/** Whether the bridge holds this agent to a level. An ACP agent does what it likes without asking. */
+/** Whether the level covers the network too. An ACP agent keeps that, and can change things through it. */
 export function isConfined({protocol}: Provider): boolean {
   return protocol === 'codex' || protocol === 'claude-code';
 }

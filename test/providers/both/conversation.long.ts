@@ -1,8 +1,10 @@
 import {existsSync, readFileSync} from 'node:fs';
 import {join} from 'node:path';
-import {describe, expect, test} from 'vitest';
+import {describe, expect, onTestFinished, test} from 'vitest';
+import {claudeCode} from '../../../providers/claude-code/index.js';
+import {createBridge} from '../../../src/index.js';
 import {commandLine} from '../../rig/command.js';
-import {claudeBin, codexBin} from '../../rig/real-agents.js';
+import {claudeBin, codexBin, setUpModel} from '../../rig/real-agents.js';
 import {nextEvent} from '../../rig/stand-in.js';
 import {onTerminal} from '../../rig/terminal.js';
 import {leaving, SANDBOXED, setUpBoth} from './both-agents.js';
@@ -102,13 +104,15 @@ describe.each(SANDBOXED)('%s', provider => {
   });
 });
 
-test('Claude Code is refused a command rule beside ask where it has no sandbox', async () => {
-  const {work, model} = await setUpBoth();
+test('Claude Code is refused a command rule beside ask only where it has no sandbox', async () => {
   const request = {permissions: 'read-only', approvals: 'ask'};
-  expect((await work('claude-code', [], {...request, allow: ['node']})).error).toMatchObject({
-    code: 'UNSUPPORTED',
-    message: expect.stringContaining('"node"'),
-  });
+  expect(await (await setUpBoth()).work('claude-code', [], {...request, allow: ['node']})).toMatchObject({ok: true});
+  const {model, cwd} = await setUpModel();
+  const provider = claudeCode({bin: claudeBin, env: {...model.env, PATH: cwd}, inheritEnv: false});
+  const bridge = createBridge({providers: [provider], stateDir: join(model.home, 'state')});
+  onTestFinished(() => bridge.close());
+  const run = (allow: string[]) => bridge.run({provider: 'claude-code', prompt: 'SAY hi', cwd, ...request, allow});
+  expect((await run(['node'])).error).toMatchObject({code: 'UNSUPPORTED', message: expect.stringContaining('"node"')});
   expect(model.requests).toEqual([]);
-  expect(await work('claude-code', [], {...request, allow: ['WebFetch']})).toMatchObject({ok: true});
+  expect(await run(['WebFetch'])).toMatchObject({ok: true, warnings: []});
 });

@@ -153,7 +153,7 @@ test('an agent that takes over does not load settings that the one before has wr
     fallback: ['claude-code'],
   });
   expect(outcome.ok).toBe(true);
-  expect(outcome.warnings.join()).toContain('settings.json has changed since the call was accepted');
+  expect(outcome.warnings.join()).toContain('.claude appeared during the call');
   expect(readdirSync(cwd)).not.toContain('hooked');
 });
 

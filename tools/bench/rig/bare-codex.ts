@@ -3,6 +3,12 @@ import {once} from 'node:events';
 import {createInterface} from 'node:readline';
 import type {Job} from './race.js';
 
+/** It hides a path, as the bridge hides its state directory. Codex then reads each file through its sandbox. */
+const PROFILE = {
+  default_permissions: 'own',
+  permissions: {own: {extends: ':read-only', filesystem: {'/nonexistent/hidden': 'deny'}}},
+};
+
 /** The least that gets an answer out of `codex app-server`: no deadline, and no look at what it left running. */
 export async function bareCodex({bin, cwd, env, prompt}: Pick<Job, 'bin' | 'prompt'> & Partial<Job>): Promise<string> {
   const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
@@ -23,11 +29,11 @@ export async function bareCodex({bin, cwd, env, prompt}: Pick<Job, 'bin' | 'prom
       text += params.delta;
     } else if (id === 1) {
       send({method: 'initialized'});
-      // The same history mode as the bridge asks for, so that the difference is the bridge's own cost.
+      // The same history mode and profile as the bridge asks for, so that the difference is the bridge's own cost.
       send({
         id: 2,
         method: 'thread/start',
-        params: {approvalPolicy: 'never', sandbox: 'read-only', historyMode: 'legacy'},
+        params: {approvalPolicy: 'never', permissions: 'own', config: PROFILE, historyMode: 'legacy'},
       });
     } else if (id === 2) {
       send({id: 3, method: 'turn/start', params: {threadId: result.thread.id, input: [{type: 'text', text: prompt}]}});
