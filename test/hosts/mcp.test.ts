@@ -66,7 +66,7 @@ test('a tool is marked read-only only where no call of it can write, and states 
 
   expect(low.toolNamed('codex').description).toContain('permissions at most read-only');
   expect(low.toolNamed('codex').description).not.toContain('not sandboxed');
-  expect(low.toolNamed('other').description).toContain('not sandboxed');
+  expect(low.toolNamed('other').description).toContain('has the network at any level');
   expect(high.toolNamed('codex').description).toContain(
     `at most full (default: read-only), a timeout of at most 5m, and a cwd within ${high.cwd}.`,
   );

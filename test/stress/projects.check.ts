@@ -1,9 +1,9 @@
-// The test suites of published projects, as the check of a call with no flag. Each is fetched from its language's registry.
+// The test suites of published projects, as the check of a call with no flag. They are fetched from npm and from Debian.
 import {cpSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {execaSync} from 'execa';
 import {expect, test} from 'vitest';
-import {kept} from '../../tools/other-versions.js';
+import {fromCondaForge, kept} from '../../tools/other-versions.js';
 import {scratchFolder} from '../rig/command.js';
 import {standIn} from '../rig/stand-in.js';
 
@@ -18,25 +18,23 @@ test.each([
     passed: /pass \d\d+/,
   },
   {
-    name: 'werkzeug-3.1.3',
-    fetch: `python3 -m venv env; env/bin/pip -q install 'pytest<9' pytest-timeout markupsafe watchdog cryptography ephemeral-port-reserve
-      env/bin/pip -q download --no-deps --no-binary werkzeug werkzeug==3.1.3; tar xzf *.tar.gz; mv werkzeug-3.1.3 project
-      env/bin/pip -q install ./project`,
-    check: (folder: string) => `${folder}/env/bin/pytest -q`,
-    passed: /\d{3} passed/,
+    name: 'tornado',
+    fetch: `apt-get download python3-tornado; dpkg -x *.deb all; mv all/usr/lib/python3/dist-packages project`,
+    check: () =>
+      '/usr/bin/python3 -m unittest tornado.test.httpserver_test tornado.test.process_test tornado.test.netutil_test tornado.test.log_test',
+    passed: /Ran \d{3} tests/,
   },
   {
-    name: 'tempfile-3.14.0',
-    fetch: `cargo init -q --name own --vcs none own; cd own; cargo add -q tempfile@=3.14.0; cargo vendor -q; mv vendor/tempfile ../project
-      cd ../project; cargo fetch -q`,
-    check: () => 'cargo test',
-    passed: /test result: ok\. \d+ passed/,
+    name: 'gorilla-mux',
+    fetch: `apt-get download golang-github-gorilla-mux-dev; dpkg -x *.deb all; mv all/usr/share/gocode/src/github.com/gorilla/mux project`,
+    check: () => `CGO_ENABLED=0 ${fromCondaForge('go-nocgo')}/bin/go test ./...`,
+    passed: /^ok\s+github.com\/gorilla\/mux/m,
   },
 ])('$name passes', {timeout: 600_000}, async ({name, fetch, check, passed}) => {
   const [folder, cwd] = [fetched(name, fetch), scratchFolder()];
   cpSync(join(folder, 'project'), cwd, {recursive: true, verbatimSymlinks: true});
   expect(readdirSync(cwd)).not.toEqual([]);
-  const outcome = await standIn('changes/shell').run({provider: 'codex', prompt: ':', cwd, check: check(folder)});
+  const outcome = await standIn('changes/shell').run({provider: 'codex', prompt: ':', cwd, check: check()});
   expect(outcome, outcome.check?.outputTail).toMatchObject({
     ok: true,
     check: {outputTail: expect.stringMatching(passed)},

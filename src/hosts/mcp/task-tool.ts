@@ -20,7 +20,13 @@ export function descriptionOf(provider: Provider, defaults: Partial<CallRequest>
   return [
     `Hands a task to the coding agent ${provider.name} and returns its answer.`,
     'If the result has state "running", the agent is still working: call subagent_wait with that id, and do not start the task again.',
-    ...(isConfined(provider) ? [] : ['This agent is not sandboxed: it may change files at any level.']),
+    ...(isConfined(provider)
+      ? []
+      : [
+          provider.folders
+            ? 'This agent has the network at any level.'
+            : 'This agent is not sandboxed: it may change files at any level.',
+        ]),
     ...grantsInWords(standingGrants(ceiling.grants ?? {}, [], [provider])),
     `The ceiling: permissions at most ${permissions} (default: ${usualLevel(ceiling, defaults.permissions)}),`,
     `a timeout of at most ${formatDuration(timeoutMs)}, and a cwd within ${folders.join(', ')}.`,
