@@ -21,7 +21,7 @@ test.each([
     name: 'tornado',
     fetch: `apt-get download python3-tornado; dpkg -x *.deb all; mv all/usr/lib/python3/dist-packages project`,
     check: () =>
-      '/usr/bin/python3 -m unittest tornado.test.httpserver_test tornado.test.process_test tornado.test.netutil_test tornado.test.log_test',
+      '/usr/bin/python3 -m tornado.test.runtests tornado.test.httpserver_test tornado.test.process_test tornado.test.netutil_test tornado.test.log_test',
     passed: /Ran \d{3} tests/,
   },
   {
