@@ -18,7 +18,12 @@ const MAX_NOISE_LINES = 100;
 const MAX_NOISE_LENGTH = 1000;
 
 /** What an agent is started from. `confine` puts its program into the bridge's sandbox. */
-export type Recipe = {provider: Provider; setup: Setup; teardownMs: number; confine?(program: Invocation): Invocation};
+export type LaunchPlan = {
+  provider: Provider;
+  setup: Setup;
+  teardownMs: number;
+  confine?(program: Invocation): Invocation;
+};
 
 /** Whoever the agent works for. */
 export type Owner = {
@@ -39,7 +44,7 @@ export class Agent {
   #noiseLines = 0;
 
   static async launch(
-    {provider, setup, teardownMs, confine}: Recipe,
+    {provider, setup, teardownMs, confine}: LaunchPlan,
     invocation: Invocation & {token: string},
     system: System,
     owner: Owner,

@@ -2,13 +2,15 @@ import {statSync} from 'node:fs';
 import type {Provider} from '../contract.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
-import type {Latch} from '../time/clock.js';
-import type {Agent, Owner, Recipe} from './agent.js';
+import type {LaunchPlan} from './agent.js';
 import {invocationOf} from './invocation.js';
+import {type AgentLease, coldLease, type LeaseRequest} from './lease.js';
 import {Standby} from './standby.js';
 
 /** Also bounds how old the settings and instructions are that a standby read at its start. */
 const EXPIRY_MS = 5 * 60_000;
+/** A short turn is over by then, and need not share the processor with a starting standby. */
+const RESTOCK_MS = 1000;
 
 type Stocked = {provider: Provider; key: string; standby: Standby; callOff(): void};
 
@@ -25,20 +27,33 @@ export class StandbyPool {
     this.#system = system;
   }
 
-  /** An agent that is just what the recipe would start, and that has just answered. */
-  async take(recipe: Recipe, invocation: Invocation, owner: Owner, stop: Latch<unknown>): Promise<Agent | undefined> {
-    const key = keyOf(recipe, invocation);
-    const stocked = this.#of(recipe.provider).find(each => each.key === key && each.standby.isReady);
+  /** A standby if one fits, or else a cold agent. Either way, the next call like this one finds a standby. */
+  async lease(request: LeaseRequest): Promise<AgentLease | undefined> {
+    const lease = (await this.#take(request)) ?? (await coldLease(request, this.#system));
+    if (!lease) return undefined;
+    const callOff = this.restock(request.plan, RESTOCK_MS);
+    const restockNow = (): void => {
+      callOff();
+      this.restock(request.plan, 0);
+    };
+    return {agent: lease.agent, release: budget => lease.release(budget).finally(restockNow)};
+  }
+
+  /** An agent that is just what the plan would start, and that has just answered. */
+  async #take({plan, invocation, owner, stop, recorded}: LeaseRequest): Promise<AgentLease | undefined> {
+    const key = keyOf(plan, invocation);
+    const stocked = this.#of(plan.provider).find(each => each.key === key && each.standby.isReady);
     if (!stocked) return undefined;
     this.#remove(stocked);
     const agent = await stocked.standby.handTo(owner, stop);
-    if (!agent) this.#end(stocked.standby);
-    return agent;
+    if (agent) await recorded();
+    else this.#end(stocked.standby);
+    return agent && {agent, release: budget => agent.end(budget)};
   }
 
   /** Starts agents for calls like this one. Gives the way to call that off. */
-  restock(recipe: Recipe, afterMs: number): () => void {
-    return this.#system.clock.after(afterMs, () => this.#fill(recipe), {unref: true});
+  restock(plan: LaunchPlan, afterMs: number): () => void {
+    return this.#system.clock.after(afterMs, () => this.#fill(plan), {unref: true});
   }
 
   /** What became of standbys that no call took. Each warning is given once. */
@@ -52,18 +67,18 @@ export class StandbyPool {
     await Promise.all(this.#ending);
   }
 
-  #fill(recipe: Recipe): void {
-    const {provider} = recipe;
-    const invocation = invocationOf(provider, recipe.setup);
+  #fill(plan: LaunchPlan): void {
+    const {provider} = plan;
+    const invocation = invocationOf(provider, plan.setup);
     if (this.#isClosed || 'problem' in invocation) return;
-    const key = keyOf(recipe, invocation);
+    const key = keyOf(plan, invocation);
     if (key === undefined) return;
     const wanted = provider.standby ?? 0;
     // One at a time, so that calls which take turns between two setups each find theirs.
     const other = this.#of(provider).find(each => each.key !== key);
     if (other && this.#of(provider).length >= wanted) this.#discard(other);
     while (this.#of(provider).length < wanted) {
-      const standby = new Standby(recipe, invocation, this.#system);
+      const standby = new Standby(plan, invocation, this.#system);
       const discard = (): void => this.#discard(stocked);
       const stocked = {provider, key, standby, callOff: this.#system.clock.after(EXPIRY_MS, discard, {unref: true})};
       this.#stock.add(stocked);
@@ -97,8 +112,8 @@ export class StandbyPool {
   }
 }
 
-/** Equal only if an agent started for one recipe is exactly what the other would start, in the very same folder. */
-function keyOf({setup, teardownMs}: Recipe, invocation: Invocation): string | undefined {
+/** Equal only if an agent started for one plan is exactly what the other would start, in the very same folder. */
+function keyOf({setup, teardownMs}: LaunchPlan, invocation: Invocation): string | undefined {
   try {
     const {ino, birthtimeMs} = statSync(setup.cwd);
     return JSON.stringify([setup, teardownMs, invocation, ino, birthtimeMs]);

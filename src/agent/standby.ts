@@ -3,7 +3,7 @@ import type {System} from '../process/system.js';
 import type {Untimed} from '../settlement/facts.js';
 import {Ranges} from '../settlement/ranges.js';
 import {Latch, within} from '../time/clock.js';
-import {Agent, type Owner, type Recipe} from './agent.js';
+import {Agent, type LaunchPlan, type Owner} from './agent.js';
 
 const PING_MS = 250;
 /** An idle agent that says this much is not idle. */
@@ -22,16 +22,16 @@ export class Standby {
   #agent: Agent | undefined;
   #owner: Owner | undefined;
 
-  constructor(recipe: Recipe, invocation: Invocation, system: System) {
+  constructor(plan: LaunchPlan, invocation: Invocation, system: System) {
     this.#system = system;
-    this.#teardownMs = recipe.teardownMs;
+    this.#teardownMs = plan.teardownMs;
     const token = system.newToken();
     const relay: Owner = {
       note: fact => (this.#owner ? this.#owner.note(fact) : this.#keep(fact)),
       approve: async (...asked) => this.#owner?.approve(...asked) ?? false,
     };
     this.#keep({type: 'launch', token});
-    this.#launching = Agent.launch(recipe, {...invocation, token}, system, relay, this.spoilt).then(agent => {
+    this.#launching = Agent.launch(plan, {...invocation, token}, system, relay, this.spoilt).then(agent => {
       this.#agent = agent;
       void agent?.session.ask({action: 'handshake'});
     });

@@ -1,6 +1,6 @@
 import type {Call} from '../call/handle.js';
 import type {Beginning, LocalCall} from '../call/local-call.js';
-import type {Step} from '../call/scope.js';
+import type {Stages} from '../call/stages/stage.js';
 import type {Provider} from '../contract.js';
 import type {Tracer} from '../log/spans.js';
 import type {System, SystemParts} from '../process/system.js';
@@ -82,7 +82,7 @@ type Internals = {
 
 type InternalOptions = SystemParts & {
   onFact?(fact: Fact, id: string): void;
-  changeSteps?: (steps: Step[]) => Step[];
+  stages?: Stages;
   /** How many settled calls `local` still finds. */
   keptCalls?: number;
   /** A worker's, which its launcher has put into the journal. */

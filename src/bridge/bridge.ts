@@ -1,9 +1,10 @@
 import {StandbyPool} from '../agent/standby-pool.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall} from '../call/local-call.js';
-import {recipeOf} from '../call/recipe.js';
-import {runCall, stepsOf} from '../call/run-call.js';
+import {runCall} from '../call/run-call.js';
 import {Slots} from '../call/slots.js';
+import {STAGES} from '../call/stages/index.js';
+import {launchPlanOf} from '../call/turn/launch-plan.js';
 import {BUILT_IN} from '../config/built-in.js';
 import {createSystem} from '../process/system.js';
 import {CallFiles} from '../remote/call-files.js';
@@ -42,7 +43,7 @@ const STORING_MS = 2000;
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkOptions(options);
   const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, authorize, tracer} = options;
-  const {onFact, changeSteps, keptCalls = 0, socket, isLeaving, ...parts} = options.internal ?? {};
+  const {onFact, stages = STAGES, keptCalls = 0, socket, isLeaving, ...parts} = options.internal ?? {};
   const system = createSystem(parts);
   const hosted = stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket);
   const calls = hosted?.stored;
@@ -57,8 +58,8 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   // Until a call shows what is wanted, standbys are started for a request with no options.
   for (const provider of withStandby) {
     const {spec} = accept({provider: provider.name, prompt: '-'});
-    recipeOf(provider, spec, {platform: system.platform, stateDir: calls?.folder}).then(
-      recipe => standbys?.restock(recipe, 0),
+    launchPlanOf(provider, spec, {platform: system.platform, stateDir: calls?.folder}).then(
+      plan => standbys?.restock(plan, 0),
       // The first call says why.
       () => {},
     );
@@ -82,9 +83,8 @@ export function createBridge(options: BridgeOptions = {}): Bridge {
   function begin(task: Task, beginning?: Beginning): Call {
     const call = new LocalCall(task, {system, running, hosted, slots, standbys, authorize, tracer}, beginning);
     if (onFact) call.log.observe(fact => onFact(fact, task.spec.id));
-    const steps = stepsOf(call);
     running.add(call);
-    void runCall(call, changeSteps?.(steps) ?? steps).then(outcome => {
+    void runCall(call, stages).then(outcome => {
       running.delete(call);
       if (kept.push(call) > keptCalls) kept.shift();
       call.settle(outcome);

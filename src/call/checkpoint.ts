@@ -23,23 +23,27 @@ export type Checkpoint = {
 
 /** Of a running or a settled call. Rejects if its patch cannot be taken. */
 export async function checkpointOf(call: LocalCall): Promise<Checkpoint> {
-  const {provider, log, commit, shared, task} = call;
-  const {from} = call.beginning;
-  if (from && !call.hasMovedIn) return from;
-  const {recentTools, details} = log.arbiter.transcript;
+  const {provider, log, restorer, spec} = call;
+  if (restorer?.pending) return restorer.pending;
+  const from = restorer?.checkpoint;
+  const commit = call.copy.value?.base;
+  const {transcript, stages, hasPrompted} = log.history;
+  const {recentTools, details} = transcript;
+  const hasCompleted = stages.findLast(({name}) => name === 'turn')?.verdict?.turn === 'completed';
   const past = {
-    text: details.text.slice(-LAST_WORDS_LENGTH),
+    text: hasCompleted ? details.text : details.text.slice(-LAST_WORDS_LENGTH),
+    ...(hasCompleted && {hasCompleted}),
     usage: details.usage,
     tools: structuredClone(recentTools),
   };
   // The session first: an agent can cope with an edit that it does not remember, but not with a lost one that it does.
   const id = details.sessionId ?? (provider.name === from?.provider ? from.session?.id : undefined);
   const session = id === undefined ? undefined : await readSession(provider, id).catch(() => undefined);
-  const changes = commit === undefined ? undefined : await shared.hosted?.stored.workspaces.patchSoFar(task.spec.id);
+  const changes = commit === undefined ? undefined : await call.stored.workspaces.patchSoFar(spec.id);
   return {
     provider: provider.name,
     session,
-    ...((call.hasPrompted || from?.past) && {past}),
+    ...((hasPrompted || from?.past) && {past}),
     ...(commit && changes && {work: {commit, ...changes}}),
   };
 }

@@ -1,26 +1,31 @@
 import {EventEmitter} from 'eventemitter3';
 import {Questions} from '../agent/questions.js';
 import type {StandbyPool} from '../agent/standby-pool.js';
-import type {Provider} from '../contract.js';
-import type {CallHost, Entry} from '../journal/entry.js';
+import type {Provider, Setup} from '../contract.js';
+import type {CallHost} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import {Concealer} from '../log/secrets.js';
 import {Spans, type Tracer} from '../log/spans.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
-import {agentWorkIn} from '../remote/record-changes.js';
+import type {StoredCalls} from '../remote/stored-calls.js';
 import {checkSteer, requireFeature, type Task} from '../request/check.js';
 import type {Authorize} from '../request/request.js';
+import {frozen, type Spec} from '../request/spec.js';
 import {BridgeError} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
-import type {AgentWork} from '../workspace/authorship.js';
 import type {Redirect} from '../workspace/copy-environment.js';
 import type {Checkpoint} from './checkpoint.js';
 import {Recorder} from './recorder.js';
+import type {Conversation} from './session/continuation.js';
 import type {Slots} from './slots.js';
+import {Snapshots, tracksChanges} from './snapshots.js';
+import {Steers} from './steers.js';
+import {CheckpointRestorer} from './turn/restore-checkpoint.js';
+import {Trust} from './turn/trust.js';
 
 /** What the calls of one bridge share. Each part but the first two is there only if the bridge's options ask for it. */
 export type Shared = {
@@ -38,14 +43,25 @@ export type Beginning = {
   /** In a detached worker: the host that its launcher has put into the journal. */
   admittedAs?: CallHost;
   /** Where it was on another machine. */
-  from?: Checkpoint;
+  checkpoint?: Checkpoint;
   /** A warning from its launcher. */
   caveat?: string;
   /** Gets every fact from the first. Those of a joiner are the other call's. */
   onFact?(fact: Fact): void;
 };
 
-/** A call that this process hosts: what its steps work on, and what its caller controls. */
+/** The copy in which a call works. */
+type OwnCopy = {
+  /** The commit at which it began, if at a `base`. */
+  base: string | undefined;
+  isNew: boolean;
+  /** Makes a command's environment lead there. */
+  redirect: Redirect;
+  /** The request's folders, as they are in the copy. */
+  folders: Partial<Setup>;
+};
+
+/** A call that this process hosts: what its stages work on, and what its caller controls. */
 export class LocalCall implements Hosted {
   readonly task: Task;
   readonly shared: Shared;
@@ -53,32 +69,20 @@ export class LocalCall implements Hosted {
   readonly log: CallLog;
   readonly concealer: Concealer;
   readonly recorder: Recorder | undefined;
-  /** The texts that the caller has sent into the turn, and how many of them the present agent has. */
-  readonly steers = {texts: [] as string[], sent: 0};
-  readonly events = new EventEmitter<{event: [CallEvent]; steer: []}>();
+  readonly steers = new Steers();
+  readonly events = new EventEmitter<{event: [CallEvent]}>();
   readonly questions = new Questions();
   readonly beginning: Beginning;
   /** `joiner`: the id is another call's, and this one only waits for that. */
   readonly admission = new Latch<'admitted' | 'refused' | 'joiner'>();
-  /** That other call's outcome. */
-  outcomeOfSameId: Outcome | undefined;
-  /** The calls of its conversation that went before it, oldest first. */
-  earlier: Entry[] = [];
-  /** `open`: it has a workspace. `checked`: the check has been at work in that since the agent. */
-  files: 'none' | 'open' | 'checked' = 'none';
-  /** In a copy: makes a command's environment lead there. */
-  redirect: Redirect | undefined;
-  readonly #acceptedAt: number;
-  /** The prompt goes out only after this, which never rejects. */
-  snapshotTaken: Promise<void> | undefined;
-  hasPrompted = false;
-  hasNewCopy = false;
-  /** All of `beginning.from` is now the call's own. */
-  hasMovedIn = false;
-  /** Where its worktree began, if at a `base`. */
-  commit: string | undefined;
+  /** Like every latch, these two are written once. */
+  readonly conversation = new Latch<Conversation>();
+  readonly copy = new Latch<OwnCopy>();
+  readonly snapshots: Snapshots | undefined;
+  readonly trust: Trust | undefined;
+  readonly restorer: CheckpointRestorer | undefined;
   readonly spans: Spans | undefined;
-  /** Opens when the steps are over. */
+  /** Opens when the last stage is over. */
   readonly settling = new Latch();
   readonly settled = new Latch<Outcome>();
   /** Resolves when the listeners have heard of the verdict. What they throw then is still part of the outcome. */
@@ -91,14 +95,16 @@ export class LocalCall implements Hosted {
     this.shared = shared;
     this.system = shared.system;
     this.beginning = beginning;
-    this.#acceptedAt = this.system.clock.date();
+    this.snapshots = shared.hosted && tracksChanges(task.spec) ? new Snapshots(this) : undefined;
+    this.trust = task.spec.setup.trust ? new Trust() : undefined;
+    this.restorer = beginning.checkpoint && new CheckpointRestorer(beginning.checkpoint);
     this.log = new CallLog(this.system.clock, task.spec.teardownMs);
     this.concealer = new Concealer(task.spec, task.secrets);
     this.concealer.learn(process.env);
     this.log.conceal = this.concealer.conceal;
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
-    this.log.observe(narrator(task.spec.id, this.log.arbiter, this.emit));
-    this.spans = shared.tracer && new Spans(shared.tracer, task.spec, this.log.arbiter);
+    this.log.observe(narrator(task.spec.id, this.log.history, this.emit));
+    this.spans = shared.tracer && new Spans(shared.tracer, task.spec, this.log.history);
     if (this.spans) this.log.observe(this.spans.observe);
     const {onFact} = beginning;
     if (onFact) this.log.observe(fact => this.admission.value === 'joiner' || onFact(fact));
@@ -107,11 +113,22 @@ export class LocalCall implements Hosted {
   /** Of the present attempt. */
   get provider(): Provider {
     const {providers} = this.task;
-    return providers.find(({name}) => name === this.log.arbiter.provider) ?? providers[0];
+    return providers.find(({name}) => name === this.log.history.provider) ?? providers[0];
   }
 
-  get agentWork(): AgentWork {
-    return agentWorkIn(this.log, this.#acceptedAt, this.system.clock.date());
+  /** The request, in the conversation's session and in the copy, once those are known. */
+  get spec(): Spec {
+    const {spec} = this.task;
+    const [conversation, copy] = [this.conversation.value, this.copy.value];
+    if (!conversation && !copy) return spec;
+    const session = conversation && {resume: conversation.sessionId};
+    return frozen({...spec, setup: {...spec.setup, ...session, ...copy?.folders}});
+  }
+
+  /** For work that a request can ask for only of a bridge with a journal. */
+  get stored(): StoredCalls {
+    if (!this.shared.hosted) throw new Error('it has no journal');
+    return this.shared.hosted.stored;
   }
 
   /** A verdict is stored before a listener hears of it. */
@@ -151,22 +168,20 @@ export class LocalCall implements Hosted {
   steer(text: string): boolean {
     requireFeature(this.provider, 'steer');
     checkSteer(text);
-    const {isDecided, isChecking, retry} = this.log.arbiter;
-    if (((isDecided || isChecking) && !retry) || this.admission.value === 'joiner') return false;
-    this.steers.texts.push(text);
-    this.events.emit('steer');
+    if (!this.log.history.expectsTurn || this.admission.value === 'joiner') return false;
+    this.steers.add(text);
     return true;
   }
 
   /** `ranges` are those in which the one who answers runs. */
   async answer(requestId: string, allowed: boolean, ranges: unknown[] = []): Promise<boolean> {
-    const {arbiter} = this.log;
-    if (arbiter.ranges.open.some(({identity}) => ranges.includes(identity.token)))
+    const {history} = this.log;
+    if (history.ranges.open.some(({identity}) => ranges.includes(identity.token)))
       throw new BridgeError(
         'UNSUPPORTED',
         'A call cannot answer its own question. Answer from a terminal of your own.',
       );
-    if (arbiter.isDecided || !this.questions.answer(requestId, allowed)) return false;
+    if (history.isDecided || !this.questions.answer(requestId, allowed)) return false;
     await this.recorder?.answerStored();
     return true;
   }

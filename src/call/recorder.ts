@@ -7,6 +7,7 @@ import {ActivityWatch} from '../settlement/activity.js';
 import {CallFailure} from '../settlement/errors.js';
 import type {Fact, RangeIdentity} from '../settlement/facts.js';
 import type {Outcome} from '../settlement/outcome.js';
+import {COMMANDS} from '../settlement/stages.js';
 import {leftOf, shareOf, withinTicks} from '../time/budget.js';
 import {within} from '../time/clock.js';
 import {Outbox, SMALL_BYTES} from './outbox.js';
@@ -22,7 +23,6 @@ const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   retry: 'queued',
   launch: 'starting',
   started: 'running',
-  checking: 'checking',
 };
 
 /**
@@ -41,7 +41,7 @@ export class Recorder {
   constructor(calls: StoredCalls, log: CallLog) {
     this.#calls = calls;
     this.#log = log;
-    this.#activity = new ActivityWatch(log.arbiter);
+    this.#activity = new ActivityWatch(log.history);
     this.#outbox = new Outbox(calls, this.#activity);
     log.observe(fact => this.#observe(fact));
     // This host was frozen, and the stored outcome will be its outcome too.
@@ -127,13 +127,12 @@ export class Recorder {
     const {batch, progress} = this.#outbox;
     batch.add(fact);
     this.#activity.add(fact);
-    if (fact.type === 'spawned' && progress.state !== 'preparing' && progress.state !== 'checking')
-      progress.agentPid = fact.pid;
-    const state = this.#log.arbiter.isDecided ? 'stopping' : (stateAfter(fact) ?? progress.state);
+    if (fact.type === 'spawned' && !this.#log.history.stage.process.isCommand) progress.agentPid = fact.pid;
+    const state = this.#log.history.isDecided ? 'stopping' : (stateAfter(fact) ?? progress.state);
     const isNews = state !== progress.state || fact.type === 'question';
     progress.state = state;
     // `verdictStored` is about to flush.
-    const isVerdict = this.#log.arbiter.verdict !== undefined && !this.#log.arbiter.retry;
+    const isVerdict = this.#log.history.verdict !== undefined;
     if (isNews && !isVerdict) void this.#flush();
     // The steps of a teardown can wait, since the outcome is seldom far behind.
     else this.#flushIn(state !== 'stopping' || fact.type === 'text' ? FLUSH_MS : WAIT_MS, fact.at);
@@ -156,6 +155,6 @@ export class Recorder {
 }
 
 function stateAfter(fact: Fact): CallState | undefined {
-  if (fact.type === 'launch' && fact.isCheck) return undefined;
-  return fact.type === 'launch' && fact.prepare ? 'preparing' : STATE_AFTER[fact.type];
+  if (fact.type === 'command') return COMMANDS[fact.stage].state;
+  return fact.type === 'launch' && fact.isCommand ? undefined : STATE_AFTER[fact.type];
 }

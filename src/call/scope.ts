@@ -8,38 +8,25 @@ import type {LocalCall} from './local-call.js';
 /** A release keeps to its budget by itself. This much more is for a host that was frozen, and then one is left behind. */
 const OVERRUN_TICKS = 64;
 
-/**
- * One stage of a call. `next()` runs the steps after it, and never rejects. `next(scope.child())` also releases what they
- * acquired before it returns. To end the call, a step throws a `CallFailure`. Any other throw is a bug, and ends it too.
- */
-export type Step = (scope: Scope, next: (child?: Scope) => Promise<void>) => Promise<void>;
-
-/** Owns what a call, or one part of it, acquires. */
+/** Owns what a call, or one stage of it, acquires. Its waits end with the stage's verdict, and its releases share one budget. */
 export class Scope {
   readonly call: LocalCall;
   /** The call's own, or what a retry has made of it. */
   readonly spec: Spec;
   readonly log: CallLog;
-  /** The log opens it when the arbiter has a verdict for this scope's attempt, and the teardown budget starts then. */
+  /** Opens when the stage in which this scope was made has its verdict. The teardown budget starts then. */
   readonly decided: Latch<Budget>;
   readonly #releases: ((budget: Budget) => unknown)[] = [];
-  /** A child starts no step after the verdict. The call's own scope does, so that a call cancelled at once is recorded. */
-  readonly #parent: Scope | undefined;
   #isClosed = false;
 
-  constructor(call: LocalCall, parent?: Scope, spec = call.task.spec) {
+  constructor(call: LocalCall, spec = call.spec) {
     this.call = call;
     this.spec = spec;
     this.log = call.log;
     this.decided = call.log.decided;
-    this.#parent = parent;
   }
 
-  child(spec = this.spec): Scope {
-    return new Scope(this.call, this, spec);
-  }
-
-  /** Never throws. A closed scope is silent, so that a late word of one agent does not reach the next attempt. */
+  /** Never throws. A closed scope is silent, so that a late word of one agent does not reach the next stage. */
   readonly note = (fact: Untimed): void => {
     if (!this.#isClosed) this.log.add(fact);
   };
@@ -58,14 +45,13 @@ export class Scope {
     this.#releases.push(release);
   }
 
-  /** Runs the steps, each inside the one before. Never rejects. */
-  async run([step, ...rest]: readonly Step[]): Promise<void> {
-    if (!step || (this.#parent && this.decided.isOpen)) return;
+  /**
+   * Runs each piece of work in turn, until there is a verdict. Never rejects: to fail the stage, work throws a `CallFailure`,
+   * and any other throw is a bug that fails it too.
+   */
+  async run(...work: ((scope: Scope) => unknown)[]): Promise<void> {
     try {
-      await step(this, async child => {
-        await (child ?? this).run(rest);
-        await child?.close();
-      });
+      for (const each of work) if (!this.decided.isOpen) await each(this);
     } catch (error) {
       this.log.fail(error);
     }
@@ -84,6 +70,13 @@ export class Scope {
     }
     this.#isClosed = true;
   }
+}
+
+/** For work that needs a scope of its own: all that it acquires is released when this returns. Never rejects. */
+export async function inScope(call: LocalCall, spec: Spec, ...work: ((scope: Scope) => unknown)[]): Promise<void> {
+  const scope = new Scope(call, spec);
+  await scope.run(...work);
+  await scope.close();
 }
 
 async function unlessOverrun(budget: Budget, work: Promise<unknown>): Promise<void> {

@@ -1,7 +1,7 @@
 import {Latch} from '../time/clock.js';
 
 /** Opens when the call has its place, or with the reason why there will be none. */
-type Ticket = Latch<string | undefined>;
+export type Ticket = Latch<string | undefined>;
 
 /** Lets a number of calls run at once, in the order in which they came. A range that may still be alive keeps its place. */
 export class Slots {

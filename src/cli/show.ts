@@ -1,5 +1,5 @@
 import {changeLine, listed} from '../hosts/changes-text.js';
-import {fold} from '../settlement/arbiter.js';
+import {historyOf} from '../settlement/history.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printPending} from './ending.js';
 import {EXIT} from './exit-codes.js';
@@ -43,7 +43,7 @@ export const command: CliCommand = {
           `${each.id === id ? '*' : ' '} ${each.id}  ${each.ending?.code ?? each.ending?.turn ?? each.state}  ${each.heading.prompt}`,
       ),
     ];
-    const {text} = 'state' in call ? fold(facts).transcript.details : call;
+    const {text} = 'state' in call ? historyOf(facts).transcript.details : call;
     out.text(`${inert(lines.join('\n'))}\n${text === '' ? '' : `\n${text}\n`}`);
     for (const question of ('state' in call && call.pending) || []) await printPending(id, question, out);
     return EXIT.ok;

@@ -1,6 +1,8 @@
-import {Arbiter} from '../settlement/arbiter.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Fact} from '../settlement/facts.js';
+import {History} from '../settlement/history.js';
+import {handoversIn} from '../settlement/next.js';
+import type {Verdict} from '../settlement/outcome.js';
 import {excerpt} from '../settlement/text.js';
 
 export function localTime(epochMs: number): string {
@@ -10,14 +12,14 @@ export function localTime(epochMs: number): string {
 
 /** A call's facts as lines for a person. */
 export function timelineOf(facts: Fact[]): string[] {
-  const arbiter = new Arbiter();
+  const history = new History();
   const lines: string[] = [];
   let last = '';
   for (const fact of facts) {
-    const before = arbiter.verdict;
-    const told = [describe(fact, arbiter) ?? []].flat();
-    arbiter.add(fact);
-    const {verdict} = arbiter;
+    const before = worthTelling(history);
+    const told = [describe(fact, history) ?? []].flat();
+    history.add(fact);
+    const verdict = worthTelling(history);
     if (verdict && !before) told.push(`verdict: ${verdict.turn}${verdict.error ? ` (${verdict.error.code})` : ''}`);
     for (const line of told) {
       if (fact.type !== 'text' || line !== last) lines.push(`${`+${formatDuration(fact.at)}`.padStart(10)}  ${line}`);
@@ -27,22 +29,25 @@ export function timelineOf(facts: Fact[]): string[] {
   return lines;
 }
 
-function describe(fact: Fact, {transcript, retry}: Arbiter): string | string[] | undefined {
+/** The call's verdict, or a failure that a retry may follow. */
+function worthTelling({verdict, stage}: History): Verdict | undefined {
+  return verdict ?? (stage.verdict?.error && stage.verdict);
+}
+
+function describe(fact: Fact, {transcript, plan, stages}: History): string | string[] | undefined {
   switch (fact.type) {
     case 'accepted':
     case 'settled':
       return fact.type;
     case 'queued':
       return fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'queued';
-    case 'launch':
-      return fact.prepare && `prepare: ${excerpt(fact.prepare)}`;
+    case 'command':
+      return `${fact.stage}: ${excerpt(fact.command)}`;
     case 'moved':
       return 'moved here from another machine';
-    case 'checking':
-      return `check: ${excerpt(fact.command)}`;
     case 'retry':
       return fact.isHandover
-        ? `${retry?.successor?.provider} takes over`
+        ? `${plan.agents[handoversIn(stages) + 1]?.provider} takes over`
         : `retry in ${formatDuration(fact.backoffMs)}`;
     case 'spawned':
       return `spawned pid ${fact.pid}`;

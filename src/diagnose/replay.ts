@@ -1,6 +1,7 @@
-import {fold} from '../settlement/arbiter.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, Untimed} from '../settlement/facts.js';
+import {outcomeOf} from '../settlement/fold.js';
+import {historyOf} from '../settlement/history.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {type LoggedProcess, readCodexLog} from './processes.js';
 import type {LoggedTurn} from './turns.js';
@@ -28,7 +29,7 @@ export function replayCodexLog(path: string, choice: LogChoice = {}): LogReplay 
     throw invalid(`For ${run.process} the log holds ${held}.`);
   }
   const {facts, assumed} = factsOf(run, turn);
-  return {process: run.process, turn: turn.number, facts, assumed, outcome: fold(facts).outcome};
+  return {process: run.process, turn: turn.number, facts, assumed, outcome: outcomeOf(historyOf(facts))};
 }
 
 function chooseProcess(runs: LoggedProcess[], name: string | undefined): LoggedProcess {

@@ -2,7 +2,7 @@ import {ownProgram} from '../own-files.js';
 import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
 import {messageOf} from '../settlement/errors.js';
-import type {Check, Frame} from '../settlement/facts.js';
+import type {AnswerCheck, Frame} from '../settlement/facts.js';
 import {leftOf, shareOf, withinTicks} from '../time/budget.js';
 import {within} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
@@ -23,24 +23,29 @@ export async function checkAnswer(
   system: System,
   silence?: Promise<void>,
 ): Promise<void> {
-  const {arbiter, budget} = log;
-  if (!arbiter.awaitsValidation) return;
-  const checkWithin = (ms: number, text: string): Promise<Check | undefined> => {
+  const {history, budget} = log;
+  if (!history.stage.isOver || history.stage.verdict) return;
+  const checkWithin = (ms: number, text: string): Promise<AnswerCheck | undefined> => {
     const from = system.clock.now();
     return withinTicks({...budget, from, ms}, checkText(text, validator, system, from + ms));
   };
-  const {text} = arbiter.transcript.details;
+  const {text} = history.transcript.details;
   let check = await checkWithin(shareOf(budget, 'check'), text);
   if (check?.problem !== undefined) {
     // The end of an answer can trail the verdict.
     await silence;
-    const whole = arbiter.transcript.details.text;
+    const whole = history.transcript.details.text;
     if (whole !== text) check = await checkWithin(leftOf(budget), whole);
   }
   log.add({type: 'checked', ...(check ?? {problem: UNFINISHED})});
 }
 
-async function checkText(text: string, validator: Validator, system: System, end: number): Promise<Check | undefined> {
+async function checkText(
+  text: string,
+  validator: Validator,
+  system: System,
+  end: number,
+): Promise<AnswerCheck | undefined> {
   await system.timeSlice.check();
   const json = withoutFence(text.trim());
   let value: unknown;

@@ -1,13 +1,13 @@
-import {Arbiter} from '../settlement/arbiter.js';
 import {CallFailure, messageOf} from '../settlement/errors.js';
 import type {Fact, Untimed} from '../settlement/facts.js';
+import {History} from '../settlement/history.js';
 import {type Budget, shareOf} from '../time/budget.js';
 import {type Clock, Latch, within} from '../time/clock.js';
 
-/** A call's one stream of facts. It stamps each, gives it to the arbiter, and then shows it to the observers. */
+/** A call's one stream of facts. It stamps each, adds it to the history, and then shows it to the observers. */
 export class CallLog {
-  readonly arbiter = new Arbiter();
-  /** Opens when the present attempt has its verdict, with the teardown budget that this started. */
+  readonly history = new History();
+  /** Opens when the present stage has its verdict, with the teardown budget that this started. */
   decided = new Latch<Budget>();
   /** Resolves when all that the running agent has written is handled. */
   catchUp: (() => Promise<void>) | undefined;
@@ -52,13 +52,13 @@ export class CallLog {
     if (this.#pending.push(stamped(this.conceal?.(untimed) ?? untimed, Math.round(this.elapsedMs))) > 1) return;
     for (const fact of this.#pending) {
       try {
-        this.arbiter.add(fact);
+        this.history.add(fact);
       } catch (error) {
-        // A third party's provider can report what the arbiter cannot read.
+        // A third party's provider can report what cannot be read.
         if (!this.decided.isOpen) this.fail(error);
         continue;
       }
-      if (this.arbiter.isDecided) this.decided.open(budget ?? this.budget);
+      if (this.history.isDecided) this.decided.open(budget ?? this.budget);
       else if (this.decided.isOpen) this.decided = new Latch();
       for (const observer of this.#observers) {
         try {
@@ -72,7 +72,7 @@ export class CallLog {
     while (this.#pending.pop());
   };
 
-  /** Ends the turn with what was thrown. A bug of ours that comes after the verdict is a warning. */
+  /** Ends the stage with what was thrown. A bug of ours that comes after the verdict is a warning. */
   fail(error: unknown): void {
     if (error instanceof CallFailure) {
       const {code, message, reason} = error;

@@ -1,7 +1,7 @@
-import type {Arbiter} from '../settlement/arbiter.js';
 import {formatDuration} from '../settlement/duration.js';
 import type {Fact, Question, Tool, ToolEnding} from '../settlement/facts.js';
-import type {Evidence, Outcome, OutcomeError, Turn, Usage} from '../settlement/outcome.js';
+import type {History} from '../settlement/history.js';
+import type {Evidence, Outcome, Turn, Usage} from '../settlement/outcome.js';
 
 /** Later releases may add types and notice codes. */
 export type CallEvent<Structured = unknown> =
@@ -15,12 +15,10 @@ export type CallEvent<Structured = unknown> =
   | {type: 'turn'; turn: Turn}
   | {type: 'outcome'; outcome: Outcome<Structured>};
 
-/** Turns facts, each already folded into `arbiter`, into the events that callers see. The outcome is not among them. */
-export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) => void): (fact: Fact) => void {
+/** Turns facts, each already folded into `history`, into the events that callers see. The outcome is not among them. */
+export function narrator(id: string, history: History, emit: (event: CallEvent) => void): (fact: Fact) => void {
   const tools = new Map<string, Tool>();
   let pid = 0;
-  let failure: OutcomeError | undefined;
-  let failed = '';
   let toldVerdict = false;
 
   function eventOf(fact: Fact): CallEvent | undefined {
@@ -31,7 +29,7 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
         pid = fact.pid;
         return undefined;
       case 'started':
-        return {type: 'started', id, pid, sessionId: arbiter.transcript.sessionId};
+        return {type: 'started', id, pid, sessionId: history.transcript.sessionId};
       case 'tool-start': {
         const tool = {id: fact.id, kind: fact.kind, title: fact.title};
         tools.set(tool.id, tool);
@@ -51,10 +49,13 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
         return {type: 'notice', code: 'agent-retrying', message: fact.message};
       case 'retry': {
         tools.clear();
-        const why = `failed with ${failure?.code}: ${failure?.message}`;
-        if (fact.isHandover)
-          return {type: 'notice', code: 'fallback', message: `${arbiter.provider} takes over, since ${failed} ${why}`};
-        const message = `Attempt ${arbiter.attempt - 1} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
+        const {attempt, verdict} = history.stages.at(-2) ?? history.stage;
+        const why = `failed with ${verdict?.error?.code}: ${verdict?.error?.message}`;
+        if (fact.isHandover) {
+          const message = `${history.provider} takes over, since ${attempt.provider} ${why}`;
+          return {type: 'notice', code: 'fallback', message};
+        }
+        const message = `Attempt ${attempt.number} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
         return {type: 'notice', code: 'attempt-failed', message};
       }
       case 'notice':
@@ -67,11 +68,9 @@ export function narrator(id: string, arbiter: Arbiter, emit: (event: CallEvent) 
   return fact => {
     const event = eventOf(fact);
     if (event) emit(event);
-    if (!arbiter.isDecided) return;
-    failure = arbiter.verdict?.error;
-    failed = arbiter.provider;
-    if (toldVerdict || !arbiter.verdict || arbiter.retry) return;
+    const verdict = toldVerdict ? undefined : history.verdict;
+    if (!verdict) return;
     toldVerdict = true;
-    emit({type: 'turn', turn: arbiter.verdict.turn});
+    emit({type: 'turn', turn: verdict.turn});
   };
 }

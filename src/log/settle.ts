@@ -2,6 +2,7 @@ import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
 import {messageOf} from '../settlement/errors.js';
 import type {RangeIdentity, Untimed} from '../settlement/facts.js';
+import {outcomeOf} from '../settlement/fold.js';
 import type {Outcome} from '../settlement/outcome.js';
 import type {Budget} from '../time/budget.js';
 import {checkAnswer} from './answer-check.js';
@@ -23,15 +24,15 @@ export type Settling = {
 /** The end of every call, in its own host and in recovery. Never rejects. */
 export async function settle(log: CallLog, system: System, settling: Settling): Promise<Outcome> {
   const {abandoned, endRange, validator, recordChanges, store} = settling;
-  const {arbiter, budget} = log;
+  const {history, budget} = log;
   const endings = await Promise.allSettled(abandoned.map(range => endRange(range, budget)));
   // A range whose ending failed stays unconfirmed, and the outcome says so.
   for (const ending of endings) if (ending.status === 'fulfilled') for (const fact of ending.value) log.add(fact);
   if (validator || recordChanges)
     await Promise.all([validator && checkAnswer(log, validator, system), recordChanges?.()]);
   log.add({type: 'settled'});
-  const {outcome} = arbiter;
-  const open = arbiter.ranges.open.map(({identity}) => identity);
+  const outcome = outcomeOf(history);
+  const open = history.ranges.open.map(({identity}) => identity);
   return store(outcome, open).catch(error => ({
     ...outcome,
     warnings: [...outcome.warnings, `The outcome was not recorded. ${messageOf(error)}`],

@@ -2,9 +2,9 @@
 import type * as OpenTelemetry from '@opentelemetry/api';
 import {ownDependency} from '../own-files.js';
 import type {Spec} from '../request/spec.js';
-import type {Arbiter} from '../settlement/arbiter.js';
 import {messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
+import type {History} from '../settlement/history.js';
 import type {Outcome} from '../settlement/outcome.js';
 
 /** As `trace.getTracer(name)` of `@opentelemetry/api` gives it. */
@@ -19,15 +19,15 @@ const VENDORS: Record<string, string> = {codex: 'openai', 'claude-code': 'anthro
 export class Spans {
   /** The W3C trace context, for the programs that the call starts. */
   env: Record<string, string | undefined> = {};
-  readonly #arbiter: Arbiter;
+  readonly #history: History;
   #open: Open | undefined;
   #stage: {name: string; span: Span} | undefined;
   readonly #tools = new Map<string, Span>();
   #failure: string | undefined;
 
   /** Make it where the caller's span is still the active one. */
-  constructor(given: Tracer, spec: Spec, arbiter: Arbiter) {
-    this.#arbiter = arbiter;
+  constructor(given: Tracer, spec: Spec, history: History) {
+    this.#history = history;
     this.#guarded(() => {
       const api = ownDependency<typeof OpenTelemetry>('@opentelemetry/api');
       const tracer = given as OpenTelemetry.Tracer;
@@ -54,7 +54,7 @@ export class Spans {
       if (fact.type === 'tool-end') this.#endTool(open, fact.id, fact.ok ? undefined : 'tool_failed');
       if (fact.type === 'notice' || fact.type === 'retrying')
         open.root.addEvent(fact.type === 'notice' ? fact.code : 'agent-retrying');
-      const stage = this.#arbiter.isDecided ? 'teardown' : stageFrom(fact);
+      const stage = this.#history.isDecided ? 'teardown' : stageFrom(fact);
       if (stage !== undefined && stage !== this.#stage?.name) this.#enter(open, stage);
     });
   };
@@ -77,7 +77,8 @@ export class Spans {
     // A tool that is open when the turn is over may still report its end during the teardown.
     if (name !== 'teardown') for (const id of this.#tools.keys()) this.#endTool(open, id, 'cut_off');
     this.#stage?.span.end();
-    const attributes = {'subagent_bridge.attempt': this.#arbiter.attempt, 'gen_ai.agent.name': this.#arbiter.provider};
+    const {number, provider} = this.#history.stage.attempt;
+    const attributes = {'subagent_bridge.attempt': number, 'gen_ai.agent.name': provider};
     this.#stage = name === undefined ? undefined : {name, span: child(open, name, attributes)};
   }
 
@@ -108,11 +109,11 @@ function stageFrom(fact: Fact): string | undefined {
     case 'queued':
       return fact.waitsFor === 'its worktree' ? 'worktree' : 'queue';
     case 'launch':
-      return fact.isCheck ? 'check' : fact.prepare === undefined ? 'start' : 'prepare';
+      return fact.isCommand ? undefined : 'start';
     case 'started':
       return 'turn';
-    case 'checking':
-      return 'check';
+    case 'command':
+      return fact.stage;
     case 'retry':
       return 'backoff';
     default:

@@ -11,10 +11,10 @@ const BESIDE_SURVIVORS =
 
 /** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
 export async function recordChanges(id: string, log: CallLog, calls: StoredCalls, ending: Ending): Promise<void> {
-  const {budget, arbiter} = log;
+  const {budget, history} = log;
   const closing = calls.lastingWorkspaces.close(id, {
     ...ending,
-    doubt: arbiter.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
+    doubt: history.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
   });
   const failed = (cause: string): Awaited<typeof closing> => ({warnings: [unrecorded(cause)]});
   const inTime = await withinTicks(
@@ -30,7 +30,7 @@ export async function recordChanges(id: string, log: CallLog, calls: StoredCalls
  * When the agent's tools ran, as dates. A call's own time stands still while the machine sleeps, so each is counted both from
  * the call's start and back from now.
  */
-export function agentWorkIn({arbiter: {transcript}, elapsedMs}: CallLog, acceptedAt: number, now: number): AgentWork {
+export function agentWorkIn({history: {transcript}, elapsedMs}: CallLog, acceptedAt: number, now: number): AgentWork {
   // A sub-agent is a tool that lasts all of its life, and reports its own tools.
   const runs = transcript.toolRuns.filter(
     ({kind, from, to = elapsedMs}, _, all) =>

@@ -102,14 +102,14 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   const elapsedMs = Math.max(system.clock.date() - createdAt, facts.at(-1)?.at ?? 0);
   const log = new CallLog(system.clock, spec.teardownMs, elapsedMs);
   log.conceal = spec.setup.mcpServers && withoutArguments;
-  log.arbiter.add({type: 'accepted', at: 0, id, provider: spec.provider});
-  for (const fact of facts) log.arbiter.add(fact);
+  log.history.add({type: 'accepted', at: 0, id, provider: spec.provider});
+  for (const fact of facts) log.history.add(fact);
   const added: Fact[] = [];
   log.observe(fact => added.push(fact));
 
   log.add({type: 'host-lost'});
   if (verdict) log.add(verdict);
-  const open = log.arbiter.ranges.open.map(({identity}) => ({...identity, folder: spec.setup.cwd}));
+  const open = log.history.ranges.open.map(({identity}) => ({...identity, folder: spec.setup.cwd}));
   const isUnseen = how.fate === 'unknown';
   const finding = isUnseen ? ELSEWHERE : how.fate === 'rebooted' && REBOOTED;
   // Such a host may also have a range that it has not told of.
@@ -121,7 +121,8 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   // A guardian comes at once, and so does whoever ends a host.
   const lastHeardAt = how.endRange || verdict ? undefined : unheardSince;
   const work = {...agentWorkIn(log, createdAt, system.clock.date()), unheardSince};
-  const hasRun = facts.some(fact => fact.type === 'launch' && fact.prepare === undefined);
+  // The fact that the prompt went out may have been lost with the host.
+  const hasRun = log.history.stages.some(({attempt}) => attempt.hasLaunched);
   let hasWoken = false;
   const outcome = await settle(log, system, {
     abandoned: finding ? [] : open,

@@ -1,9 +1,9 @@
 import type {Entry} from '../journal/entry.js';
 import {type CallEvent, narrator} from '../log/events.js';
 import {fateOf} from '../process/host.js';
-import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError, invalid} from '../settlement/errors.js';
 import type {Fact, Frame, Untimed} from '../settlement/facts.js';
+import {History} from '../settlement/history.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch, sleep, within, withStop} from '../time/clock.js';
 import type {CallControl} from './control.js';
@@ -55,7 +55,7 @@ type Known = Pick<Entry, 'id' | 'host'> & Partial<Entry>;
 /** A recorded call of any host. Its facts come from the journal, and orders go to its socket. */
 export class RemoteCall implements CallControl {
   /** What `follow` has told of so far. */
-  readonly heard = new Arbiter();
+  readonly heard = new History();
   /** The date of the fact that it has come to. */
   lastHeardAt = 0;
   readonly #entry: Known;

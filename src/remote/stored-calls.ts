@@ -11,6 +11,7 @@ import {reachOf} from '../process/host.js';
 import type {System} from '../process/system.js';
 import {invalid} from '../settlement/errors.js';
 import type {Fact, Question} from '../settlement/facts.js';
+import {upgraded} from '../settlement/older-facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch, within} from '../time/clock.js';
 import type {Workspaces} from '../workspace/index.js';
@@ -105,7 +106,7 @@ export class StoredCalls {
     for (let page = {rows: [] as string[], batch: after, hasMore: true}; page.hasMore; ) {
       page = await this.waiting(wait).facts(id, page.batch, PAGE_BYTES);
       const bytes = page.rows.reduce((sum, row) => sum + row.length, 0);
-      yield {facts: page.rows.flatMap((row): Fact[] => JSON.parse(row)), batch: page.batch, bytes};
+      yield {facts: page.rows.flatMap((row): Fact[] => JSON.parse(row)).flatMap(upgraded), batch: page.batch, bytes};
     }
   }
 

@@ -4,6 +4,7 @@ import {type Database, openDatabase} from '../journal/sqlite.js';
 import type {StoredSpec} from '../request/spec.js';
 import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
+import {upgraded} from '../settlement/older-facts.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {isObject} from '../wire/shape.js';
 
@@ -17,7 +18,7 @@ export type Recording = {
 /** "SBRC", which tells a recording from any other SQLite file. */
 const APPLICATION_ID = 0x53425243;
 /** Users keep recordings, so a release that raises this must still read every earlier format. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 // Every value is JSON, which keeps the NULs and lone surrogates that TEXT would lose.
 const SCHEMA = `
@@ -79,7 +80,7 @@ function read(database: Database, file: string): Recording {
   const facts = rows.map(row => JSON.parse(row.fact));
   const isWhole = typeof request?.protocol === 'string' && isObject(request.setup) && isObject(outcome);
   if (!isWhole || !facts.every(isFact)) throw new Error('it is damaged');
-  return {request, facts, outcome: outcome as Outcome};
+  return {request, facts: facts.flatMap(upgraded), outcome: outcome as Outcome};
 }
 
 function isFact(value: unknown): value is Fact {

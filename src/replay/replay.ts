@@ -5,9 +5,10 @@ import {isReport} from '../agent/reports.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider, Setup} from '../contract.js';
 import type {StoredSpec} from '../request/spec.js';
-import {Arbiter} from '../settlement/arbiter.js';
 import {BridgeError} from '../settlement/errors.js';
 import type {Fact} from '../settlement/facts.js';
+import {outcomeOf} from '../settlement/fold.js';
+import {History} from '../settlement/history.js';
 import type {Outcome} from '../settlement/outcome.js';
 import {Latch} from '../time/clock.js';
 import {type Difference, differencesOf} from './differences.js';
@@ -19,7 +20,7 @@ export type Replay = {outcome: Outcome; recorded: Outcome; differences: Differen
 /** A provider that asks again whenever it is refused must not keep a replay going for ever. */
 const MAX_EXTRA_FRAMES = 1000;
 
-/** Feeds a recording through today's provider and arbiter. It starts no process and waits for no clock. */
+/** Feeds a recording through today's provider and rules. It starts no process and waits for no clock. */
 export async function replay({request, facts, outcome: recorded}: Recording, provider?: Provider): Promise<Replay> {
   // The given provider also stands for any of a fallback that speaks its protocol.
   const providerOf = (protocol: string): Provider =>
@@ -28,7 +29,7 @@ export async function replay({request, facts, outcome: recorded}: Recording, pro
       : providerFor(protocol);
   const rerun = new Rerun(providerOf, request, facts);
   for (const fact of facts) await rerun.feed(fact);
-  const {outcome} = rerun.arbiter;
+  const outcome = outcomeOf(rerun.history);
   return {outcome, recorded, differences: differencesOf(recorded, outcome)};
 }
 
@@ -43,7 +44,7 @@ function providerFor(protocol: string): Provider {
 }
 
 class Rerun {
-  readonly arbiter = new Arbiter();
+  readonly history = new History();
   readonly #providerOf: (protocol: string) => Provider;
   readonly #isOfFirstRelease: boolean;
   #provider: Provider;
@@ -77,8 +78,8 @@ class Rerun {
     if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
     else if (fact.type === 'ask') void this.#session?.ask(fact);
-    else this.arbiter.add(fact);
-    if (fact.type === 'recipe') [this.#provider, this.#setup] = [this.#providerOf(fact.protocol), fact.setup as Setup];
+    else this.history.add(fact);
+    if (fact.type === 'setup') [this.#provider, this.#setup] = [this.#providerOf(fact.protocol), fact.setup as Setup];
     if (fact.type === 'launch') this.#connect(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
     for (let frames = 0; frames === 0 || (frames < MAX_EXTRA_FRAMES && this.#wire.inbox.length > 0); frames++) {
@@ -114,7 +115,7 @@ class Rerun {
       },
       note: fact => {
         if ((fact.type === 'usage' && dropsUsage) || (fact.type === 'payer' && dropsPayer)) return;
-        this.arbiter.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
+        this.history.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
       },
       approve() {
         const answer = new Latch<boolean>();

@@ -2,7 +2,7 @@ import {Script} from 'node:vm';
 import type {Ajv, ErrorObject} from 'ajv';
 import {ownDependency} from '../own-files.js';
 import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
-import type {Check, Frame} from '../settlement/facts.js';
+import type {AnswerCheck, Frame} from '../settlement/facts.js';
 import {asString, isObject} from '../wire/shape.js';
 import type {StoredSpec} from './spec.js';
 
@@ -24,14 +24,14 @@ export type JsonSchema = Frame & {'~standard'?: never};
 
 /** The caller's own code, or a JSON Schema. A check against that can take for ever, so each has a time limit. */
 export type Validator =
-  | {standard(value: unknown): Promise<Check>}
+  | {standard(value: unknown): Promise<AnswerCheck>}
   | {
       /** With its `$schema`. */
       json: Frame;
       /** Its latest check ran out of time, so the next gets less where it holds others up. */
       isSlow?: boolean;
       /** Gives `undefined` if the time has run out. It blocks until then. */
-      within(ms: number, value: unknown): Check | undefined;
+      within(ms: number, value: unknown): AnswerCheck | undefined;
     };
 
 /** `json` is what the agent is shown. A Standard Schema may be unable to give it. */
@@ -81,7 +81,7 @@ export class Schemas {
       void judge.validateSchema(json, true);
       return new Compiler({...AJV_OPTIONS, validateSchema: false}).compile(json);
     });
-    const within = (ms: number, value: unknown): Check | undefined => {
+    const within = (ms: number, value: unknown): AnswerCheck | undefined => {
       const isValid = passes && limited(ms, () => passes(value));
       if (isValid === undefined) return undefined;
       return isValid ? {value} : problemOf((passes?.errors ?? []).map(error => [pathOf(error), error.message]));
@@ -93,7 +93,7 @@ export class Schemas {
 /** For a process that has only the stored request. It compiles nothing until there is an answer. */
 export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validator | undefined {
   const json = schema && {...schema, $schema: schemaDraft};
-  const within = (ms: number, value: unknown): Check | undefined => {
+  const within = (ms: number, value: unknown): AnswerCheck | undefined => {
     const {validator} = new Schemas().compile(json ?? {});
     return 'within' in validator ? validator.within(ms, value) : undefined;
   };
@@ -121,7 +121,7 @@ function pathOf({instancePath, params}: ErrorObject): string {
 
 function fromStandard(standard: StandardSchema['~standard']): CompiledSchema {
   const {$schema: _draft, ...json} = standard.jsonSchema?.input({target: 'draft-07'}) ?? {};
-  async function check(value: unknown): Promise<Check> {
+  async function check(value: unknown): Promise<AnswerCheck> {
     const result = await standard.validate(value);
     if (!result.issues) return {value: result.value};
     const placeOf = ({path = []}: Issue): string =>

@@ -1,7 +1,8 @@
-import type {Arbiter} from './arbiter.js';
 import type {Fact, Question} from './facts.js';
+import type {History} from './history.js';
 import type {Usage} from './outcome.js';
 import {totalOf} from './spending.js';
+import {COMMANDS} from './stages.js';
 import {excerpt} from './text.js';
 
 /** What an unsettled call is at. `activeAt` is the time of its last sign of work, counted as a fact's `at` is. */
@@ -23,17 +24,17 @@ export function briefTitle(title: string): string {
   return excerpt(scripts.find(Boolean) ?? title);
 }
 
-/** Follows facts, each already folded into `arbiter`. */
+/** Follows facts, each already folded into `history`. */
 export class ActivityWatch {
-  readonly #arbiter: Arbiter;
+  readonly #history: History;
   readonly #questions = new Map<number, Question>();
   /** None while the agent's tools tell it. */
   #doing: string | undefined = 'starting';
   #activeAt = 0;
   #hasLapsed = false;
 
-  constructor(arbiter: Arbiter) {
-    this.#arbiter = arbiter;
+  constructor(history: History) {
+    this.#history = history;
   }
 
   add(fact: Fact): void {
@@ -50,11 +51,14 @@ export class ActivityWatch {
         this.#doing = fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'waiting in the queue';
         break;
       case 'launch':
-        if (!fact.isCheck) this.#doing = fact.prepare ? `preparing with ${excerpt(fact.prepare)}` : 'starting';
+        if (!fact.isCommand) this.#doing = 'starting';
         break;
-      case 'checking':
+      case 'command':
+        this.#doing = `${COMMANDS[fact.stage].state} with ${excerpt(fact.command)}`;
+        break;
+      case 'stage':
       case 'retry':
-        this.#doing = fact.type === 'retry' ? 'waiting to retry' : `checking with ${excerpt(fact.command)}`;
+        if (fact.type === 'retry') this.#doing = 'waiting to retry';
         this.#questions.clear();
         break;
       case 'retrying':
@@ -77,13 +81,13 @@ export class ActivityWatch {
 
   /** The oldest first. */
   get pending(): Question[] {
-    return this.#arbiter.isDecided ? [] : [...this.#questions.values()];
+    return this.#history.isDecided ? [] : [...this.#questions.values()];
   }
 
   get now(): Activity {
     const {pending} = this;
-    const {sessionId} = this.#arbiter.transcript;
-    const usage = totalOf(this.#arbiter.transcript.shares.flatMap(share => share.usage ?? []));
+    const {sessionId} = this.#history.transcript;
+    const usage = totalOf(this.#history.transcript.shares.flatMap(share => share.usage ?? []));
     const asking = pending.length > 0 && {pending, hasLapsed: this.#hasLapsed};
     return {
       doing: this.#inWords(pending[0]),
@@ -95,7 +99,7 @@ export class ActivityWatch {
   }
 
   #inWords(question: Question | undefined): string {
-    const {isDecided, transcript} = this.#arbiter;
+    const {isDecided, transcript} = this.#history;
     if (isDecided) return 'ending its processes';
     if (question) return `waiting for approval of ${briefTitle(question.detail)}`;
     const tool = [...transcript.openTools.values()].at(-1);

@@ -11,6 +11,7 @@ import type {
   Usage,
 } from './outcome.js';
 import type {Allowance} from './spending.js';
+import type {CommandStage, StageName} from './stages.js';
 
 /** One JSON object on the wire. */
 export type Frame = Record<string, unknown>;
@@ -54,7 +55,7 @@ export type Report =
 export type TeardownStep = 'interrupt' | 'close-stdin' | 'sigterm' | 'sigkill';
 
 /** An answer, held against the request's schema. */
-export type Check = {value: unknown; problem?: undefined} | {problem: string};
+export type AnswerCheck = {value: unknown; problem?: undefined} | {problem: string};
 
 /** Enough to find a range again from another process. Before the spawn there is only the token. */
 export type RangeIdentity = {token: string; root?: Identity; members?: Identity[]};
@@ -81,8 +82,8 @@ export type Ask =
 /** An agent that may make attempts, with the limits that are its own. */
 export type Candidate = Allowance & {provider: string; canResume?: boolean};
 
-/** What a call did on other machines. */
-export type Past = {text: string; usage?: Usage; tools: (Tool & {ok?: boolean})[]};
+/** What a call did on other machines. With `hasCompleted`, its turn was over, and `text` is the whole answer. */
+export type Past = {text: string; usage?: Usage; tools: (Tool & {ok?: boolean})[]; hasCompleted?: boolean};
 
 /** What the call sees or does itself. */
 export type Observation =
@@ -91,7 +92,8 @@ export type Observation =
       type: 'accepted';
       id: string;
       hasSchema?: boolean;
-      hasCheck?: boolean;
+      /** In their order. The first begins with this fact. Default: only the turn. */
+      stages?: StageName[];
       retries?: number;
       fallback?: Candidate[];
       ownBudget?: Allowance;
@@ -100,13 +102,21 @@ export type Observation =
   | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}
   /** The call goes on from another machine. With `resumes`, its first attempt does so in the session from there. */
-  | ({type: 'moved'; resumes: boolean} & Past)
-  /** The attempt's verdict is put aside, and the turn is open again. */
+  | ({type: 'moved'; resumes: boolean; sessionId?: string} & Past)
+  /** The stage before has completed, and this one begins. */
+  | {type: 'stage'; name: StageName}
+  /** The work of a setup stage has returned, and all that it acquired is released. */
+  | {type: 'passed'}
+  /** The stage is about to run this shell command. `hint` is for its failure. */
+  | {type: 'command'; stage: CommandStage; command: string; hint?: string}
+  /** Why the stage's failure is not the agent's to mend. */
+  | {type: 'obstacle'; message: string}
+  /** The stage before has failed, and a further turn begins. */
   | {type: 'retry'; backoffMs: number; isHandover?: boolean}
   /** What the next agent is started from, where that is not simply the request. */
-  | {type: 'recipe'; protocol: string; setup: Frame}
+  | {type: 'setup'; protocol: string; setup: Frame}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. `hint` is for an agent that fails to start. */
-  | {type: 'launch'; token: string; prepare?: string; resume?: string; isCheck?: boolean; hint?: string}
+  | {type: 'launch'; token: string; isCommand?: boolean; resume?: string; hint?: string}
   | {type: 'spawned'; token: string; pid: number}
   | {type: 'identified'; token: string; pid: number; startedAt: number}
   | {type: 'spawn-failed'; token: string; message: string}
@@ -129,9 +139,7 @@ export type Observation =
   | {type: 'notice'; code: string; message: string; evidence?: Evidence}
   /** No terminal frame followed an idle report or a provisional verdict. */
   | {type: 'patience-over'}
-  | ({type: 'checked'} & Check)
-  /** The agent has completed and is gone. The call is open again, until the request's `check` has ended. */
-  | {type: 'checking'; command: string; hint?: string}
+  | ({type: 'checked'} & AnswerCheck)
   | ({type: 'changes'; root: string} & Changes)
   | ({type: 'exit'} & Exit)
   /** The agent can say no more, and all that it did say has been handled. */

@@ -1,6 +1,7 @@
 import type {Fact, Tool} from './facts.js';
 import type {Changes, Denial, OutcomeDetails, Usage} from './outcome.js';
 import {type Share, totalOf} from './spending.js';
+import {COMMANDS} from './stages.js';
 import {excerpt, TextBuffer} from './text.js';
 
 const MAX_WARNINGS = 100;
@@ -81,6 +82,7 @@ export class Transcript {
         this.#earlierText = new TextBuffer(fact.text);
         this.recentTools.push(...fact.tools.map(tool => ({...tool})));
         this.hasRunTool = fact.tools.length > 0;
+        this.sessionId = fact.sessionId;
         this.shares.unshift({usage: fact.usage, hasWorked: false});
         break;
       case 'session':
@@ -103,7 +105,7 @@ export class Transcript {
         };
         for (const {path} of fact.files) this.#lists.changedFiles.add(joined(fact.root, path));
         break;
-      case 'checking':
+      case 'stage':
         this.openTools.clear();
         break;
       case 'denial':
@@ -120,6 +122,7 @@ export class Transcript {
         break;
       case 'warning':
       case 'caveat':
+      case 'obstacle':
         this.warn(fact.message);
         break;
     }
@@ -192,11 +195,8 @@ function doingAfter(fact: Fact): string | undefined {
   if (fact.type === 'idle') return 'it had gone idle without ending the turn';
   if (fact.type === 'queued')
     return fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
-  if (fact.type === 'checking') return `the agent had completed, and the check ${excerpt(fact.command)} was running`;
-  if (fact.type !== 'launch' || fact.isCheck) return undefined;
-  return fact.prepare
-    ? `it was preparing with ${excerpt(fact.prepare)}`
-    : 'it was starting and had not accepted the turn';
+  if (fact.type === 'command') return COMMANDS[fact.stage].doing(excerpt(fact.command));
+  return fact.type === 'launch' && !fact.isCommand ? 'it was starting and had not accepted the turn' : undefined;
 }
 
 /** In the form of the system that wrote the root, which in a replay need not be this one. */

@@ -2,7 +2,6 @@
 import {formatDuration} from './duration.js';
 import type {Fact} from './facts.js';
 import type {TimeoutReason, Verdict} from './outcome.js';
-import {excerpt} from './text.js';
 
 type FactOf<Type> = Extract<Fact, {type: Type}>;
 
@@ -15,8 +14,14 @@ const TIMED_OUT: Record<TimeoutReason, string> = {
   'child-ceiling': 'One shell command has held the turn for',
 };
 
+export const COMPLETED: Verdict = {turn: 'completed'};
+
 export function failure({code, message, reason, retryAt}: Omit<FactOf<'failed'>, 'type' | 'at'>): Verdict {
   return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason}), ...(retryAt && {retryAt})}};
+}
+
+export function spawnFailed({message}: FactOf<'spawn-failed'>): Verdict {
+  return failure({code: 'SPAWN_FAILED', message});
 }
 
 export function agentGone({how}: FactOf<'gone'>): Verdict {
@@ -47,41 +52,12 @@ export function hostLost(doing: string): Verdict {
   return failure({code: 'HOST_LOST', message: `The host was lost; ${doing}.`});
 }
 
-export function checkFailed(command: string, how: string): Verdict {
-  return failure({
-    code: 'CHECK_FAILED',
-    message: `The agent completed, but the check "${excerpt(command)}" ${how.replace(/\.$/, '')}.`,
-  });
-}
-
-export const UNCHECKED = failure({
-  code: 'CHECK_FAILED',
-  message: 'The check was not run beside what is left of the agent.',
-});
-
 export function unrecorded(cause: string): string {
   return `The call's changes are not known, since the second snapshot failed: ${cause.replace(/\.$/, '')}. "subagent-bridge diff" tries again.`;
 }
 
 export function invalidOutput(problem: string): Verdict {
   return failure({code: 'OUTPUT_INVALID', message: `The answer does not meet the schema: ${problem}.`});
-}
-
-/** For the ways in which an agent fails that a sandbox keeps from its own files. */
-export function withHint(verdict: Verdict, hint: string | undefined): Verdict {
-  const {code = '', reason, message = ''} = verdict.error ?? {};
-  const fits = reason === 'startup' || ['AGENT_EXITED', 'TURN_FAILED', 'PROTOCOL_ERROR', 'AUTH_FAILED'].includes(code);
-  if (hint === undefined || !fits) return verdict;
-  return {...verdict, error: {...verdict.error, message: `${message.replace(/\.?$/, '.')} ${hint}`}} as Verdict;
-}
-
-/** A process's exit status and last output are known only after the verdict that its exit gave. */
-export function withLastWords(verdict: Verdict, lastWords: string): Verdict {
-  if (verdict.turn !== 'failed') return verdict;
-  const {code, reason, message} = verdict.error;
-  const hasExited =
-    code === 'AGENT_EXITED' || code === 'CHECK_FAILED' || (code === 'PREPARE_FAILED' && reason === 'exit');
-  return hasExited ? failure({code, reason, message: message + lastWords}) : verdict;
 }
 
 /** Some agents end a turn in this way when their model could not be reached. Others have nothing to add. */

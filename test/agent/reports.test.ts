@@ -3,7 +3,8 @@ import {expect, test} from 'vitest';
 import {mendedReport} from '../../src/agent/reports.js';
 import {outcomeReply} from '../../src/hosts/outcome-reply.js';
 import {narrator} from '../../src/log/events.js';
-import {Arbiter} from '../../src/settlement/arbiter.js';
+import {outcomeOf} from '../../src/settlement/fold.js';
+import {History} from '../../src/settlement/history.js';
 import {cases} from '../fuzz/seed.js';
 import {completed, nextEvent, standIn} from '../rig/stand-in.js';
 
@@ -71,16 +72,16 @@ test('whatever a provider reports, the outcome can be made, told and stored', ()
     {requiredKeys: ['type']},
   );
   const holds = reports => {
-    const arbiter = new Arbiter();
-    const narrate = narrator('id', arbiter, JSON.stringify);
+    const history = new History();
+    const narrate = narrator('id', history, JSON.stringify);
     for (const fact of [
       ...reports.flatMap(each => mendedReport(each) ?? []),
       {type: 'timer', reason: 'deadline', afterMs: 1},
     ]) {
-      arbiter.add({...fact, at: 0});
+      history.add({...fact, at: 0});
       narrate(fact);
     }
-    expect(outcomeReply(JSON.parse(JSON.stringify(arbiter.outcome)), {}).text).toContain('call id');
+    expect(outcomeReply(JSON.parse(JSON.stringify(outcomeOf(history))), {}).text).toContain('call id');
   };
   fc.assert(fc.property(fc.array(report, {maxLength: 6}), holds), cases(200));
 });

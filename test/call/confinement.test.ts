@@ -6,7 +6,7 @@ import {join} from 'node:path';
 import {execa} from 'execa';
 import {beforeAll, describe, expect, onTestFinished, test} from 'vitest';
 import {bubblewrapOfCodex} from '../../providers/codex/native.js';
-import {obstacleOf} from '../../src/call/check-obstacle.js';
+import {obstacleOf} from '../../src/call/stages/check-obstacle.js';
 import {checkSandbox} from '../../src/cli/checks/sandbox.js';
 import {bubblewrap} from '../../src/process/posix/sandbox/bubblewrap.js';
 import {seatbelt} from '../../src/process/posix/sandbox/seatbelt.js';

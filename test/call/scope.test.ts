@@ -1,6 +1,11 @@
-// Whatever goes wrong in a step or in a release, the call has one outcome and leaves nothing.
+// Whatever goes wrong in a stage or in a release, the call has one outcome and leaves nothing.
+import {mkdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
-import {expect, onTestFinished, test} from 'vitest';
+import {execaSync} from 'execa';
+import pMap from 'p-map';
+import {expect, onTestFinished, test, vi} from 'vitest';
+import {Scope} from '../../src/call/scope.js';
+import {STAGES} from '../../src/call/stages/index.js';
 import {scratchFolder} from '../rig/command.js';
 import {processesIn} from '../rig/real-agents.js';
 import {standIn} from '../rig/stand-in.js';
@@ -8,23 +13,34 @@ import {standIn} from '../rig/stand-in.js';
 const bug = () => {
   throw new Error('A bug');
 };
+const DAEMON = 'setsid sleep 120 </dev/null >/dev/null 2>&1 &';
 
-/** Runs a call that uses every step. Its prepare command and its agent each leave a daemon. */
-async function runWith(changeSteps, prompt = 'Done') {
-  const cwd = scratchFolder();
-  const bridge = standIn('journal/obeys-and-stays', {
-    changeSteps,
-    stateDir: join(cwd, 'state'),
-    maxConcurrent: 1,
-    authorize: () => true,
-  });
-  const prepare = 'setsid sleep 120 </dev/null >/dev/null 2>&1 &';
+function repositoryIn(folder) {
+  const cwd = join(folder, 'project');
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, 'a.txt'), 'a');
+  const git = (...args) => execaSync('git', ['-c', 'user.name=A', '-c', 'user.email=a@example.com', ...args], {cwd});
+  git('init', '-q');
+  git('add', '.');
+  git('commit', '-qm', 'First');
+  return cwd;
+}
+
+/** Runs a call that has every stage, in a bridge with a queue. Its commands and its agent each leave a daemon. */
+async function runWith({stages, prompt = 'Done', label} = {}) {
+  const folder = scratchFolder();
+  const stateDir = join(folder, 'state');
+  const bridge = standIn('journal/obeys-and-stays', {stages, stateDir, maxConcurrent: 1, authorize: () => true});
   const call = bridge.start({
     provider: 'codex',
     prompt,
-    cwd,
-    prepare,
-    teardownMs: 1000,
+    label,
+    cwd: repositoryIn(folder),
+    permissions: 'full',
+    worktree: true,
+    trust: true,
+    prepare: DAEMON,
+    check: DAEMON,
     signal: new AbortController().signal,
   });
   const outcomes = [];
@@ -32,81 +48,93 @@ async function runWith(changeSteps, prompt = 'Done') {
   const outcome = await call.outcome;
   expect(outcomes).toEqual([outcome]);
   expect(outcome.process.range).toBe('empty');
-  expect(processesIn(cwd)).toEqual([]);
   expect((await bridge.list()).filter(({state}) => state !== 'settled')).toEqual([]);
+  await bridge.close();
+  expect(processesIn(folder)).toEqual([]);
   return outcome;
 }
 
-const STEPS = ['deadline', 'admit', 'retry', 'slot', 'prepare', 'authorize', 'agent'];
-const EACH = STEPS.map((name, index) => [name, index] as const);
-const withStep = (index, change) => steps => {
-  expect(steps).toHaveLength(STEPS.length);
-  return steps.with(index, change(steps[index]));
-};
+const NAMES = Object.keys(STAGES);
+const withStage = (name, change) => ({...STAGES, [name]: {...STAGES[name], run: change(STAGES[name].run)}});
 
-test.each(EACH)('a throw as the step %s begins fails the call', async (_, index) => {
-  const outcome = await runWith(withStep(index, () => async () => bug()));
+test.each(NAMES)('a throw as the stage %s begins fails the call', async name => {
+  const outcome = await runWith({stages: withStage(name, () => async () => bug())});
   expect(outcome.error).toMatchObject({reason: 'internal', message: expect.stringContaining('A bug')});
 });
 
-test.each(EACH.slice(0, -1))('a throw once the step %s holds what it needs fails the call', async (_, index) => {
-  const outcome = await runWith(withStep(index, step => scope => step(scope, bug)));
-  expect(outcome.error).toMatchObject({reason: 'internal'});
+test.each(NAMES)('a throw as the stage %s ends is told, and costs no answer that was given', async name => {
+  const outcome = await runWith({stages: withStage(name, run => scope => run(scope).then(bug))});
+  if (NAMES.indexOf(name) < NAMES.indexOf('turn')) expect(outcome.error).toMatchObject({reason: 'internal'});
+  else expect(outcome).toMatchObject({ok: true, text: 'Done', warnings: ['The bridge failed: A bug']});
 });
 
 test('a throw in mid-turn fails the call, and keeps the text', async () => {
-  const midTurn = step => (scope, next) =>
+  const midTurn = run => scope =>
     Promise.race([
-      step(scope, next),
+      run(scope),
       new Promise(resolve => scope.log.observe(({type}) => type === 'text' && resolve())).then(bug),
     ]);
-  const outcome = await runWith(withStep(STEPS.length - 1, midTurn), 'hold');
+  const outcome = await runWith({stages: withStage('turn', midTurn), prompt: 'hold'});
   expect(outcome).toMatchObject({text: 'Half', error: {reason: 'internal'}});
 });
 
-/** The steps, with the `nth` release of the call replaced. `count` is how many there have been. */
-function withRelease(nth: number, replace) {
-  const seen = {count: 0};
-  const intercept = scope => {
-    if (Object.hasOwn(scope, 'defer')) return scope;
-    const [defer, child] = [scope.defer.bind(scope), scope.child.bind(scope)];
-    scope.defer = release => defer(seen.count++ === nth ? replace(release) : release);
-    scope.child = spec => intercept(child(spec));
-    return scope;
-  };
-  return {seen, steps: withStep(0, step => (scope, next) => step(intercept(scope), next))};
+/** Runs one sound call, and then one for each use that it made of this method of a scope, with that use replaced. */
+async function withEachUseOf(method, replace) {
+  const sound = Scope.prototype[method];
+  const uses = new Map();
+  const spy = vi.spyOn(Scope.prototype, method).mockImplementation(function (argument) {
+    const {label} = this.spec;
+    const nth = uses.get(label) ?? 0;
+    uses.set(label, nth + 1);
+    return label === String(nth) ? replace(argument, sound.bind(this)) : sound.call(this, argument);
+  });
+  onTestFinished(() => spy.mockRestore());
+  expect(await runWith({label: 'sound'})).toMatchObject({ok: true, text: 'Done'});
+  const labels = Array.from({length: uses.get('sound')}, (_, nth) => String(nth));
+  return pMap(labels, label => runWith({label}), {concurrency: 4});
 }
 
+test('a throw at each wait, from the admission to the check, fails the call', async () => {
+  const outcomes = await withEachUseOf('until', work => bug(work.catch(() => {})));
+  expect(outcomes.length).toBeGreaterThanOrEqual(12);
+  for (const {error} of outcomes) expect(error.message).toContain('A bug');
+});
+
+test('a throw once each thing is acquired fails the call', async () => {
+  const outcomes = await withEachUseOf('defer', (release, defer) => bug(defer(release)));
+  expect(outcomes.length).toBeGreaterThanOrEqual(11);
+  for (const {error} of outcomes) expect(error).toMatchObject({reason: 'internal'});
+});
+
 test('a throw in place of each release costs neither the answer nor the empty range', async () => {
-  const {seen, steps} = withRelease(-1, undefined);
-  expect(await runWith(steps)).toMatchObject({ok: true, text: 'Done'});
-  expect(seen.count).toBeGreaterThanOrEqual(11);
-  const failing = Array.from({length: seen.count}, (_, nth) => {
-    const leaked = [];
-    // The test must not leave what that release would have freed, such as the deadline's timer.
-    onTestFinished(() => Promise.all(leaked.map(release => release())));
-    return withRelease(nth, release => budget => bug(leaked.push(() => release(budget)))).steps;
-  });
-  const outcomes = await Promise.all(failing.map(each => runWith(each)));
-  // Only the prepare command's release comes before the turn.
-  expect(outcomes.filter(({ok, text}) => !ok || text !== 'Done')).toMatchObject([{error: {reason: 'internal'}}]);
+  const leaked = [];
+  // The test must not leave what that release would have freed, such as the deadline's timer.
+  onTestFinished(() => Promise.all(leaked.map(release => release())));
+  const outcomes = await withEachUseOf('defer', (release, defer) =>
+    defer(budget => bug(leaked.push(() => release(budget)))),
+  );
+  // Only the prepare command's release comes before the turn. No check runs beside an agent that was not ended.
+  expect(outcomes.filter(({ok, text}) => !ok || text !== 'Done')).toMatchObject([
+    {error: {reason: 'internal'}},
+    {text: 'Done', error: {code: 'CHECK_FAILED'}},
+  ]);
 });
 
 test('a release that never ends is left behind', async () => {
-  const hangs = step => (scope, next) => {
+  const hangs = run => scope => {
     scope.defer(() => new Promise(() => {}));
-    return step(scope, next);
+    return run(scope);
   };
-  expect(await runWith(withStep(STEPS.length - 1, hangs))).toMatchObject({ok: true, text: 'Done'});
+  expect(await runWith({stages: withStage('turn', hangs)})).toMatchObject({ok: true, text: 'Done'});
 });
 
 test('releases run last first, with one budget', async () => {
   const released = [];
-  const noting = step => (scope, next) => {
+  const noting = run => scope => {
     for (const name of ['first', 'second']) scope.defer(budget => released.push([name, budget]));
-    return step(scope, next);
+    return run(scope);
   };
-  await runWith(withStep(STEPS.length - 1, noting));
+  await runWith({stages: withStage('turn', noting)});
   expect(released.map(([name]) => name)).toEqual(['second', 'first']);
   expect(released[0][1]).toBe(released[1][1]);
 });

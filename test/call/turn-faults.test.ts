@@ -1,6 +1,7 @@
 /** @module-tag portable */
 import {describe, expect, test} from 'vitest';
-import {fold} from '../../src/settlement/arbiter.js';
+import {outcomeOf} from '../../src/settlement/fold.js';
+import {historyOf} from '../../src/settlement/history.js';
 import {completed, failed, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go', timeoutMs: 40_000};
@@ -144,5 +145,5 @@ test.each([
   const saved: string[] = [];
   const outcome = await standIn(name, {onFact: fact => saved.push(JSON.stringify(fact))}).run({...request, ...limits});
   expect(outcome.turn).toBe(turn);
-  expect(fold(saved.map(line => JSON.parse(line))).outcome).toStrictEqual(outcome);
+  expect(outcomeOf(historyOf(saved.map(line => JSON.parse(line))))).toStrictEqual(outcome);
 });

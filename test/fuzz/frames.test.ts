@@ -4,7 +4,8 @@ import fc from 'fast-check';
 import {describe, expect, test} from 'vitest';
 import {z} from 'zod';
 import {ProviderSession} from '../../src/agent/provider-session.js';
-import {fold} from '../../src/settlement/arbiter.js';
+import {outcomeOf} from '../../src/settlement/fold.js';
+import {historyOf} from '../../src/settlement/history.js';
 import {parseFrame} from '../../src/wire/lines.js';
 import {SPEAKERS} from './scripts.js';
 import {cases, FUZZ_TIMEOUT} from './seed.js';
@@ -98,7 +99,7 @@ async function play(provider, {setup, token}, steps, allows = true) {
     .map(requestId)
     .filter(id => asked.includes(id));
   expect(sent.map(replyId).filter(isId).sort()).toEqual(due.sort());
-  return fold(facts).outcome;
+  return outcomeOf(historyOf(facts));
 }
 
 describe.each(SPEAKERS)('$provider.name', ({provider, scripts}) => {

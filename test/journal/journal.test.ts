@@ -8,7 +8,8 @@ import {rowsAtOnce} from '../../src/journal/backlog.js';
 import {openDatabase} from '../../src/journal/sqlite.js';
 import {Store} from '../../src/journal/store.js';
 import * as files from '../../src/process/posix/private-files.js';
-import {fold} from '../../src/settlement/arbiter.js';
+import {outcomeOf} from '../../src/settlement/fold.js';
+import {historyOf} from '../../src/settlement/history.js';
 import {systemClock} from '../../src/time/clock.js';
 import {agentFlags, CLI, scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
@@ -35,7 +36,7 @@ test('text with NUL, lone surrogates and 10 MiB comes back identical', async () 
   const {id, text} = await bridge.run(ask('a\0b'));
   expect(text === `a\0b\ud800c\udfff${'é'.repeat(5 * 1024 * 1024)}\0`).toBe(true);
   expect((await bridge.get(id)).text === text).toBe(true);
-  expect(fold(factsOf(id)).outcome.text === text).toBe(true);
+  expect(outcomeOf(historyOf(factsOf(id))).text === text).toBe(true);
   expect((await bridge.list())[0].prompt).toBe('a\0b');
 });
 
@@ -45,7 +46,7 @@ test('adjacent deltas are merged, and the stored facts fold to the outcome', asy
   const facts = factsOf(outcome.id);
   expect(facts.length).toBeLessThan(200);
   expect(facts.map(fact => fact.frame?.params?.delta ?? '').join('')).toBe('ab'.repeat(2000));
-  expect(fold(facts).outcome).toEqual(outcome);
+  expect(outcomeOf(historyOf(facts))).toEqual(outcome);
 });
 
 test('the journal is private, and holds nothing of the environment', async () => {

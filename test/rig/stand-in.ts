@@ -11,9 +11,9 @@ export function fixture(name: string): string {
 }
 
 /** A bridge whose `codex` is the fixture. It is closed when the test ends. */
-export function standIn(name: string, {clock, table, onFact, changeSteps, ...options} = {}) {
+export function standIn(name: string, {clock, table, onFact, stages, ...options} = {}) {
   const providers = [codex({bin: process.execPath, args: [fixture(name)]})];
-  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, changeSteps}, ...options});
+  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, stages}, ...options});
   onTestFinished(() => bridge.close());
   return bridge;
 }

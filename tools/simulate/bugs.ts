@@ -1,5 +1,6 @@
 // Faults in the bridge itself, which no call may hang on or pass to its host.
-import type {Step} from '../../src/call/scope.js';
+import {STAGES} from '../../src/call/stages/index.js';
+import type {Stage, Stages} from '../../src/call/stages/stage.js';
 import type {Range} from '../../src/process/range.js';
 import type {Fact} from '../../src/settlement/facts.js';
 import type {CallPlan} from './plan.js';
@@ -10,14 +11,19 @@ function fail(): never {
   throw new Error('A simulated bug.');
 }
 
-/** Puts a step before the agent's. A call is known to it by its provider. */
-export function withBuggyStep(steps: Step[], bugOf: (provider: string) => Bug): Step[] {
-  return steps.toSpliced(-1, 0, async (scope, next) => {
-    const bug = bugOf(scope.spec.provider);
-    if (bug === 'step-throws') fail();
-    if (bug === 'release-hangs') scope.defer(() => new Promise(() => {}));
-    await next();
+/** Each call has its bug in its last stage. */
+export function buggyStages(bugOf: (id: string) => Bug): Stages {
+  const withBug = (stage: Stage): Stage => ({
+    ...stage,
+    run(scope) {
+      const {plan, stage: record} = scope.log.history;
+      const bug = record.name === plan.stages.at(-1) && bugOf(scope.spec.id);
+      if (bug === 'stage-throws') fail();
+      if (bug === 'release-hangs') scope.defer(() => new Promise(() => {}));
+      return stage.run(scope);
+    },
   });
+  return Object.fromEntries(Object.entries(STAGES).map(([name, stage]) => [name, withBug(stage)])) as Stages;
 }
 
 export function observeBuggily(fact: Fact, bug: Bug): void {

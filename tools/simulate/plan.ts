@@ -47,7 +47,7 @@ export type CallPlan = {
   approver?: 'allows' | 'denies' | 'throws' | 'never-answers';
   listener?: 'throws' | 'rejects';
   /** A fault in the bridge itself. */
-  bug?: 'step-throws' | 'observer-throws' | 'release-hangs' | 'scan-throws';
+  bug?: 'stage-throws' | 'observer-throws' | 'release-hangs' | 'scan-throws';
   /** Nothing of its own goes wrong. */
   isHealthy: boolean;
 };
@@ -129,7 +129,7 @@ function drawCall(dice: Dice, id: string): CallPlan {
     check: dice.chance(0.15) ? {ends, ms: dice.between(0, 500), children: drawChildren(dice)} : undefined,
     approver: dice.pick([undefined, 'allows', 'denies', 'throws', 'never-answers'] as const),
     listener: dice.chance(0.1) ? dice.pick(['throws', 'rejects'] as const) : undefined,
-    bug: dice.chance(0.05) ? dice.pick(['step-throws', 'observer-throws', 'release-hangs', 'scan-throws']) : undefined,
+    bug: dice.chance(0.05) ? dice.pick(['stage-throws', 'observer-throws', 'release-hangs', 'scan-throws']) : undefined,
     isHealthy: false,
   };
 }

@@ -1,6 +1,5 @@
 // One world: a host with a bridge and its calls, and whoever comes after it if it crashes.
 
-import type {Step} from '../../src/call/scope.js';
 import {createBridge, type Outcome} from '../../src/index.js';
 import type {Launch} from '../../src/process/platform.js';
 import {createSystem} from '../../src/process/system.js';
@@ -9,7 +8,7 @@ import {HostedCalls} from '../../src/remote/hosted-calls.js';
 import type {Fact} from '../../src/settlement/facts.js';
 import {Latch, sleep} from '../../src/time/clock.js';
 import {diceFor} from '../dice.js';
-import {observeBuggily, withBuggyStep} from './bugs.js';
+import {buggyStages, observeBuggily} from './bugs.js';
 import {CALL_VARIABLE, Caller} from './caller.js';
 import {Host} from './host.js';
 import {Journal, type Memory} from './journal.js';
@@ -64,8 +63,8 @@ export async function runWorld(name: string, memory: Memory): Promise<World> {
   async function hostsLife(): Promise<void> {
     const providers = callers.map(({provider}) => provider);
     const {maxConcurrent} = plan;
-    const changeSteps = (steps: Step[]): Step[] => withBuggyStep(steps, name => named(name).plan.bug);
-    const internal = {...host.parts, onFact, changeSteps};
+    const stages = buggyStages(id => callers.find(caller => caller.id === id)?.plan.bug);
+    const internal = {...host.parts, onFact, stages};
     const bridge = createBridge({providers, stateDir: STATE_DIR, maxConcurrent, internal});
     await Promise.all(callers.map(caller => caller.call(bridge, host)));
     await sleep(host.parts.clock, CALM_MS);

@@ -1,4 +1,4 @@
-import {findSandbox} from '../../call/confinement.js';
+import {findSandbox} from '../../call/sandbox/confinement.js';
 import {createSystem} from '../../process/system.js';
 
 /** `nests`: whether the sandboxes of Codex and Claude Code can start inside it. */

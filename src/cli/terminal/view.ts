@@ -3,9 +3,9 @@ import type {System} from '../../process/system.js';
 import {shortId} from '../../remote/call-names.js';
 import type {CallControl} from '../../remote/control.js';
 import {ActivityWatch, briefTitle} from '../../settlement/activity.js';
-import {Arbiter} from '../../settlement/arbiter.js';
 import {messageOf} from '../../settlement/errors.js';
 import type {Fact, Question} from '../../settlement/facts.js';
+import {History} from '../../settlement/history.js';
 import type {Outcome} from '../../settlement/outcome.js';
 import {Latch} from '../../time/clock.js';
 import type {Output} from '../output.js';
@@ -32,8 +32,8 @@ export class View {
   readonly #call: Watched;
   readonly #out: Output;
   readonly #system: System;
-  readonly #arbiter = new Arbiter();
-  readonly #activity = new ActivityWatch(this.#arbiter);
+  readonly #history = new History();
+  readonly #activity = new ActivityWatch(this.#history);
   readonly #narrate: (fact: Fact) => void;
   readonly #work: WorkLines;
   /** Each opens when that question needs no answer any more. */
@@ -47,18 +47,18 @@ export class View {
     this.#system = system;
     this.screen = new Screen(out, system.clock, {...call, footer: () => this.#footer()});
     this.#work = new WorkLines(this.screen.style, this.screen.isLive, call.cwd);
-    this.#narrate = narrator(call.id, this.#arbiter, event => this.#show(event));
+    this.#narrate = narrator(call.id, this.#history, event => this.#show(event));
   }
 
   readonly add = (fact: Fact): void => {
-    const wasDecided = this.#arbiter.isDecided;
-    this.#arbiter.add(fact);
+    const wasDecided = this.#history.isDecided;
+    this.#history.add(fact);
     this.#activity.add(fact);
     this.screen.note(...this.#work.of(fact));
     this.#narrate(fact);
     if (fact.type === 'question') this.#queueQuestion(fact.number, fact.question);
     if (fact.type === 'approval-answered') this.#answered(fact);
-    if (wasDecided || !this.#arbiter.isDecided) return;
+    if (wasDecided || !this.#history.isDecided) return;
     this.#closeQuestions();
     this.screen.note(...this.#work.unfinished(fact.at));
   };
@@ -97,7 +97,7 @@ export class View {
     const {doing, activeAt} = this.#activity.now;
     const elapsedMs = this.#system.clock.date() - this.#call.createdAt;
     const silence = elapsedMs - activeAt > SILENCE_MS && `silent ${seconds(elapsedMs - activeAt)}`;
-    const parts = [style.fit(shortId(this.#call.id), 20), this.#arbiter.provider, seconds(elapsedMs), silence, doing];
+    const parts = [style.fit(shortId(this.#call.id), 20), this.#history.provider, seconds(elapsedMs), silence, doing];
     return [style.paint('dim', style.fit(parts.filter(Boolean).join(' · ')))];
   }
 
@@ -115,7 +115,7 @@ export class View {
     if (!keyboard) return screen.note(...pendingLines(this.#call.id, question, screen.style));
     let isShown = false;
     const show = (): void => {
-      const lines = questionLines(question, `${this.#arbiter.provider} asks to use`, screen.style);
+      const lines = questionLines(question, `${this.#history.provider} asks to use`, screen.style);
       const length = lines.length < process.stderr.rows ? '' : ` (${lines.length} lines; scroll up)`;
       this.#out.draw([...lines, screen.style.paint('bold', `Allow it${length}? [y/N] `)].join('\n'));
       isShown = true;

@@ -22,7 +22,7 @@ export class WorkLines {
 
   of(fact: Fact): string[] {
     switch (fact.type) {
-      case 'recipe':
+      case 'setup':
         this.#cwd = String(fact.setup.cwd);
         return [];
       case 'tool-start':
@@ -30,10 +30,9 @@ export class WorkLines {
         return fact.kind === 'shell' && !this.#isLive ? this.#aside(`$ ${briefTitle(fact.title)}`) : [];
       case 'tool-end':
         return this.#ended(fact);
-      case 'launch':
-        return fact.prepare ? this.#aside(`prepare: ${fact.prepare}`) : [];
-      case 'checking':
-        return [...this.unfinished(fact.at), ...this.#aside(`check: ${fact.command}`)];
+      case 'command':
+        return this.#aside(`${fact.stage}: ${fact.command}`);
+      case 'stage':
       case 'retry':
         return this.unfinished(fact.at);
       case 'queued':

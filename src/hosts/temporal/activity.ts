@@ -58,7 +58,7 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
     timeoutMs: Math.max(1, Math.ceil(request.timeoutMs - elapsedMs)),
     signal: context.cancellationSignal,
   });
-  const handle = bridge.internal.begin(task, {from});
+  const handle = bridge.internal.begin(task, {checkpoint: from});
   const call = bridge.internal.local(handle.id) as LocalCall;
   attempt.call = call;
   const [outcome] = await Promise.all([handle.outcome, keepSaving(call, checkpoint => own.write({checkpoint}))]);
@@ -148,9 +148,9 @@ function beat(attempt: Attempt): () => void {
   const {clock} = attempt.bridge.internal.system;
   let callOff: () => void;
   const once = (): void => {
-    const {log, task, hasPrompted} = attempt.call ?? {};
-    const {transcript, isDecided, isChecking, provider} = log?.arbiter ?? {};
-    const state = isDecided ? 'stopping' : isChecking ? 'checking' : hasPrompted ? 'running' : 'starting';
+    const {log, task} = attempt.call ?? {};
+    const {transcript, isDecided, stage, hasPrompted, provider} = log?.history ?? {};
+    const state = isDecided ? 'stopping' : stage?.name === 'check' ? 'checking' : hasPrompted ? 'running' : 'starting';
     const progress = {
       sessionId: transcript?.sessionId,
       usage: transcript?.usage,

@@ -2,7 +2,8 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../../providers/acp/index.js';
 import {ProviderSession} from '../../../src/agent/provider-session.js';
-import {Arbiter} from '../../../src/settlement/arbiter.js';
+import {outcomeOf as fold} from '../../../src/settlement/fold.js';
+import {History} from '../../../src/settlement/history.js';
 
 export const cwd = '/project';
 
@@ -42,7 +43,7 @@ export async function converse(serves: object, {greeting, modes = ['default'], e
     'session/new': [{result: {sessionId: 'ours', modes: {currentModeId: modes[0], availableModes}}}],
     ...serves,
   };
-  const arbiter = new Arbiter();
+  const history = new History();
   const facts = [];
   const sent = [];
   const inbox = [];
@@ -56,7 +57,7 @@ export async function converse(serves: object, {greeting, modes = ['default'], e
   };
   const note = fact => {
     facts.push(fact);
-    arbiter.add({...fact, at: 0});
+    history.add({...fact, at: 0});
   };
   const conversation = new ProviderSession(
     acp({bin: 'never-started', env, inheritEnv: false}),
@@ -87,7 +88,7 @@ export async function converse(serves: object, {greeting, modes = ['default'], e
       return conversation.over.isOpen;
     },
     get outcome() {
-      return arbiter.outcome;
+      return fold(history);
     },
   };
 }

@@ -1,18 +1,19 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {codex} from '../../../providers/codex/index.js';
 import {ProviderSession} from '../../../src/agent/provider-session.js';
-import {Arbiter} from '../../../src/settlement/arbiter.js';
+import {outcomeOf as fold} from '../../../src/settlement/fold.js';
+import {History} from '../../../src/settlement/history.js';
 
 export const settle = async () => {
   for (let turns = 0; turns < 30; turns++) await nextTurn();
 };
 
 /**
- * The provider and the arbiter with no process: the test plays Codex. A function in `replies` gives a request's result,
+ * The provider and the history with no process: the test plays Codex. A function in `replies` gives a request's result,
  * or throws its refusal.
  */
 export async function fedCodex({setup = {}, version = '0.177.3', replies = {}} = {}) {
-  const arbiter = new Arbiter();
+  const history = new History();
   const [sent, facts] = [[], []];
   let turnId = '';
   const methods = {
@@ -36,14 +37,14 @@ export async function fedCodex({setup = {}, version = '0.177.3', replies = {}} =
   }
   function note(fact) {
     facts.push(fact);
-    arbiter.add({...fact, at: 0});
+    history.add({...fact, at: 0});
   }
   const link = {token: 'token', write, note, approve: async () => false};
   const conversation = new ProviderSession(codex(), {cwd: '/work', permissions: 'read-only', ...setup}, link);
   if (await conversation.ask({action: 'handshake'})) await conversation.ask({action: 'start', text: 'Go'});
 
   return {
-    arbiter,
+    history,
     facts,
     conversation,
     paramsOf: method => sent.filter(frame => frame.method === method).map(({params}) => params),
@@ -55,7 +56,7 @@ export async function fedCodex({setup = {}, version = '0.177.3', replies = {}} =
         else conversation.receive({id: step[2], method: step[0], params: {threadId: 'root', turnId, ...step[1]}});
         await settle();
       }
-      return arbiter.outcome;
+      return fold(history);
     },
   };
 }

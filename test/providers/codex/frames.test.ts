@@ -173,6 +173,6 @@ test.each([
     reason: 'version',
     message: expect.stringMatching(`${version}.*0.136.0.*npm i`),
   };
-  expect(codex.arbiter.verdict?.error).toEqual(isTaken ? undefined : refusal);
+  expect(codex.history.verdict?.error).toEqual(isTaken ? undefined : refusal);
   expect(codex.paramsOf('thread/start')).toHaveLength(isTaken ? 1 : 0);
 });

@@ -64,7 +64,7 @@ describe('a model that ends its turn before its sub-agent', () => {
   test('waits a while for one that was only sent a message', async () => {
     const codex = await fedCodex();
     await codex.feed(activity('started'), begins, ends(), activity('interacted'), leaves);
-    expect(codex.arbiter.isDecided).toBe(false);
+    expect(codex.history.isDecided).toBe(false);
     expect(await codex.feed({action: 'probe'})).toMatchObject({ok: true, text: 'Begun.', warnings: []});
   });
 

@@ -1,0 +1,37 @@
+import type {Invocation} from '../process/platform.js';
+import type {System} from '../process/system.js';
+import type {Budget} from '../time/budget.js';
+import type {Latch} from '../time/clock.js';
+import {Agent, type LaunchPlan, type Owner} from './agent.js';
+
+/** A started agent, lent for one turn. The turn cannot tell where it came from. */
+export type AgentLease = {
+  agent: Agent;
+  /** Ends the agent's range within the budget, and tells the owner what became of it. */
+  release(budget: Budget): Promise<void>;
+};
+
+export type LeaseRequest = {
+  plan: LaunchPlan;
+  invocation: Invocation;
+  owner: Owner;
+  /** Opens when the agent is no longer wanted. */
+  stop: Latch<unknown>;
+  /** For an agent that is started only now. */
+  traceEnv?: Invocation['env'];
+  /** What may help if such an agent fails to start. */
+  hint?: string;
+  /** Resolves when the journal has been told of the agent's range, so that it is found after a crash. */
+  recorded(): Promise<void>;
+};
+
+/** Starts an agent for this turn. Gives none if that fails or is no longer wanted, which the owner is told. */
+export async function coldLease(request: LeaseRequest, system: System): Promise<AgentLease | undefined> {
+  const {plan, invocation, owner, stop, traceEnv, hint} = request;
+  const token = system.newToken();
+  owner.note({type: 'launch', token, resume: plan.setup.resume, ...(hint && {hint})});
+  await request.recorded();
+  const env = {...invocation.env, ...traceEnv};
+  const agent = await Agent.launch(plan, {...invocation, env, token}, system, owner, stop);
+  return agent && {agent, release: budget => agent.end(budget)};
+}

@@ -1,0 +1,39 @@
+import type {Entry} from '../../journal/entry.js';
+import {RemoteCall} from '../../remote/remote-call.js';
+import type {StoredCalls} from '../../remote/stored-calls.js';
+import {messageOf} from '../../settlement/errors.js';
+import type {Scope} from '../scope.js';
+
+/** Waits until no earlier call works in the session to resume. An agent that is resumed twice at once loses one of the turns. */
+export async function awaitSession(scope: Scope): Promise<void> {
+  const {resume} = scope.call.spec.setup;
+  // A session that came with a checkpoint is this call's own copy.
+  if (resume === undefined || scope.call.restorer) return;
+  const calls = scope.call.shared.hosted?.stored;
+  const unknown = (error: unknown): void =>
+    scope.call.warn(`Another call may be working in this session. ${messageOf(error)}`);
+  await (calls ? awaitStored(scope, resume, calls).catch(unknown) : awaitOwn(scope, resume));
+}
+
+/** Of any host. The journal's order is the order of the turns, so no two calls wait for each other. */
+async function awaitStored(scope: Scope, session: string, calls: StoredCalls): Promise<void> {
+  scope.call.recorder?.announce();
+  const look = (): Promise<Entry | undefined> => scope.until(calls.store.earlierInSession(session, scope.spec.id));
+  for (let earlier = await look(); earlier; earlier = await look()) {
+    scope.note({type: 'queued', waitsFor: `the call ${earlier.id} to end`});
+    if (!(await new RemoteCall(earlier, calls).followFacts(scope.decided))) return;
+    // A journal that cannot be written still shows a recovered call as unsettled.
+    if ((await calls.store.entry(earlier.id))?.state !== 'settled') return;
+  }
+}
+
+/** A bridge with no journal knows only its own calls. */
+async function awaitOwn(scope: Scope, session: string): Promise<void> {
+  const {call} = scope;
+  const running = [...call.shared.running];
+  for (const other of running.slice(0, running.indexOf(call))) {
+    if (![other.task.spec.setup.resume, other.log.history.transcript.sessionId].includes(session)) continue;
+    scope.note({type: 'queued', waitsFor: `the call ${other.task.spec.id} to end`});
+    await scope.until(other.settled.opened);
+  }
+}

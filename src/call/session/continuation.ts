@@ -1,0 +1,64 @@
+import type {Entry} from '../../journal/entry.js';
+import {lackOfSession, sessionOf} from '../../remote/conversation.js';
+import {RemoteCall} from '../../remote/remote-call.js';
+import type {StoredCalls} from '../../remote/stored-calls.js';
+import {survivorsIn} from '../../remote/survivors.js';
+import type {Spec} from '../../request/spec.js';
+import {BridgeError, CallFailure} from '../../settlement/errors.js';
+import {confirmRoom} from '../admit.js';
+import type {Scope} from '../scope.js';
+
+/** What a call takes over from its conversation. `earlier` has the ids of the calls that went before it, oldest first. */
+export type Conversation = {sessionId: string; earlier: string[]};
+
+/** For `continue`: waits for the earlier calls of the conversation, and takes their session. */
+export async function awaitConversation(scope: Scope): Promise<void> {
+  const {call, spec} = scope;
+  const conversation = spec.sequel && (await scope.until(afterEarlier(scope, spec.sequel, call.stored).catch(explain)));
+  if (!conversation) return;
+  call.conversation.open(conversation);
+  await confirmRoom(scope);
+}
+
+async function afterEarlier(
+  scope: Scope,
+  {after, conversation}: NonNullable<Spec['sequel']>,
+  calls: StoredCalls,
+): Promise<Conversation | undefined> {
+  const {call, spec, decided} = scope;
+  // The journal's order is the order of the turns.
+  const members = await calls.waiting({until: decided}).conversation(conversation);
+  const earlier = members.slice(
+    0,
+    Math.max(
+      0,
+      members.findIndex(({id}) => id === spec.id),
+    ),
+  );
+  for (const entry of earlier.filter(({state}) => state !== 'settled')) {
+    scope.note({type: 'queued', waitsFor: `the call ${entry.id} to end`});
+    if (!(await new RemoteCall(entry, calls).followFacts(decided))) return undefined;
+  }
+  await refuseSurvivors(earlier, calls);
+  const session = await sessionOf(earlier, calls);
+  if (!session) throw new CallFailure('SESSION_NOT_FOUND', lackOfSession(after));
+  if (session.provider !== spec.provider) {
+    const message = `${session.provider} has taken the conversation over from ${spec.provider} meanwhile. Continue it again.`;
+    throw new CallFailure('SESSION_NOT_FOUND', message);
+  }
+  const last = earlier.at(-1);
+  if (last && last.heading.cwd !== spec.setup.cwd)
+    call.warn(`The conversation was in ${last.heading.cwd}, and goes on in ${spec.setup.cwd}.`);
+  return {sessionId: session.sessionId, earlier: earlier.map(({id}) => id)};
+}
+
+async function refuseSurvivors(earlier: Entry[], calls: StoredCalls): Promise<void> {
+  const left = (await survivorsIn(calls)).find(({id}) => earlier.some(entry => entry.id === id));
+  if (!left) return;
+  const message = `Processes of the call ${left.id} could not be ended, and may still be at work in this conversation. "subagent-bridge show" names them; end them by hand.`;
+  throw new CallFailure('NO_CAPACITY', message);
+}
+
+function explain(error: unknown): never {
+  throw error instanceof BridgeError ? new CallFailure('JOURNAL_UNAVAILABLE', error.message) : error;
+}

@@ -1,0 +1,44 @@
+import {asData} from '../../wire/data.js';
+import {sandboxOfCommand} from '../sandbox/confinement.js';
+import {inScope, type Scope} from '../scope.js';
+import {obstacleOf} from './check-obstacle.js';
+import {startShellCommand} from './shell-command.js';
+import type {Stage} from './stage.js';
+
+/** Runs the request's `check`, once the agent has completed and is gone. */
+export const check: Stage = {
+  isWanted: spec => spec.check !== undefined,
+
+  confirm: scope => sandboxOfCommand(scope, 'The check'),
+
+  async run(scope) {
+    const {call, log, spec} = scope;
+    const {check: command = ''} = spec;
+    scope.note({type: 'command', stage: 'check', command, hint: hintOn(scope)});
+    await inScope(
+      call,
+      spec,
+      own => call.snapshots?.beforeCheck(own),
+      own => runToVerdict(own, command),
+    );
+    // Only now is all of its output there.
+    const report = log.history.stage.details.check;
+    const message = report && obstacleOf(report, spec);
+    if (message) scope.note({type: 'obstacle', message});
+  },
+
+  feedback: ({check: {command = '', outputTail = ''} = {}}) =>
+    `The check of the work on this task has failed. Find the cause and mend it; the check then runs again.\n\nThe check:\n${asData(command, 'the command line')}\n\nThe end of its output:\n${asData(outputTail, 'the check')}`,
+};
+
+async function runToVerdict(scope: Scope, command: string): Promise<void> {
+  const sandbox = await sandboxOfCommand(scope, 'The check');
+  if (!scope.decided.isOpen) await startShellCommand(scope, command, {sandbox});
+  await scope.decided.opened;
+}
+
+function hintOn({call}: Scope): string | undefined {
+  const redirected = call.copy.value?.redirect(process.env).redirected ?? [];
+  if (redirected.length === 0) return undefined;
+  return `It ran the worktree's code, although ${redirected.join(' and ')} leads to your own folder. If it needs files that are built or installed there, make them with --prepare.`;
+}

@@ -1,0 +1,41 @@
+import {checkAnswer} from '../../log/answer-check.js';
+import {askHost} from '../authorize.js';
+import {inScope, type Scope} from '../scope.js';
+import {leaseAgent} from '../turn/lease-agent.js';
+import {talk} from '../turn/talk.js';
+import {putBackEarlierWork} from './checkout.js';
+import type {Stage} from './stage.js';
+
+/** One agent works on the prompt. */
+export const turn: Stage = {
+  isWanted: () => true,
+
+  async run(scope) {
+    const {call} = scope;
+    const {trust, snapshots, restorer} = call;
+    await scope.run(
+      putBackEarlierWork,
+      () => trust?.note(scope),
+      () => askHost(scope, 'attempt'),
+      () => snapshots?.beforeTurn(scope),
+      () => restorer?.restore(scope),
+    );
+    if (scope.decided.isOpen) return;
+    const goingOn = restorer?.adapt(scope) ?? scope.spec;
+    await inScope(call, (await trust?.confirm(scope, goingOn)) ?? goingOn, runAgent);
+  },
+};
+
+async function runAgent(scope: Scope): Promise<void> {
+  const {call, log} = scope;
+  const {validator} = call.task;
+  const lease = await leaseAgent(scope);
+  if (!lease) return;
+  log.catchUp = () => lease.agent.catchUp();
+  scope.defer(budget => {
+    log.catchUp = undefined;
+    const released = lease.release(budget);
+    return Promise.all([released, validator && checkAnswer(log, validator, call.system, released)]);
+  });
+  await talk(scope, lease.agent);
+}

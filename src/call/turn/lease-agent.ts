@@ -1,0 +1,76 @@
+// Gets the agent for a turn: cold, or from the bridge's standbys.
+import {isDeepStrictEqual} from 'node:util';
+import type {Owner} from '../../agent/agent.js';
+import {approver} from '../../agent/approval.js';
+import {invocationOf} from '../../agent/invocation.js';
+import {type AgentLease, coldLease, type LeaseRequest} from '../../agent/lease.js';
+import {homeIn} from '../../home.js';
+import {readPictures} from '../../request/pictures.js';
+import type {Spec} from '../../request/spec.js';
+import {CallFailure, messageOf} from '../../settlement/errors.js';
+import {guardSettings, warnOfWideFolders} from '../sandbox/guard-settings.js';
+import type {Scope} from '../scope.js';
+import {hintOnFailedStart, launchPlanOf} from './launch-plan.js';
+
+/** Gives none if the stage has its verdict. */
+export async function leaseAgent(scope: Scope): Promise<AgentLease | undefined> {
+  const {call, spec} = scope;
+  const {standbys} = call.shared;
+  for (const message of standbys?.takeWarnings() ?? []) call.warn(message);
+  const request = await requestOf(scope);
+  if (!request) return undefined;
+  const mayStandBy = standbys && call.provider.standby && isForeseeable(spec);
+  return mayStandBy ? standbys.lease(request) : coldLease(request, call.system);
+}
+
+/** A standby could not have opened that session, have those inputs, or read settings that are put there or checked only now. */
+function isForeseeable({prepare, worktree, setup: {resume, images, mcpServers, trust}}: Spec): boolean {
+  return [prepare, worktree, resume, images, mcpServers, trust].every(option => option === undefined);
+}
+
+async function requestOf(scope: Scope): Promise<LeaseRequest | undefined> {
+  const {call, spec, log, decided} = scope;
+  const {provider, system, task} = call;
+  const {spending, transcript, stage} = log.history;
+  const given = {platform: system.platform, stateDir: call.shared.hosted?.stored.folder, secrets: task.secrets};
+  const plan = await scope.until(launchPlanOf(provider, spec, {...given, budget: spending.left(transcript.shares)}));
+  if (!plan) return undefined;
+  const {setup, confine} = plan;
+  const invocation = invocationOf(provider, setup);
+  if ('problem' in invocation) {
+    scope.note({type: 'spawn-failed', token: system.newToken(), message: invocation.problem});
+    return undefined;
+  }
+  invocation.env = call.copy.value?.redirect(invocation.env).env ?? invocation.env;
+  call.concealer.learn(invocation.env);
+  const owner = await ownerOf(scope);
+  warnOfWideFolders(scope, homeIn());
+  const more = confine && provider.folders?.(setup).locked;
+  await guardSettings(scope, {writable: setup.writablePaths ?? [], home: homeIn(invocation.env), more});
+  if (decided.isOpen) return undefined;
+  // A replay goes by the request, or by the last such fact.
+  if (stage.retry || !isDeepStrictEqual(setup, task.spec.setup))
+    scope.note({type: 'setup', protocol: spec.protocol, setup});
+  return {
+    plan,
+    invocation,
+    owner,
+    stop: decided,
+    traceEnv: call.spans?.env,
+    hint: confine && hintOnFailedStart(provider.name),
+    recorded: async () => call.recorder?.beforeSpawn(),
+  };
+}
+
+async function ownerOf(scope: Scope): Promise<Owner> {
+  const {task, system, questions} = scope.call;
+  const {secrets} = task;
+  const {note, spec} = scope;
+  const {images} = spec.setup;
+  const refuse = (error: unknown): never => {
+    throw new CallFailure('TURN_FAILED', messageOf(error), 'picture');
+  };
+  const pictures = images && (await scope.until(readPictures(images).catch(refuse)));
+  const unrecorded = (secrets || pictures) && {secrets: secrets ?? {}, pictures: pictures ?? {}};
+  return {note, approve: approver(task, {note, decided: scope.decided, questions, system}), unrecorded};
+}

@@ -1,0 +1,173 @@
+import {stopBy} from './arbiter.js';
+import type {Fact} from './facts.js';
+import {type Circumstances, choicesAfter, handoversIn, next, type Plan, type StagePlan} from './next.js';
+import type {Verdict} from './outcome.js';
+import {Ranges} from './ranges.js';
+import {RULES} from './rules/index.js';
+import {Spending} from './spending.js';
+import {type Attempt, StageRecord} from './stage-record.js';
+import {isSetup} from './stages.js';
+import {Transcript} from './transcript.js';
+
+type Accepted = Extract<Fact, {type: 'accepted'}>;
+
+/**
+ * A call's facts, sorted into its stages. Its host, recovery, a replay and whoever follows it all read this to know where the
+ * call stands. No I/O and no clock.
+ */
+export class History {
+  readonly ranges = new Ranges();
+  /** Oldest first. The last is `stage`. */
+  readonly stages: StageRecord[] = [];
+  stage: StageRecord;
+  accepted: Omit<Accepted, 'type' | 'at'> = {id: '', provider: ''};
+  spending = new Spending({});
+  /** The id is another call's, and this one only waits for that. */
+  isJoiner = false;
+  /** An agent has been given the task. */
+  hasPrompted = false;
+  lastAt = 0;
+  /** The verdict of the first cancel or timer. */
+  #stop: Verdict | undefined;
+  #isSettled = false;
+
+  constructor() {
+    const attempt = {number: 1, provider: '', transcript: new Transcript(), hasLaunched: false, hasMovedSession: false};
+    this.stage = this.#open({name: 'turn'}, attempt);
+  }
+
+  add(fact: Fact): void {
+    if (fact.type === 'accepted') this.#accept(fact);
+    if ((fact.type === 'stage' || fact.type === 'retry') && !this.#advance(fact)) return;
+    const {type} = fact;
+    const {attempt} = this.stage;
+    attempt.transcript.add(fact);
+    this.stage.add(fact);
+    this.ranges.add(fact);
+    this.#stop ??= stopBy(fact, attempt.transcript);
+    this.#isSettled ||= type === 'settled';
+    this.isJoiner ||= type === 'joined';
+    this.lastAt = Math.max(this.lastAt, fact.at);
+    const hasCompletedElsewhere = type === 'moved' && fact.hasCompleted === true;
+    this.hasPrompted ||= hasCompletedElsewhere || (type === 'ask' && fact.action === 'start');
+    attempt.hasLaunched ||= hasCompletedElsewhere || (type === 'launch' && !fact.isCommand);
+    // A failed spawn is listed as an attempt, so that the caller sees why the fallback took over.
+    attempt.hasLaunched ||= type === 'spawn-failed' && this.accepted.fallback !== undefined;
+    if (type === 'moved') attempt.hasMovedSession = fact.resumes;
+  }
+
+  get plan(): Plan {
+    const {stages = ['turn'], fallback = [], retries = 0} = this.accepted;
+    return {stages, agents: [this.accepted, ...fallback], retries};
+  }
+
+  get transcript(): Transcript {
+    return this.stage.attempt.transcript;
+  }
+
+  /** Who makes the present attempt. */
+  get provider(): string {
+    return this.stage.attempt.provider;
+  }
+
+  /** Whether the present stage is being torn down. A setup that has passed leads straight on, and has no teardown left. */
+  get isDecided(): boolean {
+    const {isOver, name} = this.stage;
+    return isOver && !(isSetup(name) && !this.stage.verdict?.error);
+  }
+
+  /** What the verdicts so far allow to follow. Nothing while the present stage has none. */
+  get choices(): StagePlan[] {
+    return this.stage.verdict ? choicesAfter(this.plan, this.#done) : [];
+  }
+
+  /** The call's verdict, once no further stage can follow. Nothing changes it then. */
+  get verdict(): Verdict | undefined {
+    const {verdict} = this.stage;
+    if (!verdict || this.choices.length === 0) return verdict;
+    // A stop comes too late for a stage that is over, but not for one that is still due.
+    if (!verdict.error) return this.#stop;
+    return this.#isStopped ? verdict : undefined;
+  }
+
+  /** Whether a turn is under way, or may be the next thing. */
+  get expectsTurn(): boolean {
+    const {name} = this.stage;
+    if (!this.isDecided) return name === 'turn' || isSetup(name);
+    return !this.#isStopped && this.choices.some(({retry}) => retry);
+  }
+
+  next(time: Pick<Circumstances, 'msLeft' | 'jitter'>): ReturnType<typeof next> {
+    if (!this.stage.verdict) return 'settle';
+    const {spending, transcript, ranges} = this;
+    const hasBudgetFor = {
+      sameAgent: spending.allowsMore(transcript.shares, false),
+      nextAgent: spending.allowsMore(transcript.shares, true),
+    };
+    const now = {...time, hasBudgetFor, isStopped: this.#isStopped, hasOpenRange: ranges.open.length > 0};
+    return next(this.plan, this.#done, now);
+  }
+
+  get #done(): NonNullable<StageRecord['result']>[] {
+    return this.stages.flatMap(({result}) => result ?? []);
+  }
+
+  get #isStopped(): boolean {
+    return this.#stop !== undefined || this.#isSettled;
+  }
+
+  /** The first stage begins here, so a call's waits for its admission are part of that. */
+  #accept(accepted: Accepted): void {
+    this.accepted = accepted;
+    this.spending = new Spending(accepted, accepted.ownBudget);
+    const {attempt} = this.stage;
+    const [name = 'turn'] = this.plan.stages;
+    attempt.provider = accepted.provider;
+    if (name === this.stages[0]?.name) return;
+    this.stages.length = 0;
+    this.#open({name}, attempt);
+  }
+
+  /** Gives false, and changes nothing, if the verdicts allow no such stage. */
+  #advance(fact: Extract<Fact, {type: 'stage' | 'retry'}>): boolean {
+    const isMeant = ({name, retry}: StagePlan): boolean =>
+      fact.type === 'stage'
+        ? !retry && name === fact.name
+        : !!retry && (retry.kind === 'handover') === (fact.isHandover === true);
+    const choice = this.#isStopped ? undefined : this.choices.find(isMeant);
+    if (choice) this.#open(choice, choice.retry ? this.#nextAttempt(choice) : this.stage.attempt);
+    return choice !== undefined;
+  }
+
+  #nextAttempt(choice: StagePlan): Attempt {
+    const last = this.stage.attempt;
+    const agent = this.plan.agents[handoversIn([...this.stages, choice])] ?? this.accepted;
+    const transcript = new Transcript(last.transcript);
+    if (choice.retry?.kind === 'handover') {
+      this.spending.handOver(agent, transcript.shares.length - 1);
+      transcript.sessionId = undefined;
+    }
+    // After a turn that had completed elsewhere, this is the first to try that session here.
+    const isUntried =
+      last.hasMovedSession && !this.stages.some(({name, times}) => name === 'turn' && 'spawned' in times);
+    const hasMovedSession = isUntried && choice.retry?.resume !== undefined;
+    return {number: last.number + 1, provider: agent.provider, transcript, hasLaunched: false, hasMovedSession};
+  }
+
+  #open(plan: StagePlan, attempt: Attempt): StageRecord {
+    const rules = RULES[plan.name].create({
+      hasSchema: () => this.accepted.hasSchema === true,
+      hasSuccessor: () => handoversIn(this.stages) < this.plan.agents.length - 1,
+      overrun: () => this.spending.overrun(attempt.transcript.shares),
+    });
+    this.stage = new StageRecord(plan, attempt, rules);
+    this.stages.push(this.stage);
+    return this.stage;
+  }
+}
+
+export function historyOf(facts: Iterable<Fact>): History {
+  const history = new History();
+  for (const fact of facts) history.add(fact);
+  return history;
+}

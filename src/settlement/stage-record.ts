@@ -1,0 +1,78 @@
+import {Arbiter, type Rules} from './arbiter.js';
+import type {Fact} from './facts.js';
+import type {Retry, StagePlan, StageResult} from './next.js';
+import type {Outcome, Verdict} from './outcome.js';
+import {ProcessEnding} from './process-ending.js';
+import type {StageName} from './stages.js';
+import type {Transcript} from './transcript.js';
+
+/** An attempt is a turn with the stages around it. A retry begins a new one. */
+export type Attempt = {
+  /** From 1. */
+  number: number;
+  provider: string;
+  transcript: Transcript;
+  /** False until the agent is spawned. An attempt that never launched is left out of the outcome's `attempts`. */
+  hasLaunched: boolean;
+  /** It resumes a session that came from another machine. */
+  hasMovedSession: boolean;
+};
+
+/** All that is known of one stage. */
+export class StageRecord {
+  readonly name: StageName;
+  readonly retry: Retry | undefined;
+  readonly attempt: Attempt;
+  readonly process = new ProcessEnding();
+  /** When each thing happened, for the outcome's `timings`. */
+  readonly times: Partial<Record<'spawned' | 'started' | 'verdict' | 'range', number>> = {};
+  readonly #rules: Rules;
+  readonly #arbiter: Arbiter;
+  #isObstructed = false;
+
+  constructor({name, retry}: StagePlan, attempt: Attempt, rules: Rules) {
+    this.name = name;
+    this.retry = retry;
+    this.attempt = attempt;
+    this.#rules = rules;
+    this.#arbiter = new Arbiter(rules);
+  }
+
+  add(fact: Fact): void {
+    const {type, at} = fact;
+    this.#arbiter.add(fact, this.attempt.transcript);
+    this.process.add(fact);
+    this.#isObstructed ||= type === 'obstacle';
+    if (this.isOver) this.times.verdict ??= at;
+    if (type === 'started') this.times.started ??= at;
+    if (type === 'spawned' || type === 'range') this.times[type] = at;
+  }
+
+  get isOver(): boolean {
+    return this.#arbiter.isOver;
+  }
+
+  get verdict(): Verdict | undefined {
+    return this.#arbiter.verdict;
+  }
+
+  get details(): Partial<Outcome> {
+    return this.#rules.details ?? {};
+  }
+
+  /** The verdict, with the last words of the stage's process. */
+  explained(verdict: Verdict): Verdict {
+    return this.#rules.explain?.(verdict, this.process) ?? this.process.explain(verdict);
+  }
+
+  /** None until it has a verdict. */
+  get result(): StageResult | undefined {
+    const {name, retry, verdict} = this;
+    const {transcript, hasMovedSession} = this.attempt;
+    const {sessionId, hasRunTool, shares} = transcript;
+    const isStuckInMovedSession = name === 'turn' && hasMovedSession && !shares.at(-1)?.hasWorked;
+    return (
+      verdict && {name, retry, verdict, isObstructed: this.#isObstructed, sessionId, hasRunTool, isStuckInMovedSession}
+    );
+  }
+}
