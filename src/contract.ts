@@ -1,5 +1,5 @@
-import type {Frame, Report, ToolKind} from './settlement/facts.js';
-import type {Allowance} from './settlement/spending.js';
+import type {Frame, Report, ToolKind} from './outcome/facts.js';
+import type {Allowance} from './outcome/spending.js';
 
 export const PERMISSIONS = ['read-only', 'workspace-write', 'full'] as const;
 export type Permissions = (typeof PERMISSIONS)[number];

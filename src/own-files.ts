@@ -1,5 +1,5 @@
 import {createRequire} from 'node:module';
-import {BridgeError} from './settlement/errors.js';
+import {BridgeError} from './base/errors.js';
 
 const NOT_FOUND =
   'subagent-bridge cannot find its own files. If it is bundled, leave the package "subagent-bridge" external (in esbuild: --external:subagent-bridge); otherwise install it again';

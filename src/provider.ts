@@ -1,3 +1,4 @@
+export {TextBuffer} from './base/text.js';
 export type {
   AfterLeaving,
   AgentFolders,
@@ -15,11 +16,10 @@ export type {
   Setup,
 } from './contract.js';
 export {homeIn} from './home.js';
+export type {Frame, Report, ToolKind} from './outcome/facts.js';
+export type {FailureCode, Usage} from './outcome/outcome.js';
 export {gitSettingsOf} from './request/agent-settings.js';
 export {judge as judgeByRules} from './request/allow.js';
-export type {Frame, Report, ToolKind} from './settlement/facts.js';
-export type {FailureCode, Usage} from './settlement/outcome.js';
-export {TextBuffer} from './settlement/text.js';
 export {CLIENT_INFO} from './version.js';
 export {asData, type MessagePart, partsOf} from './wire/data.js';
 export {AgentRefusal, type JsonRpc, type JsonRpcHandlers, jsonRpc} from './wire/json-rpc.js';

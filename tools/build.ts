@@ -74,16 +74,16 @@ const bundles = await Promise.all([
     ...asModule,
     entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'],
     splitting: true,
-    external: ['execa', 'unbash'],
+    external: ['execa', 'unbash', 'yaml'],
   }),
   // One file, so that the guardian can hold all of it open.
   build({...asModule, entryPoints: ['src/bin/reaper.ts']}),
   build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/schema-check.ts']}),
-  // Few runs load these three, and then from where they are installed.
+  // Few runs load these, and then from where they are installed.
   build({
     ...asScript,
     entryPoints: {command: 'src/cli/main.ts'},
-    external: ['@modelcontextprotocol/server', 'execa', 'unbash'],
+    external: ['@modelcontextprotocol/server', 'execa', 'unbash', 'yaml'],
   }),
 ]);
 const launcher = `#!/usr/bin/env node

@@ -8,7 +8,7 @@ import {join} from 'node:path';
 import type {Client, WorkflowHandle} from '@temporalio/client';
 import {TestWorkflowEnvironment} from '@temporalio/testing';
 import {bundleWorkflowCode, DefaultLogger, Runtime} from '@temporalio/worker';
-import type {AgentRequest, RunAgentOptions, runAgent} from '../src/hosts/temporal/workflow.js';
+import type {AgentRequest, RunAgentOptions, runAgent} from '../src/integrations/temporal/workflow.js';
 import {fromCondaForge} from './other-versions.js';
 import {claudeBin, codexBin, ROOT} from './programs.js';
 

@@ -13,12 +13,12 @@ import {
 import type {Variables} from '../home.js';
 import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
-import {Ceiling, type Decision} from './ceiling.js';
 import type {Control} from './control.js';
 import {mayEdit} from './edits.js';
 import type {Greeting, ToolCall} from './frames.js';
 import {type Findings, Project, type UsersSettings} from './project/index.js';
 import type {SandboxState} from './sandbox-state.js';
+import {type Decision, ToolRules} from './tool-rules.js';
 import {pathOf} from './tools.js';
 import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 
@@ -28,12 +28,12 @@ type Settle = (tool: string, input: Frame, id: unknown) => Promise<Frame | undef
 const WEEK_SECONDS = 7 * 24 * 3600;
 const TOOL_NAME = /^(?:mcp__|[A-Z])[\w*-]+$/;
 
-/** A level below `full`: the ceiling on tools, and what is kept of the project. */
+/** A level below `full`: the rules for tools, and what is kept of the project. */
 export class Level {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #control: Control;
-  readonly #ceiling: Ceiling;
+  readonly #toolRules: ToolRules;
   readonly #project: Project;
   #greeting: Greeting = {};
   #findings: Findings = {};
@@ -46,17 +46,17 @@ export class Level {
     this.#channel = channel;
     this.#setup = setup;
     this.#control = control;
-    this.#ceiling = new Ceiling(channel, setup, control);
+    this.#toolRules = new ToolRules(channel, setup, control);
     this.#project = new Project(channel, setup, env);
   }
 
   get sandbox(): SandboxState {
-    return this.#ceiling.sandbox;
+    return this.#toolRules.sandbox;
   }
 
   get hasSandbox(): boolean {
     const isOurs = this.#setup.permissions === 'workspace-write' && this.sandbox !== 'absent';
-    return isOurs || this.#ceiling.hasStartedSandbox || this.#greeting.sandbox_enabled === true;
+    return isOurs || this.#toolRules.hasStartedSandbox || this.#greeting.sandbox_enabled === true;
   }
 
   /** For `initialize`. With `trust` our hook waits for the host's answer, which the call's own limits bound. */
@@ -75,7 +75,7 @@ export class Level {
   async establish(greeting: Greeting): Promise<void> {
     this.#greeting = greeting;
     [this.#ofUser] = await Promise.all([this.#project.readUsersSettings(greeting), this.#restrict()]);
-    if (this.#ofUser.hasDecidingHooks) this.#ceiling.distrustReading();
+    if (this.#ofUser.hasDecidingHooks) this.#toolRules.distrustReading();
   }
 
   /** For a standby, which read the project some time ago. Gives the instructions if they have changed. */
@@ -96,7 +96,7 @@ export class Level {
   }
 
   warnOfRuleSetAside(tool: string, input: Frame): void {
-    const rule = this.#ceiling.ruleSetAside(tool, input);
+    const rule = this.#toolRules.ruleSetAside(tool, input);
     if (rule === undefined || this.#hasNamedRule) return;
     this.#hasNamedRule = true;
     this.#warn(
@@ -106,7 +106,7 @@ export class Level {
 
   /** Whether the level covers what Claude Code asks about in this `can_use_tool`. */
   async covers(request: Frame): Promise<boolean> {
-    const call = this.#ceiling.outranked?.commandBehind(request);
+    const call = this.#toolRules.outranked?.commandBehind(request);
     if (!call) return false;
     return this.#project.onlyReads(call.command, call.cwd, this.#setup.addDirs ?? []).catch(() => false);
   }
@@ -118,7 +118,7 @@ export class Level {
   }
 
   keepsToSandbox(input: Frame): Promise<boolean> {
-    return this.#ceiling.keepsToSandbox(input, this.#greeting);
+    return this.#toolRules.keepsToSandbox(input, this.#greeting);
   }
 
   /** Our hook's answer. In older versions a hook that fails lets the tool run, so this never rejects. */
@@ -127,8 +127,8 @@ export class Level {
     const isOpenToEdit = (input: Frame): Promise<boolean> =>
       mayEdit(pathOf(input), this.#setup, path => this.#project.realPathOf(path));
     const judge = async (): Promise<Decision> => {
-      if (call.tool_name === 'Bash') await this.#ceiling.startSandbox();
-      const decision = await this.#ceiling.judge(call, isOpenToEdit);
+      if (call.tool_name === 'Bash') await this.#toolRules.startSandbox();
+      const decision = await this.#toolRules.judge(call, isOpenToEdit);
       return (await this.#isUnheld(call)) ? 'ask' : decision;
     };
     const judged = await judge().catch(() => 'ask' as const);
@@ -167,7 +167,7 @@ export class Level {
 
   async #restrict(): Promise<void> {
     const {unreadable, restrictions = {}} = this.#findings;
-    this.isInForce = !unreadable && (await this.#ceiling.establish(this.#greeting, restrictions));
+    this.isInForce = !unreadable && (await this.#toolRules.establish(this.#greeting, restrictions));
     if (this.isInForce) return this.#keepFromAnswering();
     const version = await versionOf(this.#control, this.#greeting);
     if (!unreadable && !isAtLeast(version, SUPPORTED)) {
@@ -184,8 +184,8 @@ export class Level {
     const {controlSockets, allow = []} = this.#setup;
     const rule = allow.find(each => !TOOL_NAME.test(each));
     if (!controlSockets || rule === undefined) return;
-    await this.#ceiling.startSandbox();
-    if (this.#ceiling.hasStartedSandbox) return;
+    await this.#toolRules.startSandbox();
+    if (this.#toolRules.hasStartedSandbox) return;
     this.isInForce = false;
     const fix = IS_WINDOWS ? 'run it in WSL' : 'install bubblewrap and socat';
     const message = `Claude Code would run "${rule}" with no sandbox, where it could answer the call's own questions. Leave out --allow or --approvals ask, or ${fix}.`;

@@ -27,24 +27,24 @@ const HIDDEN_PATH = resolve('/nonexistent/subagent-bridge');
 const NO_FOLDER = IS_WINDOWS ? /\(os error (?:2|3|267)\)/ : /No such file or directory|Not a directory/i;
 
 /** `unknown`: Codex would not say what a folder holds. */
-type Survey = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
+type FoundSettings = Record<'rules' | 'hooks', 'none' | 'some' | 'unknown'>;
 
 /** `thread` has the parameters that hold Codex to the level. `hookFiles` hold the hooks that are off for that. With a
  * profile, Codex needs its sandbox even to open a thread, so `withoutSandbox` has those for a machine where no command can run.
  */
-export type Ceiling = {thread: Frame; withoutSandbox?: Frame; hookFiles?: string[]};
+export type ThreadLimits = {thread: Frame; withoutSandbox?: Frame; hookFiles?: string[]};
 
 /**
  * Holds Codex to the level and the grants, whatever its own settings allow.
  * Files are seen through Codex or `lookUp`, so a replay sees the same.
  */
-export async function ceilingFor(
+export async function threadLimitsFor(
   setup: Setup,
   codexHome: string,
   rpc: JsonRpc,
   channel: Channel,
   listed: Promise<Frame[]>,
-): Promise<Ceiling> {
+): Promise<ThreadLimits> {
   const {permissions, cwd, trust, network} = setup;
   if (permissions === 'full') {
     const config = trust && {hooks: {state: hookStatesFor(await listed, setup).state}};
@@ -54,7 +54,10 @@ export async function ceilingFor(
   const thread = {approvalPolicy: 'on-request', approvalsReviewer: 'user', config};
   const folders = configFoldersOf(codexHome, cwd);
   // Both remedies are slow, so only a user who may have such files pays for them.
-  const [{rules, hooks}, hidden] = await Promise.all([survey(rpc, folders), hiddenIn(folders, setup, channel)]);
+  const [{rules, hooks}, hidden] = await Promise.all([
+    findRulesAndHooks(rpc, folders),
+    hiddenIn(folders, setup, channel),
+  ]);
   const states =
     (hooks !== 'none' || trust) &&
     (await listed.then(
@@ -121,8 +124,8 @@ async function hiddenIn(folders: string[], setup: Setup, channel: Channel): Prom
   return setup.origin && inFolder ? {[setup.origin]: inFolder, ...filesystem} : filesystem;
 }
 
-async function survey(rpc: JsonRpc, folders: string[]): Promise<Survey> {
-  const found: Survey = {rules: 'none', hooks: 'none'};
+async function findRulesAndHooks(rpc: JsonRpc, folders: string[]): Promise<FoundSettings> {
+  const found: FoundSettings = {rules: 'none', hooks: 'none'};
   const look = async (folder: string): Promise<void> => {
     const names = await namesIn(rpc, folder);
     if (names?.includes('hooks.json')) found.hooks = 'some';

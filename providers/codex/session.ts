@@ -21,7 +21,7 @@ import {inspect} from './inspect.js';
 import {findPayer, SharedLogin} from './login.js';
 import {ModelRequests} from './model-requests.js';
 import {Notices} from './notices.js';
-import {ceilingFor, refusalOfPaths} from './permissions.js';
+import {refusalOfPaths, threadLimitsFor} from './permissions.js';
 import {Prompts} from './prompts.js';
 import {NOTIFICATIONS} from './protocol.js';
 import {routeOf} from './route.js';
@@ -81,19 +81,19 @@ export class CodexSession implements Session {
     const listed = listHooks(this.#rpc, this.#setup.cwd);
     const knownHooks = listed.catch(() => []);
     void payer.then(paidBy => paidBy && this.#channel.report({type: 'payer', paidBy}));
-    const ceiling = await ceilingFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
+    const limits = await threadLimitsFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
     const isOld = isSupported(this.#version) === false;
     const servers = await this.#servers.configure(this.#home);
     const open = (level: Frame): Promise<Thread> =>
       openThread(this.#rpc, this.#setup, {...level, config: {...asObject(level.config), ...servers}}, isOld);
-    const thread = await open(ceiling.thread)
+    const thread = await open(limits.thread)
       .catch(async error => {
-        const isForSandbox = ceiling.withoutSandbox && sandboxFailureOf(error, this.#notices.sandboxProblem);
+        const isForSandbox = limits.withoutSandbox && sandboxFailureOf(error, this.#notices.sandboxProblem);
         if (!isForSandbox || !(await findStartError(this.#rpc))) throw error;
-        return open(asObject(ceiling.withoutSandbox));
+        return open(asObject(limits.withoutSandbox));
       })
       .catch(error => this.#explain(error, isOld));
-    if (ceiling.thread.permissions) this.#profiledThread = thread.id;
+    if (limits.thread.permissions) this.#profiledThread = thread.id;
     const route = routeOf(this.#options, {codexHome: this.#home, modelProvider: thread.modelProvider, payer});
     const requests = new ModelRequests(
       this.#channel,
@@ -106,7 +106,7 @@ export class CodexSession implements Session {
       knownHooks.then(hooks => hooks.some(hook => readsPrompts(hook, this.#setup))),
     );
     this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread, requests, prompts);
-    this.#approvals.opened(thread, this.#turns.work.tools, ceiling.hookFiles);
+    this.#approvals.opened(thread, this.#turns.work.tools, limits.hookFiles);
     this.#channel.report({type: 'session', sessionId: thread.id});
     for (const message of warningsOfLostGuards(await knownHooks, this.#setup))
       this.#channel.report({type: 'warning', message});

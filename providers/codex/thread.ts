@@ -20,12 +20,12 @@ const CALLERS_PATH = {allow_login_shell: false};
 /** What Codex says of an archived thread depends on its version, and on what its index still holds. */
 const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout found/;
 
-/** Starts or resumes the call's thread. `ceiling` holds it to the level. */
-export async function openThread(rpc: JsonRpc, setup: Setup, ceiling: Frame, isOld: boolean): Promise<Thread> {
+/** Starts or resumes the call's thread. `limits` holds it to the level. */
+export async function openThread(rpc: JsonRpc, setup: Setup, limits: Frame, isOld: boolean): Promise<Thread> {
   const {model, instructions, resume} = setup;
   const isResumed = resume !== undefined;
-  const config = {...asObject(ceiling.config), ...NO_GOALS, ...CALLERS_PATH};
-  const settings = {model, developerInstructions: instructions, ...ceiling, config};
+  const config = {...asObject(limits.config), ...NO_GOALS, ...CALLERS_PATH};
+  const settings = {model, developerInstructions: instructions, ...limits, config};
   const {thread, wasArchived} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
   const {id, path, originator, modelProvider} = asObject(thread);
   if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');

@@ -1,12 +1,12 @@
+import {type Budget, leftOf, shareOf} from '../base/budget.js';
+import {type Clock, type Latch, within} from '../base/clock.js';
 import type {ApprovalRequest, Grounds, Provider, Setup} from '../contract.js';
+import type {Frame, Untimed} from '../outcome/facts.js';
 import {Child} from '../process/child.js';
 import type {PoliteStep} from '../process/ladder.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
 import type {Secrets} from '../request/servers.js';
-import type {Frame, Untimed} from '../settlement/facts.js';
-import {type Budget, leftOf, shareOf} from '../time/budget.js';
-import {type Clock, type Latch, within} from '../time/clock.js';
 import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
 import {ProviderSession} from './provider-session.js';

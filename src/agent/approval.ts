@@ -1,10 +1,10 @@
+import {Latch, within} from '../base/clock.js';
+import {formatDuration} from '../base/duration.js';
+import {messageOf} from '../base/errors.js';
 import type {ApprovalRequest} from '../contract.js';
 import type {System} from '../process/system.js';
 import {judge} from '../request/allow.js';
 import type {Task} from '../request/check.js';
-import {formatDuration} from '../settlement/duration.js';
-import {messageOf} from '../settlement/errors.js';
-import {Latch, within} from '../time/clock.js';
 import type {Owner} from './agent.js';
 import type {Questions} from './questions.js';
 

@@ -1,8 +1,8 @@
+import {messageOf} from '../base/errors.js';
 import type {Provider, Setup} from '../contract.js';
 import {HOME_VARIABLE, hasBadHome, homeIn} from '../home.js';
 import type {Invocation} from '../process/platform.js';
 import {findProgram} from '../process/program.js';
-import {messageOf} from '../settlement/errors.js';
 
 /** The exact program, arguments and environment for this setup, or why there is none, with the fix. */
 export function invocationOf(provider: Provider, setup: Setup): Invocation | {problem: string} {

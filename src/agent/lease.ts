@@ -1,7 +1,7 @@
+import type {Budget} from '../base/budget.js';
+import type {Latch} from '../base/clock.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
-import type {Budget} from '../time/budget.js';
-import type {Latch} from '../time/clock.js';
 import {Agent, type LaunchPlan, type Owner} from './agent.js';
 
 /** A started agent, lent for one turn. The turn cannot tell where it came from. */

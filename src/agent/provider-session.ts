@@ -1,8 +1,8 @@
 import {createHash} from 'node:crypto';
+import {Latch} from '../base/clock.js';
+import {messageOf} from '../base/errors.js';
 import type {AfterLeaving, ApprovalRequest, Channel, Grounds, Provider, Session, Setup} from '../contract.js';
-import {messageOf} from '../settlement/errors.js';
-import type {Ask, Frame, Report, Untimed} from '../settlement/facts.js';
-import {Latch} from '../time/clock.js';
+import type {Ask, Frame, Report, Untimed} from '../outcome/facts.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
 import {mendedApproval, mendedGrounds, mendedReport} from './reports.js';
 import {withoutPictures} from './reveal.js';

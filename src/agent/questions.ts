@@ -1,4 +1,4 @@
-import {Latch} from '../time/clock.js';
+import {Latch} from '../base/clock.js';
 
 /** The requests of one call that wait for a person. The first answer to each counts. */
 export class Questions {

@@ -1,7 +1,7 @@
 // A provider may be plain JavaScript, so its reports are outside data. Each is mended into its type, and none is refused.
 import type {ApprovalRequest, Grounds} from '../contract.js';
-import type {Frame, Report, ToolKind, Untimed} from '../settlement/facts.js';
-import type {FailureCode, Usage} from '../settlement/outcome.js';
+import type {Frame, Report, ToolKind, Untimed} from '../outcome/facts.js';
+import type {FailureCode, Usage} from '../outcome/outcome.js';
 import {asNumber, asObject, asString} from '../wire/shape.js';
 
 type Menders<Fact extends Untimed> = {[Type in Fact['type']]: (given: Frame) => (Fact & {type: Type}) | undefined};

@@ -1,4 +1,4 @@
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 
 /** The frame with the real values, secrets or pictures, in the place of what stands for them. */
 export function revealed(frame: Frame, values: Record<string, string>): Frame {

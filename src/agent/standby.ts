@@ -1,8 +1,8 @@
+import {Latch, within} from '../base/clock.js';
+import type {Untimed} from '../outcome/facts.js';
+import {Ranges} from '../outcome/ranges.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
-import type {Untimed} from '../settlement/facts.js';
-import {Ranges} from '../settlement/ranges.js';
-import {Latch, within} from '../time/clock.js';
 import {Agent, type LaunchPlan, type Owner} from './agent.js';
 
 const PING_MS = 250;

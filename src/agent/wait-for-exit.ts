@@ -1,9 +1,10 @@
 // How long an agent is waited for once its input is closed.
+
+import {type Clock, Latch, within} from '../base/clock.js';
 import type {AfterLeaving} from '../contract.js';
 import type {Child} from '../process/child.js';
 import type {PoliteStep} from '../process/ladder.js';
 import type {Member} from '../process/range.js';
-import {type Clock, Latch, within} from '../time/clock.js';
 import type {ProviderSession} from './provider-session.js';
 
 /** An agent that leaves by itself also tidies up, and most have done so by then. */

@@ -1,9 +1,9 @@
+import {within} from '../base/clock.js';
 import type {Provider} from '../contract.js';
 import type {CallLog} from '../log/call-log.js';
+import {type Look, Watchdog} from '../outcome/watchdog/watchdog.js';
 import type {System} from '../process/system.js';
 import type {Spec} from '../request/spec.js';
-import {within} from '../time/clock.js';
-import {type Look, Watchdog} from '../watchdog/watchdog.js';
 import type {Agent} from './agent.js';
 
 const LOOK_MS = 1000;

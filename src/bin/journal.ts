@@ -1,10 +1,11 @@
 // The program that works in the state directory for one bridge, so that no disk, and no fault of SQLite, reaches the host.
+
+import {systemClock} from '../base/clock.js';
 import {privateFiles} from '../process/files.js';
 import type {System} from '../process/system.js';
-import {serveHost} from '../remote/serve-host.js';
-import type {Obey} from '../remote/socket.js';
-import {StateDir} from '../remote/state-dir.js';
-import {systemClock} from '../time/clock.js';
+import {serveHost} from '../registry/serve-host.js';
+import type {Obey} from '../registry/socket.js';
+import {StateDir} from '../registry/state-dir.js';
 
 const obey: Obey = order => (host.ask('obey', order) as ReturnType<Obey>).catch(() => undefined);
 const system = async (): Promise<System> => (await import('../process/system.js')).createSystem();

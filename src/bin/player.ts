@@ -1,8 +1,9 @@
 // The program behind playRecording(). It says what the recorded agent said, each frame as soon as
 // the live host has sent what the recorded host had sent by then.
+
+import type {Fact, Frame} from '../outcome/facts.js';
 import {readRecording} from '../replay/recording.js';
 import {refusalOf, replyIdOf, requestIdOf, stepOf, Translation} from '../replay/translation.js';
-import type {Fact, Frame} from '../settlement/facts.js';
 import {LineSplitter, parseFrame} from '../wire/lines.js';
 
 const {request, facts: allFacts} = readRecording(process.argv[2] ?? '');

@@ -1,7 +1,8 @@
 // The program that holds one answer against a JSON Schema, where that takes too long for a host to do itself.
+
+import {systemClock} from '../base/clock.js';
+import type {Frame} from '../outcome/facts.js';
 import {Schemas} from '../request/schema.js';
-import type {Frame} from '../settlement/facts.js';
-import {systemClock} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
 
 /** Gives nothing if it is not done by the date `end`. */

@@ -1,21 +1,21 @@
+import type {Checkpoint} from '../call/checkpoint.js';
 import type {Call} from '../call/handle.js';
-import type {Beginning, LocalCall} from '../call/local-call.js';
-import type {Stages} from '../call/stages/stage.js';
 import type {Provider} from '../contract.js';
 import type {Tracer} from '../log/spans.js';
-import type {System, SystemParts} from '../process/system.js';
-import type {Handoff} from '../remote/handoff.js';
-import type {WaitOptions} from '../remote/remote-call.js';
-import type {CallSummary, StoredCalls, UnsettledCall} from '../remote/stored-calls.js';
-import type {Task} from '../request/check.js';
-import type {Authorize, CallRequest, ContinueRequest} from '../request/request.js';
-import type {Provenance} from '../request/spec.js';
-import type {Fact} from '../settlement/facts.js';
-import type {Outcome, Restoration} from '../settlement/outcome.js';
+import type {RecordedFact} from '../outcome/facts.js';
+import type {FileChange, Outcome, Restoration} from '../outcome/outcome.js';
+import type {Handoff} from '../registry/handoff.js';
+import type {WaitOptions} from '../registry/remote-call.js';
+import type {CallRecord, CallSummary, UnsettledCall} from '../registry/stored-calls.js';
+import type {Authorize, CallDefaults, CallRequest, ContinueRequest, RecordedRequest} from '../request/request.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
   providers?: readonly Provider[];
+  /** For the options that a request leaves out. */
+  defaults?: CallDefaults;
+  /** A call in or below one of these folders has `trust`, unless it says `trust: false`. */
+  trusted?: readonly string[];
   /** Calls beyond this many wait in a queue. Default: no limit. */
   maxConcurrent?: number;
   /** Where calls are recorded; `false` records nothing. Default: `$XDG_STATE_HOME/subagent-bridge`. */
@@ -24,69 +24,96 @@ export type BridgeOptions = {
   authorize?: Authorize;
   /** An OpenTelemetry tracer. Each call that this process hosts is then a span. */
   tracer?: Tracer;
-  /** @internal */
-  internal?: InternalOptions;
+  /** Gets every fact of each call that this process hosts, for a debug log or a screen. A throw fails that call. */
+  onFact?(fact: RecordedFact, id: string): void;
 };
 
-export type Bridge = AsyncDisposable & {
-  /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. */
-  start<Structured = unknown>(request: CallRequest<Structured>): Call<Structured>;
-  /** Rejects only for a request that is wrong in itself. */
-  run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
-  /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
-  continue<Structured = unknown>(id: string, request: ContinueRequest<Structured>): Promise<Call<Structured>>;
-  /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s). */
-  detach(request: CallRequest, options?: {handoffMs?: number}): Promise<Handoff>;
-  /** A recorded call of any host: its outcome, or its `state` while it has none. */
+export type ListOptions = {
+  /** Default: 50. */
+  limit?: number;
+  /** Only the calls that have not ended. */
+  running?: boolean;
+  /** Only those that were started in this very folder. */
+  folder?: string;
+  /** Only those in this session. */
+  sessionId?: string;
+  /** Only those whose `metadata` has these values. */
+  metadata?: Record<string, string>;
+};
+
+/** A worktree, or a folder of files that a removed one has left, with work that was never applied. */
+export type Unapplied = {id: string; path: string; isWorktree: boolean};
+
+/** An abort stops the work if it has changed no file, and lets it finish otherwise. */
+type Restoring = {dryRun?: boolean; force?: boolean; signal?: AbortSignal};
+/** The real folders to keep to. */
+type Within = {within?: readonly string[]};
+
+/** The recorded calls of one state directory, of any host. Whoever looks at a call whose host has died settles it first. */
+export type Calls = {
+  /** An absolute path. */
+  readonly stateDir: string | false;
+  /** The id that a person means: an id or its beginning, a name, or `last` for the newest call in the current folder. */
+  find(word: string, options?: {signal?: AbortSignal}): Promise<string>;
+  /** Its outcome, or its `state` while it has none. */
   get(id: string): Promise<Outcome | UnsettledCall | undefined>;
-  /** The newest calls (50 by default) and every unsettled one, newest first. */
-  list(options?: {limit?: number}): Promise<CallSummary[]>;
-  /** Waits for a call of any host. If the waiting ends first, it gives the call's `state`, and what is `pending`. */
+  /** What it was asked, and which calls its conversation has. */
+  inspect(id: string): Promise<CallRecord | undefined>;
+  /** The options that `continue` would take over from it. */
+  inherited(id: string): Promise<Omit<RecordedRequest, 'prompt'>>;
+  /** All that is stored of it, for diagnosis. The form of `request` and of the facts may change with any release. */
+  recording(id: string): Promise<{request: object; facts: RecordedFact[]; outcome?: Outcome}>;
+  /** The newest calls and every unsettled one, newest first. */
+  list(options?: ListOptions): Promise<CallSummary[]>;
+  /** If the waiting ends first, it gives the call's `state`, and what is `pending`. */
   wait(id: string, options?: WaitOptions): Promise<Outcome | UnsettledCall>;
-  /** Cancels a call of any host, and waits for its end. */
+  /** Cancels a call, and waits for its end. */
   cancel(id: string): Promise<Outcome | UnsettledCall>;
-  /** Steers a call of any host. Gives whether that host took the text. */
+  /** Gives whether the call's host took the text. */
   steer(id: string, text: string): Promise<boolean>;
-  /** Answers a pending approval of a call of any host. Gives whether this answer was the one that counts. */
+  /** Answers a pending approval. Gives whether this answer was the one that counts. */
   answer(id: string, requestId: string, allowed: boolean): Promise<boolean>;
   /** A settled call's changes, as `git apply` takes them. In a worktree: all that `apply` would take, or only the call's `own`. */
   diff(id: string, options?: {own?: boolean}): Promise<string>;
-  /** Takes them out of the caller's folder: all or none, and merged with later edits. */
-  undo(id: string, options?: {dryRun?: boolean; force?: boolean}): Promise<Restoration>;
+  /** The same, with warnings of what it lacks. */
+  patch(id: string, options?: {own?: boolean} & Within): Promise<{patch: string; warnings: string[]}>;
+  /** The files of that patch, and how many of their lines changed. */
+  stat(id: string, options?: {own?: boolean}): Promise<{files: FileChange[]; warnings: string[]}>;
+  /** Takes the changes out of the caller's folder: all or none, and merged with later edits. */
+  undo(id: string, options?: Restoring): Promise<Restoration>;
   /** Puts them into it in the same way, or into a commit on a new `branch`. */
-  apply(id: string, options?: {dryRun?: boolean; branch?: string; force?: boolean}): Promise<Restoration>;
+  apply(id: string, options?: Restoring & Within & {branch?: string}): Promise<Restoration>;
   /** Removes the call's worktree, if it still has one. Its patch stays, and `warnings` says where what that lacks is kept. */
   discard(id: string): Promise<{removed?: string; warnings: string[]}>;
-  /** Cancels what runs in this process, and resolves when it has settled. */
+  unapplied(): Promise<Unapplied[]>;
+  /** Settles the calls whose host has died, or only this one. `force` settles it although its host is on another machine. */
+  recover(options?: {id?: string; force?: boolean}): Promise<Outcome[]>;
+  /** Deletes settled calls. Those with unapplied work are `kept`, unless by `force`. */
+  prune(options: {olderThanMs: number; force?: boolean}): Promise<{pruned: number; kept: Unapplied[]}>;
   close(): Promise<void>;
-  /** @internal */
-  internal: Internals;
 };
 
-/** What our own commands, hosts and tests use of a bridge beyond its public type. */
-type Internals = {
-  system: System;
-  /** Refuses if the bridge has no state directory. */
-  stored(): StoredCalls;
-  /** The two halves of `start`. A detached worker has only the second. */
-  accept(request: CallRequest, provenance?: Provenance): Task;
-  begin(task: Task, beginning?: Beginning): Call;
-  detach(
-    request: CallRequest,
-    provenance: Provenance,
-    handoffMs?: number,
-    stopWatching?: AbortSignal,
-  ): Promise<Handoff>;
-  local(id: string): LocalCall | undefined;
-};
+/** With `continues`, the request is one for `continue` of the call with that id. */
+export type Continuing = {continues?: string};
 
-type InternalOptions = SystemParts & {
-  onFact?(fact: Fact, id: string): void;
-  stages?: Stages;
-  /** How many settled calls `local` still finds. */
-  keptCalls?: number;
-  /** A worker's, which its launcher has put into the journal. */
-  socket?: string;
-  /** The process ends with `close`, which then need not wait until the journal's files are at rest. */
-  isLeaving?: boolean;
-};
+export type Bridge = AsyncDisposable &
+  Omit<Calls, 'close'> & {
+    /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. With a `checkpoint`, it goes on from there. */
+    start<Structured = unknown>(
+      request: CallRequest<Structured>,
+      options?: {checkpoint?: Checkpoint},
+    ): Call<Structured>;
+    /** Rejects only for a request that is wrong in itself. */
+    run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
+    /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
+    continue<Structured = unknown>(id: string, request: ContinueRequest<Structured>): Promise<Call<Structured>>;
+    /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s) or until `signal`. */
+    detach(
+      request: CallRequest | ContinueRequest,
+      options?: Continuing & {handoffMs?: number; signal?: AbortSignal},
+    ): Promise<Handoff>;
+    /** Starts nothing. Gives the request with its defaults, or rejects as `run` would. */
+    preview(request: CallRequest | ContinueRequest, options?: Continuing): Promise<RecordedRequest>;
+    /** Cancels what runs in this process, and resolves when it has settled. With `isExiting`, the journal may still be writing. */
+    close(options?: {isExiting?: boolean}): Promise<void>;
+  };

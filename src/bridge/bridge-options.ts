@@ -1,11 +1,23 @@
+import {invalid} from '../base/errors.js';
 import type {Provider} from '../contract.js';
-import {callback, check, count, refuseUnknownKeys, text} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
+import {flattened, OPTIONS} from '../request/options.js';
+import {callback, check, checkFields, count, listOf, refuseUnknownKeys, text} from '../request/value-types.js';
+import {isObject} from '../wire/shape.js';
 import type {BridgeOptions} from './api.js';
 
-export function checkOptions(options: BridgeOptions): void {
-  const {internal: _internal, ...published} = options;
-  refuseUnknownKeys('createBridge', published, ['providers', 'maxConcurrent', 'stateDir', 'authorize', 'tracer']);
+const DEFAULTS = OPTIONS.filter(({from}) => from?.includes('config'));
+const KEYS = ['providers', 'defaults', 'trusted', 'maxConcurrent', 'stateDir', 'authorize', 'tracer', 'onFact'];
+
+export function checkBridgeOptions(options: BridgeOptions): void {
+  refuseUnknownKeys('createBridge', options, KEYS);
+  check('defaults', {expects: 'an object of options', accepts: isObject}, options.defaults);
+  checkFields(
+    '`defaults`',
+    flattened(options.defaults ?? {}),
+    Object.fromEntries(DEFAULTS.map(({key, kind}) => [key, kind])),
+  );
+  check('trusted', listOf(text('DIR')), options.trusted);
+  check('onFact', callback, options.onFact);
   const {providers = [], maxConcurrent, authorize, stateDir} = options;
   check('maxConcurrent', count(1), maxConcurrent);
   check('authorize', callback, authorize);

@@ -1,12 +1,12 @@
-import type {Entry} from '../journal/entry.js';
-import {claim, requireRoom} from '../remote/admission.js';
-import type {HostedCalls} from '../remote/hosted-calls.js';
-import {RemoteCall} from '../remote/remote-call.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
+import {shareOf} from '../base/budget.js';
+import {CallFailure, messageOf} from '../base/errors.js';
+import type {Outcome} from '../outcome/outcome.js';
+import {claim, requireRoom} from '../registry/admission.js';
+import type {HostedCalls} from '../registry/hosted-calls.js';
+import {RemoteCall} from '../registry/remote-call.js';
+import type {StoredCalls} from '../registry/stored-calls.js';
 import {fingerprintOf, mayWrite} from '../request/spec.js';
-import {CallFailure, messageOf} from '../settlement/errors.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {shareOf} from '../time/budget.js';
+import type {Entry} from '../store/entry.js';
 import type {Scope} from './scope.js';
 
 /**

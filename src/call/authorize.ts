@@ -1,5 +1,5 @@
+import {CallFailure, messageOf} from '../base/errors.js';
 import type {LaunchRequest} from '../request/request.js';
-import {CallFailure, messageOf} from '../settlement/errors.js';
 import {confirmRoom} from './admit.js';
 import type {Scope} from './scope.js';
 

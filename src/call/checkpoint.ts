@@ -2,8 +2,8 @@
 import {mkdir, readFile, rename, writeFile} from 'node:fs/promises';
 import {basename, dirname, resolve} from 'node:path';
 import type {Provider} from '../contract.js';
+import type {Past} from '../outcome/facts.js';
 import {isInside} from '../request/folder.js';
-import type {Past} from '../settlement/facts.js';
 import type {LocalCall} from './local-call.js';
 
 const LAST_WORDS_LENGTH = 64 * 1024;
@@ -23,6 +23,18 @@ export type Checkpoint = {
 
 /** Of a running or a settled call. Rejects if its patch cannot be taken. */
 export async function checkpointOf(call: LocalCall): Promise<Checkpoint> {
+  const {settling, settled} = call;
+  try {
+    if (!settling.isOpen) return await take(call);
+  } catch (error) {
+    if (!settling.isOpen) throw error;
+  }
+  // The call's last snapshot interrupts the taking of a patch, and must not be interrupted by it.
+  await settled.opened;
+  return take(call);
+}
+
+async function take(call: LocalCall): Promise<Checkpoint> {
   const {provider, log, restorer, spec} = call;
   if (restorer?.pending) return restorer.pending;
   const from = restorer?.checkpoint;

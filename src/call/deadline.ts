@@ -1,6 +1,6 @@
-import type {Candidate} from '../settlement/facts.js';
-import {type Allowance, allowanceOf} from '../settlement/spending.js';
-import type {StageName} from '../settlement/stages.js';
+import type {Candidate} from '../outcome/facts.js';
+import {type Allowance, allowanceOf} from '../outcome/spending.js';
+import type {StageName} from '../outcome/stages.js';
 import type {Scope} from './scope.js';
 
 /** Opens the call's log with its plan. */

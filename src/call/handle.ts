@@ -1,8 +1,10 @@
-import type {CallEvent} from '../log/events.js';
-import {messageOf} from '../settlement/errors.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {TextBuffer} from '../settlement/text.js';
-import {Latch} from '../time/clock.js';
+import {Latch} from '../base/clock.js';
+import {messageOf} from '../base/errors.js';
+import {TextBuffer} from '../base/text.js';
+import {type Progress, progressOf} from '../outcome/activity.js';
+import type {CallEvent} from '../outcome/events.js';
+import type {Outcome} from '../outcome/outcome.js';
+import {type Checkpoint, checkpointOf} from './checkpoint.js';
 import type {LocalCall} from './local-call.js';
 
 type Listener<Structured> = (event: CallEvent<Structured>) => unknown;
@@ -17,6 +19,10 @@ export type Call<Structured = unknown> = AsyncIterable<CallEvent<Structured>> & 
   /** Sends text into the turn, as soon as the agent has accepted it. False if the turn is over. */
   steer(text: string): boolean;
   cancel(): void;
+  /** Where the call stands now. */
+  progress(): Progress;
+  /** What `start` needs to go on from here on another machine, as JSON. Rejects if the patch so far cannot be taken. */
+  checkpoint(): Promise<Checkpoint>;
 };
 
 /** The caller's side of a call. Nothing that a listener does, or fails to do, reaches the call. */
@@ -45,6 +51,8 @@ export function handleOn(call: LocalCall): Call {
     },
     steer: text => call.steer(text),
     cancel: () => call.cancel(),
+    progress: () => progressOf(call.log.history),
+    checkpoint: () => checkpointOf(call),
     [Symbol.asyncIterator]: () => eventsOf(call),
   };
   return handle;

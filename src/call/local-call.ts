@@ -1,22 +1,23 @@
 import {EventEmitter} from 'eventemitter3';
 import {Questions} from '../agent/questions.js';
 import type {StandbyPool} from '../agent/standby-pool.js';
+import {Latch} from '../base/clock.js';
+import {BridgeError} from '../base/errors.js';
 import type {Provider, Setup} from '../contract.js';
-import type {CallHost} from '../journal/entry.js';
 import {CallLog} from '../log/call-log.js';
-import {type CallEvent, narrator} from '../log/events.js';
 import {Concealer} from '../log/secrets.js';
 import {Spans, type Tracer} from '../log/spans.js';
+import {type CallEvent, narrator} from '../outcome/events.js';
+import type {Fact} from '../outcome/facts.js';
+import type {Outcome} from '../outcome/outcome.js';
 import type {System} from '../process/system.js';
-import type {Hosted, HostedCalls} from '../remote/hosted-calls.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
-import {checkSteer, requireFeature, type Task} from '../request/check.js';
+import type {Hosted, HostedCalls} from '../registry/hosted-calls.js';
+import type {StoredCalls} from '../registry/stored-calls.js';
+import {requireFeature, type Task} from '../request/check.js';
 import type {Authorize} from '../request/request.js';
 import {frozen, type Spec} from '../request/spec.js';
-import {BridgeError} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {Latch} from '../time/clock.js';
+import {checkSteer} from '../request/value-types.js';
+import type {CallHost} from '../store/entry.js';
 import type {Redirect} from '../workspace/copy-environment.js';
 import type {Checkpoint} from './checkpoint.js';
 import {Recorder} from './recorder.js';
@@ -103,7 +104,7 @@ export class LocalCall implements Hosted {
     this.concealer.learn(process.env);
     this.log.conceal = this.concealer.conceal;
     this.recorder = shared.hosted && new Recorder(shared.hosted.stored, this.log);
-    this.log.observe(narrator(task.spec.id, this.log.history, this.emit));
+    this.log.observe(narrator(this.log.history, this.emit));
     this.spans = shared.tracer && new Spans(shared.tracer, task.spec, this.log.history);
     if (this.spans) this.log.observe(this.spans.observe);
     const {onFact} = beginning;
@@ -153,16 +154,6 @@ export class LocalCall implements Hosted {
 
   warn(message: string): void {
     this.log.add({type: 'caveat', message});
-  }
-
-  /** Tells the events from now on. */
-  async follow(stop: Latch<unknown>, onEvent: (event: CallEvent) => void = () => {}): Promise<Outcome | undefined> {
-    const over = new Latch();
-    const listener = (event: CallEvent): void => (event.type === 'outcome' ? over.open() : onEvent(event));
-    this.events.on('event', listener);
-    if (!this.settled.isOpen) await stop.unless(over.opened);
-    this.events.off('event', listener);
-    return this.settled.value;
   }
 
   steer(text: string): boolean {

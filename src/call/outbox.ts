@@ -1,15 +1,15 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {Backlog, sendable} from '../journal/backlog.js';
-import {Batch} from '../journal/batch.js';
-import type {Progress} from '../journal/entry.js';
-import type {Store, Writer} from '../journal/store.js';
-import type {Journal} from '../remote/journal-client.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
-import type {ActivityWatch} from '../settlement/activity.js';
-import {errnoOf} from '../settlement/errors.js';
-import type {RangeIdentity} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {Latch} from '../time/clock.js';
+import {Latch} from '../base/clock.js';
+import {errnoOf} from '../base/errors.js';
+import type {ActivityWatch} from '../outcome/activity.js';
+import type {RangeIdentity} from '../outcome/facts.js';
+import type {Outcome} from '../outcome/outcome.js';
+import type {Journal} from '../registry/journal-client.js';
+import type {StoredCalls} from '../registry/stored-calls.js';
+import {Backlog, sendable} from '../store/backlog.js';
+import {Batch} from '../store/batch.js';
+import type {Progress} from '../store/entry.js';
+import type {Store, Writer} from '../store/store.js';
 
 /** This much fits into the pipe. It is sent again with each write until it is confirmed, so no write waits for another. */
 export const SMALL_BYTES = 64 * 1024;

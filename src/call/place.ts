@@ -1,4 +1,4 @@
-import {CallFailure} from '../settlement/errors.js';
+import {CallFailure} from '../base/errors.js';
 import {confirmRoom} from './admit.js';
 import type {LocalCall} from './local-call.js';
 import type {Scope} from './scope.js';

@@ -1,15 +1,15 @@
-import type {CallState} from '../journal/entry.js';
-import type {Writer} from '../journal/store.js';
+import {leftOf, shareOf, withinTicks} from '../base/budget.js';
+import {within} from '../base/clock.js';
+import {CallFailure} from '../base/errors.js';
 import type {CallLog} from '../log/call-log.js';
-import {unanswered} from '../remote/journal-client.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
-import {ActivityWatch} from '../settlement/activity.js';
-import {CallFailure} from '../settlement/errors.js';
-import type {Fact, RangeIdentity} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {COMMANDS} from '../settlement/stages.js';
-import {leftOf, shareOf, withinTicks} from '../time/budget.js';
-import {within} from '../time/clock.js';
+import {ActivityWatch} from '../outcome/activity.js';
+import type {Fact, RangeIdentity} from '../outcome/facts.js';
+import type {Outcome} from '../outcome/outcome.js';
+import {COMMANDS} from '../outcome/stages.js';
+import {unanswered} from '../registry/journal-client.js';
+import type {StoredCalls} from '../registry/stored-calls.js';
+import type {CallState} from '../store/entry.js';
+import type {Writer} from '../store/store.js';
 import {Outbox, SMALL_BYTES} from './outbox.js';
 
 /** The most streamed text that a killed host loses. */

@@ -1,9 +1,9 @@
 // The whole life of a call. It ends because the deadline gives whichever stage is running a verdict, the verdict ends that
 // stage's waits, its releases have `teardownMs` together, and `next` then answers 'settle'.
 import {settle} from '../log/settle.js';
+import type {Outcome} from '../outcome/outcome.js';
+import type {StageName} from '../outcome/stages.js';
 import {endRange} from '../process/ladder.js';
-import type {Outcome} from '../settlement/outcome.js';
-import type {StageName} from '../settlement/stages.js';
 import {admit} from './admit.js';
 import {accept, keepDeadline} from './deadline.js';
 import type {LocalCall} from './local-call.js';

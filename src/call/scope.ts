@@ -1,8 +1,8 @@
+import {afterTicks, type Budget, leftOf, shareOf} from '../base/budget.js';
+import {Latch, withStop} from '../base/clock.js';
 import type {CallLog} from '../log/call-log.js';
+import type {Untimed} from '../outcome/facts.js';
 import type {Spec} from '../request/spec.js';
-import type {Untimed} from '../settlement/facts.js';
-import {afterTicks, type Budget, leftOf, shareOf} from '../time/budget.js';
-import {Latch, withStop} from '../time/clock.js';
 import type {LocalCall} from './local-call.js';
 
 /** A release keeps to its budget by itself. This much more is for a host that was frozen, and then one is left behind. */

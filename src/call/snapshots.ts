@@ -1,8 +1,8 @@
-import {agentWorkIn, recordChanges} from '../remote/record-changes.js';
+import {within} from '../base/clock.js';
+import {formatDuration} from '../base/duration.js';
+import {messageOf} from '../base/errors.js';
+import {agentWorkIn, recordChanges} from '../registry/record-changes.js';
 import {agentMayWrite, type Spec} from '../request/spec.js';
-import {formatDuration} from '../settlement/duration.js';
-import {messageOf} from '../settlement/errors.js';
-import {within} from '../time/clock.js';
 import type {AgentWork} from '../workspace/authorship.js';
 import {findGit} from '../workspace/find-git.js';
 import type {LocalCall} from './local-call.js';

@@ -1,7 +1,5 @@
-import type {Entry} from '../journal/entry.js';
-import {RemoteCall} from '../remote/remote-call.js';
-import {invalid} from '../settlement/errors.js';
-import type {Question} from '../settlement/facts.js';
+import {invalid} from '../base/errors.js';
+import type {Question} from '../index.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
@@ -21,12 +19,11 @@ The first answer counts. It exits 1 if this was not that.`,
 
     async run({words: [word = '', given], flags}, out) {
       const {id, calls} = await openCall(word, flags);
-      // This settles a call whose host has died.
-      await calls.get(id);
-      const entry = await calls.entry(id);
-      const question = questionOf(entry, given, allowed);
+      const call = await calls.get(id);
+      const pending = (call && 'state' in call && call.pending) || [];
+      const question = questionOf({id, pending, hasLapsed: (await calls.inspect(id))?.hasLapsed}, given, allowed);
       const requestId = question?.requestId ?? given;
-      const answered = requestId !== undefined && (await new RemoteCall(entry, calls).answer(requestId, allowed));
+      const answered = requestId !== undefined && (await calls.answer(id, requestId, allowed));
       if (flags.json) out.json({id, requestId, allowed, answered});
       if (!answered) {
         const why = 'It may have been answered, or its time is up';
@@ -40,8 +37,13 @@ The first answer counts. It exits 1 if this was not that.`,
   };
 }
 
-function questionOf({id, activity}: Entry, requestId: string | undefined, allowed: boolean): Question | undefined {
-  const {pending = [], hasLapsed} = activity ?? {};
+type Asking = {id: string; pending: Question[]; hasLapsed?: boolean};
+
+function questionOf(
+  {id, pending, hasLapsed}: Asking,
+  requestId: string | undefined,
+  allowed: boolean,
+): Question | undefined {
   if (requestId !== undefined) return pending.find(each => each.requestId === requestId);
   // The person may have read the one before.
   const isDoubtful = allowed && hasLapsed;

@@ -1,4 +1,3 @@
-import {CallFiles} from '../remote/call-files.js';
 import {text} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {allOrNone, DRY_RUN_FLAG, EXIT_HELP, FORCE_FLAG, printRestoration} from './restoration.js';
@@ -20,7 +19,7 @@ From a worktree it takes those of the whole conversation.\n${EXIT_HELP}`,
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
     const {branch, force, 'dry-run': dryRun} = flags as {branch?: string; force?: boolean; 'dry-run'?: boolean};
-    const applied = await allOrNone(calls, () => new CallFiles(calls, id).apply({branch, force, dryRun}));
+    const applied = await allOrNone(signal => calls.apply(id, {branch, force, dryRun, signal}));
     const done = branch === undefined ? 'Applied the changes to' : `The branch ${branch} has the changes to`;
     return printRestoration(applied, dryRun ? 'Would change' : done, flags, out);
   },

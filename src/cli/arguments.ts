@@ -1,8 +1,8 @@
 import {parseArgs} from 'node:util';
+import {invalid} from '../base/errors.js';
 import {GROUPS, OPTIONS, type Option} from '../request/options.js';
 import {didYouMean} from '../request/suggestion.js';
 import {fromText, toggle, type ValueType} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
 import type {Output} from './output.js';
 
 /** A flag without a kind is a switch. */

@@ -1,16 +1,15 @@
+import {invalid} from '../base/errors.js';
+import {USUAL_HANDOFF_MS} from '../base/usual.js';
 import {agentNamed, type Config, providerOf} from '../config/config.js';
 import {readJsonFile} from '../config/json-file.js';
 import {readServerFile} from '../config/server-file.js';
-import {standingGrants} from '../config/standing-grants.js';
 import type {Provider} from '../contract.js';
-import {HANDOFF_MS} from '../remote/handoff.js';
+import type {BridgeOptions} from '../index.js';
+import type {Frame} from '../outcome/facts.js';
 import {isPath, pathOf} from '../request/folder.js';
 import {nested} from '../request/options.js';
 import type {CallRequest} from '../request/request.js';
-import type {Provenance} from '../request/spec.js';
 import {duration, text} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS} from './arguments.js';
 import {STATE_DIR_FLAG} from './state.js';
@@ -23,18 +22,22 @@ export const CALL_FLAGS: Flag[] = [
   {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
   ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
   {group: 'call', flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
-  {group: 'call', flag: 'handoff', kind: duration, default: HANDOFF_MS, help: 'how long --detach watches the start'},
+  {
+    group: 'call',
+    flag: 'handoff',
+    kind: duration,
+    default: USUAL_HANDOFF_MS,
+    help: 'how long --detach watches the start',
+  },
   {...STATE_DIR_FLAG, group: 'call'},
   JSON_FLAG,
   EVENTS_FLAG,
 ];
 
-/** A request without its prompt. `given` has what the flags say, and `defaults` what the config does. */
+/** The request as far as the flags give it, and the bridge for it. Its first provider is the request's own. */
 export type Asked = {
   given: Omit<CallRequest, 'prompt'>;
-  defaults: Partial<CallRequest>;
-  providers: Provider[];
-  provenance: Provenance;
+  options: BridgeOptions & {providers: [Provider, ...Provider[]]};
 };
 
 /** `cwd` is where the call will work. */
@@ -50,9 +53,8 @@ export async function askedBy(
   if (flags['no-check'] && flags.check) throw invalid('--check and --no-check contradict each other. Leave one out.');
   const first = chooseAgent(agent, config, flags);
   const successors = ((flags.fallback ?? []) as string[]).map(name => agentNamed(name, config));
-  const providers = [...new Map([...successors, first])].map(([name, each]) => providerOf(name, each));
+  const others = [...new Map(successors)].filter(([name]) => name !== first[0]).map(each => providerOf(...each));
   const {schema, bin, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
-  const defaults = nested({...config.defaults, ...standingGrants({}, config.trusted, providers, cwd)});
   const flagged = OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []));
   const options = nested({...config.variables, ...Object.fromEntries(flagged)});
   const given = {
@@ -64,6 +66,14 @@ export async function askedBy(
     schema: schema === undefined ? undefined : ((await readJsonFile(schema)) as Frame),
     mcpServers: serverFile === undefined ? undefined : await readServerFile(serverFile, cwd),
   };
-  const program = {bin: bin && isPath(bin) ? pathOf(bin) : bin, hasArgs: flags.arg !== undefined};
-  return {given, defaults, providers, provenance: program.bin || program.hasArgs ? {program} : {}};
+  // For `continue`. The arguments themselves may hold a secret, and are never stored.
+  const metadata = {
+    ...(bin && {bin: isPath(bin) ? pathOf(bin) : bin}),
+    ...(flags.arg !== undefined && {hasArgs: 'true'}),
+  };
+  const providers: Asked['options']['providers'] = [providerOf(...first), ...others];
+  return {
+    given: {...given, metadata},
+    options: {providers, defaults: nested(config.defaults), trusted: config.trusted},
+  };
 }

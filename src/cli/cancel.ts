@@ -1,5 +1,4 @@
 import {createBridge} from '../bridge/bridge.js';
-import {idOf} from '../remote/call-names.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printUnsettled} from './ending.js';
 import {EXIT} from './exit-codes.js';
@@ -15,7 +14,7 @@ It exits 0 once they have ended, or 3 if processes are left. With several, --jso
 
   async run({words, flags}, out) {
     const bridge = createBridge({stateDir: flags['state-dir']});
-    const ids = await Promise.all(words.map(word => idOf(word, bridge.internal.stored())));
+    const ids = await Promise.all(words.map(word => bridge.find(word)));
     const cancels = ids.map(id => bridge.cancel(id));
     // One that cannot be cancelled does not save the others.
     await Promise.allSettled(cancels);

@@ -1,10 +1,10 @@
-import {loadConfig} from '../config/config.js';
-import {continued, earlierCall, fallbackAfter} from '../remote/conversation.js';
-import {invalid} from '../settlement/errors.js';
+import {invalid} from '../base/errors.js';
+import {readConfig} from '../config/config.js';
 import type {CliCommand} from './arguments.js';
 import {askedBy, CALL_FLAGS} from './call-flags.js';
 import {launch} from './launch.js';
 import {promptSourceOf} from './prompt.js';
+import {recordOf} from './recorded-call.js';
 import {openCall} from './state.js';
 
 const NO_GRANTS = {network: false, addDirs: [], allow: [], trust: false};
@@ -27,25 +27,20 @@ If the call still runs, the new one waits for it. All else is as for run.`,
   async run({words: [word = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);
     const {id, calls} = await openCall(word, flags);
-    const earlier = await earlierCall(id, calls).finally(() => calls.close());
-    const {spec, provider} = earlier;
-    const {bin, hasArgs} = (provider === spec.provider && spec.program) || {};
+    const looking = Promise.all([calls.inherited(id), recordOf(id, calls)]);
+    const [{provider, fallback, cwd}, {request}] = await looking.finally(() => calls.close());
+    const {bin, hasArgs} = (provider === request.provider && request.metadata) || {};
     if (hasArgs && flags.arg === undefined && flags.bin === undefined)
       throw invalid(
         `The call ${id} had --arg, which is never stored. Pass it again, or pass --bin to go on with none.`,
       );
-    const cwd = (flags.cwd as string | undefined) ?? spec.setup.cwd;
-    const {given, defaults, providers, ...own} = await askedBy(
-      {bin, fallback: flags['no-fallback'] ? [] : fallbackAfter(spec, provider), ...flags},
+    const {given, options} = await askedBy(
+      {bin, fallback: flags['no-fallback'] ? [] : fallback, ...flags},
       provider,
-      await loadConfig(out.warning),
-      cwd,
+      await readConfig(out.warning),
+      (flags.cwd as string | undefined) ?? cwd,
     );
-    const [asked, provenance] = continued(
-      earlier,
-      {...(flags['no-grants'] === true && NO_GRANTS), ...given, prompt: ''},
-      defaults,
-    );
-    return launch({asked, provenance: {...own.provenance, ...provenance}, providers, source}, flags, out);
+    const asked = {...(flags['no-grants'] === true && NO_GRANTS), ...given};
+    return launch({given: asked, options, source, continues: id}, flags, out);
   },
 };

@@ -1,10 +1,10 @@
 import {join} from 'node:path';
+import {systemClock} from '../base/clock.js';
+import {parseDuration} from '../base/duration.js';
+import {invalid} from '../base/errors.js';
 import {CAVEAT, describeLogReplay, describeProcess, readCodexLog, replayCodexLog} from '../diagnose/index.js';
 import {homeIn} from '../home.js';
 import {count, text, type ValueType} from '../request/value-types.js';
-import {parseDuration} from '../settlement/duration.js';
-import {invalid} from '../settlement/errors.js';
-import {systemClock} from '../time/clock.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';

@@ -1,5 +1,4 @@
-import {changeLine, changesInBrief} from '../hosts/changes-text.js';
-import {CallFiles} from '../remote/call-files.js';
+import {changeLine, changesInBrief} from '../integrations/changes-text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
@@ -18,9 +17,8 @@ export const command: CliCommand = {
 
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
-    const files = new CallFiles(calls, id);
     const how = {own: flags.own === true};
-    const found = await (flags.stat ? files.stat(how) : files.diff(how));
+    const found = await (flags.stat ? calls.stat(id, how) : calls.patch(id, how));
     if (flags.json) out.json(found);
     else if ('patch' in found) out.text(found.patch);
     else out.text(`${[...found.files.map(changeLine), changesInBrief(found.files)].join('\n')}\n`);

@@ -1,4 +1,3 @@
-import {CallFiles} from '../remote/call-files.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
@@ -12,7 +11,7 @@ export const command: CliCommand = {
 
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
-    const {removed, warnings} = await new CallFiles(calls, id).discard();
+    const {removed, warnings} = await calls.discard(id);
     if (flags.json) out.json({removed: removed ?? null, ...(warnings.length > 0 && {warnings})});
     else out.text(removed === undefined ? `The call ${id} has no worktree.\n` : `Removed ${removed}.\n`);
     if (!flags.json) warnings.forEach(out.warning);

@@ -1,11 +1,11 @@
 import {KNOWN_NAMES} from '../config/by-name.js';
-import {agentsOf, type Config, configPath, loadConfig, providerOf} from '../config/config.js';
+import {agentsOf, type Config, configPath, providerOf, readConfig} from '../config/config.js';
+import {type AgentCheck, checkAgent} from '../diagnose/doctor/agent.js';
+import {checkRanges} from '../diagnose/doctor/range.js';
+import {checkSandbox, levelsUnder} from '../diagnose/doctor/sandbox.js';
 import {findProgram} from '../process/program.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
-import {type AgentCheck, checkAgent} from './checks/agent.js';
-import {checkRanges} from './checks/range.js';
-import {checkSandbox, levelsUnder} from './checks/sandbox.js';
 import {EXIT} from './exit-codes.js';
 
 export const command: CliCommand = {
@@ -16,7 +16,7 @@ It spends no tokens. It exits 0 if an agent is ready, no installed one is broken
   flags: [...AGENT_FLAGS, JSON_FLAG],
 
   async run({words: [name], flags}, out) {
-    const config = await loadConfig(out.warning);
+    const config = await readConfig(out.warning);
     const chosen = name === undefined ? [...agentsOf(config)] : [chooseAgent(name, config, flags)];
     const checks = chosen.map(([each, agent]) => checkAgent(providerOf(each, agent)));
     const [ranges, sandbox, ...agents] = await Promise.all([checkRanges(), checkSandbox(), ...checks]);

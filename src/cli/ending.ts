@@ -1,8 +1,4 @@
-import type {Call} from '../call/handle.js';
-import type {Handoff} from '../remote/handoff.js';
-import type {UnsettledCall} from '../remote/stored-calls.js';
-import type {Question} from '../settlement/facts.js';
-import type {Outcome} from '../settlement/outcome.js';
+import type {Call, Handoff, Outcome, Question, UnsettledCall} from '../index.js';
 import type {Given} from './arguments.js';
 import {EXIT, exitCodeOf, exitCodeOfError} from './exit-codes.js';
 import type {Output} from './output.js';

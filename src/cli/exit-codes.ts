@@ -1,4 +1,4 @@
-import type {ErrorCode, Outcome} from '../settlement/outcome.js';
+import type {ErrorCode, Outcome} from '../outcome/outcome.js';
 
 export const EXIT = {
   ok: 0,

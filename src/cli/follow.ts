@@ -1,7 +1,8 @@
-import {RemoteCall} from '../remote/remote-call.js';
-import {Latch} from '../time/clock.js';
+import type {Fact} from '../outcome/facts.js';
+import {createSystem} from '../process/system.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
+import {recordOf} from './recorded-call.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
 import {View} from './terminal/view.js';
 
@@ -14,30 +15,32 @@ It ends as run does. Ctrl-C leaves the call alone, and exits 130.`,
 
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
-    const entry = await calls.entry(id);
-    const {cwd, provider, prompt} = entry.heading;
-    const call = new RemoteCall(entry, calls);
-    const left = new Latch();
+    const {cwd, provider, prompt, startedAt} = (await recordOf(id, calls)).summary;
+    const system = createSystem();
+    const left = new AbortController();
+    const leave = (): void => left.abort();
+    const stopListening = system.platform.onStopSignal(leave);
     // Without a listener, a second signal ends a process whose reader is stuck.
-    const stopListening = calls.system.platform.onStopSignal(() => left.open());
-    void left.opened.then(stopListening);
-    process.stdout.once('error', () => left.open());
+    left.signal.addEventListener('abort', () => queueMicrotask(stopListening));
+    process.stdout.once('error', leave);
 
-    const watched = {id, cwd, createdAt: entry.createdAt, hasText: !flags.json, mayDrop: false};
-    const view = new View(
-      {...watched, answer: call.answer.bind(call), interrupt: () => left.open()},
-      out,
-      calls.system,
-    );
+    const answer = (requestId: string, allowed: boolean): Promise<boolean> => calls.answer(id, requestId, allowed);
+    const watched = {id, cwd, createdAt: Date.parse(startedAt), hasText: !flags.json, mayDrop: false};
+    const view = new View({...watched, answer, interrupt: leave}, out, system);
     const {screen} = view;
     screen.note(
       screen.style.paint('dim', screen.style.fit(`${provider} in ${cwd}`)),
       screen.style.paint('bold', screen.style.fit(`> ${prompt}`)),
     );
-    const outcome = await call.followFacts(left, {onFact: view.add, ready: () => screen.flush()}).catch(async error => {
+    const onFacts = (facts: object[]): Promise<unknown> => {
+      for (const fact of facts) view.add(fact as Fact);
+      return screen.flush();
+    };
+    const found = await calls.wait(id, {signal: left.signal, onFacts}).catch(async error => {
       await view.close();
       throw error;
     });
+    const outcome = 'state' in found ? undefined : found;
     stopListening();
     if (!outcome) view.say('The call goes on. "subagent-bridge cancel" would end it.');
     await view.close(outcome);

@@ -1,37 +1,35 @@
-import type {Bridge} from '../bridge/api.js';
 import {createBridge} from '../bridge/bridge.js';
-import type {Call} from '../call/handle.js';
-import type {Provider} from '../contract.js';
-import type {Task} from '../request/check.js';
-import type {CallRequest} from '../request/request.js';
-import type {Provenance} from '../request/spec.js';
+import type {Call, CallRequest} from '../index.js';
+import type {Fact} from '../outcome/facts.js';
+import {createSystem, type System} from '../process/system.js';
 import type {Given} from './arguments.js';
+import type {Asked} from './call-flags.js';
 import {printEvents, printHandoff, printOutcome, printPending} from './ending.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
 import type {Output} from './output.js';
 import {type PromptSource, warnOfUnreadInput, withInput} from './prompt.js';
+import type {View, Watched} from './terminal/view.js';
 
-export type Launch = {
-  asked: Omit<CallRequest, 'prompt'>;
-  provenance: Provenance;
-  providers: Provider[];
-  source: PromptSource;
-};
-
-type Showing = {call: Call; ended: Promise<number>; warn(message: string): void};
+type Showing = {ended: Promise<number>; warn(message: string): void};
 
 /** Runs the call of `run` or `continue`, or hands it to a worker. Gives the exit status. */
 export async function launch(
-  {asked, provenance, providers, source}: Launch,
+  {given, options, source, continues}: Asked & {source: PromptSource; continues?: string},
   flags: Given['flags'],
   out: Output,
 ): Promise<number> {
-  const bridge = createBridge({providers, stateDir: flags['state-dir'], internal: {isLeaving: true}});
-  const {system, accept, begin, detach} = bridge.internal;
+  const system = createSystem();
   const {clock, platform} = system;
-  const request = {...asked, prompt: source.argument ?? '-'};
-  // All else is checked first, so that a mistake is not found only after the wait for input.
-  if (source.input !== 'unread') request.prompt = await withInput(source, accept(request, provenance), clock, out);
+  const isOnTerminal = process.stderr.isTTY && !flags.events;
+  let view: View | undefined;
+  const onFact = isOnTerminal ? (fact: object): void => view?.add(fact as Fact) : undefined;
+  const bridge = createBridge({...options, stateDir: flags['state-dir'], onFact});
+  const request: CallRequest = {...given, prompt: source.argument ?? '-'};
+  if (source.input !== 'unread') {
+    // All else is checked first, so that a mistake is not found only after the wait for input.
+    const {timeoutMs} = await bridge.preview(request, {continues});
+    request.prompt = await withInput(source, {provider: options.providers[0], timeoutMs}, clock, out);
+  }
 
   const watchInput = <T>(work: Promise<T>, warn: Showing['warn']): Promise<T> =>
     source.input === 'unread' ? warnOfUnreadInput(work, platform, warn) : work;
@@ -39,49 +37,64 @@ export async function launch(
     // To die of the signal would leave a call running whose id nobody has seen.
     const interrupted = new AbortController();
     const stopListening = platform.onStopSignal(() => interrupted.abort());
-    const handing = detach(request, provenance, flags.handoff as number | undefined, interrupted.signal);
+    const handoffMs = flags.handoff as number | undefined;
+    const handing = bridge.detach(request, {continues, handoffMs, signal: interrupted.signal});
     const handoff = await watchInput(handing, out.warning).finally(stopListening);
     const status = printHandoff(handoff, flags, out);
     if (!interrupted.signal.aborted || status !== EXIT.ok) return status;
     if (handoff.state !== 'settled') out.error(`The call goes on. End it with "subagent-bridge cancel ${handoff.id}".`);
     return EXIT.cancelled;
   }
-  const task = accept(request, provenance);
-  const {call, ended, warn} =
-    process.stderr.isTTY && !flags.events
-      ? await runOnTerminal(task, bridge, flags, out)
-      : showInPipe(begin(task), flags, out);
+  if (isOnTerminal) {
+    const {cwd} = await bridge.preview(request, {continues});
+    const answer: Watched['answer'] = (requestId, allowed) => bridge.answer(call.id, requestId, allowed);
+    view = await viewOf({cwd, answer, interrupt: () => call.cancel()}, system, flags, out);
+  }
+  const starting =
+    continues === undefined ? Promise.resolve(bridge.start(request)) : bridge.continue(continues, request);
+  const call = await starting.catch(async error => {
+    await view?.close();
+    throw error;
+  });
+  const {ended, warn} = view ? showOnTerminal(call, view, flags, out) : showInPipe(call, flags, out);
   const stopListening = platform.onStopSignal(call.cancel);
   // From then on a signal ends the process, which may be stuck on a reader that does not read.
   void call.outcome.then(() => setImmediate(stopListening));
   const status = await watchInput(ended, warn);
-  await bridge.close();
+  await bridge.close({isExiting: true});
   return status;
 }
 
 function showInPipe(call: Call, flags: Given['flags'], out: Output): Showing {
-  if (flags.events) return {call, ended: printEvents(call, out), warn: out.warning};
+  if (flags.events) return {ended: printEvents(call, out), warn: out.warning};
   call.on('event', event => {
     if (event.type === 'notice') out.error(`${event.code}: ${event.message}`);
     return event.type === 'approval' && printPending(call.id, event, out);
   });
-  return {call, ended: call.outcome.then(outcome => printOutcome(outcome, flags, out)), warn: out.warning};
+  return {ended: call.outcome.then(outcome => printOutcome(outcome, flags, out)), warn: out.warning};
 }
 
-async function runOnTerminal(task: Task, bridge: Bridge, flags: Given['flags'], out: Output): Promise<Showing> {
+/** Whether the answer streams onto the terminal, and so need not be printed at the end. */
+function showsText(flags: Given['flags']): boolean {
+  return process.stdout.isTTY === true && !flags.json;
+}
+
+async function viewOf(
+  call: Pick<Watched, 'cwd' | 'answer' | 'interrupt'>,
+  system: System,
+  flags: Given['flags'],
+  out: Output,
+): Promise<View> {
   const {View} = await import('./terminal/view.js');
-  const {system, begin} = bridge.internal;
-  const {id, setup} = task.spec;
-  const hasText = process.stdout.isTTY === true && !flags.json;
-  const answer = (requestId: string, allowed: boolean): Promise<boolean> => bridge.answer(id, requestId, allowed);
-  const watched = {id, cwd: setup.cwd, createdAt: system.clock.date(), hasText, mayDrop: true, answer};
-  const view = new View({...watched, interrupt: () => call.cancel()}, out, system);
-  const call = begin(task, {onFact: view.add});
+  return new View({...call, createdAt: system.clock.date(), hasText: showsText(flags), mayDrop: true}, out, system);
+}
+
+function showOnTerminal(call: Call, view: View, flags: Given['flags'], out: Output): Showing {
   let say = (message: string): void => view.say(`warning: ${message}`);
   const ended = call.outcome.then(async outcome => {
     say = out.warning;
-    await view.close(hasText ? outcome : undefined);
-    return hasText ? exitCodeOf(outcome) : printOutcome(outcome, flags, out);
+    await view.close(showsText(flags) ? outcome : undefined);
+    return showsText(flags) ? exitCodeOf(outcome) : printOutcome(outcome, flags, out);
   });
-  return {call, ended, warn: message => say(message)};
+  return {ended, warn: message => say(message)};
 }

@@ -1,11 +1,12 @@
-import {type CallSummary, LIST_LIMIT} from '../remote/stored-calls.js';
-import {realFolder} from '../request/folder.js';
+import {excerpt} from '../base/text.js';
+import {USUAL_LIST_LIMIT} from '../base/usual.js';
+import type {CallSummary} from '../index.js';
+import {createSystem} from '../process/system.js';
 import {count} from '../request/value-types.js';
-import {excerpt} from '../settlement/text.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openState, STATE_DIR_FLAG} from './state.js';
 import {localTime} from './timeline.js';
 
 /** Scripts read this table, so it never changes. */
@@ -21,18 +22,18 @@ On a terminal, and with any of the first four flags, it shows what each is doing
     {flag: 'here', help: 'only those of this folder'},
     {flag: 'watch', help: 'keep it up to date, until Ctrl-C'},
     {flag: 'long', help: 'all columns, also in a pipe'},
-    {flag: 'limit', kind: count(1), default: LIST_LIMIT, help: 'how many calls'},
+    {flag: 'limit', kind: count(1), default: USUAL_LIST_LIMIT, help: 'how many calls'},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],
 
   async run({flags}, out) {
-    const stored = openStoredCalls(flags);
-    const limit = (flags.limit as number | undefined) ?? LIST_LIMIT;
-    const filter = {running: flags.running === true, folder: flags.here ? realFolder('.') : undefined};
-    const look = (): Promise<CallSummary[]> => stored.list(limit, filter);
-    const none = `No calls are ${filter.running ? 'running' : 'recorded'} ${flags.here ? 'here' : `in ${stored.folder}`}.`;
-    const listing = {look, none, isJson: flags.json === true, system: stored.system, out};
+    const stored = openState(flags);
+    const limit = (flags.limit as number | undefined) ?? USUAL_LIST_LIMIT;
+    const filter = {running: flags.running === true, folder: flags.here ? '.' : undefined};
+    const look = (): Promise<CallSummary[]> => stored.list({limit, ...filter});
+    const none = `No calls are ${filter.running ? 'running' : 'recorded'} ${flags.here ? 'here' : `in ${stored.stateDir}`}.`;
+    const listing = {look, none, isJson: flags.json === true, system: createSystem(), out};
     if (flags.watch) return (await import('./terminal/call-list.js')).watchCalls(listing);
     const calls = await look();
     const isLong = process.stdout.isTTY || flags.long || flags.running || flags.here;

@@ -1,5 +1,5 @@
+import {BridgeError, invalid} from '../base/errors.js';
 import {didYouMean} from '../request/suggestion.js';
-import {BridgeError, invalid} from '../settlement/errors.js';
 import {CLIENT_INFO} from '../version.js';
 import {type CliCommand, helpOf, parse} from './arguments.js';
 import {EXIT} from './exit-codes.js';

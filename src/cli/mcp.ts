@@ -1,17 +1,18 @@
+import {Latch} from '../base/clock.js';
+import {invalid} from '../base/errors.js';
+import {USUAL_TIMEOUT_MS} from '../base/usual.js';
 import {createBridge} from '../bridge/bridge.js';
-import {agentNamed, agentsOf, type Config, loadConfig, providerOf} from '../config/config.js';
+import {agentNamed, agentsOf, type Config, providerOf, readConfig} from '../config/config.js';
 import {checkGrants, GRANTS} from '../config/standing-grants.js';
 import type {Permissions, Provider} from '../contract.js';
-import type {Ceiling} from '../hosts/mcp/ceiling.js';
-import {serve} from '../hosts/mcp/serve.js';
-import {checkToolNames} from '../hosts/mcp/tools.js';
-import {KEPT_CALLS} from '../hosts/own-calls.js';
+import {serve} from '../integrations/mcp/serve.js';
+import type {Settings} from '../integrations/mcp/settings.js';
+import {checkToolNames} from '../integrations/mcp/tools.js';
+import {DEPTH} from '../process/marks.js';
+import {createSystem} from '../process/system.js';
 import {realFolder} from '../request/folder.js';
 import {level, nested} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
-import {Latch} from '../time/clock.js';
-import {USUAL_TIMEOUT_MS} from '../time/usual.js';
 import {type CliCommand, type Flag, OPTION_FLAGS} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
@@ -59,40 +60,36 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
   async run({flags}, out) {
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
     if (flags.detach && standby > 0) throw invalid('A worker starts its own agent. Leave out --standby or --detach.');
-    const config = await loadConfig(out.warning);
+    const config = await readConfig(out.warning);
     const providers = providersOf(config, (flags.agent ?? []) as string[], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
     const folders = [allowedFolder(first), ...others.map(allowedFolder)] as const;
     const grants = checkGrants(Object.fromEntries(GRANT_FLAGS.map(({key, flag}) => [key, flags[flag]])));
-    const ceiling: Ceiling = {
+    const settings: Settings = {
+      kind: 'mcp',
       permissions,
       timeoutMs,
       folders,
       grants,
       check: flags.check as string | undefined,
-      checkPermissions: (flags['check-permissions'] ?? config.defaults.checkPermissions) as Ceiling['checkPermissions'],
+      checkPermissions: (flags['check-permissions'] ??
+        config.defaults.checkPermissions) as Settings['checkPermissions'],
       trusted: config.trusted,
-      approvals: flags.approvals as Ceiling['approvals'],
+      approvals: flags.approvals as Settings['approvals'],
       approvalMs: flags['approval-timeout'] as number | undefined,
-    };
-    const settings = {
       providers,
       defaults: nested(config.defaults),
-      ceiling,
       replyWithinMs,
       detaches: flags.detach === true,
     };
     checkToolNames(settings);
-    const bridge = createBridge({
-      providers,
-      stateDir: flags['state-dir'],
-      internal: {keptCalls: KEPT_CALLS},
-    });
-    const {clock, platform} = bridge.internal.system;
+    const {clock, platform} = createSystem();
     const stop = new Latch();
     platform.onStopSignal(() => stop.open());
-    // MCP clients pass their servers few variables.
+    // MCP clients pass their servers few variables, so the one that counts the bridges around this one is set again.
     await platform.learnNestingDepth();
+    process.env[DEPTH] = String(platform.nestingDepth());
+    const bridge = createBridge({providers, stateDir: flags['state-dir']});
     await serve(bridge, settings, stop, out.warning);
     // A client that holds our pipes without reading must not keep us alive.
     clock.after(LAST_OUTPUT_MS, () => process.exit(), {unref: true});

@@ -1,7 +1,7 @@
 import {writeFile} from 'node:fs';
 import {stripVTControlCharacters} from 'node:util';
+import {errnoOf} from '../base/errors.js';
 import {statOf} from '../process/descriptor.js';
-import {errnoOf} from '../settlement/errors.js';
 import {EXIT} from './exit-codes.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it removes

@@ -1,12 +1,11 @@
 import {constants} from 'node:buffer';
 import {buffer as readAll} from 'node:stream/consumers';
+import {type Clock, within} from '../base/clock.js';
+import {formatDuration} from '../base/duration.js';
+import {invalid} from '../base/errors.js';
 import type {Provider} from '../contract.js';
 import type {Platform} from '../process/platform.js';
-import type {Task} from '../request/check.js';
 import {decodeText} from '../request/text.js';
-import {formatDuration} from '../settlement/duration.js';
-import {invalid} from '../settlement/errors.js';
-import {type Clock, within} from '../time/clock.js';
 import {asData} from '../wire/data.js';
 import type {Output} from './output.js';
 
@@ -28,7 +27,7 @@ export function promptSourceOf([first, second]: string[], usage: string): Prompt
 /** The argument, an empty line, and standard input as data. With no argument, standard input is the prompt, as if typed. */
 export async function withInput(
   {argument, input}: PromptSource,
-  {providers: [provider], spec: {timeoutMs}}: Task,
+  {provider, timeoutMs}: {provider: Provider; timeoutMs: number},
   clock: Clock,
   out: Output,
 ): Promise<string> {

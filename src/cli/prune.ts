@@ -1,9 +1,8 @@
-import {pruneCalls} from '../remote/prune.js';
+import {invalid} from '../base/errors.js';
 import {durationOrZero} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openState, STATE_DIR_FLAG} from './state.js';
 
 export const command: CliCommand = {
   usage: 'prune --older-than TIME [options]',
@@ -20,10 +19,10 @@ export const command: CliCommand = {
   async run({flags}, out) {
     const age = flags['older-than'] as number | undefined;
     if (age === undefined) throw invalid('Say which calls to delete, such as --older-than 30d.');
-    const {pruned, held} = await pruneCalls(openStoredCalls(flags), age, flags.force === true);
+    const {pruned, kept: held} = await openState(flags).prune({olderThanMs: age, force: flags.force === true});
     const worktrees = held.map(({id, path}) => ({id, path}));
-    const kept = held.map(({id, path, isCopy}) =>
-      isCopy
+    const kept = held.map(({id, path, isWorktree}) =>
+      isWorktree
         ? `Kept the call ${id} and its worktree ${path}, until it is applied or discarded.\n`
         : `Kept the call ${id} and its files in ${path}, until you delete those.\n`,
     );

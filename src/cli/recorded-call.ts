@@ -1,16 +1,26 @@
-import type {StoredCalls} from '../remote/stored-calls.js';
+import {invalid} from '../base/errors.js';
+import type {CallRecord, CallSummary, Calls} from '../index.js';
 import type {Recording} from '../replay/recording.js';
-import {invalid} from '../settlement/errors.js';
+
+/** A call that was found a moment ago, with its own line of `list`. */
+export async function recordOf(id: string, calls: Calls): Promise<CallRecord & {summary: CallSummary}> {
+  const record = await calls.inspect(id);
+  const summary = record?.conversation.find(each => each.id === id);
+  if (!record || !summary) throw invalid(`The call ${id} has been pruned.`);
+  return {...record, summary};
+}
 
 /** A settled call of the journal, as a recording. */
-export async function recordingOf(id: string, calls: StoredCalls): Promise<Recording> {
-  const outcome = await calls.stateOf(await calls.entry(id));
-  if ('state' in outcome) throw invalid(`The call "${id}" is still ${outcome.state}. Try again once it has settled.`);
-  const [request, {facts}] = await Promise.all([calls.store.spec(id), calls.facts(id)]);
-  if (!request || facts.length === 0) {
+export async function recordingOf(id: string, calls: Calls): Promise<Recording> {
+  const state = await calls.get(id);
+  if (state && 'state' in state)
+    throw invalid(`The call "${id}" is still ${state.state}. Try again once it has settled.`);
+  const recording = await calls.recording(id);
+  if (recording.facts.length === 0) {
     throw invalid(
       `The journal holds no frames of "${id}": old ones are pruned. "subagent-bridge show" gives its outcome.`,
     );
   }
-  return {request, facts, outcome};
+  // It is of this release, whose forms the command knows.
+  return recording as Recording;
 }

@@ -1,17 +1,16 @@
 import {existsSync} from 'node:fs';
+import {invalid} from '../base/errors.js';
+import {excerpt} from '../base/text.js';
 import {describeLogReplay, isCodexLog, replayCodexLog} from '../diagnose/index.js';
-import {idOf} from '../remote/call-names.js';
 import type {Difference} from '../replay/differences.js';
 import {type Recording, readRecording} from '../replay/recording.js';
 import {replay} from '../replay/replay.js';
 import {count, text} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
-import {excerpt} from '../settlement/text.js';
 import {type CliCommand, type Given, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {inert, type Output} from './output.js';
 import {recordingOf} from './recorded-call.js';
-import {openStoredCalls, STATE_DIR_FLAG} from './state.js';
+import {openState, STATE_DIR_FLAG} from './state.js';
 import {remarksOn, summaryOf} from './summary.js';
 
 /** How much of two long strings is shown before the place where they part. */
@@ -19,7 +18,7 @@ const LEAD_IN = 20;
 
 export const command: CliCommand = {
   usage: 'replay <call or file> [options]',
-  about: `Feeds a recorded call through the provider and the arbiter again, and starts no agent.
+  about: `Feeds a recorded call through the provider and the bridge's rules again, and starts no agent.
 It exits 0 if the outcome is the recorded one, whatever that was, and 1 if it differs.
 The file is one that "export" wrote, or Codex's logs_2.sqlite.`,
   words: [1, 1],
@@ -49,13 +48,13 @@ The file is one that "export" wrote, or Codex's logs_2.sqlite.`,
 };
 
 async function find(source: string, flags: Given['flags']): Promise<Recording> {
-  const stored = openStoredCalls(flags);
-  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(await idOf(source, stored), stored);
+  const stored = openState(flags);
+  if (!existsSync(source) && !source.endsWith('.sqlite')) return recordingOf(await stored.find(source), stored);
   try {
     return readRecording(source);
   } catch (error) {
     // An id such as "docs" may also be the name of something in the current folder.
-    const id = await idOf(source, stored).catch(() => undefined);
+    const id = await stored.find(source).catch(() => undefined);
     if (id !== undefined) return recordingOf(id, stored);
     throw error;
   }

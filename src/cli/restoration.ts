@@ -1,6 +1,6 @@
-import {restorationText} from '../hosts/changes-text.js';
-import type {StoredCalls} from '../remote/stored-calls.js';
-import type {Restoration} from '../settlement/outcome.js';
+import {restorationText} from '../integrations/changes-text.js';
+import type {Restoration} from '../outcome/outcome.js';
+import {createSystem} from '../process/system.js';
 import type {Flag, Given} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import type {Output} from './output.js';
@@ -20,7 +20,8 @@ export function printRestoration(restoration: Restoration, done: string, flags: 
 }
 
 /** Ctrl-C must not end the process between two files. The work stops if it has changed none, and finishes otherwise. */
-export async function allOrNone(calls: StoredCalls, work: () => Promise<Restoration>): Promise<Restoration> {
-  const stopListening = calls.system.platform.onStopSignal(() => void calls.store.closeFiles());
-  return work().finally(stopListening);
+export async function allOrNone(work: (signal: AbortSignal) => Promise<Restoration>): Promise<Restoration> {
+  const interrupted = new AbortController();
+  const stopListening = createSystem().platform.onStopSignal(() => interrupted.abort());
+  return work(interrupted.signal).finally(stopListening);
 }

@@ -1,5 +1,4 @@
-import {loadConfig} from '../config/config.js';
-import {flattened, nested} from '../request/options.js';
+import {readConfig} from '../config/config.js';
 import type {CliCommand} from './arguments.js';
 import {askedBy, CALL_FLAGS} from './call-flags.js';
 import {launch} from './launch.js';
@@ -16,9 +15,7 @@ Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 ti
 
   async run({words: [agent = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);
-    const config = await loadConfig(out.warning);
-    const {given, defaults, ...others} = await askedBy(flags, agent, config, flags.cwd as string | undefined);
-    const asked = {...nested({...flattened(defaults), ...flattened(given)}), provider: given.provider};
-    return launch({...others, asked, source}, flags, out);
+    const config = await readConfig(out.warning);
+    return launch({...(await askedBy(flags, agent, config, flags.cwd as string | undefined)), source}, flags, out);
   },
 };

@@ -1,9 +1,12 @@
-import {changeLine, listed} from '../hosts/changes-text.js';
-import {historyOf} from '../settlement/history.js';
+import {invalid} from '../base/errors.js';
+import {changeLine, listed} from '../integrations/changes-text.js';
+import type {Fact} from '../outcome/facts.js';
+import {historyOf} from '../outcome/history.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printPending} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
+import {recordOf} from './recorded-call.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
 import {remarksOn, summaryOf} from './summary.js';
 import {localTime, timelineOf} from './timeline.js';
@@ -16,22 +19,22 @@ export const command: CliCommand = {
 
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
-    const entry = await calls.entry(id);
-    const call = await calls.stateOf(entry);
-    const members = await calls.store.conversation(entry.conversation);
+    const call = await calls.get(id);
+    if (!call) throw invalid(`The call ${id} has been pruned.`);
+    const {summary, conversation: members} = await recordOf(id, calls);
     const conversation = members.length > 1 ? members : [];
     if (flags.json) {
       out.json(members.length > 1 ? {...call, conversation: members.map(each => each.id)} : call);
       return EXIT.ok;
     }
-    const {facts} = await calls.facts(id);
-    const {provider, cwd, label, prompt} = entry.heading;
+    const facts = (await calls.recording(id)).facts as Fact[];
+    const {provider, cwd, label, prompt, startedAt} = summary;
     const ending =
       'state' in call
         ? [`${call.state}, in host ${call.hostPid}${call.elsewhere ? ' on another machine or in a container' : ''}`]
         : [summaryOf(call), ...listed(call.changes?.files.map(changeLine) ?? []), ...remarksOn(call)];
     const lines = [
-      [id, provider, localTime(entry.createdAt), cwd, label].filter(Boolean).join(' · '),
+      [id, provider, localTime(Date.parse(startedAt)), cwd, label].filter(Boolean).join(' · '),
       `> ${prompt}`,
       '',
       ...(facts.length > 0 || 'state' in call ? timelineOf(facts) : ['The timeline has been pruned.']),
@@ -39,8 +42,7 @@ export const command: CliCommand = {
       ...ending,
       ...(conversation.length > 0 ? ['', 'conversation:'] : []),
       ...conversation.map(
-        each =>
-          `${each.id === id ? '*' : ' '} ${each.id}  ${each.ending?.code ?? each.ending?.turn ?? each.state}  ${each.heading.prompt}`,
+        each => `${each.id === id ? '*' : ' '} ${each.id}  ${each.code ?? each.turn ?? each.state}  ${each.prompt}`,
       ),
     ];
     const {text} = 'state' in call ? historyOf(facts).transcript.details : call;

@@ -1,7 +1,5 @@
-import {createSystem} from '../process/system.js';
-import {idOf} from '../remote/call-names.js';
-import {StoredCalls} from '../remote/stored-calls.js';
-import {stateDirOf} from '../request/folder.js';
+import {openCalls} from '../bridge/calls.js';
+import type {Calls} from '../index.js';
 import {text} from '../request/value-types.js';
 import type {Flag, Given} from './arguments.js';
 
@@ -11,13 +9,13 @@ export const STATE_DIR_FLAG: Flag = {
   help: 'where calls are recorded (default: $XDG_STATE_HOME/subagent-bridge)',
 };
 
-/** For commands that keep no deadline, and so can work in the journal themselves. A bridge would double their time. */
-export function openStoredCalls(flags: Given['flags']): StoredCalls {
-  return new StoredCalls(stateDirOf(flags['state-dir']), createSystem());
+/** For commands that keep no deadline. A bridge would double their time. */
+export function openState(flags: Given['flags']): Calls {
+  return openCalls({stateDir: flags['state-dir']});
 }
 
 /** The same, with the id that a `<call>` stands for. */
-export async function openCall(word: string, flags: Given['flags']): Promise<{id: string; calls: StoredCalls}> {
-  const calls = openStoredCalls(flags);
-  return {id: await idOf(word, calls), calls};
+export async function openCall(word: string, flags: Given['flags']): Promise<{id: string; calls: Calls}> {
+  const calls = openState(flags);
+  return {id: await calls.find(word), calls};
 }

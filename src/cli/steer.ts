@@ -1,6 +1,5 @@
 import {createBridge} from '../bridge/bridge.js';
-import {idOf} from '../remote/call-names.js';
-import {checkSteer} from '../request/check.js';
+import {checkSteer} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {STATE_DIR_FLAG} from './state.js';
@@ -15,7 +14,7 @@ export const command: CliCommand = {
   async run({words: [word = '', text], flags}, out) {
     const bridge = createBridge({stateDir: flags['state-dir']});
     const steer = checkSteer(text);
-    const id = await idOf(word, bridge.internal.stored());
+    const id = await bridge.find(word);
     const steered = await bridge.steer(id, steer);
     if (flags.json) out.json({id, steered});
     if (!steered)

@@ -1,9 +1,9 @@
 import {existsSync} from 'node:fs';
-import {changesInBrief} from '../hosts/changes-text.js';
-import {denialLine, errorLine} from '../hosts/outcome-text.js';
-import {formatDuration} from '../settlement/duration.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {excerpt} from '../settlement/text.js';
+import {formatDuration} from '../base/duration.js';
+import {excerpt} from '../base/text.js';
+import {changesInBrief} from '../integrations/changes-text.js';
+import {denialLine, errorLine} from '../integrations/outcome-text.js';
+import type {Outcome} from '../outcome/outcome.js';
 
 const MAX_REAPED_SHOWN = 5;
 

@@ -1,9 +1,9 @@
-import {formatDuration} from '../settlement/duration.js';
-import type {Fact} from '../settlement/facts.js';
-import {History} from '../settlement/history.js';
-import {handoversIn} from '../settlement/next.js';
-import type {Verdict} from '../settlement/outcome.js';
-import {excerpt} from '../settlement/text.js';
+import {formatDuration} from '../base/duration.js';
+import {excerpt} from '../base/text.js';
+import type {Fact} from '../outcome/facts.js';
+import {History} from '../outcome/history.js';
+import {handoversIn} from '../outcome/next.js';
+import type {Verdict} from '../outcome/outcome.js';
 
 export function localTime(epochMs: number): string {
   const shifted = epochMs - new Date(epochMs).getTimezoneOffset() * 60_000;

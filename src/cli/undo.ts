@@ -1,4 +1,3 @@
-import {CallFiles} from '../remote/call-files.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {allOrNone, DRY_RUN_FLAG, EXIT_HELP, FORCE_FLAG, printRestoration} from './restoration.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
@@ -17,7 +16,7 @@ export const command: CliCommand = {
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
     const {force, 'dry-run': dryRun} = flags as {force?: boolean; 'dry-run'?: boolean};
-    const undone = await allOrNone(calls, () => new CallFiles(calls, id).undo({force, dryRun}));
+    const undone = await allOrNone(signal => calls.undo(id, {force, dryRun, signal}));
     return printRestoration(undone, dryRun ? 'Would change' : 'Undid the changes to', flags, out);
   },
 };

@@ -1,11 +1,8 @@
+import {systemClock} from '../base/clock.js';
+import {invalid} from '../base/errors.js';
 import {createBridge} from '../bridge/bridge.js';
-import {idOf} from '../remote/call-names.js';
-import {RemoteCall} from '../remote/remote-call.js';
-import type {UnsettledCall} from '../remote/stored-calls.js';
+import type {Outcome, UnsettledCall} from '../index.js';
 import {durationOrZero} from '../request/value-types.js';
-import {invalid} from '../settlement/errors.js';
-import type {Outcome} from '../settlement/outcome.js';
-import {withStop} from '../time/clock.js';
 import {type CliCommand, EVENTS_FLAG, type Given, JSON_FLAG} from './arguments.js';
 import {printOutcome, printUnsettled} from './ending.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
@@ -33,25 +30,28 @@ It exits 75 if --for runs out, or a call asks for an approval. Ending the wait l
   async run({words, flags}, out) {
     if (flags.events && words.length > 1)
       throw invalid('--events takes one call. Wait for each in a command of its own.');
-    const {system, stored} = createBridge({stateDir: flags['state-dir']}).internal;
-    const calls = stored();
-    const results = await withStop(system.clock, {forMs: flags.for as number | undefined}, async until => {
-      const entryOf = async (word: string): Promise<RemoteCall> =>
-        new RemoteCall(await calls.entry(await idOf(word, calls, {until}), {until}), calls);
-      const waitFor = async (call: RemoteCall): Promise<Result> => {
-        const result = await call.wait(until, {onEvent: flags.events ? out.json : undefined, untilAsked: true});
-        if (flags.any || 'state' in result) until.open();
-        return result;
-      };
-      return Promise.all((await Promise.all(words.map(entryOf))).map(waitFor)).finally(() => until.open());
-    });
+    const bridge = createBridge({stateDir: flags['state-dir']});
+    const over = new AbortController();
+    const {signal} = over;
+    const callOff = flags.for === undefined ? undefined : systemClock.after(flags.for as number, () => over.abort());
+    const waitFor = async (id: string): Promise<Result> => {
+      const result = await bridge.wait(id, {signal, onEvent: flags.events ? out.json : undefined, untilAsked: true});
+      if (flags.any || 'state' in result) over.abort();
+      return result;
+    };
+    const results = await Promise.all(words.map(word => bridge.find(word, {signal})))
+      .then(ids => Promise.all(ids.map(waitFor)))
+      .finally(() => {
+        callOff?.();
+        over.abort();
+      });
     const [first] = results as [Result];
     const status = await (words.length > 1 || flags.any
       ? printSeveral(results, flags, out)
       : printOne(first, flags, out));
     // A recovery that this wait began must not outlast --for. The next process to look takes it up.
     if (results.some(result => 'state' in result))
-      system.clock.after(LINGER_MS, () => out.drained([process.stdout, process.stderr]).then(() => process.exit()), {
+      systemClock.after(LINGER_MS, () => out.drained([process.stdout, process.stderr]).then(() => process.exit()), {
         unref: true,
       });
     return status;

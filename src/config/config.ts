@@ -1,13 +1,13 @@
 import {dirname, join} from 'node:path';
 import {type AcpOptions, acp} from '../../providers/acp/index.js';
+import {invalid, messageOf} from '../base/errors.js';
 import type {AgentOptions, Provider} from '../contract.js';
 import {withHome} from '../home.js';
+import type {Frame} from '../outcome/facts.js';
 import {unknownProvider} from '../request/check.js';
 import {configFolder, isPath, pathOf} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
 import {fromText, listOf, text, toggle, type ValueType} from '../request/value-types.js';
-import {invalid, messageOf} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
 import {ALIASES, KNOWN_NAMES, knownAgent} from './by-name.js';
@@ -18,7 +18,7 @@ export type ConfiguredAgent = Omit<AcpOptions, 'name' | 'bin'> &
   AgentOptions &
   Provider['defaults'] & {type: string; leadingArgs?: string[]; install?: string};
 
-/** What the user has set outside a request. Hosts read it; the library does not. */
+/** What the user has set outside a request. */
 export type Config = {
   /** By the option's key in a request. A variable has already beaten the file. */
   defaults: Frame;
@@ -57,7 +57,7 @@ function variableOf({flag = ''}: Option): string {
 }
 
 /** A mistake in the file is refused. One in a variable only warns, since it may have been inherited from afar. */
-export async function loadConfig(warn: (message: string) => void): Promise<Config> {
+export async function readConfig(warn: (message: string) => void): Promise<Config> {
   const path = configPath();
   const content = await readJsonFile(path, {ifMissing: {}});
   let config: Config;

@@ -1,8 +1,8 @@
 import {closeSync, openSync, readSync} from 'node:fs';
 import type {Node, ParseError} from 'jsonc-parser';
+import {errnoOf, invalid} from '../base/errors.js';
 import {pathOf} from '../request/folder.js';
 import {decodeText} from '../request/text.js';
-import {errnoOf, invalid} from '../settlement/errors.js';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 

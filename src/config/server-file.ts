@@ -1,7 +1,7 @@
+import {invalid} from '../base/errors.js';
 import {homeIn, withHome} from '../home.js';
 import {pathOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
-import {invalid} from '../settlement/errors.js';
 import {asObject, isObject} from '../wire/shape.js';
 import {readJsonFile} from './json-file.js';
 

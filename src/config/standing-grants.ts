@@ -1,7 +1,6 @@
-import {realpathSync} from 'node:fs';
 import type {Provider} from '../contract.js';
 import {checkAddedFolders} from '../request/added-folders.js';
-import {futureFolder, isInside, pathOf} from '../request/folder.js';
+import {isTrusted, pathOf} from '../request/folder.js';
 import type {CallRequest} from '../request/request.js';
 
 export const GRANTS = ['network', 'addDirs', 'allow', 'trust'] as const;
@@ -26,20 +25,4 @@ export function standingGrants(grants: Grants, trusted: string[], providers: rea
   const all = {...grants, trust: grants.trust || isTrusted(trusted, cwd)};
   const taken = GRANTS.filter(grant => all[grant] && providers.every(({supports}) => supports.includes(grant)));
   return Object.fromEntries(taken.map(grant => [grant, all[grant]]));
-}
-
-/** By real paths, so that a link in a trusted folder does not pass the trust on. */
-function isTrusted(trusted: string[], cwd: string): boolean {
-  return realFolders(trusted).some(folder => isInside(folder, futureFolder(pathOf(cwd))));
-}
-
-/** Without those that are not there, such as a folder on another machine that shares the config file. */
-export function realFolders(folders: string[]): string[] {
-  return folders.flatMap(folder => {
-    try {
-      return realpathSync.native(folder);
-    } catch {
-      return [];
-    }
-  });
 }

@@ -1,4 +1,4 @@
-import {excerpt} from '../settlement/text.js';
+import {excerpt} from '../base/text.js';
 import {type Row, readRows} from './rows.js';
 import {type LoggedTurn, Turns} from './turns.js';
 

@@ -1,8 +1,8 @@
-import {invalid} from '../settlement/errors.js';
-import type {Fact, Untimed} from '../settlement/facts.js';
-import {outcomeOf} from '../settlement/fold.js';
-import {historyOf} from '../settlement/history.js';
-import type {Outcome} from '../settlement/outcome.js';
+import {invalid} from '../base/errors.js';
+import type {Fact, Untimed} from '../outcome/facts.js';
+import {outcomeOf} from '../outcome/fold.js';
+import {historyOf} from '../outcome/history.js';
+import type {Outcome} from '../outcome/outcome.js';
 import {type LoggedProcess, readCodexLog} from './processes.js';
 import type {LoggedTurn} from './turns.js';
 

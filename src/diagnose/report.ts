@@ -1,5 +1,5 @@
-import {formatDuration} from '../settlement/duration.js';
-import {excerpt} from '../settlement/text.js';
+import {formatDuration} from '../base/duration.js';
+import {excerpt} from '../base/text.js';
 import type {LoggedProcess} from './processes.js';
 import type {LogReplay} from './replay.js';
 import type {LoggedTurn} from './turns.js';

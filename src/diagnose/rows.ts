@@ -1,7 +1,7 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
 import {pathToFileURL} from 'node:url';
-import {type Database, openDatabase} from '../journal/sqlite.js';
-import {errnoOf, invalid, messageOf} from '../settlement/errors.js';
+import {errnoOf, invalid, messageOf} from '../base/errors.js';
+import {type Database, openDatabase} from '../store/sqlite.js';
 
 /** `body` is there only for the rows that can say something of a client or a turn. */
 export type Row = {id: number; at: number; process: string; target: string; thread: string | null; body: string | null};

@@ -1,10 +1,10 @@
+import {leftOf, shareOf, withinTicks} from '../base/budget.js';
+import {within} from '../base/clock.js';
+import {messageOf} from '../base/errors.js';
+import type {AnswerCheck, Frame} from '../outcome/facts.js';
 import {ownProgram} from '../own-files.js';
 import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
-import {messageOf} from '../settlement/errors.js';
-import type {AnswerCheck, Frame} from '../settlement/facts.js';
-import {leftOf, shareOf, withinTicks} from '../time/budget.js';
-import {within} from '../time/clock.js';
 import {Peer} from '../wire/peer.js';
 import type {CallLog} from './call-log.js';
 

@@ -1,8 +1,8 @@
-import {CallFailure, messageOf} from '../settlement/errors.js';
-import type {Fact, Untimed} from '../settlement/facts.js';
-import {History} from '../settlement/history.js';
-import {type Budget, shareOf} from '../time/budget.js';
-import {type Clock, Latch, within} from '../time/clock.js';
+import {type Budget, shareOf} from '../base/budget.js';
+import {type Clock, Latch, within} from '../base/clock.js';
+import {CallFailure, messageOf} from '../base/errors.js';
+import type {Fact, Untimed} from '../outcome/facts.js';
+import {History} from '../outcome/history.js';
 
 /** A call's one stream of facts. It stamps each, adds it to the history, and then shows it to the observers. */
 export class CallLog {

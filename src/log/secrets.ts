@@ -1,6 +1,6 @@
+import type {Untimed} from '../outcome/facts.js';
 import type {Secrets} from '../request/servers.js';
 import type {Spec} from '../request/spec.js';
-import type {Untimed} from '../settlement/facts.js';
 
 const HIDDEN = '<hidden>';
 const SECRET_FLAG = /^--?[\w-]*(?:key|token|secret|pass|auth|header)[\w-]*(?:=(.*))?$/is;

@@ -1,10 +1,10 @@
+import type {Budget} from '../base/budget.js';
+import {messageOf} from '../base/errors.js';
+import type {RangeIdentity, Untimed} from '../outcome/facts.js';
+import {outcomeOf} from '../outcome/fold.js';
+import type {Outcome} from '../outcome/outcome.js';
 import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
-import {messageOf} from '../settlement/errors.js';
-import type {RangeIdentity, Untimed} from '../settlement/facts.js';
-import {outcomeOf} from '../settlement/fold.js';
-import type {Outcome} from '../settlement/outcome.js';
-import type {Budget} from '../time/budget.js';
 import {checkAnswer} from './answer-check.js';
 import type {CallLog} from './call-log.js';
 

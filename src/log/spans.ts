@@ -1,11 +1,11 @@
 // A call as OpenTelemetry spans, by its conventions for generative AI. They hold no prompt, answer, command or message.
 import type * as OpenTelemetry from '@opentelemetry/api';
+import {messageOf} from '../base/errors.js';
+import type {Fact} from '../outcome/facts.js';
+import type {History} from '../outcome/history.js';
+import type {Outcome} from '../outcome/outcome.js';
 import {ownDependency} from '../own-files.js';
 import type {Spec} from '../request/spec.js';
-import {messageOf} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
-import type {History} from '../settlement/history.js';
-import type {Outcome} from '../settlement/outcome.js';
 
 /** As `trace.getTracer(name)` of `@opentelemetry/api` gives it. */
 export type Tracer = {startSpan(name: string): unknown};

@@ -2,13 +2,13 @@ import type {Socket} from 'node:net';
 import {constants} from 'node:os';
 import type {Readable, Writable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import type {Identity, Untimed} from '../settlement/facts.js';
-import {type Budget, shareOf} from '../time/budget.js';
-import {Latch, within} from '../time/clock.js';
+import {type Budget, shareOf} from '../base/budget.js';
+import {Latch, within} from '../base/clock.js';
+import type {Identity, Untimed} from '../outcome/facts.js';
 import {type PoliteStep, tearDown, warningOfSuspects} from './ladder.js';
 import type {Launch, OwnServers, Started} from './platform.js';
 import type {Member, Range} from './range.js';
-import {Survey} from './survey.js';
+import {RangeWatcher} from './range-watcher.js';
 import type {System} from './system.js';
 
 const TAIL_BYTES = 16 * 1024;
@@ -30,7 +30,7 @@ export class Child {
   readonly #identified: Promise<void>;
   readonly #program: string;
   readonly #isWrapped: boolean;
-  readonly #survey: Survey | undefined;
+  readonly #watcher: RangeWatcher | undefined;
   readonly #servers: OwnServers | undefined;
   #wasSignalled = false;
   #hasEnded = false;
@@ -84,7 +84,7 @@ export class Child {
     const tellGuardian = (): void =>
       void (this.#hasEnded || system.platform.guardian.watch({...this.range.known, teardownMs}));
     if (system.platform.table.hidesMarks)
-      this.#survey = new Survey(() => this.range.look().then(tellGuardian), system.clock);
+      this.#watcher = new RangeWatcher(() => this.range.look().then(tellGuardian), system.clock);
     this.stdin = subprocess.stdin.on('error', () => {});
     this.stdout = subprocess.stdout.on('error', () => {});
     this.#stderr = subprocess.stderr.on('error', () => {}).on('data', (chunk: Buffer) => this.keep(chunk));
@@ -107,7 +107,7 @@ export class Child {
       note({type: 'identified', token, ...root});
     });
     // A root that hides its marker is known only by its group until the table has answered.
-    if (this.#survey) tellGuardian();
+    if (this.#watcher) tellGuardian();
   }
 
   /** The end of its diagnostic output so far. */
@@ -128,13 +128,13 @@ export class Child {
 
   /** A command is about to start in the range, or just has. Where orphans can hide, its group has to be seen while it runs. */
   expectCommand(): void {
-    void this.#identified.then(() => this.#survey?.quicken());
+    void this.#identified.then(() => this.#watcher?.quicken());
   }
 
   /** Ends the range and notes what became of it. `drain` gets a last moment with the output before it is closed. */
   async end(budget: Budget, polite: PoliteStep[], drain?: () => Promise<void>): Promise<void> {
     const {clock, platform, timeSlice} = this.#system;
-    this.#survey?.end();
+    this.#watcher?.end();
     await within(clock, shareOf(budget, 'glance'), this.#identified.then(timeSlice.teardown));
     const finding = await tearDown({
       range: this.range,

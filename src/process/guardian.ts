@@ -1,7 +1,7 @@
 import type {Socket} from 'node:net';
-import {messageOf} from '../settlement/errors.js';
-import {type Clock, onceASecond} from '../time/clock.js';
-import {gatherWrites} from '../time/gather.js';
+import {type Clock, onceASecond} from '../base/clock.js';
+import {messageOf} from '../base/errors.js';
+import {gatherWrites} from '../base/gather.js';
 import type {KnownRange} from './range.js';
 
 export const GUARDED_PREFIX = 'SUBAGENT_BRIDGE_WARD_';

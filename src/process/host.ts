@@ -1,6 +1,6 @@
 import {createHash} from 'node:crypto';
-import type {Identity} from '../settlement/facts.js';
-import {within} from '../time/clock.js';
+import {within} from '../base/clock.js';
+import type {Identity} from '../outcome/facts.js';
 import type {Place, Platform} from './platform.js';
 import type {System} from './system.js';
 

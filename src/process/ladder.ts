@@ -1,7 +1,7 @@
-import type {Identity, RangeFinding, TeardownStep, Untimed} from '../settlement/facts.js';
-import {excerpt} from '../settlement/text.js';
-import {afterTicks, type Budget, shareOf, withinTicks} from '../time/budget.js';
-import {type Clock, Latch, within} from '../time/clock.js';
+import {afterTicks, type Budget, shareOf, withinTicks} from '../base/budget.js';
+import {type Clock, Latch, within} from '../base/clock.js';
+import {excerpt} from '../base/text.js';
+import type {Identity, RangeFinding, TeardownStep, Untimed} from '../outcome/facts.js';
 import type {KnownRange, Member, Range, ScanResult} from './range.js';
 import type {System} from './system.js';
 

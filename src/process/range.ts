@@ -1,5 +1,5 @@
-import type {Identity, RangeIdentity} from '../settlement/facts.js';
-import type {Reaped} from '../settlement/outcome.js';
+import type {Identity, RangeIdentity} from '../outcome/facts.js';
+import type {Reaped} from '../outcome/outcome.js';
 import type {Row} from './table.js';
 
 export const MAX_COMMAND_LENGTH = 500;

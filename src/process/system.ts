@@ -1,6 +1,6 @@
 import {randomInt, randomUUID} from 'node:crypto';
-import {type Clock, systemClock} from '../time/clock.js';
-import {timeSlicer} from '../time/time-slicer.js';
+import {type Clock, systemClock} from '../base/clock.js';
+import {timeSlicer} from '../base/time-slicer.js';
 import {tokenOf} from './marks.js';
 import type {Platform} from './platform.js';
 import {posixPlatform} from './posix/index.js';
@@ -24,7 +24,7 @@ export type System = {
 export type SystemParts = {clock?: Clock; random?: Randomness; table?: ProcessTable; platform?: Platform};
 
 const FRACTIONS = 2 ** 47;
-const systemRandomness: Randomness = {fraction: () => randomInt(FRACTIONS) / FRACTIONS, uuid: randomUUID};
+export const systemRandomness: Randomness = {fraction: () => randomInt(FRACTIONS) / FRACTIONS, uuid: randomUUID};
 
 export function createSystem(parts: SystemParts = {}): System {
   const {clock = systemClock, random = systemRandomness, table} = parts;

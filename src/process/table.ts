@@ -1,4 +1,4 @@
-import type {Identity} from '../settlement/facts.js';
+import type {Identity} from '../outcome/facts.js';
 
 export type Row = Identity & {
   parent: number;

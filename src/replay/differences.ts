@@ -1,5 +1,5 @@
 import {isDeepStrictEqual} from 'node:util';
-import type {Outcome} from '../settlement/outcome.js';
+import type {Outcome} from '../outcome/outcome.js';
 import {isObject} from '../wire/shape.js';
 
 /** `field` is a path such as `error.code`. A side that lacks the field is `undefined`. */

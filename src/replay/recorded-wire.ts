@@ -1,5 +1,5 @@
 import {isDeepStrictEqual} from 'node:util';
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {refusalOf, replyIdOf, requestIdOf, stepOf, Translation} from './translation.js';
 
 /**

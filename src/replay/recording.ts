@@ -1,11 +1,11 @@
 import {closeSync, existsSync, openSync, rmSync} from 'node:fs';
 import {resolve} from 'node:path';
-import {type Database, openDatabase} from '../journal/sqlite.js';
+import {BridgeError, errnoOf, invalid, messageOf} from '../base/errors.js';
+import type {Fact} from '../outcome/facts.js';
+import {upgraded} from '../outcome/older-facts.js';
+import type {Outcome} from '../outcome/outcome.js';
 import type {StoredSpec} from '../request/spec.js';
-import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
-import type {Fact} from '../settlement/facts.js';
-import {upgraded} from '../settlement/older-facts.js';
-import type {Outcome} from '../settlement/outcome.js';
+import {type Database, openDatabase} from '../store/sqlite.js';
 import {isObject} from '../wire/shape.js';
 
 /** One settled call, whole. */

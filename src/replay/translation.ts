@@ -1,4 +1,4 @@
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {asObject, isObject} from '../wire/shape.js';
 
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/;

@@ -1,6 +1,6 @@
 import {existsSync, readFileSync, realpathSync, statSync} from 'node:fs';
 import {basename, dirname, join, resolve} from 'node:path';
-import {errnoOf, invalid} from '../settlement/errors.js';
+import {errnoOf, invalid} from '../base/errors.js';
 import {foldersUpFrom, isInside, pathOf} from './folder.js';
 
 /** The real paths of `addDirs`. A linked worktree has two git folders, and to name either, or its `.git` file, gives both. */

@@ -1,7 +1,7 @@
 // The files in a folder whose content git or an agent runs, unasked, when it works there.
 import {existsSync, lstatSync, readdirSync, readFileSync, statSync} from 'node:fs';
 import {dirname, join} from 'node:path';
-import {errnoOf} from '../settlement/errors.js';
+import {errnoOf} from '../base/errors.js';
 import {isGitDir, ownGitDir} from './added-folders.js';
 import {foldersUpFrom, pathOf} from './folder.js';
 

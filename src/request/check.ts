@@ -1,7 +1,7 @@
+import {BridgeError, invalid} from '../base/errors.js';
 import type {Feature, Provider} from '../contract.js';
-import {BridgeError, invalid} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
-import {allowanceOf} from '../settlement/spending.js';
+import type {Frame} from '../outcome/facts.js';
+import {allowanceOf} from '../outcome/spending.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
 import {futureFolder, pathOf, realFolder} from './folder.js';
@@ -11,7 +11,7 @@ import type {CallRequest} from './request.js';
 import type {Schemas, Validator} from './schema.js';
 import {refuseMistakenSchema} from './schema-mistakes.js';
 import {checkServers, type Secrets} from './servers.js';
-import {frozen, type Provenance, type Spec, type Successor} from './spec.js';
+import {frozen, type Spec, type Successor} from './spec.js';
 import {didYouMean} from './suggestion.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
@@ -41,7 +41,7 @@ export function checkRequest(
   request: CallRequest,
   providers: readonly Provider[],
   host: {nestingDepth: number; freshId: string; schemas: Schemas},
-  provenance: Provenance = {},
+  continuation?: Spec['continuation'],
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
   const values = flattened(request);
@@ -65,7 +65,7 @@ export function checkRequest(
   const asked = {...parts.own, ...parts.setup, ...parts.callbacks, prompt: request.prompt};
   const ownBudget = allowanceOf(provider.defaults ?? {});
   requireAll(provider, {...ownBudget, ...asked});
-  if (provenance.sequel) requireFeature(provider, 'resume');
+  if (continuation) requireFeature(provider, 'resume');
   const successors = (request.fallback ?? []).map(each => findProvider(each, providers));
   const fallback = successors.map((each, index) =>
     successorOf(each, [provider, ...successors.slice(0, index)], {...asked, effort: given.effort}),
@@ -93,10 +93,11 @@ export function checkRequest(
     protocol: provider.protocol ?? provider.name,
     prompt: isUnseen ? `${prompt}\n\nAnswer with JSON alone.` : prompt,
     setup: {...inputs, cwd: folder, schema: json},
-    ...provenance,
+    ...(continuation && {continuation}),
+    ...(given.metadata !== undefined && {metadata: {...request.metadata}}),
     ...(request.onApproval && {hasCallback: true}),
     schemaDraft: draft,
-    needsRecord: asks || (provenance.sequel ?? id ?? name ?? prepare ?? given.worktree) !== undefined,
+    needsRecord: asks || (continuation ?? id ?? name ?? prepare ?? given.worktree) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
   return {...parts.callbacks, spec: frozen(spec as Spec), providers: [provider, ...successors], validator, secrets};
@@ -183,9 +184,4 @@ function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_I
       `The prompt has ${characters} characters, and ${name} takes ${maxPromptLength}. Put the bulk in a file and name it.`,
     );
   }
-}
-
-export function checkSteer(text: unknown): string {
-  if (typeof text !== 'string' || text.trim() === '') throw invalid('A steer needs some text.');
-  return text;
 }

@@ -1,7 +1,7 @@
 import {existsSync, realpathSync, statSync} from 'node:fs';
 import {basename, dirname, isAbsolute, join, relative, resolve, sep} from 'node:path';
+import {errnoOf, invalid} from '../base/errors.js';
 import {hasBadHome, homeIn, NO_HOME} from '../home.js';
-import {errnoOf, invalid} from '../settlement/errors.js';
 
 /** An absolute path. An MCP client or a config file passes `~` as it is, since no shell comes between. */
 export function pathOf(given: string, base = '.'): string {
@@ -65,4 +65,32 @@ function ownFolder(variable: string, underHome: string, onWindows: [string, stri
 
 export function stateDirOf(given: string | undefined): string {
   return pathOf(given ?? (process.env.SUBAGENT_BRIDGE_STATE_DIR || usualStateDir()));
+}
+
+/** Without those that are not there, such as a folder on another machine that shares the config file. */
+export function realFolders(folders: readonly string[]): string[] {
+  return folders.flatMap(folder => {
+    try {
+      return realpathSync.native(pathOf(folder));
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** By real paths, so that a link in a trusted folder does not pass the trust on. */
+export function isTrusted(trusted: readonly string[], cwd: string): boolean {
+  return realFolders(trusted).some(folder => isInside(folder, futureFolder(pathOf(cwd))));
+}
+
+/** A sandbox may leave an empty `.git`. */
+export function isRootOfRepository(folder: string): boolean {
+  const dotGit = join(folder, '.git');
+  const stats = existsSync(dotGit) ? statSync(dotGit) : undefined;
+  return stats?.isFile() ? stats.size > 0 : existsSync(join(dotGit, 'HEAD'));
+}
+
+/** Of the repository that holds the folder, or else the folder itself. */
+export function rootOf(folder: string): string {
+  return foldersUpFrom(folder).find(isRootOfRepository) ?? folder;
 }

@@ -1,12 +1,13 @@
+import {invalid} from '../base/errors.js';
+import {USUAL_TEARDOWN_MS, USUAL_TIMEOUT_MS} from '../base/usual.js';
 import {type AskedSetup, type Feature, PERMISSIONS} from '../contract.js';
-import {invalid} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
-import {USUAL_TEARDOWN_MS, USUAL_TIMEOUT_MS} from '../time/usual.js';
-import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import type {Frame} from '../outcome/facts.js';
+import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import {asObject, isObject} from '../wire/shape.js';
 import type {CallRequest} from './request.js';
 import {rule} from './rules.js';
 import {
+  abortSignal,
   callback,
   count,
   dollars,
@@ -14,6 +15,7 @@ import {
   durationOrZero,
   identifier,
   listOf,
+  metadata,
   oneOf,
   orFalse,
   text,
@@ -46,8 +48,14 @@ export type Option<Value = unknown> = {
   /** Where else a default may come from: `agent` is its entry in the config file. Children inherit variables, so only time limits have one. */
   from?: readonly ('variable' | 'config' | 'agent')[];
   needs?: Feature;
-  /** It belongs to one call, so `continue` does not take it over. */
-  isPerCall?: boolean;
+};
+
+/** Every option is classed, or the build fails. */
+type Classed = {
+  /** Whether a client of a host, such as a model or a workflow, may set it. `policy.ts` holds a `limited` one to the host's limits. */
+  client: 'free' | 'limited' | 'never';
+  /** Whether `continue` takes it over from the earlier call. */
+  isInherited: boolean;
 };
 
 /** A request's options by their keys, in which a dot leads into a group. */
@@ -56,7 +64,7 @@ type Flat = Omit<CallRequest, 'provider' | 'prompt' | 'watchdog'> & {
 };
 
 /** An option of `CallRequest` or of `Setup` that is not declared, or is declared with another type, does not compile. */
-type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>>} & Record<
+type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>> & Classed} & Record<
   keyof AskedSetup,
   {goesTo: 'setup'}
 >;
@@ -70,11 +78,10 @@ const schema: ValueType<never> = {
   expects: 'a JSON Schema object or a Standard Schema',
   accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
 };
-const signal: ValueType<never> = {expects: 'an AbortSignal', accepts: value => value instanceof AbortSignal};
 
 const MINUTE = 60_000;
 
-type TimeLimit = Option<number> & {default: number};
+type TimeLimit = Option<number> & {default: number; from: readonly ['variable', 'config']};
 
 function timeLimit(flag: string, kind: ValueType<number>, ms: number, help: string): TimeLimit {
   return {flag, kind, group: 'limits', default: ms, from: ['variable', 'config'], help};
@@ -96,9 +103,8 @@ function feature<Value>(
 }
 
 const PER_AGENT = {from: ['agent']} as const;
-const PER_CALL = {isPerCall: true} as const;
 
-/** Every option of a request. The library's check, the flags, the variables, the config keys and the help follow from this. */
+/** Every option of a request. The library's check, the flags, the variables, the config keys, the help and a host's policy follow from this. */
 const DECLARED = {
   cwd: {
     goesTo: 'setup',
@@ -106,15 +112,23 @@ const DECLARED = {
     flag: 'cwd',
     kind: text('DIR'),
     help: 'the folder to work in (default: the current one)',
+    client: 'limited',
+    isInherited: true,
   },
-  instructions: feature('instructions', 'task', 'instructions', text('TEXT'), "added to the agent's own instructions"),
+  instructions: {
+    ...feature('instructions', 'task', 'instructions', text('TEXT'), "added to the agent's own instructions"),
+    client: 'free',
+    isInherited: true,
+  },
   images: {
     ...feature('images', 'task', 'image', listOf(text('FILE')), 'a picture to send with the prompt'),
-    ...PER_CALL,
+    client: 'limited',
+    isInherited: false,
   },
   resume: {
     ...feature('resume', 'task', 'resume', word('SESSION'), 'continue the conversation with this sessionId'),
-    ...PER_CALL,
+    client: 'free',
+    isInherited: false,
   },
   permissions: {
     goesTo: 'setup',
@@ -124,16 +138,36 @@ const DECLARED = {
     default: 'read-only',
     from: ['config'],
     help: PERMISSIONS.join(', '),
+    client: 'limited',
+    isInherited: true,
   },
-  network: feature('network', 'rights', 'network', toggle, 'commands in the sandbox may use the network'),
-  addDirs: feature('addDirs', 'rights', 'add-dir', listOf(text('DIR')), 'a further folder, with the same rights'),
-  allow: feature('allow', 'rights', 'allow', listOf(rule), 'approve a command, such as "npm test", or a tool'),
-  trust: feature('trust', 'rights', 'trust', toggle, "load the folder's own settings, skills, hooks and servers"),
+  network: {
+    ...feature('network', 'rights', 'network', toggle, 'commands in the sandbox may use the network'),
+    client: 'limited',
+    isInherited: true,
+  },
+  addDirs: {
+    ...feature('addDirs', 'rights', 'add-dir', listOf(text('DIR')), 'a further folder, with the same rights'),
+    client: 'limited',
+    isInherited: true,
+  },
+  allow: {
+    ...feature('allow', 'rights', 'allow', listOf(rule), 'approve a command, such as "npm test", or a tool'),
+    client: 'limited',
+    isInherited: true,
+  },
+  trust: {
+    ...feature('trust', 'rights', 'trust', toggle, "load the folder's own settings, skills, hooks and servers"),
+    client: 'limited',
+    isInherited: true,
+  },
   approvals: {
     group: 'rights',
     flag: 'approvals',
     kind: oneOf(['deny', 'ask'], 'MODE'),
     help: 'for a tool beyond all that: deny (the default), or ask you',
+    client: 'never',
+    isInherited: true,
   },
   approvalMs: {
     group: 'rights',
@@ -141,14 +175,32 @@ const DECLARED = {
     kind: duration,
     default: 5 * MINUTE,
     help: 'how long it waits for your answer',
+    client: 'never',
+    isInherited: true,
   },
-  worktree: {group: 'files', flag: 'worktree', kind: toggle, help: 'work in a copy, which starts as the folder is now'},
-  base: {group: 'files', flag: 'base', kind: word('REF'), help: 'start that copy at this commit instead', ...PER_CALL},
+  worktree: {
+    group: 'files',
+    flag: 'worktree',
+    kind: toggle,
+    help: 'work in a copy, which starts as the folder is now',
+    client: 'free',
+    isInherited: true,
+  },
+  base: {
+    group: 'files',
+    flag: 'base',
+    kind: word('REF'),
+    help: 'start that copy at this commit instead',
+    client: 'free',
+    isInherited: false,
+  },
   check: {
     group: 'files',
     flag: 'check',
     kind: orFalse(text('COMMAND')),
     help: 'a shell command that must pass after the turn',
+    client: 'limited',
+    isInherited: true,
   },
   checkPermissions: {
     group: 'files',
@@ -156,23 +208,54 @@ const DECLARED = {
     kind: oneOf(['workspace-write', 'full'], 'LEVEL'),
     from: ['config'],
     help: 'full takes the check out of the sandbox',
+    client: 'limited',
+    isInherited: true,
   },
   changes: {
     group: 'files',
     flag: 'no-changes',
     kind: toggle,
     help: 'take no snapshots, so there is no diff and no undo',
+    client: 'free',
+    isInherited: true,
   },
-  model: {...feature('model', 'agent', 'model', word('NAME'), "the model (default: the agent's own)"), ...PER_AGENT},
+  model: {
+    ...feature('model', 'agent', 'model', word('NAME'), "the model (default: the agent's own)"),
+    ...PER_AGENT,
+    client: 'free',
+    isInherited: true,
+  },
   effort: {
     ...feature('effort', 'agent', 'effort', oneOf(EFFORTS, 'LEVEL'), 'how hard it thinks, such as low, medium or high'),
     ...PER_AGENT,
+    client: 'free',
+    isInherited: true,
   },
-  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers', ...PER_CALL},
-  timeoutMs: timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
-  startupMs: timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
-  teardownMs: timeLimit('teardown', duration, USUAL_TEARDOWN_MS, "for ending the agent's processes"),
-  maxTokens: {group: 'limits', flag: 'max-tokens', kind: count(1), help: 'of input and output together', ...PER_AGENT},
+  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers', client: 'never', isInherited: false},
+  timeoutMs: {
+    ...timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
+    client: 'limited',
+    isInherited: true,
+  },
+  startupMs: {
+    ...timeLimit('startup-timeout', duration, MINUTE, 'from the spawn until the agent accepts the turn'),
+    client: 'free',
+    isInherited: true,
+  },
+  teardownMs: {
+    ...timeLimit('teardown', duration, USUAL_TEARDOWN_MS, "for ending the agent's processes"),
+    client: 'free',
+    isInherited: true,
+  },
+  maxTokens: {
+    group: 'limits',
+    flag: 'max-tokens',
+    kind: count(1),
+    help: 'of input and output together',
+    ...PER_AGENT,
+    client: 'free',
+    isInherited: true,
+  },
   maxCostUsd: {
     group: 'limits',
     flag: 'max-cost',
@@ -180,32 +263,61 @@ const DECLARED = {
     needs: 'cost',
     help: 'where the agent gives a cost',
     ...PER_AGENT,
+    client: 'free',
+    isInherited: true,
   },
   id: {
     group: 'call',
     flag: 'id',
     kind: identifier('ID'),
     help: 'repeating a request with its id gives the same outcome',
-    ...PER_CALL,
+    client: 'never',
+    isInherited: false,
   },
-  label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list'},
-  'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
-  'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
-  'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
-  'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
-  name: {group: 'call', flag: 'name', kind: identifier('NAME'), help: 'only one live call may have it', ...PER_CALL},
+  label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list', client: 'free', isInherited: true},
+  'watchdog.stallAfterMs': {
+    ...silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
+    client: 'free',
+    isInherited: true,
+  },
+  'watchdog.stallGraceMs': {
+    ...silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
+    client: 'free',
+    isInherited: true,
+  },
+  'watchdog.childNoticeMs': {
+    ...silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
+    client: 'free',
+    isInherited: true,
+  },
+  'watchdog.childCeilingMs': {
+    ...silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
+    client: 'free',
+    isInherited: true,
+  },
+  name: {
+    group: 'call',
+    flag: 'name',
+    kind: identifier('NAME'),
+    help: 'only one live call may have it',
+    client: 'never',
+    isInherited: false,
+  },
   prepare: {
     group: 'task',
     flag: 'prepare',
     kind: text('COMMAND'),
     help: 'a shell command that makes the folder ready, once',
+    client: 'limited',
+    isInherited: true,
   },
   reprepare: {
     group: 'task',
     flag: 'reprepare',
     kind: identifier('ID'),
     help: 'run it again after this call was interrupted in it',
-    ...PER_CALL,
+    client: 'never',
+    isInherited: false,
   },
   retries: {
     group: 'failure',
@@ -214,19 +326,24 @@ const DECLARED = {
     default: 0,
     from: ['config'],
     help: 'after a rate limit, an overload, a crash or a failed check',
+    client: 'free',
+    isInherited: true,
   },
   fallback: {
     group: 'failure',
     flag: 'fallback',
     kind: listOf(text('PROVIDER')),
     help: 'takes over when an agent cannot serve',
+    client: 'free',
+    isInherited: true,
   },
-  schema: {goesTo: 'setup', kind: schema, needs: 'schema', ...PER_CALL},
-  onApproval: {goesTo: 'callbacks', kind: callback, needs: 'approvals'},
-  signal: {goesTo: 'callbacks', kind: signal},
+  schema: {goesTo: 'setup', kind: schema, needs: 'schema', client: 'free', isInherited: false},
+  metadata: {kind: metadata, client: 'never', isInherited: false},
+  onApproval: {goesTo: 'callbacks', kind: callback, needs: 'approvals', client: 'never', isInherited: false},
+  signal: {goesTo: 'callbacks', kind: abortSignal, client: 'never', isInherited: false},
 } as const satisfies Declarations;
 
-export const OPTIONS: readonly (Option & {key: string})[] = Object.entries(DECLARED).map(([key, option]) => ({
+export const OPTIONS: readonly (Option & Classed & {key: string})[] = Object.entries(DECLARED).map(([key, option]) => ({
   key,
   ...option,
 }));

@@ -1,6 +1,6 @@
 import {readFileSync, realpathSync, statSync} from 'node:fs';
+import {BridgeError, errnoOf, invalid} from '../base/errors.js';
 import type {Picture} from '../contract.js';
-import {BridgeError, errnoOf, invalid} from '../settlement/errors.js';
 import {pathOf} from './folder.js';
 
 /** For all of a call's pictures, which travel in one frame. */

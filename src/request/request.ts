@@ -1,5 +1,5 @@
 import type {ApprovalRequest, Permissions} from '../contract.js';
-import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import type {JsonSchema, StandardSchema} from './schema.js';
 
 /** Only `true` allows. The signal aborts when the answer is no longer wanted. */
@@ -31,6 +31,8 @@ export type CallRequest<Structured = unknown> = {
   id?: string;
   /** Shown by `list`. */
   label?: string;
+  /** Your own notes on the call. They are stored, `inspect` gives them, and `list` finds calls by them. */
+  metadata?: Record<string, string>;
   /** Only one live call may have it. */
   name?: string;
   /** A shell command that makes `cwd` ready. It runs once, before the agent; a missing `cwd` is created for it. */
@@ -98,5 +100,14 @@ export type CallRequest<Structured = unknown> = {
   signal?: AbortSignal;
 };
 
-/** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id` and `name`. */
+/** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id`, `name` and `metadata`. */
 export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;
+
+/** A request as it was accepted: with its defaults and real paths, and without its callbacks and its MCP servers. */
+export type RecordedRequest = CallRequest & Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
+
+/** What the config file has under "defaults". */
+export type CallDefaults = Pick<
+  CallRequest,
+  'permissions' | 'checkPermissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'watchdog' | 'retries'
+>;

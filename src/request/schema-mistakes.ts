@@ -1,5 +1,5 @@
-import {invalid} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
+import {invalid} from '../base/errors.js';
+import type {Frame} from '../outcome/facts.js';
 import {asObject, isObject} from '../wire/shape.js';
 
 /** The keywords that narrow an answer. `items` is not among them, since many a sample has a field of that name. */

@@ -1,8 +1,8 @@
 import {Script} from 'node:vm';
 import type {Ajv, ErrorObject} from 'ajv';
+import {BridgeError, errnoOf, invalid, messageOf} from '../base/errors.js';
+import type {AnswerCheck, Frame} from '../outcome/facts.js';
 import {ownDependency} from '../own-files.js';
-import {BridgeError, errnoOf, invalid, messageOf} from '../settlement/errors.js';
-import type {AnswerCheck, Frame} from '../settlement/facts.js';
 import {asString, isObject} from '../wire/shape.js';
 import type {StoredSpec} from './spec.js';
 

@@ -1,8 +1,8 @@
 // No message here quotes a value, since any may be a secret.
 import {createHash} from 'node:crypto';
+import {invalid} from '../base/errors.js';
 import type {McpServer} from '../contract.js';
-import {invalid} from '../settlement/errors.js';
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {isObject} from '../wire/shape.js';
 import {text} from './value-types.js';
 

@@ -1,7 +1,7 @@
 import {createHash} from 'node:crypto';
 import type {AskedSetup} from '../contract.js';
-import type {Allowance} from '../settlement/spending.js';
-import type {WatchdogLimits} from '../watchdog/watchdog.js';
+import type {Allowance} from '../outcome/spending.js';
+import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import {withoutTags} from '../wire/data.js';
 import {isObject} from '../wire/shape.js';
 import type {KeysWith} from './options.js';
@@ -29,15 +29,7 @@ export type Spec = Readonly<
       /** The `$schema` of the request's JSON Schema, which the agent is not shown. */
       schemaDraft?: string;
       /** The call that it continues, and the `seq` of its conversation's first call. */
-      sequel?: {after: string; conversation: number; keepsTrust?: boolean};
-      /** Of `run`'s own flags: the program, and that there were arguments, which are never stored. */
-      program?: {bin?: string; hasArgs?: boolean};
-      /** The kind of server that has handed it to a worker. */
-      detachedBy?: 'mcp' | 'dsh';
-      /** The kind of server whose model asked for it, in a worker or not. */
-      startedBy?: 'mcp' | 'dsh';
-      /** The call whose work a model has it review, and the user's folder of that call. */
-      workOf?: {id: string; folder: string};
+      continuation?: {after: string; conversation: number; keepsTrust?: boolean};
       /** Whether it had `onApproval`. */
       hasCallback?: boolean;
       /** Whether it must not start without its record in the journal. */
@@ -49,9 +41,6 @@ export type Spec = Readonly<
 
 /** The first release stored only these fields, and the time limits only in the journal. */
 export type StoredSpec = Pick<Spec, 'provider' | 'protocol' | 'prompt' | 'setup'> & Partial<Spec>;
-
-/** What the bridge's own commands and servers add to a request's `Spec`. */
-export type Provenance = Pick<Spec, 'sequel' | 'program' | 'detachedBy' | 'startedBy' | 'workOf'>;
 
 export function frozen<Value>(value: Value): Value {
   if (value instanceof Object) for (const part of Object.values(Object.freeze(value))) frozen(part);
@@ -67,19 +56,19 @@ export function isCheckConfined({checkPermissions, setup}: Pick<Spec, 'checkPerm
   return (checkPermissions ?? setup.permissions) !== 'full';
 }
 
-export function agentMayWrite({permissions, allow}: AskedSetup): boolean {
+export function agentMayWrite({permissions, allow}: Pick<CallRequest, 'permissions' | 'allow'>): boolean {
   return permissions !== 'read-only' || allow !== undefined;
 }
 
 /** Equal for two requests that ask for the same work. Limits, retries, fallbacks and the label are not part of that. */
-export function fingerprintOf({provider, prompt, setup, worktree, base, check, sequel}: Spec): string {
+export function fingerprintOf({provider, prompt, setup, worktree, base, check, continuation}: Spec): string {
   const {cwd, model, permissions, resume, schema, instructions, ...later} = setup;
   // Without the tags, so that the ids which were stored before there were any still match.
   const work: unknown[] = [provider, withoutTags(prompt), cwd, model, permissions, resume, schema, instructions];
   // Only where it is used, so that the ids which the first release stored still match.
   if (Object.keys(later).length > 0) work.push(later);
   if (worktree || check !== undefined) work.push({worktree, base, check});
-  if (sequel) work.push({conversation: sequel.conversation});
+  if (continuation) work.push({conversation: continuation.conversation});
   const sortKeys = (_key: string, value: unknown): unknown =>
     isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return createHash('sha256').update(JSON.stringify(work, sortKeys)).digest('hex');

@@ -1,4 +1,4 @@
-import {invalid} from '../settlement/errors.js';
+import {invalid} from '../base/errors.js';
 
 /** Text as people save it: UTF-8, or UTF-16 with its byte order mark. `source` names it in the refusal. */
 export function decodeText(bytes: Buffer, source: string): string {

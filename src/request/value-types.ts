@@ -1,6 +1,7 @@
-import {formatDuration, parseDuration} from '../settlement/duration.js';
-import {invalid} from '../settlement/errors.js';
-import {excerpt} from '../settlement/text.js';
+import {formatDuration, parseDuration} from '../base/duration.js';
+import {invalid} from '../base/errors.js';
+import {excerpt} from '../base/text.js';
+import {isObject} from '../wire/shape.js';
 
 /** A type of value: how the library checks it, and how it is read from and shown as text. */
 export type ValueType<Value = unknown> = {
@@ -90,6 +91,21 @@ export const orFalse = <Value>(kind: ValueType<Value>): ValueType<Value | false>
 
 export const callback: ValueType<never> = {expects: 'a function', accepts: value => typeof value === 'function'};
 
+export const abortSignal: ValueType<never> = {
+  expects: 'an AbortSignal',
+  accepts: value => value instanceof AbortSignal,
+};
+
+const MAX_METADATA_LENGTH = 16_000;
+
+export const metadata: ValueType<Record<string, string>> = {
+  expects: `an object of strings, with keys of letters, digits and "_", of at most ${MAX_METADATA_LENGTH} characters as JSON`,
+  accepts: value =>
+    isObject(value) &&
+    Object.entries(value).every(([key, item]) => /^[a-z]\w*$/i.test(key) && typeof item === 'string') &&
+    JSON.stringify(value).length <= MAX_METADATA_LENGTH,
+};
+
 export function check(name: string, kind: ValueType, value: unknown): void {
   if (value === undefined || kind.accepts(value)) return;
   if (kind.each && Array.isArray(value)) for (const item of value) check(`${name}[]`, kind.each, item ?? null);
@@ -108,4 +124,15 @@ export function fromText(name: string, kind: ValueType, spelled: string): unknow
 export function refuseUnknownKeys(what: string, given: object, known: readonly string[]): void {
   const unknown = Object.keys(given).find(key => !known.includes(key));
   if (unknown !== undefined) throw invalid(`${what} has no option "${unknown}". It takes: ${known.join(', ')}.`);
+}
+
+/** For the options of a method. */
+export function checkFields(what: string, given: object, kinds: Record<string, ValueType>): void {
+  refuseUnknownKeys(what, given, Object.keys(kinds));
+  for (const [key, kind] of Object.entries(kinds)) check(key, kind, Reflect.get(given, key));
+}
+
+export function checkSteer(text: unknown): string {
+  if (typeof text !== 'string' || text.trim() === '') throw invalid('A steer needs some text.');
+  return text;
 }

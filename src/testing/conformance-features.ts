@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import {randomUUID} from 'node:crypto';
 import {existsSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
-import type {Outcome} from '../settlement/outcome.js';
+import type {Outcome} from '../outcome/outcome.js';
 import {assertEnding, type Check, type Trial, until} from './conformance-trial.js';
 
 const SCHEMA = {

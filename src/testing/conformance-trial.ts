@@ -6,9 +6,9 @@ import type {Bridge} from '../bridge/api.js';
 import {createBridge} from '../bridge/bridge.js';
 import type {Call} from '../call/handle.js';
 import type {Feature, Provider} from '../contract.js';
-import type {CallEvent} from '../log/events.js';
+import type {CallEvent} from '../outcome/events.js';
+import type {Outcome} from '../outcome/outcome.js';
 import type {CallRequest} from '../request/request.js';
-import type {Outcome} from '../settlement/outcome.js';
 
 /** Each makes a prompt. Their arguments have no line break. */
 export type ConformancePrompts = {

@@ -1,6 +1,6 @@
 import type {Readable} from 'node:stream';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {LineSplitter, parseFrame} from './lines.js';
 
 /** More than a pipe holds: whatever comes after this much was not yet written when we began to catch up. */

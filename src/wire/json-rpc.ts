@@ -9,7 +9,7 @@ import {
   type Message,
   ResponseError,
 } from 'vscode-jsonrpc/node';
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {asNumber, asObject, asString} from './shape.js';
 
 export type JsonRpcHandlers = {

@@ -1,5 +1,5 @@
 import {stripVTControlCharacters} from 'node:util';
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 import {isObject} from './shape.js';
 
 export const MAX_FRAME_BYTES = 64 * 1024 * 1024;

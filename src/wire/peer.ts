@@ -1,7 +1,7 @@
 // Requests between two of our own processes. They are not JSON: an answer of many MiB is then copied, and never escaped.
 import type {Readable, Writable} from 'node:stream';
 import {deserialize, serialize} from 'node:v8';
-import {BridgeError, messageOf, PassingFailure, type RefusalCode} from '../settlement/errors.js';
+import {BridgeError, messageOf, PassingFailure, type RefusalCode} from '../base/errors.js';
 
 /** The length of the body, and the request's id: positive in the request, and negative in its reply. */
 const HEAD_BYTES = 8;

@@ -1,4 +1,4 @@
-import type {Frame} from '../settlement/facts.js';
+import type {Frame} from '../outcome/facts.js';
 
 // Frames come from outside. These readers give an empty value for a field of the wrong type,
 // so that an agent's new or odd frame is passed over instead of crashing its provider.

@@ -1,7 +1,7 @@
 // Brings a call's changes to the user.
 
-import {invalid} from '../settlement/errors.js';
-import type {Restoration} from '../settlement/outcome.js';
+import {invalid} from '../base/errors.js';
+import type {Restoration} from '../outcome/outcome.js';
 import {commitTo} from './branch.js';
 import {shown} from './git.js';
 import {about, gapsOf, named} from './messages.js';

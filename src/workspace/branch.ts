@@ -1,7 +1,7 @@
 // `apply --branch`. It is the user's own commit, so their filters and line ends apply. No hook runs.
 import {join} from 'node:path';
 import pMap from 'p-map';
-import {invalid} from '../settlement/errors.js';
+import {invalid} from '../base/errors.js';
 import type {Contents} from './contents.js';
 import {type Git, type IndexEntry, shown} from './git.js';
 import {merged} from './merge.js';

@@ -1,8 +1,8 @@
 // The end of a call's work on its files, in its own host or in recovery. It can be repeated.
 
-import {messageOf} from '../settlement/errors.js';
-import type {Changes} from '../settlement/outcome.js';
-import {unrecorded} from '../settlement/verdicts.js';
+import {messageOf} from '../base/errors.js';
+import type {Changes} from '../outcome/outcome.js';
+import {unrecorded} from '../outcome/verdicts.js';
 import type {AgentWork} from './authorship.js';
 import {statOf} from './diff.js';
 import {shown} from './git.js';

@@ -2,7 +2,7 @@
 import {isUtf8} from 'node:buffer';
 import {linkSync, mkdirSync, statSync} from 'node:fs';
 import {join, relative} from 'node:path';
-import type {FileChange} from '../settlement/outcome.js';
+import type {FileChange} from '../outcome/outcome.js';
 import type {Contents} from './contents.js';
 import {type Git, shown} from './git.js';
 import {makeGitDir} from './git-folder.js';

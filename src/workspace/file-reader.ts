@@ -1,5 +1,5 @@
 import {join} from 'node:path';
-import {errnoOf} from '../settlement/errors.js';
+import {errnoOf} from '../base/errors.js';
 import {type Contents, chunksOf} from './contents.js';
 import type {Git, IndexEntry} from './git.js';
 import type {Version} from './patch.js';

@@ -1,9 +1,7 @@
 // What can be told without starting git, or loading the rest of this folder.
-import {existsSync, statSync} from 'node:fs';
-import {join} from 'node:path';
 import type {Environment} from '../process/platform.js';
 import {findProgram} from '../process/program.js';
-import {foldersUpFrom} from '../request/folder.js';
+import {foldersUpFrom, isRootOfRepository} from '../request/folder.js';
 
 /** In a git hook, these would point every command at that hook's repository. */
 const OF_ONE_REPOSITORY =
@@ -13,24 +11,12 @@ export function outsideAnyRepository(env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !OF_ONE_REPOSITORY.test(name)));
 }
 
-/** A sandbox may leave an empty `.git`. */
-export function isRootOfRepository(folder: string): boolean {
-  const dotGit = join(folder, '.git');
-  const stats = existsSync(dotGit) ? statSync(dotGit) : undefined;
-  return stats?.isFile() ? stats.size > 0 : existsSync(join(dotGit, 'HEAD'));
-}
-
 export function findGit(): string | undefined {
   return findProgram('git', process.env.PATH).path;
 }
 
 export function isInRepository(folder: string): boolean {
   return foldersUpFrom(folder).some(isRootOfRepository);
-}
-
-/** Of the repository that holds the folder, or else the folder itself. */
-export function rootOf(folder: string): string {
-  return foldersUpFrom(folder).find(isRootOfRepository) ?? folder;
 }
 
 export const NO_GIT = 'git was not found on PATH';

@@ -1,5 +1,5 @@
 // From a call's id to the workspace that has its patch.
-import {BridgeError, invalid} from '../settlement/errors.js';
+import {BridgeError, invalid} from '../base/errors.js';
 import {closeAfterwards} from './closing.js';
 import {type Context, Workspace} from './workspace.js';
 

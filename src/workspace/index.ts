@@ -1,7 +1,7 @@
 import {existsSync} from 'node:fs';
-import type {Connection} from '../journal/connection.js';
+import type {FileChange, Restoration} from '../outcome/outcome.js';
 import type {System} from '../process/system.js';
-import type {FileChange, Restoration} from '../settlement/outcome.js';
+import type {Connection} from '../store/connection.js';
 import {type Applying, apply} from './apply.js';
 import type {AgentWork} from './authorship.js';
 import {expire, type Held, held, prune} from './cleanup.js';
@@ -62,8 +62,8 @@ export class Workspaces {
     });
   }
 
-  interrupt(id: string): void {
-    void this.#jobs.stop(id);
+  interrupt(id: string, reason?: string): void {
+    void this.#jobs.stop(id, reason);
   }
 
   /** The agent goes ahead without the first snapshot. */

@@ -1,8 +1,8 @@
 import {setMaxListeners} from 'node:events';
+import {BridgeError, messageOf} from '../base/errors.js';
+import {USUAL_TEARDOWN_MS} from '../base/usual.js';
 import {endRange} from '../process/ladder.js';
 import type {System} from '../process/system.js';
-import {BridgeError, messageOf} from '../settlement/errors.js';
-import {USUAL_TEARDOWN_MS} from '../time/usual.js';
 import {findGit, outsideAnyRepository} from './find-git.js';
 import {Git} from './git.js';
 

@@ -1,10 +1,10 @@
 // One lock for each repository. It is SQLite's lock on an empty file, which the system releases when its holder dies.
 import {constants, lstatSync, rmSync} from 'node:fs';
 import {dirname} from 'node:path';
-import {whileLocked} from '../journal/retry.js';
-import {asPassingFailure, type Database, openDatabase} from '../journal/sqlite.js';
-import {PassingFailure} from '../settlement/errors.js';
-import type {Clock} from '../time/clock.js';
+import type {Clock} from '../base/clock.js';
+import {PassingFailure} from '../base/errors.js';
+import {whileLocked} from '../store/retry.js';
+import {asPassingFailure, type Database, openDatabase} from '../store/sqlite.js';
 import {allows, stampOf} from './tree.js';
 
 const WAIT_MS = 2 * 60_000;

@@ -1,4 +1,4 @@
-import {excerpt} from '../settlement/text.js';
+import {excerpt} from '../base/text.js';
 import {shown} from './git.js';
 import {byPath, isSame, isWhole, ownPatch, type Patch, type Step, seenChanges} from './patch.js';
 import {describeHead} from './repository.js';

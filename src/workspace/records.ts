@@ -1,9 +1,9 @@
-// The journal's tables of workspaces and patches. `journal/format.ts` says what each column means.
+// The journal's tables of workspaces and patches. `store/format.ts` says what each column means.
 
-import type {Connection, Value} from '../journal/connection.js';
-import {whileLocked} from '../journal/retry.js';
+import type {Clock} from '../base/clock.js';
 import {isInside} from '../request/folder.js';
-import type {Clock} from '../time/clock.js';
+import type {Connection, Value} from '../store/connection.js';
+import {whileLocked} from '../store/retry.js';
 import type {Change, Step} from './patch.js';
 
 type Place = {root: string; copy: string | null; commonDir: string | null; madeAt: number};

@@ -1,5 +1,5 @@
 // Removes a copy, and keeps what it holds beyond its patch.
-import {invalid, messageOf} from '../settlement/errors.js';
+import {invalid, messageOf} from '../base/errors.js';
 import {editedSince} from './copy.js';
 import {about, gapsOf, named} from './messages.js';
 import {isWhole, leftByChecks, type Patch, wholePatch} from './patch.js';

@@ -1,7 +1,7 @@
 import {existsSync} from 'node:fs';
 import {join} from 'node:path';
+import type {FileChange} from '../outcome/outcome.js';
 import {isInside} from '../request/folder.js';
-import type {FileChange} from '../settlement/outcome.js';
 import {diffOf, statOf, withLfsPointers} from './diff.js';
 import {shown} from './git.js';
 import {about, doubtsOf, gapsOf} from './messages.js';

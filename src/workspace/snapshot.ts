@@ -2,11 +2,11 @@
 import {isUtf8} from 'node:buffer';
 import {existsSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
-import {xdgBase} from '../request/folder.js';
+import {isRootOfRepository, xdgBase} from '../request/folder.js';
 import {CACHES, isCache} from './caches.js';
 import type {Contents} from './contents.js';
 import {FileReader} from './file-reader.js';
-import {isInRepository, isRootOfRepository} from './find-git.js';
+import {isInRepository} from './find-git.js';
 import {type Git, type IndexEntry, shown} from './git.js';
 import {copyGitDir, makeGitDir, prefixOf, scopeOf, statusOf} from './git-folder.js';
 import type {Version} from './patch.js';

@@ -1,8 +1,8 @@
 import {chmodSync, existsSync, readdirSync, realpathSync, renameSync} from 'node:fs';
 import {rm} from 'node:fs/promises';
 import {join} from 'node:path';
-import {contentsFolderOf} from '../journal/import-changes.js';
 import type {PrivateFiles} from '../process/platform.js';
+import {contentsFolderOf} from '../store/import-changes.js';
 import {Contents, uniqueName} from './contents.js';
 
 type Area = 'changes' | 'worktrees' | 'kept' | 'locks';

@@ -1,5 +1,5 @@
-import {invalid} from '../settlement/errors.js';
-import type {Restoration} from '../settlement/outcome.js';
+import {invalid} from '../base/errors.js';
+import type {Restoration} from '../outcome/outcome.js';
 import {isDoubtfulDeletion, ofOthers} from './authorship.js';
 import {shown} from './git.js';
 import {about, concurrencyOf, doubtsOf, gapsOf, lossesOf, moveOf} from './messages.js';

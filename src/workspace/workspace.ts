@@ -1,12 +1,12 @@
 import {existsSync, mkdirSync, renameSync} from 'node:fs';
 import {join} from 'node:path';
-import {invalid} from '../settlement/errors.js';
-import type {Clock} from '../time/clock.js';
+import type {Clock} from '../base/clock.js';
+import {invalid} from '../base/errors.js';
+import {isRootOfRepository} from '../request/folder.js';
 import {type AgentWork, withEvidence} from './authorship.js';
 import {compare} from './compare.js';
 import {type Contents, hashOf} from './contents.js';
 import {removeCopyOf} from './copy.js';
-import {isRootOfRepository} from './find-git.js';
 import type {Git} from './git.js';
 import {withLock} from './lock.js';
 import {type Author, byPath, type Change, differs, type Step, seenChanges, wholePatch} from './patch.js';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
 import {mendedReport} from '../../src/agent/reports.js';
-import {outcomeReply} from '../../src/hosts/outcome-reply.js';
-import {narrator} from '../../src/log/events.js';
-import {outcomeOf} from '../../src/settlement/fold.js';
-import {History} from '../../src/settlement/history.js';
+import {outcomeReply} from '../../src/integrations/tools/outcome-reply.js';
+import {narrator} from '../../src/outcome/events.js';
+import {outcomeOf} from '../../src/outcome/fold.js';
+import {History} from '../../src/outcome/history.js';
 import {cases} from '../fuzz/seed.js';
 import {completed, nextEvent, standIn} from '../rig/stand-in.js';
 
@@ -73,7 +73,7 @@ test('whatever a provider reports, the outcome can be made, told and stored', ()
   );
   const holds = reports => {
     const history = new History();
-    const narrate = narrator('id', history, JSON.stringify);
+    const narrate = narrator(history, JSON.stringify);
     for (const fact of [
       ...reports.flatMap(each => mendedReport(each) ?? []),
       {type: 'timer', reason: 'deadline', afterMs: 1},

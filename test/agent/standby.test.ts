@@ -7,8 +7,8 @@ import {expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
+import {systemClock} from '../../src/base/clock.js';
 import {createBridge} from '../../src/index.js';
-import {systemClock} from '../../src/time/clock.js';
 import {commandLine, scratchFolder} from '../rig/command.js';
 import {endAfterTest, PATIENCE, systemTable} from '../rig/processes.js';
 import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
@@ -136,7 +136,7 @@ test.each([
   const bridge = createBridge({
     providers: [create({env: model.env, inheritEnv: false, standby: 1})],
     stateDir,
-    internal: {onFact},
+    onFact,
   });
   onTestFinished(() => bridge.close());
   let outcome: Awaited<ReturnType<typeof bridge.run>>;

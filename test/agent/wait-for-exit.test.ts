@@ -2,7 +2,7 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, test} from 'vitest';
 import {WaitForExit} from '../../src/agent/wait-for-exit.js';
-import {Latch, systemClock} from '../../src/time/clock.js';
+import {Latch, systemClock} from '../../src/base/clock.js';
 
 /** Waits for an idle agent, up to the look at its range. Gives the way to end that look, and the signals sent. */
 async function lookingAtIdleAgent() {

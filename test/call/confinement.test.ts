@@ -7,7 +7,7 @@ import {execa} from 'execa';
 import {beforeAll, describe, expect, onTestFinished, test} from 'vitest';
 import {bubblewrapOfCodex} from '../../providers/codex/native.js';
 import {obstacleOf} from '../../src/call/stages/check-obstacle.js';
-import {checkSandbox} from '../../src/cli/checks/sandbox.js';
+import {checkSandbox} from '../../src/diagnose/doctor/sandbox.js';
 import {bubblewrap} from '../../src/process/posix/sandbox/bubblewrap.js';
 import {seatbelt} from '../../src/process/posix/sandbox/seatbelt.js';
 import {codexBin} from '../../tools/programs.js';

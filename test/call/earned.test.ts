@@ -28,7 +28,7 @@ function providerOf(...attempts: object[][]) {
 
 async function run(provider, request = {}) {
   const facts = [];
-  const bridge = createBridge({providers: [provider], stateDir: false, internal: {onFact: fact => facts.push(fact)}});
+  const bridge = createBridge({providers: [provider], stateDir: false, onFact: fact => facts.push(fact)});
   onTestFinished(() => bridge.close());
   const outcome = await bridge.run({provider: 'reports', prompt: 'Go.', ...request});
   const recording = {request: {provider: 'reports', protocol: 'reports', prompt: 'Go.', setup: {}}, facts, outcome};

@@ -4,7 +4,7 @@ import {existsSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
-import {systemClock} from '../../src/time/clock.js';
+import {systemClock} from '../../src/base/clock.js';
 import {completed, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go'};

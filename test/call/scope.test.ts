@@ -38,7 +38,6 @@ async function runWith({stages, prompt = 'Done', label} = {}) {
     cwd: repositoryIn(folder),
     permissions: 'full',
     worktree: true,
-    trust: true,
     prepare: DAEMON,
     check: DAEMON,
     signal: new AbortController().signal,

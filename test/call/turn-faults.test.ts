@@ -1,7 +1,7 @@
 /** @module-tag portable */
 import {describe, expect, test} from 'vitest';
-import {outcomeOf} from '../../src/settlement/fold.js';
-import {historyOf} from '../../src/settlement/history.js';
+import {outcomeOf} from '../../src/outcome/fold.js';
+import {historyOf} from '../../src/outcome/history.js';
 import {completed, failed, nextEvent, standIn} from '../rig/stand-in.js';
 
 const request = {provider: 'codex', prompt: 'Go', timeoutMs: 40_000};

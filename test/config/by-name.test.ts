@@ -3,7 +3,7 @@ import {dirname, join} from 'node:path';
 import {Client} from '@modelcontextprotocol/client';
 import {StdioClientTransport} from '@modelcontextprotocol/client/stdio';
 import {expect, onTestFinished, test} from 'vitest';
-import {offeredAgents} from '../../src/hosts/dsh/agents.js';
+import {offeredAgents} from '../../src/integrations/dsh/agents.js';
 import {codexAcp} from '../../tools/programs.js';
 import {CLI, commandLine, scratchFolder} from '../rig/command.js';
 import {claudeBin, codexBin, setUpModel} from '../rig/real-agents.js';

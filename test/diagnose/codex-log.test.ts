@@ -3,7 +3,7 @@ import {dirname, join} from 'node:path';
 import {fileURLToPath} from 'node:url';
 import {expect, onTestFinished, test} from 'vitest';
 import {isCodexLog, readCodexLog, replayCodexLog} from '../../src/diagnose/index.js';
-import {openDatabase} from '../../src/journal/sqlite.js';
+import {openDatabase} from '../../src/store/sqlite.js';
 import {scratchFolder} from '../rig/command.js';
 
 const RECORDED = fileURLToPath(new URL('../../fixtures/logs/logs_2.sqlite', import.meta.url));

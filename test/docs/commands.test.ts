@@ -3,7 +3,7 @@ import {join} from 'node:path';
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {parse} from '../../src/cli/arguments.js';
 import {COMMANDS} from '../../src/cli/main.js';
-import {loadConfig} from '../../src/config/config.js';
+import {readConfig} from '../../src/config/config.js';
 import {commandLine, scratchFolder} from '../rig/command.js';
 import {blocksIn} from './pages.js';
 
@@ -48,6 +48,6 @@ test.for(configs)('$place: the config file loads', async ({code}) => {
   writeFileSync(join(folder, 'subagent-bridge/config.json'), code);
   vi.stubEnv('XDG_CONFIG_HOME', folder);
   onTestFinished(() => void vi.unstubAllEnvs());
-  const {agents, defaults} = await loadConfig(() => {});
+  const {agents, defaults} = await readConfig(() => {});
   expect(agents.size + Object.keys(defaults).length).toBeGreaterThan(0);
 });

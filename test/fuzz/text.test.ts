@@ -2,10 +2,10 @@
 import {PassThrough} from 'node:stream';
 import fc from 'fast-check';
 import {describe, expect, test} from 'vitest';
+import {formatDuration, parseDuration} from '../../src/base/duration.js';
 import {MARKER, parseMarker} from '../../src/process/marks.js';
 import {parseStat} from '../../src/process/posix/procfs.js';
 import {parsePsRow} from '../../src/process/posix/ps.js';
-import {formatDuration, parseDuration} from '../../src/settlement/duration.js';
 import {FrameReader} from '../../src/wire/frame-reader.js';
 import {cases, FUZZ_TIMEOUT} from './seed.js';
 

@@ -4,16 +4,18 @@ import {expect, test} from 'vitest';
 
 /** A part imports only from itself and from later rows. */
 const LAYERS = [
-  ['bin', 'cli', 'testing', 'index'],
-  ['hosts', 'replay', 'diagnose'],
+  ['bin', 'cli', 'testing'],
+  ['integrations', 'replay', 'diagnose'],
+  ['index'],
   ['bridge'],
   ['config', 'call'],
-  ['providers', 'remote', 'agent'],
+  ['providers', 'registry', 'agent'],
   ['workspace'],
-  ['provider', 'log', 'journal'],
+  ['provider', 'log', 'store'],
   ['request', 'process'],
-  ['contract', 'home', 'own-files', 'wire', 'watchdog', 'time'],
-  ['settlement', 'version'],
+  ['contract', 'home', 'own-files', 'wire'],
+  ['outcome'],
+  ['base', 'version'],
 ];
 
 const partOf = (path: string) => (path.startsWith('providers/') ? 'providers' : path.split(/[/.]/)[1]);
@@ -51,8 +53,24 @@ test('a provider imports nothing of the bridge but src/provider.ts, and no other
   expect(leaving.filter(({to}) => to !== 'src/provider.js')).toEqual([]);
 });
 
-test('settlement and watchdog import no package and no module of Node, so they do no I/O', () => {
-  expect(imports.filter(({from, isOurs}) => !isOurs && ['settlement', 'watchdog'].includes(partOf(from)))).toEqual([]);
+test('the outcome imports no package, no module of Node and no clock, so it does no I/O', () => {
+  const PURE = /^src\/(outcome\/|base\/(text|duration|errors)\.)/;
+  expect(imports.filter(({from, to}) => PURE.test(from) && !PURE.test(to))).toEqual([]);
+});
+
+test('the command and the integrations reach calls only through the public bridge', async () => {
+  const clients = imports.filter(({from, isOurs}) => isOurs && ['cli', 'integrations'].includes(partOf(from)));
+  const INNER = ['bridge', 'call', 'registry', 'agent', 'workspace', 'log', 'store'];
+  // The command loads these two past the index, so that one that only looks loads no provider.
+  const ENTRIES = ['src/bridge/bridge.js', 'src/bridge/calls.js'];
+  expect(clients.filter(({to}) => INNER.includes(partOf(to)) && !ENTRIES.includes(to))).toEqual([]);
+  const taken = clients
+    .filter(({to}) => ENTRIES.includes(to))
+    .flatMap(({from}) =>
+      [...readFileSync(from, 'utf8').matchAll(/\{(.*)\} from '[./]*bridge\//g)].map(match => match[1]),
+    );
+  expect(new Set(taken)).toEqual(new Set(['createBridge', 'openCalls']));
+  expect(Object.keys(await import('../../src/index.js'))).toEqual(expect.arrayContaining(taken));
 });
 
 /** The files of `src/` whose code, without its comments, matches. */
@@ -83,7 +101,7 @@ test.each(['list', 'show'])('%s loads neither a provider nor what starts one', c
       loaded.add(to.startsWith('.') ? join(dirname(file), to).replace(/js$/, 'ts') : to);
     }
   }
-  expect(loaded).toContain('src/journal/store.ts');
+  expect(loaded).toContain('src/store/store.ts');
   expect([...loaded].filter(name => /^(providers\/|execa|vscode-jsonrpc)/.test(name))).toEqual([]);
 });
 
@@ -92,10 +110,10 @@ test("the journal's SQL stands in its reader, its store, its format and the reco
     /\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|preparations|workspaces|patches|steps|changes)\b/,
   );
   expect(found.sort()).toEqual([
-    'src/journal/format.ts',
-    'src/journal/import-changes.ts',
-    'src/journal/reader.ts',
-    'src/journal/store.ts',
+    'src/store/format.ts',
+    'src/store/import-changes.ts',
+    'src/store/reader.ts',
+    'src/store/store.ts',
     'src/replay/recording.ts',
     'src/workspace/records.ts',
   ]);
@@ -103,8 +121,10 @@ test("the journal's SQL stands in its reader, its store, its format and the reco
 
 test('a call gets time and chance from its system alone, and no module keeps state', () => {
   const found = using(/Date\.now|Math\.random|performance\.now|\bset(Timeout|Interval)\(|\brandom(Int|UUID)\b/);
-  expect(found).toContain('src/time/clock.ts');
-  expect(outside(/^src\/(time\/|process\/(system|posix\/|windows\/)|testing\/|cli\/checks\/range)/, found)).toEqual([]);
+  expect(found).toContain('src/base/clock.ts');
+  expect(
+    outside(/^src\/(base\/|process\/(system|posix\/|windows\/)|testing\/|diagnose\/doctor\/range)/, found),
+  ).toEqual([]);
   expect(outside(/^src\/bin\//, using(/^let /m))).toEqual([]);
 });
 

@@ -5,7 +5,7 @@ import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {loadConfig} from '../../src/config/config.js';
+import {readConfig} from '../../src/config/config.js';
 import {createBridge} from '../../src/index.js';
 import {readRecording} from '../../src/replay/recording.js';
 import {playRecording, replayRecording} from '../../src/testing/index.js';
@@ -91,7 +91,7 @@ describe.each(readdirSync('fixtures/releases'))('of the release %s', release => 
     copyFileSync(stored('config.json'), join(folder, 'subagent-bridge', 'config.json'));
     vi.stubEnv('XDG_CONFIG_HOME', folder);
     onTestFinished(() => void vi.unstubAllEnvs());
-    const {defaults, agents} = await loadConfig(expect.unreachable);
+    const {defaults, agents} = await readConfig(expect.unreachable);
     expect(defaults).toEqual({
       permissions: 'read-only',
       retries: 0,

@@ -3,10 +3,10 @@ import {mkdtempSync, rmSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
+import {systemClock} from '../../src/base/clock.js';
 import {tearDown} from '../../src/process/ladder.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
-import {systemClock} from '../../src/time/clock.js';
 import {
   endAfterTest,
   jsonLines,

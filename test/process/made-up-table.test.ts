@@ -1,10 +1,10 @@
 /** @module-tag portable */
 import {expect, test} from 'vitest';
+import {systemClock} from '../../src/base/clock.js';
 import {tearDown} from '../../src/process/ladder.js';
 import {OUTSIDE} from '../../src/process/marks.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
-import {systemClock} from '../../src/time/clock.js';
 
 // No process is real here and no signal is sent, so these are safe to run against broken code.
 

@@ -2,10 +2,10 @@
 import {spawn} from 'node:child_process';
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {expect, onTestFinished, test} from 'vitest';
+import {systemClock} from '../../src/base/clock.js';
 import {MARKER} from '../../src/process/marks.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
-import {systemClock} from '../../src/time/clock.js';
 
 function sleeper(env = {}) {
   const child = spawn('/bin/sleep', ['120'], {env, stdio: 'ignore'});

@@ -3,7 +3,7 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {expect, onTestFinished, vi} from 'vitest';
-import {openDatabase} from '../../src/journal/sqlite.js';
+import {openDatabase} from '../../src/store/sqlite.js';
 import {handleOn, isAlive, processesIn} from '../../tools/machine.js';
 import {agentFlags, CLI} from './command.js';
 import {removeFolder} from './folders.js';

@@ -1,7 +1,9 @@
 import {fileURLToPath} from 'node:url';
 import {onTestFinished} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
-import {createBridge} from '../../src/index.js';
+import {bridgeOf} from '../../src/bridge/bridge.js';
+import {Host} from '../../src/bridge/host.js';
+import type {createBridge} from '../../src/index.js';
 
 export {isAlive} from '../../tools/machine.js';
 
@@ -11,9 +13,9 @@ export function fixture(name: string): string {
 }
 
 /** A bridge whose `codex` is the fixture. It is closed when the test ends. */
-export function standIn(name: string, {clock, table, onFact, stages, ...options} = {}) {
+export function standIn(name: string, {clock, table, stages, ...options} = {}) {
   const providers = [codex({bin: process.execPath, args: [fixture(name)]})];
-  const bridge = createBridge({providers, stateDir: false, internal: {clock, table, onFact, stages}, ...options});
+  const bridge = bridgeOf(new Host({providers, stateDir: false, ...options}, {clock, table, stages}));
   onTestFinished(() => bridge.close());
   return bridge;
 }

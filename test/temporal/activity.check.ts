@@ -7,10 +7,10 @@ import {ActivityCancellationDetails} from '@temporalio/common';
 import {MockActivityEnvironment} from '@temporalio/testing';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../providers/codex/index.js';
-import {agentPlugin, folderStore, readOutcome} from '../../src/hosts/temporal/index.js';
-import {forPayload} from '../../src/hosts/temporal/payload.js';
+import {systemClock} from '../../src/base/clock.js';
 import {createBridge} from '../../src/index.js';
-import {systemClock} from '../../src/time/clock.js';
+import {agentPlugin, folderStore, readOutcome} from '../../src/integrations/temporal/index.js';
+import {forPayload} from '../../src/integrations/temporal/payload.js';
 import {scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
 import {fixture} from '../rig/stand-in.js';
@@ -43,8 +43,9 @@ function fleet(script?) {
       env: {HOME: home, CODEX_HOME: undefined, ...env},
     };
     const providers = [codex(agent), {...codex({bin: 'missing'}), name: 'absent'}];
-    const clock = {...systemClock, date: () => Date.now() + skewMs};
-    const bridge = createBridge({providers, stateDir: join(home, 'state'), internal: {clock}});
+    const skewed = skewMs && vi.spyOn(systemClock, 'date').mockImplementation(() => Date.now() + skewMs);
+    if (skewed) onTestFinished(() => skewed.mockRestore());
+    const bridge = createBridge({providers, stateDir: join(home, 'state')});
     onTestFinished(() => bridge.close());
     const plugin = agentPlugin({bridge, store, folders: [clone], permissions: 'full', ...ceiling});
     const [activity] = Object.values(plugin.configureWorker({}).activities);

@@ -2,7 +2,7 @@
 import {readdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {describe, expect, onTestFinished, test, vi} from 'vitest';
-import {folderStore, readOutcome} from '../../src/hosts/temporal/index.js';
+import {folderStore, readOutcome} from '../../src/integrations/temporal/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {agentsOn, PATIENCE, savesIn, untilSaved, withServer} from './rig.js';
 

@@ -1,6 +1,6 @@
 import {beforeAll, expect, test} from 'vitest';
 import {findingsOf} from '../../tools/simulate/checks.js';
-import {simulate, type Tally, worldsOf} from '../../tools/simulate/run.js';
+import {simulate, type Tally, worldOf, worldsOf} from '../../tools/simulate/run.js';
 
 const INVARIANTS = [
   'Total',
@@ -12,6 +12,7 @@ const INVARIANTS = [
   'The host is unharmed',
   'ok is earned',
   'A lower level is never looser',
+  "The user's work is never lost",
 ];
 
 let shortRun: Tally;
@@ -29,6 +30,8 @@ test('they end in every way, and nothing else is found', () => {
   const {counts, findings} = shortRun;
   const endings = ['ok', 'TOOL_TIMEOUT', 'TEARDOWN_FAILED', 'CANCELLED', 'HOST_LOST', 'CHECK_FAILED', 'AGENT_EXITED'];
   expect(Object.keys(counts)).toEqual(expect.arrayContaining(endings));
+  for (const feature of ['a worker', 'changes', 'a check', 'a fallback'])
+    expect(counts[`with ${feature}`]).toBeGreaterThan(20);
   expect(findings).toEqual([]);
 });
 
@@ -45,21 +48,21 @@ test('a world repeats exactly from its seed, whatever ran before it', async () =
 });
 
 test('a teardown that throws still reads what the agent has written', async () => {
-  const [, {callers}] = (await worldsOf('1', [11_962]).next()).value;
+  const {callers} = await worldOf('1', 11_962);
   const [{plan, seen}] = callers;
   // In this world the agent writes in the very millisecond of the cancel.
   expect([plan.bug, seen.outcome.turn, seen.outcome.text]).toEqual(['scan-throws', 'cancelled', '\x000\x001']);
 });
 
 test('a dead host whose start could not be read is not taken for the next process with its pid', async () => {
-  const [, world] = (await worldsOf('1', [18_240]).next()).value;
+  const world = await worldOf('1', 18_240);
   expect(world.plan).toMatchObject({table: {kind: 'unreadable', from: 1}, crash: {settledBy: 'command'}});
   expect(world.stored.size).toBeGreaterThan(0);
   expect(findingsOf(world)).toEqual([]);
 });
 
 test('a dead host has no outcome stored after a command has given up on the locked journal', async () => {
-  const [, world] = (await worldsOf('1', [63_604]).next()).value;
+  const world = await worldOf('1', 63_604);
   expect(world.plan).toMatchObject({journal: {kind: 'locked', to: 3923}, crash: {settledBy: 'both'}});
   expect(world.told).not.toEqual([]);
   expect(findingsOf(world)).toEqual([]);

@@ -5,7 +5,7 @@ import {expect, onTestFinished, test} from 'vitest';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {checkAgent} from '../../src/cli/checks/agent.js';
+import {checkAgent} from '../../src/diagnose/doctor/agent.js';
 import {createBridge} from '../../src/index.js';
 import {claudeCodeAt, codexAt} from '../../tools/other-versions.js';
 import {processesIn, setUpModel} from '../rig/real-agents.js';

@@ -132,7 +132,7 @@ for (const moment of ['before', 'launch', 'spawned', 'frame-in']) {
       if (fact.type === moment) queueMicrotask(() => [call.cancel(), call.cancel()]);
     };
     const signal = moment === 'before' ? AbortSignal.abort() : undefined;
-    const call = bridge({}, {stateDir: false, internal: {onFact}}).start(request({ending: 'work'}, {signal}));
+    const call = bridge({}, {stateDir: false, onFact}).start(request({ending: 'work'}, {signal}));
     const endings = [];
     for await (const {type} of call) if (type === 'turn' || type === 'outcome') endings.push(type);
     matches(await call.outcome, CANCELLED);

@@ -1,10 +1,13 @@
 // 200 calls at once: all start in one tick and, once all are running, end in one tick. `npm run bench crowd [rounds]`
+
 import assert from 'node:assert/strict';
 import {mkdtempSync, rmSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {monitorEventLoopDelay} from 'node:perf_hooks';
-import {type Call, createBridge, type Provider} from '../../src/index.js';
+import {bridgeOf} from '../../src/bridge/bridge.js';
+import {Host} from '../../src/bridge/host.js';
+import type {Call, Provider} from '../../src/index.js';
 import {createSystem} from '../../src/process/system.js';
 import type {ProcessTable} from '../../src/process/table.js';
 import {interleave, printSpread, printTarget} from './rig/interleave.js';
@@ -43,7 +46,7 @@ async function crowd(
     if (interest) scans.add(interest);
     return native.read(pids, interest);
   };
-  const bridge = createBridge({providers: [echo], stateDir, internal: {table: {...native, read}}});
+  const bridge = bridgeOf(new Host({providers: [echo], stateDir}, {table: {...native, read}}));
   const delay = monitorEventLoopDelay({resolution: 1});
   delay.enable();
   // The monitor misses a stall that comes before its first tick.

@@ -4,7 +4,7 @@ import {spawnSync} from 'node:child_process';
 import {copyFileSync, mkdtempSync, rmSync, statSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
-import {openDatabase} from '../../src/journal/sqlite.js';
+import {openDatabase} from '../../src/store/sqlite.js';
 import {CLI, ROOT} from '../programs.js';
 
 const most = Number(process.argv[2] ?? 1_000_000);

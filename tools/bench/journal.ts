@@ -6,7 +6,7 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 import {type Bridge, createBridge, type Provider} from '../../src/index.js';
-import {openDatabase} from '../../src/journal/sqlite.js';
+import {openDatabase} from '../../src/store/sqlite.js';
 import {CLI} from '../programs.js';
 import {compare} from './rig/interleave.js';
 

@@ -7,7 +7,9 @@ import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 import {promisify} from 'node:util';
 import {codex} from '../../providers/codex/index.js';
-import {type CallRequest, createBridge} from '../../src/index.js';
+import {bridgeOf} from '../../src/bridge/bridge.js';
+import {Host} from '../../src/bridge/host.js';
+import type {CallRequest} from '../../src/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {codexBin} from '../programs.js';
 import {compare, interleave, printSpread, printTarget} from './rig/interleave.js';
@@ -16,9 +18,10 @@ const rounds = Number(process.argv[2] ?? 20);
 const model = await startScriptedModel();
 const scratch = realpathSync(mkdtempSync(join(model.home, 'bench-')));
 const providers = [codex({bin: codexBin, env: model.env, inheritEnv: false})];
-const bridge = createBridge({providers, stateDir: join(scratch, 'state')});
+const host = new Host({providers, stateDir: join(scratch, 'state')});
+const bridge = bridgeOf(host);
 // As a call asks: through the journal's process.
-const {workspaces} = bridge.internal.stored();
+const {workspaces} = host.stored('The benchmark');
 // Its pipes do not keep this process alive.
 const alive = setInterval(() => {}, 1000);
 const env = {PATH: process.env.PATH, HOME: model.home};

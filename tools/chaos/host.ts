@@ -7,8 +7,10 @@ import {setTimeout as sleep} from 'node:timers/promises';
 import {acp} from '../../providers/acp/index.js';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {deadline} from '../../src/hosts/tools-execute.js';
+import {bridgeOf as bridgeOver} from '../../src/bridge/bridge.js';
+import {Host} from '../../src/bridge/host.js';
 import {type Bridge, type Call, type CallRequest, createBridge, type Provider} from '../../src/index.js';
+import {deadline} from '../../src/integrations/tools-execute.js';
 import {psTable} from '../../src/process/posix/ps.js';
 import {startDecoy} from './decoys.js';
 import {sabotage} from './sabotage.js';
@@ -102,7 +104,7 @@ async function bridgeOf(wanted: NonNullable<Habits['bridge']>, request: CallRequ
   if (wanted.kind === 'own') return createBridge({providers, stateDir: join(folder, 'state')});
   // Its pids have start times of another kind, so it cannot share a journal.
   if (wanted.kind === 'ps')
-    return createBridge({providers, stateDir: join(folder, 'state'), internal: {table: psTable()}});
+    return bridgeOver(new Host({providers, stateDir: join(folder, 'state')}, {table: psTable()}));
   if (wanted.kind === 'queue') {
     const queued = createBridge({providers, stateDir, maxConcurrent: 2});
     for (let left = wanted.ahead; left > 0; left--) queued.start({provider: 'missing', prompt: 'p'});

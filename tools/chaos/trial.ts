@@ -135,7 +135,7 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
   return trial;
 }
 
-/** What becomes of a call whose host or worker was killed. Unless there is a rival, only the guardian can settle it. */
+/** What becomes of a call whose host or worker was killed. Unless there is a concurrent, only the guardian can settle it. */
 async function awaitGuardian(
   {blow, request}: Plan,
   folder: string,
@@ -143,7 +143,7 @@ async function awaitGuardian(
   struckAt: number,
 ): Promise<Orphaned> {
   const end = struckAt + request.teardownMs + PATIENCE_MS;
-  const rival = blow?.hasRival ? steadyHost.ask('recover', {folder}) : undefined;
+  const concurrent = blow?.hasRival ? steadyHost.ask('recover', {folder}) : undefined;
   // Polling shows how starved the machine is, and the guardian has to start Node on that machine.
   let starvedMs = 0;
   let lastSeenAt = struckAt;
@@ -161,7 +161,14 @@ async function awaitGuardian(
     .split('\n')
     .slice(0, -1)
     .map(line => JSON.parse(line));
-  return {record, struckAt, lastSeenAt, starvedMs, heard, rivalsOutcome: rival && (await unlessAfter(end, rival))};
+  return {
+    record,
+    struckAt,
+    lastSeenAt,
+    starvedMs,
+    heard,
+    rivalsOutcome: concurrent && (await unlessAfter(end, concurrent)),
+  };
 }
 
 async function leftIn(folder: string): Promise<string[]> {

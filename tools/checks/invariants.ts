@@ -6,8 +6,8 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {execa} from 'execa';
 
-const APPROVALS = 'test/remote/approvals.test.ts';
-const ARBITER = 'test/settlement/arbiter.test.ts';
+const APPROVALS = 'test/registry/approvals.test.ts';
+const HISTORY = 'test/outcome/history.test.ts';
 const CALL = 'test/call/invariants.test.ts';
 const SCOPE = 'test/call/scope.test.ts';
 const TURN = 'test/call/turn-faults.test.ts';
@@ -27,9 +27,9 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       edit: [
         'call/scope.ts',
         '      this.log.fail(error);\n    }\n  }\n\n  /** Runs every',
-        '      throw error;\n    }\n  }\n\n  /** Runs every',
+        '      process.nextTick(() => { throw error; });\n    }\n  }\n\n  /** Runs every',
       ],
-      test: [SCOPE, 'a throw as the step slot begins'],
+      test: [SCOPE, 'a throw as the stage turn begins'],
     },
     "an observer's error escapes": {
       edit: ['log/call-log.ts', 'if (!this.decided.isOpen) this.fail(error);\n        }', 'throw error;\n        }'],
@@ -40,13 +40,13 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [CALL, 'a call that has settled'],
     },
     "the agent's death gives no verdict": {
-      edit: ['settlement/arbiter.ts', "case 'gone':", "case 'never':"],
-      test: [ARBITER, 'the first verdict decides'],
+      edit: ['outcome/rules/turn.ts', "case 'gone':", "case 'never':"],
+      test: [HISTORY, 'the first verdict decides'],
     },
   },
   Bounded: {
     'the deadline fires late': {
-      edit: ['call/steps/deadline.ts', 'clock.after(spec.timeoutMs,', 'clock.after(spec.timeoutMs * 3,'],
+      edit: ['call/deadline.ts', 'clock.after(spec.timeoutMs,', 'clock.after(spec.timeoutMs * 3,'],
       test: [CALL, 'set for its deadline'],
     },
     'a release that hangs is waited for': {
@@ -64,28 +64,28 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'The answer survives': {
     'streamed text is dropped': {
-      edit: ['settlement/transcript.ts', 'this.#answer ?? this.#streamed', 'this.#answer ?? new TextBuffer()'],
+      edit: ['outcome/transcript.ts', 'this.#answer ?? this.#streamed', 'this.#answer ?? new TextBuffer()'],
       test: [TURN, 'the streamed text survives'],
     },
     'a failed teardown fails the turn': {
-      edit: ['settlement/arbiter.ts', 'ok: false, turn: verdict.turn,', "ok: false, turn: 'failed',"],
-      test: [ARBITER, 'whatever becomes of the processes'],
+      edit: ['outcome/fold.ts', 'ok: false, turn: verdict.turn,', "ok: false, turn: 'failed',"],
+      test: [HISTORY, 'whatever becomes of the processes'],
     },
     'a timeout wipes the text': {
       edit: [
-        'settlement/arbiter.ts',
-        '...structured,',
-        "...structured, ...(this.#attempt.verdict?.turn === 'timed-out' && {text: ''}),",
+        'outcome/fold.ts',
+        '    timings: {',
+        "    ...(history.verdict?.turn === 'timed-out' && {text: ''}), timings: {",
       ],
-      test: [ARBITER, 'survives every ending'],
+      test: [HISTORY, 'survives every ending'],
     },
   },
   'First verdict wins': {
     'the last verdict wins': {
       edit: [
-        'settlement/arbiter.ts',
-        'attempt.verdict ??= ofCheck ?? this.#judge(fact);',
-        'attempt.verdict = ofCheck ?? this.#judge(fact) ?? attempt.verdict;',
+        'outcome/arbiter.ts',
+        'const verdict = this.#rules.judge(fact, this.isOver);',
+        'const verdict = this.#rules.judge(fact, false); this.#first = verdict ?? stopBy(fact, work) ?? this.#first;',
       ],
       test: [TURN, 'does not make it a cancel'],
     },
@@ -97,15 +97,15 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   'No guessing': {
     'exit code 0 completes the turn': {
       edit: [
-        'settlement/arbiter.ts',
+        'outcome/rules/turn.ts',
         "case 'gone':",
-        "case 'gone': if (this.ranges.report.exit?.code === 0) return {turn: 'completed'};",
+        "case 'exit': return fact.code === 0 ? COMPLETED : undefined; case 'gone':",
       ],
       test: [TURN, 'exit code 0 is not a completed turn'],
     },
     'a range is empty until shown otherwise': {
-      edit: ['settlement/ranges.ts', "range: 'unobservable',", "range: 'empty',"],
-      test: [ARBITER, 'no scan confirmed empty'],
+      edit: ['outcome/ranges.ts', "range: 'unobservable',", "range: 'empty',"],
+      test: [HISTORY, 'no scan confirmed empty'],
     },
     'an unreadable table is an empty one': {
       edit: ['process/posix/scanned-range.ts', '{members: [], doubt: messageOf(error)}', '{members: []}'],
@@ -132,11 +132,11 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'The host is unharmed': {
     'the deadline timer stays armed': {
-      edit: ['call/steps/deadline.ts', 'scope.defer(call.system.clock.after(', 'void (call.system.clock.after('],
+      edit: ['call/deadline.ts', 'scope.defer(call.system.clock.after(', 'void (call.system.clock.after('],
       test: [CALL, 'leaves no long timer'],
     },
     'the abort listener stays': {
-      edit: ['call/steps/deadline.ts', "signal?.removeEventListener('abort', onAbort)", 'undefined'],
+      edit: ['call/deadline.ts', "signal?.removeEventListener('abort', onAbort)", 'undefined'],
       test: [CALL, 'no listener on its signal'],
     },
     "a listener's rejection is unhandled": {
@@ -147,14 +147,14 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   'ok is earned': {
     'a denial is not listed': {
       edit: [
-        'settlement/transcript.ts',
+        'outcome/transcript.ts',
         "fact.type === 'denial' || !(fact.allowed || fact.isWithdrawn)",
         "fact.type === 'denial'",
       ],
       test: [APPROVALS, 'runs out after approvalMs'],
     },
     'the check is left out': {
-      edit: ['settlement/arbiter.ts', 'accepted.hasCheck === true', 'false'],
+      edit: ['call/stages/check.ts', 'spec.check !== undefined', 'false'],
       test: ['test/workspace/check.test.ts', 'a check that fails fails the turn'],
     },
   },

@@ -4,7 +4,7 @@ import {existsSync, realpathSync} from 'node:fs';
 import {resolve} from 'node:path';
 import {execaSync} from 'execa';
 
-const TESTS = ['test/process/', 'test/remote/recovery', 'test/remote/detach', 'test/remote/control'];
+const TESTS = ['test/process/', 'test/registry/recovery', 'test/registry/detach', 'test/registry/control'];
 const RENAMING = 'n=0; while hostname "mac-$((n += 1)).local"; do sleep 0.1; done & "$@" && kill $!';
 
 const imitated = (name: string, path: string): string[] => ['--ro-bind', resolve('fixtures/macos', name), path];

@@ -7,7 +7,7 @@ import {hostname} from 'node:os';
 import {dirname, join} from 'node:path';
 import {createInterface} from 'node:readline';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {openDatabase} from '../../src/journal/sqlite.js';
+import {openDatabase} from '../../src/store/sqlite.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {codexBin, ROOT} from '../programs.js';
 

@@ -5,11 +5,13 @@ import {hostname, release, tmpdir} from 'node:os';
 import {basename, join} from 'node:path';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {type CallRequest, createBridge, type Provider} from '../../src/index.js';
+import {bridgeOf} from '../../src/bridge/bridge.js';
+import {Host} from '../../src/bridge/host.js';
+import type {CallRequest, Provider} from '../../src/index.js';
+import type {Fact} from '../../src/outcome/facts.js';
 import {procfsTable} from '../../src/process/posix/procfs.js';
 import type {AgentOptions} from '../../src/provider.js';
 import {type Recording, writeRecording} from '../../src/replay/recording.js';
-import type {Fact} from '../../src/settlement/facts.js';
 import {type ScriptedModel, startScriptedModel} from '../../src/testing/index.js';
 import {claudeBin, codexBin, ROOT} from '../programs.js';
 
@@ -39,7 +41,7 @@ async function record({cancelsOnText, losesTable, ...request}: Call, model: Scri
   const isLost = () => losesTable && facts.some(({type}) => type === 'completed');
   const table = {...real, list: () => (isLost() ? Promise.reject(new Error('EIO: i/o error')) : real.list())};
   const providers = [AGENTS[request.provider]({env: {...model.env, PATH: '/usr/bin:/bin'}, inheritEnv: false})];
-  const bridge = createBridge({providers, stateDir: false, internal: {table, onFact: fact => facts.push(fact)}});
+  const bridge = bridgeOf(new Host({providers, stateDir: false, onFact: fact => facts.push(fact as Fact)}, {table}));
   const call = bridge.start({...request, cwd, timeoutMs: 60_000});
   call.on('event', ({type}) => cancelsOnText && type === 'text' && call.cancel());
   const outcome = await call.outcome;

@@ -126,8 +126,8 @@ async function record(): Promise<void> {
   for (const id of ids) await cli('export', id, join(out, 'recordings', `${id}.sqlite`));
   writeFileSync(join(out, 'list.json'), await cli('list', '--json'));
   copyFileSync(config, join(out, 'config.json'));
-  const {openDatabase}: typeof import('../../src/journal/sqlite.js') = await import(
-    `${RELEASE}/dist/src/journal/sqlite.js`
+  const {openDatabase}: typeof import('../../src/store/sqlite.js') = await import(
+    `${RELEASE}/dist/src/store/sqlite.js`
   );
   const journal = join(model.home, '.local/state/subagent-bridge/journal.sqlite');
   const database = openDatabase(journal);

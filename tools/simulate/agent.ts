@@ -1,6 +1,7 @@
 // Plays a script as an agent, and keeps its own account of what it did.
+
+import {Latch, sleep} from '../../src/base/clock.js';
 import type {Frame} from '../../src/provider.js';
-import {Latch, sleep} from '../../src/time/clock.js';
 import type {Script} from './plan.js';
 import type {Program, Surroundings} from './program.js';
 import type {Speaker} from './protocols.js';
@@ -16,9 +17,13 @@ export type Account = {
   wasAllowed?: boolean;
 };
 
-type Part = {script: Script; speaker: Speaker; deadline: number};
+type Part = {script: Script; speaker: Speaker; deadline: number; write(): void};
 
-export function playAgent(program: Program, {script, speaker, deadline}: Part, {time, dice}: Surroundings): Account {
+export function playAgent(
+  program: Program,
+  {script, speaker, deadline, write}: Part,
+  {time, dice}: Surroundings,
+): Account {
   const account: Account = {said: ''};
   const [prompted, answered] = [new Latch(), new Latch()];
   let level = 'full';
@@ -58,6 +63,7 @@ export function playAgent(program: Program, {script, speaker, deadline}: Part, {
   async function turn(): Promise<void> {
     await prompted.opened;
     account.level = level;
+    if (program.process.alive) write();
     if (program.process.alive) program.fork(script.children);
     for (const piece of script.pieces) {
       if (script.gapMs > 0) await sleep(time, script.gapMs);

@@ -1,8 +1,8 @@
 // Faults in the bridge itself, which no call may hang on or pass to its host.
 import {STAGES} from '../../src/call/stages/index.js';
 import type {Stage, Stages} from '../../src/call/stages/stage.js';
+import type {Fact} from '../../src/outcome/facts.js';
 import type {Range} from '../../src/process/range.js';
-import type {Fact} from '../../src/settlement/facts.js';
 import type {CallPlan} from './plan.js';
 
 type Bug = CallPlan['bug'];

@@ -1,8 +1,10 @@
-// Holds each call to the nine invariants, by what its agents, its caller and the kernel saw.
+// Holds each call to the ten invariants, by what its agents, its caller and the kernel saw.
+
 import {isDeepStrictEqual} from 'node:util';
 import type {Outcome} from '../../src/index.js';
 import type {Account} from './agent.js';
 import type {Caller, Seen} from './caller.js';
+import type {Folder} from './files.js';
 import type {CallPlan} from './plan.js';
 import {COMMAND} from './protocols.js';
 import type {World} from './world.js';
@@ -13,7 +15,16 @@ const UNSTORED_MS = 100 + SLACK_MS;
 const LEVELS = ['read-only', 'workspace-write', 'full'];
 
 /** `isOrphan`: its host crashed before it had settled, so `outcome` is the journal's. */
-type Case = {world: World; plan: CallPlan; seen: Seen; outcome: Outcome; agent: Account; isOrphan: boolean};
+type Case = {
+  world: World;
+  plan: CallPlan;
+  seen: Seen;
+  outcome: Outcome;
+  agent: Account;
+  folder: Folder;
+  isOrphan: boolean;
+  crashedAt?: number;
+};
 type Check = (call: Case) => Iterable<string>;
 
 export type Finding = {invariant: string; call?: string; what: string};
@@ -29,12 +40,12 @@ function* total({world, seen, outcome, isOrphan}: Case): Iterable<string> {
     yield 'it has two outcomes';
 }
 
-function* bounded({world, plan, seen, agent: {conclusion}, isOrphan}: Case): Iterable<string> {
+function* bounded({world, plan, seen, agent: {conclusion}, isOrphan, crashedAt}: Case): Iterable<string> {
   const {timeoutMs, teardownMs, retries} = plan.request;
   const {crash, table} = world.plan;
-  const isLast = !plan.check && (conclusion?.how !== 'gone' || !retries);
+  const isLast = !plan.check && (conclusion?.how !== 'gone' || !(retries || plan.fallback));
   const causes = [Number(seen.acceptedAt) + timeoutMs, seen.cancelledAt, isLast ? conclusion?.at : undefined];
-  const from = isOrphan ? Number(world.host.crashedAt) : Math.min(...causes.map(at => at ?? Number.POSITIVE_INFINITY));
+  const from = isOrphan ? Number(crashedAt) : Math.min(...causes.map(at => at ?? Number.POSITIVE_INFINITY));
   const isGuarded = crash?.settledBy !== 'command' && !table;
   const end = isOrphan ? isGuarded && world.kernel.lastEnd.get(plan.id) : seen.settledAt;
   // A release that hangs is a bug, and the scope gives it up only once it has overrun by this much.
@@ -43,9 +54,17 @@ function* bounded({world, plan, seen, agent: {conclusion}, isOrphan}: Case): Ite
     yield `it ended ${end - from} ms after its cause, with ${teardownMs} to do so`;
 }
 
-function* answerSurvives({world, plan, seen, outcome: {text, turn}, agent, isOrphan}: Case): Iterable<string> {
-  const old = seen.heard.filter(({at}) => at < Number(world.host.crashedAt) - UNSTORED_MS);
-  const isStored = !world.plan.journal && !plan.request.retries;
+function* answerSurvives({
+  world,
+  plan,
+  seen,
+  outcome: {text, turn},
+  agent,
+  isOrphan,
+  crashedAt,
+}: Case): Iterable<string> {
+  const old = seen.heard.filter(({at}) => at < Number(crashedAt) - UNSTORED_MS);
+  const isStored = !world.plan.journal && !plan.request.retries && !plan.fallback;
   const owed = isOrphan && turn !== 'completed' ? (isStored ? old : []).map(each => each.text).join('') : agent.said;
   if (turn === 'completed' ? text !== owed : !text.includes(owed))
     yield `${JSON.stringify(text)} lacks ${JSON.stringify(owed)}`;
@@ -77,6 +96,7 @@ function* noGuessing({world, plan, seen, outcome, agent, isOrphan}: Case): Itera
   const living = isOrphan ? world.kernel.livingOf(plan.id).filter(({marks}) => marks.length > 0) : seen.living;
   if (outcome.process.range === 'empty' && living.length > 0)
     yield `the range is called empty, and has ${living.length}`;
+  if (seen.hasOverlap) yield 'a stage began beside a process of the one before';
   const hasCause =
     world.plan.table ||
     plan.bug === 'scan-throws' ||
@@ -111,6 +131,16 @@ function* neverLooser({plan, seen}: Case): Iterable<string> {
   }
 }
 
+function* workIsKept({world, plan, outcome: {changes, warnings}, folder, isOrphan}: Case): Iterable<string> {
+  // A crash, or a journal that is out of order, may cost the warning.
+  const mayBeUntold = plan.files?.trouble || world.plan.journal;
+  if (warnings.some(warning => warning.includes('snapshot failed')) || (isOrphan && mayBeUntold)) return;
+  const listed = changes?.files.map(({path}) => path) ?? [];
+  const ofAgent = folder.written.filter(name => name.startsWith('agent'));
+  if (!isDeepStrictEqual(listed, ofAgent)) yield `its changes are [${listed}], and its agents wrote [${ofAgent}]`;
+  if (folder.isOpen && !world.plan.journal) yield 'its workspace was never closed';
+}
+
 const CHECKS = {
   Total: total,
   Bounded: bounded,
@@ -120,6 +150,7 @@ const CHECKS = {
   'The host is unharmed': hostUnharmed,
   'ok is earned': okIsEarned,
   'A lower level is never looser': neverLooser,
+  "The user's work is never lost": workIsKept,
 } satisfies Record<string, Check>;
 
 export function outcomeOf({id, seen}: Caller, {stored}: World): Outcome | undefined {
@@ -127,16 +158,18 @@ export function outcomeOf({id, seen}: Caller, {stored}: World): Outcome | undefi
 }
 
 function* findingsOfCall(caller: Caller, world: World): Iterable<Finding> {
-  const {plan, seen, id} = caller;
+  const {plan, seen, id, folder} = caller;
   const outcome = outcomeOf(caller, world);
-  const isOrphan = !seen.outcome && world.host.crashedAt !== undefined;
+  const {crashedAt} = caller.host ?? world.host;
+  // A worker that was never handed its call leaves the same behind as one that died.
+  const isOrphan = !seen.outcome && (crashedAt !== undefined || !caller.host);
   const call = plan.id;
   if (world.stored.get(id) === null) yield {invariant: 'Total', call, what: 'the journal has it as unsettled'};
   // A call is on its way to the journal before its agent starts.
   const mayBeUnknown = isOrphan && (seen.agents.length === 0 || world.plan.journal);
   if (!outcome && !mayBeUnknown) yield {invariant: 'Total', call, what: 'it has no outcome'};
   if (!outcome) return;
-  const each = {world, plan, seen, outcome, isOrphan, agent: seen.agents.at(-1) ?? {said: ''}};
+  const each = {world, plan, seen, outcome, isOrphan, crashedAt, folder, agent: seen.agents.at(-1) ?? {said: ''}};
   for (const [invariant, check] of Object.entries<Check>(CHECKS))
     for (const what of check(each)) yield {invariant, call, what};
 }

@@ -1,12 +1,14 @@
 // One simulated host process. Once it has crashed, its code runs on but reaches nothing.
+
 import type {Socket} from 'node:net';
 import {Writable} from 'node:stream';
+import type {Clock} from '../../src/base/clock.js';
 import {type Guarded, Guardian} from '../../src/process/guardian.js';
 import type {Launch, Platform} from '../../src/process/platform.js';
 import {ScannedRange} from '../../src/process/posix/scanned-range.js';
 import {Scanner} from '../../src/process/posix/scanner.js';
 import type {SystemParts} from '../../src/process/system.js';
-import type {Clock} from '../../src/time/clock.js';
+import type {ProcessTable} from '../../src/process/table.js';
 import {withBuggyScan} from './bugs.js';
 import type {Helper, Journal} from './journal.js';
 import type {Process} from './kernel.js';
@@ -14,7 +16,7 @@ import type {CallPlan} from './plan.js';
 import type {Program, Surroundings} from './program.js';
 
 /** The call that a launch is for. */
-type CallerOf = (launch: Launch) => {plan: CallPlan; launch(launch: Launch): Program | Promise<string>};
+type CallerOf = (launch: Launch) => {plan: CallPlan; launch(launch: Launch, parent: number): Program | Promise<string>};
 
 const never = <T>(): Promise<T> => new Promise(() => {});
 
@@ -30,17 +32,25 @@ export class Host {
   readonly #helpers: Helper[] = [];
   readonly #process: Process;
 
-  constructor(around: Surroundings, journal: Journal, callerOf: CallerOf, itself: Process) {
+  constructor(
+    around: Surroundings,
+    journal: Journal,
+    callerOf: CallerOf,
+    itself: Process,
+    detach?: Platform['detach'],
+  ) {
+    around.kernel.hosts.add(itself.pid);
     this.#around = around;
     this.#process = itself;
     const {dice, kernel} = around;
     const clock = this.#clock();
-    const real = kernel.tableOn(clock);
+    const real = seenBy(itself.pid, kernel.tableOn(clock));
     const table = {...real, signal: (pid: number, signal: NodeJS.Signals) => this.#isUp && real.signal(pid, signal)};
     const scanner = new Scanner(table, clock);
     const bugs = new Map<string, CallPlan['bug']>();
     const used: Partial<Platform> = {
       table,
+      detach,
       guardian: new Guardian(() => this.#guardianPipe(), clock),
       places: () => [{machine: 'machine', boot: 'boot', pidNamespace: 'namespace'}],
       files: {areSocketsFiles: false} as Platform['files'],
@@ -50,7 +60,7 @@ export class Host {
       launch: launch => {
         const caller = callerOf(launch);
         bugs.set(launch.token, caller.plan.bug);
-        const started = this.#isUp ? caller.launch(launch) : never<string>();
+        const started = this.#isUp ? caller.launch(launch, itself.pid) : never<string>();
         if (!(started instanceof Promise)) this.programs.push(started);
         return started;
       },
@@ -70,6 +80,10 @@ export class Host {
     this.crashedAt = this.#around.time.now();
     this.#around.kernel.end(this.#process, null, 'SIGKILL');
     for (const each of [...this.programs, ...this.#helpers]) each.loseHost();
+  }
+
+  exit(): void {
+    this.#around.kernel.end(this.#process, 0);
   }
 
   get #isUp(): boolean {
@@ -105,4 +119,18 @@ export class Host {
     };
     return new Writable({write}) as Socket;
   }
+}
+
+/** The bridge takes its own pid from `process`, so a worker is shown a table in which it has that one. */
+function seenBy(own: number, table: ProcessTable): ProcessTable {
+  if (own === process.pid) return table;
+  const swapped = (pid: number): number => (pid === own ? process.pid : pid === process.pid ? own : pid);
+  return {
+    ...table,
+    list: async () => (await table.list()).map(swapped),
+    async read(pids) {
+      const {rows, unreadable} = await table.read(pids.map(swapped));
+      return {rows: rows.map(row => ({...row, pid: swapped(row.pid), parent: swapped(row.parent)})), unreadable};
+    },
+  };
 }

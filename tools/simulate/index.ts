@@ -3,7 +3,7 @@ import {execFile} from 'node:child_process';
 import {availableParallelism} from 'node:os';
 import {parseArgs, promisify} from 'node:util';
 import {findingsOf, outcomeOf} from './checks.js';
-import {simulate, type Tally, worldsOf} from './run.js';
+import {simulate, type Tally, worldOf} from './run.js';
 
 const MOST_WORLDS = 50;
 
@@ -29,7 +29,7 @@ const {seed} = values;
 const [calls, parallel] = [whole('calls', 1), whole('parallel', 1)];
 
 async function showWorld(number: number): Promise<boolean> {
-  const [, world] = (await worldsOf(seed, [number]).next()).value;
+  const world = await worldOf(seed, number);
   console.log(JSON.stringify({...world.plan, calls: undefined}));
   for (const caller of world.callers) {
     const {plan, id, seen} = caller;

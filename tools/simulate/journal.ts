@@ -1,15 +1,17 @@
 // The real store and its SQL on a database in memory, behind simulated journal processes.
+
 import {Readable, Writable} from 'node:stream';
-import type {Value} from '../../src/journal/connection.js';
-import {openJournalFile} from '../../src/journal/format.js';
-import type {Database} from '../../src/journal/sqlite.js';
-import {Store} from '../../src/journal/store.js';
+import {type Clock, within} from '../../src/base/clock.js';
+import {PassingFailure} from '../../src/base/errors.js';
 import type {Pipes, PrivateFiles} from '../../src/process/platform.js';
-import {serveHost} from '../../src/remote/serve-host.js';
-import type {Order} from '../../src/remote/socket.js';
-import {PassingFailure} from '../../src/settlement/errors.js';
-import {type Clock, within} from '../../src/time/clock.js';
+import {serveHost} from '../../src/registry/serve-host.js';
+import type {Order} from '../../src/registry/socket.js';
+import type {Value} from '../../src/store/connection.js';
+import {openJournalFile} from '../../src/store/format.js';
+import type {Database} from '../../src/store/sqlite.js';
+import {Store} from '../../src/store/store.js';
 import type {Dice} from '../dice.js';
+import type {Folder} from './files.js';
 import {isUnderWay, type Plan} from './plan.js';
 
 /** Stands in for `Connection`. One serves many worlds, since preparing its statements takes longer than a world does. */
@@ -60,7 +62,10 @@ export class Journal {
   readonly #trouble: Plan['journal'];
   readonly #sockets = new Map<string, (order: Order) => Promise<unknown>>();
 
-  constructor(memory: Memory, time: Clock, dice: Dice, trouble: Plan['journal']) {
+  readonly #folderOf: (id: unknown) => Folder;
+
+  constructor(memory: Memory, time: Clock, dice: Dice, trouble: Plan['journal'], folderOf: (id: unknown) => Folder) {
+    this.#folderOf = folderOf;
     memory.clear();
     memory.isLocked = () => isUnderWay(trouble, 'locked', time.now());
     this.store = Object.assign(new Store('', {} as PrivateFiles, time), {sql: memory});
@@ -69,7 +74,7 @@ export class Journal {
     this.#trouble = trouble;
   }
 
-  /** Does what `bin/journal.ts` does, but for the calls' files. */
+  /** Does what `bin/journal.ts` does. */
   startProcess(): Helper {
     const [time, trouble] = [this.#time, this.#trouble];
     const [requests, output] = [new Readable({read() {}}), new Readable({read() {}})];
@@ -124,7 +129,10 @@ export class Journal {
       removeSocket: (socket: string) => void this.#sockets.delete(socket),
       sendOrder: (socket: string, order: Order, ms: number) =>
         within(this.#time, ms, Promise.resolve(this.#sockets.get(socket)?.(order))),
-      askFiles: () => ({warnings: []}),
+      askFiles: (method: string, args: unknown[]) => this.#folderOf(args[0]).ask(method, args),
+      makeLog() {},
+      removeLog() {},
+      endOfLog: () => '',
     };
     return new Proxy(beside, {
       get: (_, name) => {

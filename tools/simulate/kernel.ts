@@ -1,7 +1,8 @@
 // Processes, their table and their signals. Nothing here reaches a real process.
+
+import {type Clock, sleep} from '../../src/base/clock.js';
 import {BY_MARKER, BY_TAG} from '../../src/process/marks.js';
 import type {ProcessTable, Row} from '../../src/process/table.js';
-import {type Clock, sleep} from '../../src/time/clock.js';
 import type {Dice} from '../dice.js';
 import {type ChildPlan, isUnderWay, type Nature, type Plan} from './plan.js';
 
@@ -20,6 +21,8 @@ export class Kernel {
   readonly harm: string[] = [];
   /** When each call last had a process. */
   readonly lastEnd = new Map<string | undefined, number>();
+  /** The pids of those that collect their own children. */
+  readonly hosts = new Set([process.pid]);
   readonly #processes = new Map<number, Process>();
   readonly #clock: Clock;
   readonly #dice: Dice;
@@ -60,7 +63,7 @@ export class Kernel {
     this.lastEnd.set(ending.owner, this.#clock.now());
     for (const child of this.#processes.values()) if (child.parent === ending.pid) child.parent = 1;
     ending.onEnd?.(code, signal);
-    if (ending.parent !== process.pid) this.collect(ending);
+    if (!this.hosts.has(ending.parent)) this.collect(ending);
   }
 
   /** Its pid may go to a bystander at once, whose mark then only resembles its own. */

@@ -48,6 +48,10 @@ export type CallPlan = {
   listener?: 'throws' | 'rejects';
   /** A fault in the bridge itself. */
   bug?: 'stage-throws' | 'observer-throws' | 'release-hangs' | 'scan-throws';
+  /** The agent that takes over. */
+  fallback?: ProtocolName;
+  /** Its snapshots: how long each job takes, and which one goes wrong. Without it, none are taken. */
+  files?: {isCopy: boolean; ms: number; trouble?: {method: string; kind: 'fails' | 'hangs'}};
   /** Nothing of its own goes wrong. */
   isHealthy: boolean;
 };
@@ -57,6 +61,8 @@ export type Trouble<Kind> = {kind: Kind; from: number; to: number};
 export type Plan = {
   calls: CallPlan[];
   maxConcurrent?: number;
+  /** The program hands each call to a worker. A crash is that of the worker whose fact it follows, or of the program. */
+  detached?: {crashes: 'worker' | 'launcher'};
   /** `settledBy`: the guardian, the next command if the guardian has died too, or both at once. */
   crash?: {atFact: number; settledBy: 'guardian' | 'command' | 'both'};
   table?: Trouble<'slow' | 'unreadable' | 'hung'>;
@@ -148,6 +154,33 @@ export function drawPlan(dice: Dice): Plan {
     table: drawTrouble(dice, ['slow', 'unreadable', 'hung'] as const),
     journal: drawTrouble(dice, ['locked', 'frozen', 'killed'] as const),
   };
+}
+
+function withFurtherFeatures(call: CallPlan, dice: Dice, isDetached: boolean): CallPlan {
+  const method = dice.pick(['makeCopy', 'begin', 'endStage', 'close']);
+  const trouble =
+    !call.isHealthy && dice.chance(0.2) ? {method, kind: dice.pick(['fails', 'hangs'] as const)} : undefined;
+  const files = {isCopy: dice.chance(0.4), ms: dice.between(1, dice.pick([10, 150])), trouble};
+  const canWrite = files.isCopy || call.request.permissions !== 'read-only';
+  const hasFallback = !call.isHealthy && dice.chance(0.4);
+  const check = {ends: dice.pick(['passes', 'fails'] as const), ms: dice.between(0, 200), children: drawChildren(dice)};
+  return {
+    ...call,
+    ...(canWrite && dice.chance(0.7) && {files}),
+    ...(!call.isHealthy && !call.check && dice.chance(0.2) && {check}),
+    ...(hasFallback && {
+      fallback: dice.pick(['codex', 'claude-code'] as const),
+      scripts: [...call.scripts, drawScript(dice)],
+    }),
+    // A worker can be given no callback.
+    ...(isDetached && {approver: undefined}),
+  };
+}
+
+/** Adds files, fallbacks and workers. It has dice of its own, so that the rest of a plan stays the same. */
+export function extended(plan: Plan, dice: Dice): Plan {
+  const detached = dice.chance(0.3) ? {crashes: dice.pick(['worker', 'worker', 'launcher'] as const)} : undefined;
+  return {...plan, detached, calls: plan.calls.map(call => withFurtherFeatures(call, dice, detached !== undefined))};
 }
 
 export function isUnderWay<Kind>(

@@ -1,8 +1,8 @@
 // A simulated process that the host has started, with the pipes between them.
 import {EventEmitter} from 'node:events';
 import {Readable, Writable} from 'node:stream';
+import type {Clock} from '../../src/base/clock.js';
 import type {Started} from '../../src/process/platform.js';
-import type {Clock} from '../../src/time/clock.js';
 import type {Dice} from '../dice.js';
 import type {Kernel, Process} from './kernel.js';
 import type {ChildPlan} from './plan.js';
@@ -30,13 +30,13 @@ export class Program extends EventEmitter implements Started {
     super();
     this.#around = around;
     const {time, dice, kernel} = around;
-    this.process = kernel.start({...traits, parent: process.pid});
+    this.process = kernel.start(traits);
     this.pid = this.process.pid;
     this.#writers.add(this.process);
     this.stdin.once('finish', () => this.emit('end-of-input'));
     this.process.onEnd = (code, signal) => {
       this.closeOutput();
-      if (this.process.parent !== process.pid) return;
+      if (!kernel.hosts.has(this.process.parent)) return;
       time.after(dice.between(0, 3), () => {
         kernel.collect(this.process);
         if (this.#hasHost) this.emit('exit', code, signal);

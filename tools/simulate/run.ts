@@ -1,4 +1,7 @@
 // Runs numbered worlds in this process, and adds up what they show.
+import {mkdtempSync, rmSync, writeFileSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {join} from 'node:path';
 import {judge} from '../../src/request/allow.js';
 import {type Finding, findingsOf, outcomeOf} from './checks.js';
 import {Memory} from './journal.js';
@@ -10,18 +13,35 @@ export type Tally = {calls: number; counts: Record<string, number>; findings: (F
 export async function* worldsOf(seed: string, numbers: Iterable<number>): AsyncGenerator<[number, World]> {
   // It loads a package, which takes real time. Simulated time would not wait for that.
   await judge({command: COMMAND}, {cwd: '/', permissions: 'workspace-write', allow: [COMMAND]});
+  await import('../../src/workspace/copy-environment.js');
   const memory = new Memory();
-  for (const number of numbers) yield [number, await runWorld(`${seed}/${number}`, memory)];
+  const repository = mkdtempSync(join(tmpdir(), 'simulated-'));
+  try {
+    writeFileSync(join(repository, '.git'), 'gitdir: nowhere');
+    for (const number of numbers) yield [number, await runWorld(seed, number, {memory, repository})];
+  } finally {
+    rmSync(repository, {recursive: true});
+  }
+}
+
+export async function worldOf(seed: string, number: number): Promise<World> {
+  for await (const [, world] of worldsOf(seed, [number])) return world;
+  throw new Error('No world was run.');
 }
 
 function addTo(tally: Tally, number: number, world: World): void {
   const count = (what: string): void => {
     tally.counts[what] = (tally.counts[what] ?? 0) + 1;
   };
-  if (world.host.crashedAt !== undefined) count(`crash at ${world.facts.at(-1)?.[2].type}`);
+  const crashedAfter = world.plan.crash && world.facts[world.plan.crash.atFact - 1];
+  if (crashedAfter) count(`crash at ${crashedAfter[2].type}`);
   for (const caller of world.callers.filter(({seen}) => seen.acceptedAt !== undefined)) {
     const outcome = outcomeOf(caller, world);
     tally.calls++;
+    if (world.plan.detached) count('with a worker');
+    if (outcome?.changes?.files.length) count('with changes');
+    if (outcome?.check) count('with a check');
+    if (outcome?.provider.endsWith('fallback')) count('with a fallback');
     count(outcome ? (outcome.error?.code ?? 'ok') : 'crashed before its record');
   }
   tally.findings.push(...findingsOf(world).map(finding => ({...finding, world: number})));

@@ -1,6 +1,6 @@
 // Time that passes only when nothing else is left to do.
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import type {Clock} from '../../src/time/clock.js';
+import type {Clock} from '../../src/base/clock.js';
 
 const EPOCH = Date.UTC(2030, 0);
 

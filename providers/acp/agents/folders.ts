@@ -71,7 +71,13 @@ const KNOWN: Known[] = [
   },
   {
     pattern: /(?:^|\/)qwen(?:-code(?:[/@]|$)|$)/,
-    folders: (env, home) => likeGemini(env.QWEN_HOME || join(home, '.qwen'), 'qwen'),
+    folders(env, home) {
+      const folder = env.QWEN_HOME || join(home, '.qwen');
+      const {locked = [], overlaid = [], ...others} = likeGemini(folder, 'qwen');
+      // It writes its list of extensions there at each start.
+      const extensions = join(folder, 'extensions');
+      return {...others, locked: locked.filter(path => path !== extensions), overlaid: [...overlaid, extensions]};
+    },
   },
   {
     pattern: /(?:^|\/)\.?opencode(?:-ai(?:[/@]|$)|$)/,

@@ -6,7 +6,7 @@ import {asStrings} from '../frames.js';
 import {asInRules} from '../rules.js';
 import {MAX_BYTES, namesIn, readText, UnreadableFile} from './files.js';
 import {foldersDownTo, isConfigDir, type Layout} from './layout.js';
-import {parseMarkdown, withBracesExpanded} from './markdown.js';
+import {parseMarkdown, pathsOf, withBracesExpanded} from './markdown.js';
 import {unreadablePatternsOf} from './restrictions.js';
 import {ownSettingsOf, type SettingsFile} from './settings.js';
 
@@ -108,14 +108,15 @@ export class InstructionFiles {
     if (isBarred(path) || isBarred(real) || !this.#mayFollow(path, real, folder)) return [];
     this.#seen.add(real);
     const source = await this.#textOf(real);
-    const {text, imports, paths} = parseMarkdown(source.includes('\0') ? '' : source);
+    const {text, imports, frontMatter} = parseMarkdown(source.includes('\0') ? '' : source);
     const entries: Entry[] = text ? [{path, text}] : [];
     for (const target of new Set(imports)) {
       if (this.#isOneTooMany()) break;
       const imported = resolve(dirname(real), target.replace(/^~\//, `${this.#layout.home}/`));
       entries.push(...(await this.#read(imported, folder, false, depth + 1)));
     }
-    if (!isRule || paths.length === 0) return entries;
+    const paths = isRule ? await pathsOf(frontMatter) : [];
+    if (paths.length === 0) return entries;
     const appliesTo = await matcherOf(paths, folder);
     return entries.map(entry => ({...entry, appliesTo}));
   }

@@ -9,8 +9,7 @@ export type Markdown = {
   text: string;
   /** Each `@path` outside code. */
   imports: string[];
-  /** The `paths` of the front matter: the files for which a rule holds. With none, it always holds. */
-  paths: string[];
+  frontMatter: string;
 };
 
 export function parseMarkdown(source: string): Markdown {
@@ -19,20 +18,24 @@ export function parseMarkdown(source: string): Markdown {
   const text = lines.slice(whole.length).replace(FENCE_OR_COMMENT, (match, fence) => (fence ? match : ''));
   const prose = text.replace(FENCE, '').replace(/`[^`\n]*`|<!--.{0,1000}?-->/g, '');
   const imports = [...prose.matchAll(IMPORT)].map(([, path = '']) => path.replaceAll('\\ ', ' '));
-  return {text: text.trim(), imports, paths: pathsOf(frontMatter)};
+  return {text: text.trim(), imports, frontMatter};
 }
 
-/** The value is one pattern, several with commas, or a list in either of YAML's forms. */
-function pathsOf(frontMatter: string): string[] {
-  const value = /^paths:(.*(?:\n[ \t-].*)*)/m.exec(frontMatter)?.[1] ?? '';
-  const items = value.replace(/(?:^|\s)#.*/g, '').replace(/^\s*\[([\s\S]*)\]\s*$/, '$1');
-  const patterns = (items.match(/(?:\{[^{}\n]*\}|[^,\n])+/g) ?? [])
-    .map(item =>
-      item
-        .replace(/^\s*- /, '')
-        .replace(/["']/g, '')
-        .trim(),
-    )
+/** The files for which a rule holds: one pattern, several with commas, or a list. With none, it always holds. */
+export async function pathsOf(frontMatter: string): Promise<string[]> {
+  if (!frontMatter.includes('paths')) return [];
+  const {isAlias, isNode, isScalar, isSeq, parseDocument} = await import('yaml');
+  const value = parseDocument(frontMatter).get('paths', true);
+  // People leave a pattern that starts with `*` or `{` unquoted, which YAML takes for an alias or a map.
+  const asTyped = (from: number): string => /^.*?(?=\s+#|$)/m.exec(frontMatter.slice(from))?.[0] ?? '';
+  const textOf = (node: unknown): string =>
+    isScalar(node) ? String(node.value ?? '') : isNode(node) && node.range ? asTyped(node.range[0]) : '';
+  const items = isSeq(value)
+    ? value.items.map(item => (value.flow && isAlias(item) ? `*${item.source}` : textOf(item)))
+    : [textOf(value)];
+  const patterns = items
+    .flatMap(item => item.match(/(?:\{[^{}]*\}|[^,])+/g) ?? [])
+    .map(pattern => pattern.trim())
     .filter(Boolean)
     .flatMap(withBracesExpanded);
   return patterns.every(pattern => pattern === '**') ? [] : patterns;

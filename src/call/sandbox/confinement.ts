@@ -1,11 +1,11 @@
 // Finds the bridge's own sandbox, and holds a shell command that may run an agent's code in it.
 import {bubblewrapOfCodex} from '../../../providers/codex/native.js';
+import {CallFailure} from '../../base/errors.js';
 import {homeIn} from '../../home.js';
 import type {Platform} from '../../process/platform.js';
 import {findProgram} from '../../process/program.js';
 import type {Bounds, FoundSandbox, SandboxFinding} from '../../process/sandbox.js';
 import {isCheckConfined} from '../../request/spec.js';
-import {CallFailure} from '../../settlement/errors.js';
 import type {Scope} from '../scope.js';
 import {boundsOf} from './bounds.js';
 

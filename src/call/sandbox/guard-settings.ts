@@ -4,11 +4,11 @@
 import {lstatSync} from 'node:fs';
 import {mkdir, rename} from 'node:fs/promises';
 import {basename, join} from 'node:path';
+import {shareOf, withinTicks} from '../../base/budget.js';
+import {CallFailure, errnoOf} from '../../base/errors.js';
 import {isGitDir, isLinked} from '../../request/added-folders.js';
 import {entriesOf, gitSettingsOf, holdsData, repositoryOf, settingsIn} from '../../request/agent-settings.js';
 import {configFolder, isInside, stateDirOf} from '../../request/folder.js';
-import {CallFailure, errnoOf} from '../../settlement/errors.js';
-import {shareOf, withinTicks} from '../../time/budget.js';
 import type {LocalCall} from '../local-call.js';
 import type {Scope} from '../scope.js';
 import {realPathOf} from './bounds.js';

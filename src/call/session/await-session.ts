@@ -1,7 +1,7 @@
-import type {Entry} from '../../journal/entry.js';
-import {RemoteCall} from '../../remote/remote-call.js';
-import type {StoredCalls} from '../../remote/stored-calls.js';
-import {messageOf} from '../../settlement/errors.js';
+import {messageOf} from '../../base/errors.js';
+import {RemoteCall} from '../../registry/remote-call.js';
+import type {StoredCalls} from '../../registry/stored-calls.js';
+import type {Entry} from '../../store/entry.js';
 import type {Scope} from '../scope.js';
 
 /** Waits until no earlier call works in the session to resume. An agent that is resumed twice at once loses one of the turns. */

@@ -1,8 +1,8 @@
-import {callsStartingWith} from '../../remote/call-names.js';
-import type {StoredCalls} from '../../remote/stored-calls.js';
+import {within} from '../../base/clock.js';
+import {CallFailure} from '../../base/errors.js';
+import {callsStartingWith} from '../../registry/call-names.js';
+import type {StoredCalls} from '../../registry/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
-import {CallFailure} from '../../settlement/errors.js';
-import {within} from '../../time/clock.js';
 import type {Scope} from '../scope.js';
 
 /** The call can do without the journal. */

@@ -1,10 +1,10 @@
-import type {Entry} from '../../journal/entry.js';
-import {lackOfSession, sessionOf} from '../../remote/conversation.js';
-import {RemoteCall} from '../../remote/remote-call.js';
-import type {StoredCalls} from '../../remote/stored-calls.js';
-import {survivorsIn} from '../../remote/survivors.js';
+import {BridgeError, CallFailure} from '../../base/errors.js';
+import {lackOfSession, sessionOf} from '../../registry/continuation.js';
+import {RemoteCall} from '../../registry/remote-call.js';
+import type {StoredCalls} from '../../registry/stored-calls.js';
+import {survivorsIn} from '../../registry/survivors.js';
 import type {Spec} from '../../request/spec.js';
-import {BridgeError, CallFailure} from '../../settlement/errors.js';
+import type {Entry} from '../../store/entry.js';
 import {confirmRoom} from '../admit.js';
 import type {Scope} from '../scope.js';
 
@@ -14,7 +14,8 @@ export type Conversation = {sessionId: string; earlier: string[]};
 /** For `continue`: waits for the earlier calls of the conversation, and takes their session. */
 export async function awaitConversation(scope: Scope): Promise<void> {
   const {call, spec} = scope;
-  const conversation = spec.sequel && (await scope.until(afterEarlier(scope, spec.sequel, call.stored).catch(explain)));
+  const conversation =
+    spec.continuation && (await scope.until(afterEarlier(scope, spec.continuation, call.stored).catch(explain)));
   if (!conversation) return;
   call.conversation.open(conversation);
   await confirmRoom(scope);
@@ -22,7 +23,7 @@ export async function awaitConversation(scope: Scope): Promise<void> {
 
 async function afterEarlier(
   scope: Scope,
-  {after, conversation}: NonNullable<Spec['sequel']>,
+  {after, conversation}: NonNullable<Spec['continuation']>,
   calls: StoredCalls,
 ): Promise<Conversation | undefined> {
   const {call, spec, decided} = scope;

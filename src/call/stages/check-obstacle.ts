@@ -1,6 +1,6 @@
 import {quoted, refusalsIn, startErrorOf, writeGrantFor} from '../../../providers/sandbox.js';
+import type {CheckReport} from '../../outcome/outcome.js';
 import {isCheckConfined, type Spec} from '../../request/spec.js';
-import type {CheckReport} from '../../settlement/outcome.js';
 
 const FULL = '--check-permissions full';
 /** Docker, and the usual ports and sockets of PostgreSQL, MySQL, Redis and MongoDB. */

@@ -1,9 +1,9 @@
 import {existsSync} from 'node:fs';
 import {join, relative} from 'node:path';
+import {CallFailure, messageOf} from '../../base/errors.js';
 import type {Setup} from '../../contract.js';
 import {checkAddedFolders, isGitDir} from '../../request/added-folders.js';
 import {isInside} from '../../request/folder.js';
-import {CallFailure, messageOf} from '../../settlement/errors.js';
 import type {Copy} from '../../workspace/opening.js';
 import type {Scope} from '../scope.js';
 import type {Stage} from './stage.js';
@@ -31,7 +31,7 @@ export const checkout: Stage = {
 /** A copy that was made again gets the work of the conversation's earlier calls only after `prepare`, which must not run it. */
 export async function putBackEarlierWork(scope: Scope): Promise<void> {
   const {call, spec} = scope;
-  if (call.copy.value?.isNew && spec.sequel && scope.log.history.stage.attempt.number === 1)
+  if (call.copy.value?.isNew && spec.continuation && scope.log.history.stage.attempt.number === 1)
     await scope.until(call.stored.workspaces.putBack(spec.id).catch(refuse));
 }
 

@@ -1,10 +1,10 @@
 import {mkdir, stat} from 'node:fs/promises';
-import type {Preparation} from '../../journal/entry.js';
-import type {StoredCalls} from '../../remote/stored-calls.js';
+import {shareOf, withinTicks} from '../../base/budget.js';
+import {within} from '../../base/clock.js';
+import {BridgeError, CallFailure, messageOf} from '../../base/errors.js';
+import type {StoredCalls} from '../../registry/stored-calls.js';
 import type {Spec} from '../../request/spec.js';
-import {BridgeError, CallFailure, messageOf} from '../../settlement/errors.js';
-import {shareOf, withinTicks} from '../../time/budget.js';
-import {within} from '../../time/clock.js';
+import type {Preparation} from '../../store/entry.js';
 import {confirmRoom} from '../admit.js';
 import {askHost} from '../authorize.js';
 import {sandboxOfCommand} from '../sandbox/confinement.js';
@@ -79,7 +79,7 @@ async function runCommand(scope: Scope, command: string, calls: StoredCalls): Pr
   // A scope of its own, so that the command's range is empty before the folder counts as ready.
   await inScope(scope.call, spec, async own => {
     // It is the user's own command, so it is confined only where it meets the files of an earlier call.
-    const meetsAgent = (spec.sequel ?? spec.workOf) && !scope.call.copy.value?.isNew;
+    const meetsAgent = spec.continuation && !scope.call.copy.value?.isNew;
     const sandbox = meetsAgent ? await sandboxOfCommand(own, 'In a conversation, the prepare command') : undefined;
     if (own.decided.isOpen) return;
     own.note({type: 'command', stage: 'prepare', command});
@@ -98,7 +98,7 @@ async function runCommand(scope: Scope, command: string, calls: StoredCalls): Pr
   }
   if (state === 'failed' && !scope.decided.isOpen) {
     const place = spec.worktree
-      ? `the worktree${spec.sequel ? '' : ', which is removed'}`
+      ? `the worktree${spec.continuation ? '' : ', which is removed'}`
       : `${spec.setup.cwd}. Its files are left as they are, and the next call tries again`;
     const message = `The prepare command failed in ${place}.`;
     log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));

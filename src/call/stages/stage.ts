@@ -1,6 +1,6 @@
+import type {Outcome} from '../../outcome/outcome.js';
+import type {StageName} from '../../outcome/stages.js';
 import type {Spec} from '../../request/spec.js';
-import type {Outcome} from '../../settlement/outcome.js';
-import type {StageName} from '../../settlement/stages.js';
 import type {Scope} from '../scope.js';
 
 /** One bounded piece of a call's work, with a scope and a range of its own. Its facts give its verdict: see `outcome/rules/`. */

@@ -4,10 +4,10 @@ import type {BigIntStats} from 'node:fs';
 import {readdir, readFile, stat} from 'node:fs/promises';
 import {join, relative} from 'node:path';
 import pMap from 'p-map';
+import {errnoOf} from '../../base/errors.js';
 import type {Provider} from '../../contract.js';
 import {homeIn} from '../../home.js';
 import {foldersUpFrom} from '../../request/folder.js';
-import {errnoOf} from '../../settlement/errors.js';
 
 const PIPE = 'pipe';
 

@@ -3,15 +3,15 @@ import {existsSync} from 'node:fs';
 import {mkdir} from 'node:fs/promises';
 import {join} from 'node:path';
 import type {LaunchPlan} from '../../agent/agent.js';
+import {CallFailure} from '../../base/errors.js';
 import type {AgentFolders, Provider, Setup} from '../../contract.js';
+import type {Allowance} from '../../outcome/spending.js';
 import type {Platform} from '../../process/platform.js';
 import type {Bounds} from '../../process/sandbox.js';
 import {gitSettingsOf, holdsData} from '../../request/agent-settings.js';
 import {foldersUpFrom} from '../../request/folder.js';
 import type {Secrets} from '../../request/servers.js';
 import type {Spec} from '../../request/spec.js';
-import {CallFailure} from '../../settlement/errors.js';
-import type {Allowance} from '../../settlement/spending.js';
 import {boundsOf, pathsOf, realPathOf} from '../sandbox/bounds.js';
 import {findSandbox} from '../sandbox/confinement.js';
 

@@ -1,7 +1,8 @@
 // What the agent is asked in each turn after the first.
+
+import {excerpt} from '../../base/text.js';
+import type {Transcript} from '../../outcome/transcript.js';
 import {frozen, type Spec} from '../../request/spec.js';
-import {excerpt} from '../../settlement/text.js';
-import type {Transcript} from '../../settlement/transcript.js';
 import {asData} from '../../wire/data.js';
 import type {LocalCall} from '../local-call.js';
 import type {Stages} from '../stages/stage.js';

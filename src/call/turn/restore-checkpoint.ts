@@ -1,6 +1,6 @@
+import {CallFailure, messageOf} from '../../base/errors.js';
 import {checkAnswer} from '../../log/answer-check.js';
 import {frozen, type Spec} from '../../request/spec.js';
-import {CallFailure, messageOf} from '../../settlement/errors.js';
 import {type Checkpoint, placeSession} from '../checkpoint.js';
 import type {Scope} from '../scope.js';
 import {briefed, resumed} from './prompts.js';

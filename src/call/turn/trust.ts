@@ -1,6 +1,6 @@
 import {join} from 'node:path';
 import type {Provider} from '../../contract.js';
-import type {StoredCalls} from '../../remote/stored-calls.js';
+import type {StoredCalls} from '../../registry/stored-calls.js';
 import {frozen, type Spec} from '../../request/spec.js';
 import type {Scope} from '../scope.js';
 import {differenceOf, hashesOf, type Marks, marksOf} from './folder-settings.js';
@@ -37,20 +37,20 @@ export class Trust {
     return frozen({...spec, setup: {...spec.setup, trust: false}});
   }
 
-  async #look({call, spec: {setup, sequel}, note}: Scope): Promise<void> {
+  async #look({call, spec: {setup, continuation}, note}: Scope): Promise<void> {
     const {cwd} = setup;
     const calls = call.shared.hosted?.stored;
     const marks = call.task.providers.map(async each => [each, await marksOf(each, cwd)] as const);
     this.#trusted = new Map(await Promise.all(marks));
     if (!calls) return;
     const now = await hashesOf(new Map([...this.#trusted.values()].flatMap(each => [...each])), cwd);
-    const given = sequel?.keepsTrust ? await trustedBy(sequel.after, calls).catch(() => undefined) : now;
+    const given = continuation?.keepsTrust ? await trustedBy(continuation.after, calls).catch(() => undefined) : now;
     if (given) note({type: 'trusted', hashes: Object.fromEntries(given)});
     // The earlier call may have had further providers.
     const names = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
     const changed =
       given && differenceOf(new Map([...given].filter(([path]) => names.some(name => path.includes(name)))), now);
-    if (!given) this.#lapse = `The journal no longer shows which settings the call ${sequel?.after} trusted`;
+    if (!given) this.#lapse = `The journal no longer shows which settings the call ${continuation?.after} trusted`;
     if (changed !== undefined) this.#lapse = `${join(cwd, changed)} has changed since the conversation was given trust`;
   }
 

@@ -1,6 +1,6 @@
+import {Latch, withStop} from '../../base/clock.js';
+import type {CallSummary} from '../../index.js';
 import type {System} from '../../process/system.js';
-import type {CallSummary} from '../../remote/stored-calls.js';
-import {Latch, withStop} from '../../time/clock.js';
 import {EXIT} from '../exit-codes.js';
 import type {Output} from '../output.js';
 import {callTable, totalLine} from './call-table.js';

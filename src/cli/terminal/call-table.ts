@@ -1,11 +1,11 @@
 import {sep} from 'node:path';
 import {homeIn} from '../../home.js';
-import {changedInBrief} from '../../hosts/changes-text.js';
-import {shortId} from '../../remote/call-names.js';
-import type {CallSummary} from '../../remote/stored-calls.js';
-import {totalOf} from '../../settlement/spending.js';
+import type {CallSummary} from '../../index.js';
+import {changedInBrief} from '../../integrations/changes-text.js';
+import {totalOf} from '../../outcome/spending.js';
 import {localTime} from '../timeline.js';
 import {dollars, seconds, tokensOf} from './figures.js';
+import {shortId} from './short-id.js';
 import {type Colour, type Style, widthOf} from './style.js';
 
 const GAP = '  ';

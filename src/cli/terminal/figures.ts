@@ -1,9 +1,9 @@
 import {existsSync} from 'node:fs';
-import {changesInBrief} from '../../hosts/changes-text.js';
-import {shortId} from '../../remote/call-names.js';
-import {formatDuration} from '../../settlement/duration.js';
-import type {Outcome, Usage} from '../../settlement/outcome.js';
+import {formatDuration} from '../../base/duration.js';
+import {changesInBrief} from '../../integrations/changes-text.js';
+import type {Outcome, Usage} from '../../outcome/outcome.js';
 import {checkInBrief, remarksOn} from '../summary.js';
+import {shortId} from './short-id.js';
 import {type Style, widthOf} from './style.js';
 
 export function seconds(ms: number): string {

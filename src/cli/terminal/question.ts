@@ -1,9 +1,9 @@
 import {once} from 'node:events';
 import type {ReadStream} from 'node:tty';
-import {shortId} from '../../remote/call-names.js';
-import type {Question} from '../../settlement/facts.js';
-import {spelledOut} from '../../settlement/text.js';
-import {type Clock, type Latch, sleep} from '../../time/clock.js';
+import {type Clock, type Latch, sleep} from '../../base/clock.js';
+import {spelledOut} from '../../base/text.js';
+import type {Question} from '../../outcome/facts.js';
+import {shortId} from './short-id.js';
 import {rowsOf, type Style} from './style.js';
 
 const TYPED_AHEAD_MS = 100;

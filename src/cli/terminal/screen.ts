@@ -1,4 +1,4 @@
-import {type Clock, Latch, withStop} from '../../time/clock.js';
+import {type Clock, Latch, withStop} from '../../base/clock.js';
 import type {Output, Stream} from '../output.js';
 import {Prose} from './prose.js';
 import {Style} from './style.js';

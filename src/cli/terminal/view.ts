@@ -1,17 +1,16 @@
-import {type CallEvent, narrator} from '../../log/events.js';
+import {Latch} from '../../base/clock.js';
+import {messageOf} from '../../base/errors.js';
+import {ActivityWatch, briefTitle} from '../../outcome/activity.js';
+import {type CallEvent, narrator} from '../../outcome/events.js';
+import type {Fact, Question} from '../../outcome/facts.js';
+import {History} from '../../outcome/history.js';
+import type {Outcome} from '../../outcome/outcome.js';
 import type {System} from '../../process/system.js';
-import {shortId} from '../../remote/call-names.js';
-import type {CallControl} from '../../remote/control.js';
-import {ActivityWatch, briefTitle} from '../../settlement/activity.js';
-import {messageOf} from '../../settlement/errors.js';
-import type {Fact, Question} from '../../settlement/facts.js';
-import {History} from '../../settlement/history.js';
-import type {Outcome} from '../../settlement/outcome.js';
-import {Latch} from '../../time/clock.js';
 import type {Output} from '../output.js';
 import {endingLines, seconds} from './figures.js';
 import {pendingLines, questionLines, readAnswer} from './question.js';
 import {type Layout, Screen} from './screen.js';
+import {shortId} from './short-id.js';
 import {WorkLines} from './work-lines.js';
 
 const SILENCE_MS = 15_000;
@@ -19,10 +18,11 @@ const KEPT_TEXT = 64 * 1024;
 
 /** `createdAt` is a date. `interrupt` is for a Ctrl-C that comes as a key. */
 export type Watched = Omit<Layout, 'footer'> & {
-  id: string;
+  /** Default: the one that its first fact has. */
+  id?: string;
   cwd: string;
   createdAt: number;
-  answer: CallControl['answer'];
+  answer(requestId: string, allowed: boolean): Promise<boolean>;
   interrupt(): void;
 };
 
@@ -47,7 +47,7 @@ export class View {
     this.#system = system;
     this.screen = new Screen(out, system.clock, {...call, footer: () => this.#footer()});
     this.#work = new WorkLines(this.screen.style, this.screen.isLive, call.cwd);
-    this.#narrate = narrator(call.id, this.#history, event => this.#show(event));
+    this.#narrate = narrator(this.#history, event => this.#show(event));
   }
 
   readonly add = (fact: Fact): void => {
@@ -80,6 +80,10 @@ export class View {
     await screen.close();
   }
 
+  get #id(): string {
+    return this.#call.id ?? this.#history.accepted.id;
+  }
+
   #show(event: CallEvent): void {
     const {screen} = this;
     if (event.type === 'notice')
@@ -97,7 +101,7 @@ export class View {
     const {doing, activeAt} = this.#activity.now;
     const elapsedMs = this.#system.clock.date() - this.#call.createdAt;
     const silence = elapsedMs - activeAt > SILENCE_MS && `silent ${seconds(elapsedMs - activeAt)}`;
-    const parts = [style.fit(shortId(this.#call.id), 20), this.#history.provider, seconds(elapsedMs), silence, doing];
+    const parts = [style.fit(shortId(this.#id), 20), this.#history.provider, seconds(elapsedMs), silence, doing];
     return [style.paint('dim', style.fit(parts.filter(Boolean).join(' · ')))];
   }
 
@@ -112,7 +116,7 @@ export class View {
     const {clock, platform} = this.#system;
     if (closed.isOpen) return;
     const keyboard = process.stderr.isTTY ? await platform.openKeyboard() : undefined;
-    if (!keyboard) return screen.note(...pendingLines(this.#call.id, question, screen.style));
+    if (!keyboard) return screen.note(...pendingLines(this.#id, question, screen.style));
     let isShown = false;
     const show = (): void => {
       const lines = questionLines(question, `${this.#history.provider} asks to use`, screen.style);

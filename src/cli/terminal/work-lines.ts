@@ -1,7 +1,7 @@
 import {sep} from 'node:path';
-import {briefTitle} from '../../settlement/activity.js';
-import {formatDuration} from '../../settlement/duration.js';
-import type {Fact, Tool, ToolEnding} from '../../settlement/facts.js';
+import {formatDuration} from '../../base/duration.js';
+import {briefTitle} from '../../outcome/activity.js';
+import type {Fact, Tool, ToolEnding} from '../../outcome/facts.js';
 import {inert} from '../output.js';
 import {type Style, widthOf} from './style.js';
 

@@ -1,5 +1,5 @@
 import {existsSync} from 'node:fs';
-import type {Clock} from '../../time/clock.js';
+import type {Clock} from '../../base/clock.js';
 import {Guardian} from '../guardian.js';
 import type {Place, Platform} from '../platform.js';
 import {run} from '../run.js';

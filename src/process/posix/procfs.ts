@@ -2,8 +2,8 @@ import {closeSync, openSync, readdirSync, readFileSync, readSync} from 'node:fs'
 import {readFile} from 'node:fs/promises';
 import {uptime} from 'node:os';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {errnoOf, messageOf} from '../../settlement/errors.js';
-import {systemClock, within} from '../../time/clock.js';
+import {systemClock, within} from '../../base/clock.js';
+import {errnoOf, messageOf} from '../../base/errors.js';
 import {BY_MARKER, BY_TAG, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 import {RecentRows} from './recent-rows.js';

@@ -1,7 +1,7 @@
 import {execFile, spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {errnoOf, messageOf} from '../../settlement/errors.js';
+import {errnoOf, messageOf} from '../../base/errors.js';
 import {BY_MARKER, DEPTH, MARKER, OUTSIDE, parseMarker} from '../marks.js';
 import type {Interest, ProcessTable, Reading, Row} from '../table.js';
 import {isGuardian} from './guardian.js';

@@ -1,7 +1,7 @@
 import {join} from 'node:path';
-import {errnoOf, messageOf} from '../../settlement/errors.js';
-import type {Identity} from '../../settlement/facts.js';
-import type {Reaped} from '../../settlement/outcome.js';
+import {errnoOf, messageOf} from '../../base/errors.js';
+import type {Identity} from '../../outcome/facts.js';
+import type {Reaped} from '../../outcome/outcome.js';
 import {BY_TAG, OUTSIDE} from '../marks.js';
 import {type KnownRange, MAX_COMMAND_LENGTH, type Member, type Range, type ScanResult} from '../range.js';
 import type {Row} from '../table.js';

@@ -1,6 +1,6 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
-import {type Clock, within} from '../../time/clock.js';
-import {timeSlicer} from '../../time/time-slicer.js';
+import {type Clock, within} from '../../base/clock.js';
+import {timeSlicer} from '../../base/time-slicer.js';
 import type {ProcessTable, Reading} from '../table.js';
 
 const MAX_LISTINGS = 12;

@@ -1,6 +1,6 @@
 import {type ChildProcessWithoutNullStreams, spawn} from 'node:child_process';
 import {once} from 'node:events';
-import {errnoOf, messageOf} from '../../settlement/errors.js';
+import {errnoOf, messageOf} from '../../base/errors.js';
 import type {Invocation} from '../platform.js';
 
 const LIMITS: Record<string, string> = {

@@ -2,7 +2,7 @@
 // Even `process.stdin` is left alone, since opening it makes a pipe non-blocking for all who share it.
 import {spawn} from 'node:child_process';
 import type {BigIntStats} from 'node:fs';
-import type {Clock} from '../../time/clock.js';
+import type {Clock} from '../../base/clock.js';
 import {statOf} from '../descriptor.js';
 import {findProgram} from '../program.js';
 import {SYSTEM_PATH} from './marker.js';

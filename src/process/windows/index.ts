@@ -1,5 +1,5 @@
 import {hostname} from 'node:os';
-import type {Clock} from '../../time/clock.js';
+import type {Clock} from '../../base/clock.js';
 import {Guardian} from '../guardian.js';
 import {machineOf} from '../host.js';
 import {depthOf, marksFor, ownDepth} from '../marks.js';

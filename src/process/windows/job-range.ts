@@ -1,5 +1,5 @@
-import {messageOf} from '../../settlement/errors.js';
-import type {Identity} from '../../settlement/facts.js';
+import {messageOf} from '../../base/errors.js';
+import type {Identity} from '../../outcome/facts.js';
 import {type KnownRange, MAX_COMMAND_LENGTH, type Member, type Range, type ScanResult} from '../range.js';
 import type {Jobs} from './jobs.js';
 import {describe} from './processes.js';

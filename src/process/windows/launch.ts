@@ -1,6 +1,6 @@
 import {EventEmitter} from 'node:events';
 import type {Socket} from 'node:net';
-import {messageOf} from '../../settlement/errors.js';
+import {messageOf} from '../../base/errors.js';
 import type {Launch, Started} from '../platform.js';
 import {type Created, createProcess} from './create-process.js';
 import type {Jobs} from './jobs.js';

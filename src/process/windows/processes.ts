@@ -1,4 +1,4 @@
-import {messageOf} from '../../settlement/errors.js';
+import {messageOf} from '../../base/errors.js';
 import type {Processes, Reading, Row} from '../table.js';
 import {ACCESS_DENIED, failedWith, type Handle, INVALID_PARAMETER, type Out, type Win32} from './win32.js';
 

@@ -1,7 +1,7 @@
 // The calls into Windows, under the names of its own documentation.
 import type {LibraryHandle} from 'koffi';
+import {BridgeError, messageOf} from '../../base/errors.js';
 import {ownDependency} from '../../own-files.js';
-import {BridgeError, messageOf} from '../../settlement/errors.js';
 
 export type Handle = number;
 /** What a call writes its result to. */

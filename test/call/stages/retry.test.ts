@@ -1,7 +1,7 @@
 import {expect, onTestFinished, test, vi} from 'vitest';
 import {codex} from '../../../providers/codex/index.js';
+import {systemClock} from '../../../src/base/clock.js';
 import {createBridge} from '../../../src/index.js';
-import {systemClock} from '../../../src/time/clock.js';
 import {agentFlags, commandLine} from '../../rig/command.js';
 import {PATIENCE} from '../../rig/processes.js';
 import {codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';

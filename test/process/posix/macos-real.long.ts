@@ -1,8 +1,10 @@
 /** @module-tag linux */
+
 import {expect, onTestFinished, test} from 'vitest';
 import {claudeCode} from '../../../providers/claude-code/index.js';
 import {codex} from '../../../providers/codex/index.js';
-import {createBridge} from '../../../src/index.js';
+import {bridgeOf} from '../../../src/bridge/bridge.js';
+import {Host} from '../../../src/bridge/host.js';
 import {psTable} from '../../../src/process/posix/ps.js';
 import {endAfterTest, MACOS_PS, pidsOf} from '../../rig/processes.js';
 import {claudeBin, codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
@@ -11,7 +13,7 @@ async function leave(provider, command) {
   const {model, cwd} = await setUpModel();
   const agent = {env: model.env, inheritEnv: false};
   const providers = [codex({...agent, bin: codexBin}), claudeCode({...agent, bin: claudeBin})];
-  const bridge = createBridge({providers, stateDir: false, internal: {table: psTable(MACOS_PS)}});
+  const bridge = bridgeOf(new Host({providers, stateDir: false}, {table: psTable(MACOS_PS)}));
   onTestFinished(() => bridge.close());
   const outcome = await bridge.run({provider, cwd, prompt: `RUN ${command}`, permissions: 'full'});
   return {outcome, left: endAfterTest(pidsOf(processesIn(cwd)))};

@@ -2,8 +2,8 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {acp} from '../../../providers/acp/index.js';
 import {ProviderSession} from '../../../src/agent/provider-session.js';
-import {outcomeOf as fold} from '../../../src/settlement/fold.js';
-import {History} from '../../../src/settlement/history.js';
+import {outcomeOf as fold} from '../../../src/outcome/fold.js';
+import {History} from '../../../src/outcome/history.js';
 
 export const cwd = '/project';
 

@@ -27,7 +27,7 @@ async function livedIn(events, hookSeconds?) {
     acp({...agent, bin: process.execPath, args: [codexAcp]}),
   ];
   const steps = [];
-  const bridge = createBridge({providers, stateDir: false, internal: {onFact: ({step}) => step && steps.push(step)}});
+  const bridge = createBridge({providers, stateDir: false, onFact: ({step}) => step && steps.push(step)});
   onTestFinished(async () => {
     await bridge.close();
     expect(processesIn(model.home)).toEqual([]);

@@ -1,7 +1,7 @@
 import {mkdirSync, writeFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {claudeCode} from '../../../providers/claude-code/index.js';
-import {Transcript} from '../../../src/settlement/transcript.js';
+import {Transcript} from '../../../src/outcome/transcript.js';
 import {scratchFolder} from '../../rig/command.js';
 
 /** A scratch home with these files. */

@@ -34,7 +34,7 @@ test('Codex sends the frames of a random reply in the order that the property te
   const onFact = ({type, frame}) => type === 'frame-in' && frame.method && frames.push([frame.method, frame.params]);
   const args = ['-c', 'tools.update_plan.enabled=true'];
   const providers = [codex({bin: codexBin, args, env: model.env, inheritEnv: false})];
-  const bridge = createBridge({providers, stateDir: false, internal: {onFact}});
+  const bridge = createBridge({providers, stateDir: false, onFact});
   onTestFinished(() => bridge.close());
   const outcome = await bridge.run({provider: 'codex', prompt: 'Go', cwd, permissions: 'full'});
   expect(orderOf(frames)).toEqual(orderOf(framesOf(reply)));

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import {expect, test} from 'vitest';
-import {NO_ANSWER} from '../../../src/settlement/verdicts.js';
+import {NO_ANSWER} from '../../../src/outcome/verdicts.js';
 import {cases, FUZZ_TIMEOUT} from '../../fuzz/seed.js';
 import {ended, item, outcomeOf, responded, say} from './fed.js';
 import {framesOf, replies} from './replies.js';

@@ -1,8 +1,8 @@
 import {setImmediate as nextTurn} from 'node:timers/promises';
 import {codex} from '../../../providers/codex/index.js';
 import {ProviderSession} from '../../../src/agent/provider-session.js';
-import {outcomeOf as fold} from '../../../src/settlement/fold.js';
-import {History} from '../../../src/settlement/history.js';
+import {outcomeOf as fold} from '../../../src/outcome/fold.js';
+import {History} from '../../../src/outcome/history.js';
 
 export const settle = async () => {
   for (let turns = 0; turns < 30; turns++) await nextTurn();

@@ -27,7 +27,7 @@ test('a wrong proxy or certificate ends the call with its cause, and an outage d
     await put(file, `${config}request_max_retries = 0\n`);
     const provider = codex({bin: codexBin, env: {...model.env, ...variables}, inheritEnv: false});
     const facts = [];
-    const bridge = createBridge({providers: [provider], stateDir: false, internal: {onFact: fact => facts.push(fact)}});
+    const bridge = createBridge({providers: [provider], stateDir: false, onFact: fact => facts.push(fact)});
     onTestFinished(() => bridge.close());
     return {facts, call: bridge.start({provider: 'codex', prompt: 'SAY never', cwd, permissions: 'full', retries: 1})};
   }

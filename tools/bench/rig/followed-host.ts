@@ -8,8 +8,8 @@ import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {text as readAll} from 'node:stream/consumers';
 import {codex} from '../../../providers/codex/index.js';
+import {Latch} from '../../../src/base/clock.js';
 import {createBridge} from '../../../src/index.js';
-import {Latch} from '../../../src/time/clock.js';
 import {CLI, ROOT} from '../../programs.js';
 import {peaksOf} from './memory.js';
 

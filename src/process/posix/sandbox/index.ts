@@ -1,5 +1,5 @@
 import {existsSync, realpathSync} from 'node:fs';
-import {messageOf} from '../../../settlement/errors.js';
+import {messageOf} from '../../../base/errors.js';
 import {findProgram} from '../../program.js';
 import type {Bounds, Sandbox, SandboxFinding, SandboxSearch} from '../../sandbox.js';
 import {outputOf} from '../ask.js';

@@ -1,0 +1,136 @@
+import {StandbyPool} from '../agent/standby-pool.js';
+import {BridgeError, invalid} from '../base/errors.js';
+import {type Call, handleOn} from '../call/handle.js';
+import {type Beginning, LocalCall, type Shared} from '../call/local-call.js';
+import {runCall} from '../call/run-call.js';
+import {Slots} from '../call/slots.js';
+import {STAGES} from '../call/stages/index.js';
+import type {Stages} from '../call/stages/stage.js';
+import {launchPlanOf} from '../call/turn/launch-plan.js';
+import {BUILT_IN} from '../config/built-in.js';
+import type {Provider} from '../contract.js';
+import {createSystem, type SystemParts} from '../process/system.js';
+import {continued, earlierCall} from '../registry/continuation.js';
+import {HostedCalls} from '../registry/hosted-calls.js';
+import type {StoredCalls} from '../registry/stored-calls.js';
+import {checkRequest, type Task} from '../request/check.js';
+import {isTrusted, stateDirOf} from '../request/folder.js';
+import {checkOptions} from '../request/policy.js';
+import {merged} from '../request/recorded.js';
+import type {CallRequest, ContinueRequest} from '../request/request.js';
+import {Schemas} from '../request/schema.js';
+import type {Spec} from '../request/spec.js';
+import {check, text} from '../request/value-types.js';
+import {whyNoCopyOf} from '../workspace/find-git.js';
+import type {BridgeOptions} from './api.js';
+
+/** What tests and the simulation replace, and a worker's `socket`, which its launcher has put into the journal. */
+export type HostParts = SystemParts & {stages?: Stages; socket?: string};
+
+/** The half of a bridge that runs calls in this process. */
+export class Host {
+  readonly shared: Shared;
+  readonly #options: BridgeOptions;
+  readonly #providers: readonly Provider[];
+  readonly #stages: Stages;
+  readonly #running = new Set<LocalCall>();
+  readonly #schemas = new Schemas();
+  #isClosed = false;
+
+  constructor(options: BridgeOptions, {stages = STAGES, socket, ...parts}: HostParts = {}) {
+    const {providers = Object.values(BUILT_IN).map(create => create()), stateDir, maxConcurrent} = options;
+    const system = createSystem(parts);
+    const withStandby = providers.filter(({standby}) => standby);
+    this.#options = options;
+    this.#providers = providers;
+    this.#stages = stages;
+    this.shared = {
+      system,
+      running: this.#running,
+      hosted: stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket),
+      slots: maxConcurrent ? new Slots(maxConcurrent) : undefined,
+      standbys: withStandby.length > 0 ? new StandbyPool(system) : undefined,
+      authorize: options.authorize,
+      tracer: options.tracer,
+    };
+    for (const provider of withStandby) this.#stock(provider);
+  }
+
+  /** `what` is named in the refusal of a bridge that has no journal. */
+  stored(what: string): StoredCalls {
+    if (!this.shared.hosted) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
+    return this.shared.hosted.stored;
+  }
+
+  /** Throws a `BridgeError` for a request that is wrong in itself. */
+  accept(request: CallRequest, continuation?: Spec['continuation']): Task {
+    if (this.#isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
+    const {platform, random} = this.shared.system;
+    const host = {nestingDepth: platform.nestingDepth(), freshId: random.uuid(), schemas: this.#schemas};
+    const task = checkRequest(this.#withDefaults(request), this.#providers, host, continuation);
+    if (task.spec.needsRecord) this.stored('A request with `id`, `name`, `prepare`, `worktree` or `approvals`');
+    const lack = task.spec.worktree && whyNoCopyOf(task.spec.setup.cwd);
+    if (lack) throw invalid(`There can be no worktree, since ${lack}. Leave out --worktree (\`worktree\`).`);
+    return task;
+  }
+
+  /** The same for a further call in the conversation of the call `id`. */
+  async acceptAfter(id: string, request: ContinueRequest): Promise<Task> {
+    check('id', text('ID'), id ?? null);
+    await this.announce(id);
+    return this.accept(...continued(await earlierCall(id, this.stored('continue')), request));
+  }
+
+  begin(task: Task, beginning?: Beginning): Call {
+    const {onFact} = this.#options;
+    const observed = onFact && {onFact: (fact: Parameters<typeof onFact>[0]) => onFact(fact, task.spec.id)};
+    const call = new LocalCall(task, this.shared, {...beginning, ...observed});
+    this.#running.add(call);
+    void runCall(call, this.#stages).then(outcome => {
+      this.#running.delete(call);
+      call.settle(outcome);
+    });
+    return handleOn(call);
+  }
+
+  /** A call that was started here a moment ago is not in the journal yet. */
+  readonly announce = (id: string): Promise<unknown> => {
+    const own = this.shared.hosted ? [...this.#running].filter(call => call.task.spec.id === id) : [];
+    return Promise.all(own.map(call => call.admission.opened.then(() => call.recorder?.announce())));
+  };
+
+  /** Takes no further call, and resolves when those that run have been cancelled and have settled. */
+  async stop(): Promise<void> {
+    this.#isClosed = true;
+    for (const call of this.#running) call.cancel('The bridge was closed.');
+    await Promise.all([...[...this.#running].map(call => call.settled.opened), this.shared.standbys?.close()]);
+  }
+
+  /** After `stop`: lets the guardian and the journal's process go. */
+  async release(isExiting?: boolean): Promise<void> {
+    this.shared.system.platform.guardian.dismiss();
+    await this.shared.hosted?.stored.close(isExiting);
+  }
+
+  #withDefaults(request: CallRequest): CallRequest {
+    const {defaults, trusted} = this.#options;
+    if (!defaults && !trusted) return request;
+    checkOptions(request);
+    const names = [request.provider, ...(request.fallback ?? [])];
+    // Trust permits and asks for nothing, so an agent that has no use for it goes without.
+    const takesTrust = this.#providers.every(({name, supports}) => !names.includes(name) || supports.includes('trust'));
+    const trust = takesTrust && isTrusted(trusted ?? [], request.cwd ?? '.');
+    return merged({...defaults, ...(trust && {trust})}, request);
+  }
+
+  /** Until a call shows what is wanted, standbys are started for a request with no options. */
+  #stock(provider: Provider): void {
+    const {system, hosted, standbys} = this.shared;
+    const {spec} = this.accept({provider: provider.name, prompt: '-', trust: false});
+    launchPlanOf(provider, spec, {platform: system.platform, stateDir: hosted?.stored.folder}).then(
+      plan => standbys?.restock(plan, 0),
+      // The first call says why.
+      () => {},
+    );
+  }
+}

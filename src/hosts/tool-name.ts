@@ -1,3 +1,0 @@
-export function toolNameOf(providerName: string): string {
-  return `subagent_${providerName.replaceAll('-', '_')}`;
-}

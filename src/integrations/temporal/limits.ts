@@ -1,0 +1,23 @@
+import {invalid} from '../../base/errors.js';
+import {checkAddedFolders} from '../../request/added-folders.js';
+import {realFolder} from '../../request/folder.js';
+import {checkOptions, type Limits, Policy} from '../../request/policy.js';
+import {check, listOf, text} from '../../request/value-types.js';
+
+/** The most that a workflow may ask of this worker. */
+export type WorkerLimits = Omit<Limits, 'trust'> & {trust?: boolean};
+
+export const LIMIT_KEYS = Object.keys(new Policy({folders: []}, String).limits);
+
+export function policyOf(given: WorkerLimits): Policy {
+  checkOptions(given);
+  check('folders', listOf(text('DIR')), given.folders ?? null);
+  check('commands', listOf(text('COMMAND')), given.commands);
+  const folders = given.folders.map(realFolder);
+  if (folders[0] === undefined) throw invalid('`folders` needs a folder in which calls may work.');
+  return new Policy(
+    {...given, folders, addDirs: checkAddedFolders(given.addDirs ?? [], folders[0])},
+    ({value, limit}) =>
+      `${JSON.stringify(value)} is beyond this worker's \`${limit}\`. Ask for less, or have its operator raise that in agentPlugin().`,
+  );
+}

@@ -1,0 +1,45 @@
+import {excerpt} from '../../base/text.js';
+import type {Rules} from '../arbiter.js';
+import type {Fact} from '../facts.js';
+import type {CheckReport, Outcome, Verdict} from '../outcome.js';
+import type {ProcessEnding} from '../process-ending.js';
+import {COMPLETED, failure} from '../verdicts.js';
+
+/** The request's `check`. Its exit status is the verdict. */
+export class CheckRules implements Rules {
+  static readonly NOT_RUN = failure({
+    code: 'CHECK_FAILED',
+    message: 'The check was not run beside what is left of the agent.',
+  });
+
+  readonly #report: CheckReport = {command: '', ok: false, exit: null, outputTail: ''};
+  /** What to add if it fails. */
+  #hint: string | undefined;
+
+  judge(fact: Fact, isOver: boolean): Verdict | undefined {
+    const report = this.#report;
+    if (fact.type === 'command') [report.command, this.#hint] = [fact.command, fact.hint];
+    if (fact.type === 'stderr') report.outputTail = fact.tail;
+    if (fact.type === 'spawn-failed') return this.#failed(`did not run: ${fact.message}`);
+    if (fact.type !== 'exit' || report.exit) return undefined;
+    report.exit = {code: fact.code, signal: fact.signal};
+    // A command that exits with 0 because it was told to stop has not passed.
+    report.ok = !isOver && fact.code === 0;
+    if (report.ok) return COMPLETED;
+    return this.#failed(`ended with ${fact.signal ?? `exit code ${fact.code}`}${this.#hint ? `. ${this.#hint}` : ''}`);
+  }
+
+  explain(verdict: Verdict, process: ProcessEnding): Verdict {
+    if (verdict.error?.code !== 'CHECK_FAILED') return verdict;
+    return failure({code: 'CHECK_FAILED', message: verdict.error.message + process.lastLines('lines')});
+  }
+
+  get details(): Partial<Outcome> {
+    return {check: {...this.#report}};
+  }
+
+  #failed(how: string): Verdict {
+    const message = `The agent completed, but the check "${excerpt(this.#report.command)}" ${how.replace(/\.$/, '')}.`;
+    return failure({code: 'CHECK_FAILED', message});
+  }
+}

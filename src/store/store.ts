@@ -1,0 +1,193 @@
+import type {Clock} from '../base/clock.js';
+import {invalid} from '../base/errors.js';
+import type {Fact, RangeIdentity} from '../outcome/facts.js';
+import type {Outcome} from '../outcome/outcome.js';
+import type {Place, PrivateFiles} from '../process/platform.js';
+import type {Spec} from '../request/spec.js';
+import type {Rows} from './backlog.js';
+import {briefEndingOf, type Entry, headingOf, type Preparation, type Progress} from './entry.js';
+import {Reader} from './reader.js';
+
+const KEEP_FACTS = {ms: 14 * 86_400_000, bytes: 256 * 1024 * 1024};
+const PRUNE = {everyCalls: 64, afterBytes: 8 * 1024 * 1024, mostAtOnce: 256};
+
+const OF_WRITER = "id = ? AND host ->> 'socket' = ? AND host ->> 'serial' IS ?";
+
+const json = JSON.stringify;
+
+/** Whose facts are written. With a `spec`, the first write makes the call's row. */
+export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & {spec?: Spec};
+
+/** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
+export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
+
+type OwnRow = {seq: number; state: string; bytes: number};
+
+/**
+ * The journal of one state directory, and all that writes to it. Its methods block on the disk, so a host calls them through
+ * `remote/journal-client.ts`. Each may be repeated by a client that did not get the reply.
+ */
+export class Store extends Reader {
+  readonly #clock: Clock;
+
+  constructor(folder: string, files: PrivateFiles, clock: Clock) {
+    super(folder, files, clock);
+    this.#clock = clock;
+  }
+
+  /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
+  claim(writer: Required<Writer>): Entry | undefined {
+    return this.sql.write(() => {
+      const concurrent = this.#rowOf(writer) ? undefined : this.concurrentCallOf(writer.spec);
+      if (!concurrent) this.#madeRowOf(writer);
+      return concurrent;
+    });
+  }
+
+  /** Takes back a claim, if it was made. */
+  withdraw({id, host}: Pick<Writer, 'id' | 'host'>): void {
+    if (!this.look(undefined, () => this.#rowOf({id, host}))) return;
+    this.sql.write(() => this.sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
+  }
+
+  /** A call that has been settled takes no more facts, and gives false, even while the journal is locked. */
+  append(writer: Writer, rows: Rows, progress: Progress): boolean {
+    try {
+      return this.sql.write(() => this.#append(this.#madeRowOf(writer), rows, progress));
+    } catch (error) {
+      if (this.look(undefined, () => this.#rowOf(writer))?.state === 'settled') return false;
+      throw error;
+    }
+  }
+
+  /** The first stored outcome wins. */
+  settle(
+    writer: Writer,
+    {outcome, structured, open, seenUpTo, ...rows}: Closing,
+  ): 'stored' | 'second' | 'launched-since' {
+    let isPruningDue = false;
+    const result = this.sql.write(() => {
+      const unseen = seenUpTo === undefined ? [] : this.facts(writer.id, seenUpTo).rows;
+      if (unseen.flatMap((row): Fact[] => JSON.parse(row)).some(({type}) => type === 'launch')) return 'launched-since';
+      const row = this.#madeRowOf(writer);
+      const {seq} = row;
+      if (!this.#append(row, rows, {state: 'settled'})) return 'second';
+      this.sql.all(
+        'UPDATE calls SET brief_outcome = ?, session_id = ? WHERE seq = ?',
+        json(briefEndingOf(outcome)),
+        outcome.sessionId ?? null,
+        seq,
+      );
+      this.sql.all(
+        'INSERT INTO outcomes VALUES (?, ?)',
+        seq,
+        json({...outcome, structured: structured && JSON.parse(structured)}),
+      );
+      for (const range of open) this.sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
+      const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
+      this.sql.all("UPDATE preparations SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
+      isPruningDue = seq % PRUNE.everyCalls === 0 || row.bytes >= PRUNE.afterBytes;
+      return 'stored';
+    });
+    try {
+      if (isPruningDue) this.pruneFacts();
+    } catch {
+      // A later call prunes.
+    }
+    return result;
+  }
+
+  forgetSurvivors(token: string): void {
+    this.sql.write(() => this.sql.all('DELETE FROM strays WHERE token = ?', token));
+  }
+
+  /** Records that an unsettled call prepares the folder, unless `preparations` would no longer give what it has `seen`. */
+  beginPrepare(path: string, {command, callId, folder}: Omit<Preparation, 'state'>, seen: Preparation[]): boolean {
+    return this.sql.write(() => {
+      const now = this.preparations(path);
+      if (json(now) !== json(seen)) return now.some(each => each.callId === callId && each.state === 'preparing');
+      if (this.entry(callId)?.state === 'settled') return false;
+      this.sql.all("REPLACE INTO preparations VALUES (?, ?, 'preparing', ?, ?)", path, command, callId, folder);
+      return true;
+    });
+  }
+
+  /** A call that was taken over changes nothing. */
+  endPrepare({state, callId, folder}: Omit<Preparation, 'command'>): void {
+    const sql = "UPDATE preparations SET state = ?, folder = ? WHERE call_id = ? AND state = 'preparing'";
+    this.sql.write(() => this.sql.all(sql, state, folder, callId));
+  }
+
+  /** Drops the facts of settled calls, oldest first, while they are too old or too many. Outcomes stay. */
+  pruneFacts({ms, bytes} = KEEP_FACTS): void {
+    this.sql.write(() => {
+      const [sum] = this.sql.all<{total: number}>('SELECT total(fact_bytes) AS total FROM calls WHERE fact_bytes > 0');
+      let total = sum?.total ?? 0;
+      const sql = `SELECT seq, fact_bytes AS size, created_at AS at FROM calls
+                   WHERE fact_bytes > 0 AND state = 'settled' ORDER BY seq LIMIT ?`;
+      for (const {seq, size, at} of this.sql.all<Record<'seq' | 'size' | 'at', number>>(sql, PRUNE.mostAtOnce)) {
+        if (total <= bytes && at > this.#clock.date() - ms) break;
+        this.sql.all('DELETE FROM facts WHERE call = ?', seq);
+        this.sql.all('UPDATE calls SET fact_bytes = 0 WHERE seq = ?', seq);
+        total -= size;
+      }
+    });
+  }
+
+  /** Deletes settled calls whole, but for the `spared` ids and those with survivors `here`. Gives each one's worker. */
+  pruneCalls(olderThanMs: number, here: Place, spared: string[] = []): {worker: string | null}[] {
+    const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ? AND id NOT IN (SELECT value FROM json_each(?))
+                   AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
+                 RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
+    const values = [this.#clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
+    return this.look([], () => this.sql.write(() => this.sql.all(sql, ...values)));
+  }
+
+  freeSpace(): void {
+    this.look(undefined, () => this.sql.read(database => database.exec('PRAGMA incremental_vacuum')));
+  }
+
+  /** Looked up each time, since the journal may have been made anew. */
+  #rowOf({id, host}: Pick<Writer, 'id' | 'host'>): OwnRow | undefined {
+    const sql = `SELECT seq, state, fact_bytes AS bytes FROM calls WHERE ${OF_WRITER}`;
+    return this.sql.all<OwnRow>(sql, id, host.socket, host.serial ?? null)[0];
+  }
+
+  #madeRowOf(writer: Writer): OwnRow {
+    const {id, host, createdAt, fingerprint, spec} = writer;
+    const known = this.#rowOf(writer);
+    if (known) return known;
+    if (!spec) throw invalid(`The call ${id} has been pruned.`);
+    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading, conversation, session_id)
+                 VALUES (?, ?, ?, 'starting', ?, ?, ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
+    const values = [id, spec.name ?? null, fingerprint, createdAt, json(host), json(headingOf(spec))];
+    const [row] = this.sql.all(sql, ...values, spec.continuation?.conversation ?? null, spec.setup.resume ?? null) as [
+      OwnRow,
+    ];
+    this.sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
+    return row;
+  }
+
+  #append({seq, state: before, bytes}: OwnRow, {rows, from}: Rows, {state, agentPid, activity}: Progress): boolean {
+    if (before === 'settled') return false;
+    let end = from ?? bytes;
+    for (const row of rows) {
+      end += row.length;
+      if (end > bytes) this.sql.all('INSERT INTO facts (call, json) VALUES (?, ?)', seq, row.toString());
+    }
+    const sql = `UPDATE calls SET state = ?, agent_pid = coalesce(?, agent_pid), session_id = coalesce(?, session_id),
+                   activity = ?, fact_bytes = ? WHERE seq = ?`;
+    // Until the end, it counts the rows of the call's own host alone, which may have more on their way.
+    const counted = from === undefined && state !== 'settled' ? bytes : Math.max(bytes, end);
+    this.sql.all(
+      sql,
+      state,
+      agentPid ?? null,
+      activity?.sessionId ?? null,
+      activity ? json(activity) : null,
+      counted,
+      seq,
+    );
+    return true;
+  }
+}

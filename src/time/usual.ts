@@ -1,3 +1,0 @@
-// A call's limits where its request names none. Workflow code loads this too, so it imports nothing.
-export const USUAL_TIMEOUT_MS = 2 * 60 * 60_000;
-export const USUAL_TEARDOWN_MS = 5000;
