@@ -48,10 +48,11 @@ function endingOf(history: History, {exit, stderrTail}: StageRecord['process']):
   return {kind: 'result', ok: false, ...verdict, process};
 }
 
-function verdictOf({stage, verdict, choices: [due], ranges, isJoiner, transcript}: History): Verdict {
+function verdictOf({stage, verdict, choices: [due], ranges, isJoiner, isRecovered, transcript}: History): Verdict {
   const reached = verdict ?? (stage.verdict?.error && stage.verdict);
   if (reached) return isJoiner ? ofWaitAlone(reached) : stage.explained(reached);
-  const notRun = due && ranges.open.length > 0 ? RULES[due.name].notRun : undefined;
+  // A living host leaves out a stage that is due only beside a range that is not confirmed empty.
+  const notRun = due && (ranges.open.length > 0 || !isRecovered) ? RULES[due.name].notRun : undefined;
   // A living host always reaches a verdict, so facts without one are those of a host that died.
   return notRun ?? hostLost(transcript.doing);
 }

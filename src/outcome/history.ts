@@ -24,6 +24,8 @@ export class History {
   spending = new Spending({});
   /** The id is another call's, and this one only waits for that. */
   isJoiner = false;
+  /** Another process has gone on with the facts. */
+  isRecovered = false;
   /** An agent has been given the task. */
   hasPrompted = false;
   lastAt = 0;
@@ -47,6 +49,7 @@ export class History {
     this.#stop ??= stopBy(fact, attempt.transcript);
     this.#isSettled ||= type === 'settled';
     this.isJoiner ||= type === 'joined';
+    this.isRecovered ||= type === 'host-lost';
     this.lastAt = Math.max(this.lastAt, fact.at);
     const hasCompletedElsewhere = type === 'moved' && fact.hasCompleted === true;
     this.hasPrompted ||= hasCompletedElsewhere || (type === 'ask' && fact.action === 'start');

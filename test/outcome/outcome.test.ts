@@ -4,7 +4,7 @@ import {expect, test} from 'vitest';
 
 test('impossible outcomes do not compile', async () => {
   const flags = ['--ignoreConfig', '--noEmit', '--strict', '--module', 'nodenext'];
-  const {stdout, exitCode} = await execa('tsc', [...flags, 'test/settlement/impossible-outcomes.ts'], {
+  const {stdout, exitCode} = await execa('tsc', [...flags, 'test/outcome/impossible-outcomes.ts'], {
     preferLocal: true,
     reject: false,
   });

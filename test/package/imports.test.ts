@@ -110,11 +110,11 @@ test("the journal's SQL stands in its reader, its store, its format and the reco
     /\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|preparations|workspaces|patches|steps|changes)\b/,
   );
   expect(found.sort()).toEqual([
+    'src/replay/recording.ts',
     'src/store/format.ts',
     'src/store/import-changes.ts',
     'src/store/reader.ts',
     'src/store/store.ts',
-    'src/replay/recording.ts',
     'src/workspace/records.ts',
   ]);
 });

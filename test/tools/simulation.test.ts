@@ -38,7 +38,9 @@ test('they end in every way, and nothing else is found', () => {
 test('a world repeats exactly from its seed, whatever ran before it', async () => {
   const storiesOf = async numbers => {
     const stories = {};
-    for await (const [number, {facts, stored}] of worldsOf('again', numbers)) stories[number] = {facts, stored};
+    // The folder that stands in for a repository is made anew for each run.
+    for await (const [number, {facts, stored}] of worldsOf('again', numbers))
+      stories[number] = JSON.stringify([facts, [...stored]]).replace(/simulated-\w{6}/g, '');
     return stories;
   };
   const numbers = Array.from({length: 20}, (_, number) => number);

@@ -1,7 +1,7 @@
 import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
-import {completed} from '../rig/stand-in.js';
+import {completed, standIn} from '../rig/stand-in.js';
 import {listOf, repository, SHELL_AGENT} from './repository.js';
 
 const ONE_FIELD = {type: 'object', properties: {n: {type: 'number'}}, required: ['n'], additionalProperties: false};
@@ -90,4 +90,44 @@ test('a host that is killed during the check leaves no ok call, and no leavings 
     ['added c'],
     true,
   ]);
+});
+
+test('a call that moves during its check runs only the check again', async () => {
+  const {start, bridge, home, pause, paused, cli} = repository();
+  const request = {
+    worktree: true,
+    base: 'HEAD',
+    schema: ONE_FIELD,
+    checkPermissions: 'full',
+    check: `test -f ${home}/paused || { ${pause}; }; cat c`,
+  };
+  const first = start(`echo c > c; echo '{"n":1}'`, request);
+  await paused();
+  expect(first.progress()).toMatchObject({provider: 'codex', state: 'checking'});
+  const checkpoint = JSON.parse(JSON.stringify(await first.checkpoint()));
+  first.cancel();
+  await first.outcome;
+  const moved = {
+    provider: 'codex',
+    prompt: 'false',
+    cwd: (await bridge.inspect(first.id)).request.cwd,
+    permissions: 'workspace-write',
+  };
+  const outcome = await bridge.start({...moved, ...request}, {checkpoint}).outcome;
+  expect(outcome).toMatchObject({ok: true, structured: {n: 1}, check: {ok: true, outputTail: 'c\n'}, warnings: []});
+  expect(listOf(outcome)).toEqual(['added c']);
+  expect((await cli(['replay', outcome.id])).exitCode).toBe(0);
+});
+
+test('a queued call makes its copy only when it has its place, and of the folder as it is then', async () => {
+  const {cwd, stateDir, sh, pause, paused} = repository();
+  const bridge = standIn('changes/shell', {stateDir, maxConcurrent: 1});
+  const first = bridge.start({provider: 'codex', prompt: pause, cwd});
+  await paused();
+  const second = bridge.start({provider: 'codex', prompt: 'cat b.txt', cwd, worktree: true});
+  await expect.poll(async () => (await bridge.get(second.id)).state).toBe('queued');
+  expect(await bridge.unapplied()).toEqual([]);
+  sh('echo later > b.txt');
+  first.cancel();
+  expect(await second.outcome).toMatchObject(completed('later\n'));
 });

@@ -168,6 +168,12 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: ['test/providers/codex/real.test.ts', 'a patch that read-only refused'],
     },
   },
+  "The user's work is never lost": {
+    'the prompt goes out before the first snapshot': {
+      edit: ['call/turn/talk.ts', 'await scope.until(call.snapshots.taken)', 'void 0'],
+      test: ['test/workspace/unseen.test.ts', 'warns before its prompt goes out'],
+    },
+  },
 };
 
 function copyTree(): string {

@@ -1,7 +1,10 @@
+import {asObject} from '../../../src/provider.js';
+
 const FRONT_MATTER = /^---[ \t]*\n([\s\S]*?\n)??---[ \t]*(?:\n|$)/;
 const FENCE = /^[ \t]*(`{3,}|~{3,})[\s\S]*?(?:^[ \t]*\1|$(?![\s\S]))/gm;
 const FENCE_OR_COMMENT = new RegExp(`${FENCE.source}|^<!--[\\s\\S]*?(?:-->\\n*|$(?![\\s\\S]))`, 'gm');
 const IMPORT = /(?:^|\s)[*_]{0,2}@((?:[^\s\\#*]|\\ )+)/g;
+const UNQUOTED_VALUE = /^([ \t]*- +|[\w-]+: +)([^\s"'>|#][^"'\n]*?)(?= +#| *$)/gm;
 const MAX_PATTERNS = 1000;
 
 export type Markdown = {
@@ -24,21 +27,31 @@ export function parseMarkdown(source: string): Markdown {
 /** The files for which a rule holds: one pattern, several with commas, or a list. With none, it always holds. */
 export async function pathsOf(frontMatter: string): Promise<string[]> {
   if (!frontMatter.includes('paths')) return [];
-  const {isAlias, isNode, isScalar, isSeq, parseDocument} = await import('yaml');
-  const value = parseDocument(frontMatter).get('paths', true);
-  // People leave a pattern that starts with `*` or `{` unquoted, which YAML takes for an alias or a map.
-  const asTyped = (from: number): string => /^.*?(?=\s+#|$)/m.exec(frontMatter.slice(from))?.[0] ?? '';
-  const textOf = (node: unknown): string =>
-    isScalar(node) ? String(node.value ?? '') : isNode(node) && node.range ? asTyped(node.range[0]) : '';
-  const items = isSeq(value)
-    ? value.items.map(item => (value.flow && isAlias(item) ? `*${item.source}` : textOf(item)))
-    : [textOf(value)];
-  const patterns = items
+  const {parse} = await import('yaml');
+  const read = (text: string): unknown => {
+    try {
+      return parse(text, {logLevel: 'error'});
+    } catch {
+      return undefined;
+    }
+  };
+  const {paths} = asObject(read(frontMatter) ?? read(withValuesQuoted(frontMatter)));
+  const patterns = [paths]
+    .flat()
+    .filter(item => typeof item === 'string')
     .flatMap(item => item.match(/(?:\{[^{}]*\}|[^,])+/g) ?? [])
     .map(pattern => pattern.trim())
     .filter(Boolean)
     .flatMap(withBracesExpanded);
   return patterns.every(pattern => pattern === '**') ? [] : patterns;
+}
+
+/** People leave unquoted what is then no YAML, such as a pattern that starts with `*`, or a description with a colon. */
+function withValuesQuoted(frontMatter: string): string {
+  return frontMatter.replace(
+    UNQUOTED_VALUE,
+    (_, lead: string, value: string) => lead + JSON.stringify(value.replace(/^\[(.*)\]$/, '$1')),
+  );
 }
 
 /** `*.{ts,tsx}` gives `*.ts` and `*.tsx`. */
