@@ -64,7 +64,7 @@ export class Host {
 
   /** Throws a `BridgeError` for a request that is wrong in itself. */
   accept(request: CallRequest, continuation?: Spec['continuation']): Task {
-    if (this.#isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
+    this.#requireOpen();
     const {platform, random} = this.shared.system;
     const host = {nestingDepth: platform.nestingDepth(), freshId: random.uuid(), schemas: this.#schemas};
     const task = checkRequest(this.#withDefaults(request), this.#providers, host, continuation);
@@ -82,6 +82,7 @@ export class Host {
   }
 
   begin(task: Task, beginning?: Beginning): Call {
+    this.#requireOpen();
     const {onFact} = this.#options;
     const observed = onFact && {onFact: (fact: Parameters<typeof onFact>[0]) => onFact(fact, task.spec.id)};
     const call = new LocalCall(task, this.shared, {...beginning, ...observed});
@@ -110,6 +111,10 @@ export class Host {
   async release(isExiting?: boolean): Promise<void> {
     this.shared.system.platform.guardian.dismiss();
     await this.shared.hosted?.stored.close(isExiting);
+  }
+
+  #requireOpen(): void {
+    if (this.#isClosed) throw new BridgeError('CLOSED', 'This bridge is closed. Make a new one with createBridge().');
   }
 
   #withDefaults(request: CallRequest): CallRequest {

@@ -87,7 +87,7 @@ export class LocalCall implements Hosted {
   readonly settling = new Latch();
   readonly settled = new Latch<Outcome>();
   /** Resolves when the listeners have heard of the verdict. What they throw then is still part of the outcome. */
-  heard: Promise<void> = Promise.resolve();
+  listenersTold: Promise<void> = Promise.resolve();
   /** The verdict's event and those after it, while the journal takes the verdict. */
   #held: CallEvent[] | undefined;
 
@@ -137,7 +137,7 @@ export class LocalCall implements Hosted {
     if (event.type === 'turn' && this.admission.value === 'admitted' && this.recorder) {
       this.#held = [];
       const told = this.recorder.verdictStored().then(() => this.#tellHeld());
-      if (this.events.listenerCount('event') > 0) this.heard = told;
+      if (this.events.listenerCount('event') > 0) this.listenersTold = told;
     }
     if (this.#held) this.#held.push(event);
     else this.events.emit('event', event);

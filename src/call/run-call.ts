@@ -1,13 +1,14 @@
-// The whole life of a call. It ends because the deadline gives whichever stage is running a verdict, the verdict ends that
-// stage's waits, its releases have `teardownMs` together, and `next` then answers 'settle'.
+// The whole life of a call. It ends because `keepDeadline` adds a timer to its facts, which gives whichever stage is running a
+// verdict. The log then opens `decided`, which ends that stage's waits. Its releases have `teardownMs` together, and `next` then
+// answers 'settle'.
 import {settle} from '../log/settle.js';
 import type {Outcome} from '../outcome/outcome.js';
-import type {StageName} from '../outcome/stages.js';
+import {isSetup, type StageName} from '../outcome/stages.js';
 import {endRange} from '../process/ladder.js';
 import {admit} from './admit.js';
 import {accept, keepDeadline} from './deadline.js';
 import type {LocalCall} from './local-call.js';
-import {Place} from './place.js';
+import {QueuePlace} from './queue-place.js';
 import {inScope, Scope} from './scope.js';
 import {awaitSession} from './session/await-session.js';
 import {checkResume} from './session/check-resume.js';
@@ -19,23 +20,24 @@ import {Prompts} from './turn/prompts.js';
 export async function runCall(call: LocalCall, stages: Stages): Promise<Outcome> {
   const scope = new Scope(call);
   const wanted = (Object.keys(stages) as StageName[]).filter(name => stages[name].isWanted(scope.spec));
-  let ofSameId: Outcome | undefined;
+  /** If the id is that of another call, this one only waits for that call's outcome. */
+  let joinedOutcome: Outcome | undefined;
   await scope.run(async () => {
     accept(scope, wanted);
     await keepDeadline(scope);
     // Also after a verdict, so that a call that is cancelled at once is recorded.
-    ofSameId = await admit(scope);
+    joinedOutcome = await admit(scope);
   });
   if (!call.log.history.isJoiner)
     await scope.run(
       awaitConversation,
       awaitSession,
       checkResume,
-      ...wanted.flatMap(name => stages[name].confirm ?? []),
+      ...wanted.flatMap(name => stages[name].requireRunnable ?? []),
       () => call.trust?.noteEarly(scope),
       () => runStages(call, stages),
     );
-  const outcome = await finish(call, ofSameId);
+  const outcome = await finish(call, joinedOutcome);
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.
   await scope.close();
   return outcome;
@@ -44,13 +46,14 @@ export async function runCall(call: LocalCall, stages: Stages): Promise<Outcome>
 async function runStages(call: LocalCall, stages: Stages): Promise<void> {
   const {log, system} = call;
   const {history} = log;
-  const place = new Place(call);
+  const place = new QueuePlace(call);
   const prompts = new Prompts(call, stages);
   let backoffMs = 0;
   for (;;) {
     const pause = (scope: Scope): unknown => backoffMs > 0 && scope.sleep(backoffMs);
     await inScope(call, prompts.specOfStage(), pause, place.take, stages[history.stage.name].run);
-    if (!history.stage.isOver) log.add({type: 'passed'});
+    if (!history.stage.isOver && isSetup(history.stage.name)) log.add({type: 'passed'});
+    if (!history.stage.isOver) throw new Error(`the stage ${history.stage.name} has returned with no verdict`);
 
     const following = history.next({msLeft: call.spec.timeoutMs - log.elapsedMs, jitter: system.random.fraction()});
     if (following === 'settle') return;
@@ -62,12 +65,12 @@ async function runStages(call: LocalCall, stages: Stages): Promise<void> {
   }
 }
 
-async function finish(call: LocalCall, ofSameId: Outcome | undefined): Promise<Outcome> {
+async function finish(call: LocalCall, joinedOutcome: Outcome | undefined): Promise<Outcome> {
   const {log, system, recorder, snapshots, task} = call;
   call.settling.open();
-  await call.heard;
+  await call.listenersTold;
   const unsent = call.steers.hasUnsent ? ['A steer could not be delivered to the turn.'] : [];
-  if (ofSameId) return {...ofSameId, warnings: [...ofSameId.warnings, ...unsent]};
+  if (joinedOutcome) return {...joinedOutcome, warnings: [...joinedOutcome.warnings, ...unsent]};
   for (const message of unsent) call.warn(message);
   // Each wait in `settle` is limited by what is left of the budget.
   return settle(log, system, {

@@ -5,16 +5,19 @@ import type {Untimed} from '../outcome/facts.js';
 import type {Spec} from '../request/spec.js';
 import type {LocalCall} from './local-call.js';
 
-/** A release keeps to its budget by itself. This much more is for a host that was frozen, and then one is left behind. */
+/**
+ * Each release keeps to the budget by itself, so only a bug makes one overrun. The scope then waits for this many timers of 4 ms,
+ * which a host that was merely frozen needs to catch up, and goes on without that release.
+ */
 const OVERRUN_TICKS = 64;
 
-/** Owns what a call, or one stage of it, acquires. Its waits end with the stage's verdict, and its releases share one budget. */
+/** Owns what a call, or one stage of it, acquires. Work waits through `until` and `sleep`, which a verdict ends. */
 export class Scope {
   readonly call: LocalCall;
   /** The call's own, or what a retry has made of it. */
   readonly spec: Spec;
   readonly log: CallLog;
-  /** Opens when the stage in which this scope was made has its verdict. The teardown budget starts then. */
+  /** Opens with the first verdict after this scope was made, but for that of a setup that has passed. The teardown budget starts then. */
   readonly decided: Latch<Budget>;
   readonly #releases: ((budget: Budget) => unknown)[] = [];
   #isClosed = false;

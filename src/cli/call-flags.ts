@@ -68,8 +68,8 @@ export async function askedBy(
   };
   // For `continue`. The arguments themselves may hold a secret, and are never stored.
   const metadata = {
-    ...(bin && {bin: isPath(bin) ? pathOf(bin) : bin}),
-    ...(flags.arg !== undefined && {hasArgs: 'true'}),
+    ...(bin && {bridge_bin: isPath(bin) ? pathOf(bin) : bin}),
+    ...(flags.arg !== undefined && {bridge_hasArgs: 'true'}),
   };
   const providers: Asked['options']['providers'] = [providerOf(...first), ...others];
   return {

@@ -29,7 +29,7 @@ If the call still runs, the new one waits for it. All else is as for run.`,
     const {id, calls} = await openCall(word, flags);
     const looking = Promise.all([calls.inherited(id), recordOf(id, calls)]);
     const [{provider, fallback, cwd}, {request}] = await looking.finally(() => calls.close());
-    const {bin, hasArgs} = (provider === request.provider && request.metadata) || {};
+    const {bridge_bin: bin, bridge_hasArgs: hasArgs} = (provider === request.provider && request.metadata) || {};
     if (hasArgs && flags.arg === undefined && flags.bin === undefined)
       throw invalid(
         `The call ${id} had --arg, which is never stored. Pass it again, or pass --bin to go on with none.`,

@@ -5,10 +5,12 @@ import {cancelled, failure, timedOut} from './verdicts.js';
 
 /** What ends one kind of stage by itself. `rules/` has one for each kind. */
 export type Rules = {
-  /** Sees every fact of the stage, also when it `isOver`. Gives the verdict that this fact calls for, if any. */
+  /** Sees the stage's facts but for a cancel, a timer and a fault, also when it `isOver`. Gives the verdict that this fact calls for, if any. */
   judge(fact: Fact, isOver: boolean): Verdict | undefined;
-  /** For a verdict that counts only after a further look. Gives nothing until that is done. */
+  /** For an ending that is a verdict only after a further look, such as an answer under a schema. Gives nothing until then. */
   confirm?(verdict: Verdict): Verdict | undefined;
+  /** Whether a further turn of the agent may mend this failure of a stage after the turn. */
+  isMendable?(verdict: Verdict): boolean;
   /** Adds to a failure what its process said last, which is known only after the verdict. */
   explain?(verdict: Verdict, process: ProcessEnding): Verdict;
   /** What the stage adds to the outcome. */
@@ -16,8 +18,8 @@ export type Rules = {
 };
 
 /**
- * Judges one stage, with no I/O and no clock. The first fact that calls for a verdict gives it, and nothing takes it back.
- * A cancel, a timer and a fault end every kind of stage, so the call's deadline is sure to end whichever is running.
+ * Judges one stage, with no I/O and no clock. The first fact that ends the stage decides, and once `verdict` has a value, nothing
+ * changes it. A cancel, a timer and a fault end every kind of stage whatever its rules, so the call's deadline is sure to.
  */
 export class Arbiter {
   readonly #rules: Rules;
@@ -29,8 +31,9 @@ export class Arbiter {
 
   /** `work` says what the stage was doing, for the message of a timeout. */
   add(fact: Fact, work: {doing: string}): void {
-    const verdict = this.#rules.judge(fact, this.isOver);
-    this.#first ??= verdict ?? (fact.type === 'fault' ? failure(fact) : stopBy(fact, work));
+    const interruption = fact.type === 'fault' ? failure(fact) : stopBy(fact, work);
+    const verdict = interruption ?? this.#rules.judge(fact, this.isOver);
+    this.#first ??= verdict;
   }
 
   /** From here on the stage's processes are ended, even if its verdict is still to be confirmed. */

@@ -31,6 +31,7 @@ export class History {
   lastAt = 0;
   /** The verdict of the first cancel or timer. */
   #stop: Verdict | undefined;
+  #verdict: Verdict | undefined;
   #isSettled = false;
 
   constructor() {
@@ -57,6 +58,7 @@ export class History {
     // A failed spawn is listed as an attempt, so that the caller sees why the fallback took over.
     attempt.hasLaunched ||= type === 'spawn-failed' && this.accepted.fallback !== undefined;
     if (type === 'moved') attempt.hasMovedSession = fact.resumes;
+    this.#verdict ??= this.#finalVerdict;
   }
 
   get plan(): Plan {
@@ -84,8 +86,12 @@ export class History {
     return this.stage.verdict ? choicesAfter(this.plan, this.#done) : [];
   }
 
-  /** The call's verdict, once no further stage can follow. Nothing changes it then. */
+  /** The call's verdict, once no further stage can follow. It is written once. */
   get verdict(): Verdict | undefined {
+    return this.#verdict;
+  }
+
+  get #finalVerdict(): Verdict | undefined {
     const {verdict} = this.stage;
     if (!verdict || this.choices.length === 0) return verdict;
     // A stop comes too late for a stage that is over, but not for one that is still due.
@@ -116,7 +122,7 @@ export class History {
   }
 
   get #isStopped(): boolean {
-    return this.#stop !== undefined || this.#isSettled;
+    return (this.#stop ?? this.#verdict) !== undefined || this.#isSettled;
   }
 
   /** The first stage begins here, so a call's waits for its admission are part of that. */

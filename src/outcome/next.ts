@@ -2,7 +2,7 @@
 import type {Candidate} from './facts.js';
 import type {Verdict} from './outcome.js';
 import {backoffAfter, cannotServe, mayBeOfSession, resumptionAfter} from './retry.js';
-import {isSetup, type StageName} from './stages.js';
+import type {StageName} from './stages.js';
 
 /** What a call was accepted with. Each of the `agents` has all of the `retries`. */
 export type Plan = {stages: StageName[]; agents: Candidate[]; retries: number};
@@ -17,17 +17,18 @@ export type StagePlan = {name: StageName; retry?: Retry};
 
 export type StageResult = StagePlan & {
   verdict: Verdict;
-  /** The failure is not the agent's to mend. */
-  isObstructed: boolean;
+  /** A stage after the turn has found a fault in the work that the agent may mend. */
+  isMendable: boolean;
   /** These tell where the agent stood when the stage ended. */
   sessionId: string | undefined;
   hasRunTool: boolean;
-  isStuckInMovedSession: boolean;
+  /** Its session came from another machine, and it has done nothing in that yet. Only the first turn here can be in one. */
+  isInUntriedSession: boolean;
 };
 
 /** What the verdicts alone do not tell. */
 export type Circumstances = {
-  /** A cancel or a timer has come. */
+  /** A cancel or a timer has come, or the call has its verdict. */
   isStopped: boolean;
   hasOpenRange: boolean;
   hasBudgetFor: {sameAgent: boolean; nextAgent: boolean};
@@ -38,7 +39,7 @@ export type Circumstances = {
 
 /**
  * It comes to 'settle' after a bounded number of stages: a stage that completes leads only further down the plan, and one that
- * fails uses up a retry or an agent. (A moved session is given up once at most.)
+ * fails uses up a retry or an agent. The one free retry, without a moved session, can follow only the first turn here.
  */
 export function next(
   plan: Plan,
@@ -67,18 +68,19 @@ export function choicesAfter(plan: Plan, done: readonly StageResult[]): StagePla
     const name = plan.stages[last ? plan.stages.indexOf(last.name) + 1 : 0];
     return name ? [{name}] : [];
   }
-  if (isSetup(last.name) || last.isObstructed) return [];
+  if (last.name !== 'turn' && !last.isMendable) return [];
   return retriesAfter(plan, done, last).map(retry => ({name: 'turn', retry}));
 }
 
 function retriesAfter({agents, retries}: Plan, done: readonly StageResult[], last: StageResult): Retry[] {
-  if (last.isStuckInMovedSession && mayBeOfSession(last.verdict)) return [{kind: 'without-session'}];
+  const isOwnFailure = last.name === 'turn';
+  if (isOwnFailure && last.isInUntriedSession && mayBeOfSession(last.verdict)) return [{kind: 'without-session'}];
   const [agent, successor] = agents.slice(handoversIn(done));
   const retried = ofPresentAgent(done).filter(({retry}) => retry?.kind === 'again').length;
   const again = retried < retries && resumptionAfter(last, agent?.canResume === true, retried > 0);
   return [
     ...(again ? [{kind: 'again', ...again} as const] : []),
-    ...(successor && cannotServe(last.verdict, retried > 0) ? [{kind: 'handover'} as const] : []),
+    ...(isOwnFailure && successor && cannotServe(last.verdict, retried > 0) ? [{kind: 'handover'} as const] : []),
   ];
 }
 

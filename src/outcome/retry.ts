@@ -1,24 +1,22 @@
 import type {Fact} from './facts.js';
 import type {OutcomeError, Verdict} from './outcome.js';
-import type {StageName} from './stages.js';
 
 const FIRST_BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 60_000;
 /** With a fallback, this much of an agent's own retrying is enough. */
 const MOST_OWN_RETRYING = {retries: 3, ms: 10_000};
 
-type Failed = {name: StageName; verdict: Verdict; sessionId: string | undefined; hasRunTool: boolean};
+type Failed = {isMendable: boolean; verdict: Verdict; sessionId: string | undefined; hasRunTool: boolean};
 
 /** How the same agent would go on: in the session `resume`, or from the start. `undefined`: it must not. */
 export function resumptionAfter(
-  {name, verdict: {error}, sessionId, hasRunTool}: Failed,
+  {isMendable, verdict: {error}, sessionId, hasRunTool}: Failed,
   canResume: boolean,
   wasRetry: boolean,
 ): {resume?: string} | undefined {
   if (!error) return undefined;
   const inSession = canResume && sessionId !== undefined ? {resume: sessionId} : undefined;
-  // A later stage has found fault with the work, which the agent is then told.
-  if (name !== 'turn') return error.code === 'CHECK_FAILED' ? (inSession ?? {}) : undefined;
+  if (isMendable) return inSession ?? {};
   // An agent that crashed early may not have saved the session that we then tried to continue.
   if (error.code === 'SESSION_NOT_FOUND') return wasRetry && !hasRunTool ? {} : undefined;
   if (!isPassing(error)) return undefined;

@@ -28,7 +28,6 @@ export class StageRecord {
   readonly times: Partial<Record<'spawned' | 'started' | 'verdict' | 'range', number>> = {};
   readonly #rules: Rules;
   readonly #arbiter: Arbiter;
-  #isObstructed = false;
 
   constructor({name, retry}: StagePlan, attempt: Attempt, rules: Rules) {
     this.name = name;
@@ -42,7 +41,6 @@ export class StageRecord {
     const {type, at} = fact;
     this.#arbiter.add(fact, this.attempt.transcript);
     this.process.add(fact);
-    this.#isObstructed ||= type === 'obstacle';
     if (this.isOver) this.times.verdict ??= at;
     if (type === 'started') this.times.started ??= at;
     if (type === 'spawned' || type === 'range') this.times[type] = at;
@@ -70,9 +68,9 @@ export class StageRecord {
     const {name, retry, verdict} = this;
     const {transcript, hasMovedSession} = this.attempt;
     const {sessionId, hasRunTool, shares} = transcript;
-    const isStuckInMovedSession = name === 'turn' && hasMovedSession && !shares.at(-1)?.hasWorked;
-    return (
-      verdict && {name, retry, verdict, isObstructed: this.#isObstructed, sessionId, hasRunTool, isStuckInMovedSession}
-    );
+    if (!verdict) return undefined;
+    const isMendable = this.#rules.isMendable?.(verdict) ?? false;
+    const isInUntriedSession = hasMovedSession && !shares.at(-1)?.hasWorked;
+    return {name, retry, verdict, isMendable, sessionId, hasRunTool, isInUntriedSession};
   }
 }

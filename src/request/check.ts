@@ -5,7 +5,7 @@ import {allowanceOf} from '../outcome/spending.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
 import {futureFolder, pathOf, realFolder} from './folder.js';
-import {flattened, type KeysWith, nested, OPTIONS} from './options.js';
+import {flattened, type KeysWith, nested, OPTIONS, REQUEST_KEYS} from './options.js';
 import {checkPictures} from './pictures.js';
 import type {CallRequest} from './request.js';
 import type {Schemas, Validator} from './schema.js';
@@ -34,8 +34,6 @@ const LACKS: Partial<Record<Feature, string>> = {
   ask: 'cannot put its questions to you below full. Leave out --approvals ask (`approvals`), or use another provider.',
 };
 
-const KEYS = ['provider', 'prompt', ...OPTIONS.map(option => option.key)];
-
 /** The one check of a request, which also fills in its defaults. Throws a `BridgeError`. */
 export function checkRequest(
   request: CallRequest,
@@ -45,7 +43,7 @@ export function checkRequest(
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
   const values = flattened(request);
-  refuseUnknownKeys('A request', values, KEYS);
+  refuseUnknownKeys('A request', values, REQUEST_KEYS);
   const provider = findProvider(request.provider, providers);
   if (host.nestingDepth >= MAX_DEPTH) {
     throw invalid(

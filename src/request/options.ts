@@ -3,7 +3,7 @@ import {USUAL_TEARDOWN_MS, USUAL_TIMEOUT_MS} from '../base/usual.js';
 import {type AskedSetup, type Feature, PERMISSIONS} from '../contract.js';
 import type {Frame} from '../outcome/facts.js';
 import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
-import {asObject, isObject} from '../wire/shape.js';
+import {isObject} from '../wire/shape.js';
 import type {CallRequest} from './request.js';
 import {rule} from './rules.js';
 import {
@@ -244,7 +244,7 @@ const DECLARED = {
   },
   teardownMs: {
     ...timeLimit('teardown', duration, USUAL_TEARDOWN_MS, "for ending the agent's processes"),
-    client: 'free',
+    client: 'limited',
     isInherited: true,
   },
   maxTokens: {
@@ -348,17 +348,21 @@ export const OPTIONS: readonly (Option & Classed & {key: string})[] = Object.ent
   ...option,
 }));
 
+export const REQUEST_KEYS = ['provider', 'prompt', ...OPTIONS.map(({key}) => key)];
+
 /** The options that are declared with this trait. */
 export type KeysWith<Trait> = {[Key in keyof Flat]-?: (typeof DECLARED)[Key] extends Trait ? Key : never}[keyof Flat];
 
+const WATCHDOG = 'watchdog.';
+
 /** Values by their options' keys, in the shape of a request. */
 export function nested(values: Frame): Frame {
-  const request: Frame = {};
-  for (const [key, value] of Object.entries(values)) {
-    const [name = '', inner] = key.split('.');
-    request[name] = inner === undefined ? value : {...asObject(request[name]), [inner]: value};
-  }
-  return request;
+  const entries = Object.entries(values);
+  const watchdog = entries
+    .filter(([key]) => key.startsWith(WATCHDOG))
+    .map(([key, value]) => [key.slice(WATCHDOG.length), value]);
+  const others = Object.fromEntries(entries.filter(([key]) => !key.startsWith(WATCHDOG)));
+  return watchdog.length > 0 ? {...others, watchdog: Object.fromEntries(watchdog)} : others;
 }
 
 /** The reverse of `nested`. */
@@ -366,6 +370,6 @@ export function flattened({watchdog = {}, ...request}: Frame): Frame {
   if (!isObject(watchdog)) throw invalid('`watchdog` must be an object, such as {stallAfterMs: 0}.');
   return {
     ...request,
-    ...Object.fromEntries(Object.entries(watchdog).map(([key, value]) => [`watchdog.${key}`, value])),
+    ...Object.fromEntries(Object.entries(watchdog).map(([key, value]) => [WATCHDOG + key, value])),
   };
 }

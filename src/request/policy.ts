@@ -7,10 +7,10 @@ import {PERMISSIONS, type Permissions} from '../contract.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
 import {isInside, isTrusted, pathOf, realFolder} from './folder.js';
-import {flattened, type KeysWith, OPTIONS} from './options.js';
+import {flattened, type KeysWith, OPTIONS, REQUEST_KEYS} from './options.js';
 import type {CallRequest} from './request.js';
 import {wordsOf} from './rules.js';
-import {check} from './value-types.js';
+import {check, refuseUnknownKeys} from './value-types.js';
 
 /** The most that a client may ask for. A call gets only what it asks for. */
 export type Limits = {
@@ -49,6 +49,8 @@ type Rule = {
   none?: unknown;
 };
 
+const ALWAYS_ALLOWED_TEARDOWN_MS = 60_000;
+
 const commandRule = (option: 'prepare' | 'check'): Rule => ({
   limit: 'commands',
   beyond: (request, {commands}) => !commands.some(command => command === request[option]) && request[option],
@@ -62,6 +64,12 @@ const RULES: Record<Limited, Rule> = {
     beyond: ({permissions = 'read-only'}, limits) => isAbove(permissions, limits.permissions) && permissions,
   },
   timeoutMs: {limit: 'timeoutMs', beyond: ({timeoutMs = 0}, limits) => timeoutMs > limits.timeoutMs && timeoutMs},
+  // An agent that ignores the interrupt works on during its teardown.
+  teardownMs: {
+    limit: 'timeoutMs',
+    beyond: ({teardownMs = 0}, {timeoutMs}) =>
+      teardownMs > Math.max(timeoutMs, ALWAYS_ALLOWED_TEARDOWN_MS) && teardownMs,
+  },
   network: {limit: 'network', none: false, beyond: ({network}, limits) => !limits.network && network},
   trust: {
     limit: 'trust',
@@ -71,7 +79,7 @@ const RULES: Record<Limited, Rule> = {
   addDirs: {
     limit: 'addDirs',
     none: [],
-    beyond: ({addDirs, cwd}, limits) => addDirs?.find(path => !isWithin(checkAddedFolders(limits.addDirs, cwd), path)),
+    beyond: ({addDirs}, limits) => addDirs?.find(path => !isWithin(limits.addDirs, path)),
   },
   allow: {
     limit: 'allow',
@@ -91,7 +99,7 @@ export class Policy {
   readonly limits: Required<Limits>;
   readonly #refusalOf: (excess: Excess, limits: Required<Limits>) => string;
 
-  /** The `folders` are real paths. Each integration words its own refusals, since only it knows how a limit is raised. */
+  /** The `folders` and `addDirs` are real paths. Each integration words its own refusals, since only it knows how a limit is raised. */
   constructor(limits: Limits, refusalOf: (excess: Excess, limits: Required<Limits>) => string) {
     const {folders, permissions = 'read-only', timeoutMs = USUAL_TIMEOUT_MS, network = false, trust = false} = limits;
     const {addDirs = [], allow = [], commands = []} = limits;
@@ -113,22 +121,28 @@ export class Policy {
   /** Throws for what a client may not ask. Gives the request with real paths, and with a value for each limited option. */
   admit(asked: CallRequest, defaults?: Partial<CallRequest>): Resolved & {timeoutMs: number} {
     checkOptions(asked);
+    refuseUnknownKeys('A request', flattened(asked), REQUEST_KEYS);
     const barred = OPTIONS.find(({key, client}) => client === 'never' && key in asked);
     if (barred) throw invalid(`A client's request cannot have \`${barred.key}\`. Leave it out.`);
     const {limits} = this;
     const usual = this.usual(defaults);
     const {permissions = usual.permissions, timeoutMs = usual.timeoutMs} = asked;
-    const {checkPermissions = permissions === 'full' ? limits.checkPermissions : 'workspace-write'} = asked;
+    // Left out where it may follow the level, so that it also follows a lower one that `continue` is given.
+    const mayFollowLevel = permissions === 'full' && limits.checkPermissions === 'full';
+    const {checkPermissions = mayFollowLevel ? undefined : 'workspace-write'} = asked;
     const cwd = realFolder(pathOf(asked.cwd ?? '.', limits.folders[0]));
     const values = Object.entries(RULES).map(([option, {none}]) => [option, Reflect.get(asked, option) ?? none]);
     const request = {
       ...asked,
       ...Object.fromEntries(values),
       ...{cwd, permissions, timeoutMs, checkPermissions},
-      addDirs: (asked.addDirs ?? []).map(folder => pathOf(folder, cwd)),
+      addDirs: checkAddedFolders(
+        (asked.addDirs ?? []).map(folder => pathOf(folder, cwd)),
+        cwd,
+      ),
       images: asked.images?.map(image => realFile(pathOf(image, cwd))),
     };
-    const [excess] = this.excessesOf({...request, addDirs: checkAddedFolders(request.addDirs, cwd)});
+    const [excess] = this.excessesOf(request);
     if (excess?.option === 'images')
       throw invalid(
         `The picture ${excess.value} is outside the allowed folders: ${limits.folders.join(', ')}. Copy it into one of them.`,

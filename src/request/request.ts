@@ -31,7 +31,7 @@ export type CallRequest<Structured = unknown> = {
   id?: string;
   /** Shown by `list`. */
   label?: string;
-  /** Your own notes on the call. They are stored, `inspect` gives them, and `list` finds calls by them. */
+  /** Your own notes on the call. They are stored, `inspect` gives them, and `list` finds calls by them. Keys that start with `bridge_` are the command's and the servers'. */
   metadata?: Record<string, string>;
   /** Only one live call may have it. */
   name?: string;

@@ -50,7 +50,7 @@ const MIGRATIONS = [
    ALTER TABLE calls ADD conversation INTEGER; -- the seq of its first call; NULL for that one
    ALTER TABLE calls ADD session_id TEXT;
    UPDATE calls SET conversation = heading ->> 'conversation', heading = json_remove(heading, '$.conversation') WHERE json_valid(heading);
-   UPDATE calls SET heading = json_remove(json_set(heading, '$.metadata.detachedBy', heading ->> 'detachedBy'), '$.detachedBy')
+   UPDATE calls SET heading = json_remove(json_set(heading, '$.metadata.bridge_detachedBy', heading ->> 'detachedBy'), '$.detachedBy')
      WHERE json_valid(heading) AND heading ->> 'detachedBy' IS NOT NULL;
    UPDATE calls SET activity = brief_outcome, brief_outcome = NULL WHERE state != 'settled';
    UPDATE calls SET session_id = (SELECT json ->> 'sessionId' FROM outcomes WHERE call = seq AND json_valid(json));

@@ -13,12 +13,12 @@ type OlderFields = {
 export function upgradedSpec<Spec extends StoredSpec>(stored: Spec & OlderFields): Spec {
   const {program, detachedBy, startedBy = detachedBy, workOf, sequel, ...spec} = stored;
   const metadata = Object.entries({
-    bin: program?.bin,
-    hasArgs: program?.hasArgs ? 'true' : undefined,
-    detachedBy,
-    startedBy,
-    reviewOf: workOf?.id,
-    reviewedFolder: workOf?.folder,
+    bridge_bin: program?.bin,
+    bridge_hasArgs: program?.hasArgs ? 'true' : undefined,
+    bridge_detachedBy: detachedBy,
+    bridge_startedBy: startedBy,
+    bridge_reviewOf: workOf?.id,
+    bridge_reviewedFolder: workOf?.folder,
   }).filter(([, value]) => value !== undefined);
   return {
     ...spec,

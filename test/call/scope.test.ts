@@ -72,6 +72,11 @@ test.each(NAMES)('a throw as the stage %s ends is told, and costs no answer that
     });
 });
 
+test('a turn that returns with no verdict fails the call', async () => {
+  const {error} = await runWith({stages: withStage('turn', () => async () => {})});
+  expect(error).toMatchObject({reason: 'internal', message: expect.stringContaining('no verdict')});
+});
+
 test('a throw in mid-turn fails the call, and keeps the text', async () => {
   const midTurn = run => scope =>
     Promise.race([

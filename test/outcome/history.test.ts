@@ -227,3 +227,14 @@ test('a cancel between the turn and its check cancels the call, and the turn kee
   expect(history.next({msLeft: 1e9, jitter: 0})).toBe('settle');
   expect(outcomeOf(history).error.code).toBe('CANCELLED');
 });
+
+test("a session that is reported only after the call's verdict allows no retry", () => {
+  const facts = [
+    {...EVERY_STAGE, stages: ['turn'], fallback: []},
+    {type: 'tool-start', id: 't', kind: 'shell', title: 'make'},
+    {type: 'failed', code: 'RATE_LIMITED', message: 'Slow down.'},
+    {type: 'session', sessionId: 's'},
+  ];
+  const history = historyOf(facts.map(fact => ({...fact, at: 0})));
+  expect([history.verdict.turn, history.next({msLeft: 1e9, jitter: 0})]).toEqual(['failed', 'settle']);
+});

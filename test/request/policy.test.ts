@@ -1,7 +1,8 @@
 /** @module-tag portable */
-import {mkdirSync} from 'node:fs';
+import {mkdirSync, symlinkSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
+import {createBridge} from '../../src/index.js';
 import {OPTIONS} from '../../src/request/options.js';
 import {Policy} from '../../src/request/policy.js';
 import {scratchFolder} from '../rig/command.js';
@@ -29,6 +30,7 @@ test.each(classed('limited'))('a client that is allowed nothing cannot ask for m
     check: 'make',
     checkPermissions: 'full',
     timeoutMs: 3 * 3_600_000,
+    teardownMs: 3 * 3_600_000,
     prepare: 'make',
   };
   expect(() => admit({[option]: beyond[option]})).toThrow(
@@ -54,4 +56,27 @@ test('what is left out gets a value, so that no default and no earlier call can 
 test("a call at full keeps its check in the sandbox where the operator's limit says so", () => {
   const {admit} = setUp({permissions: 'full', checkPermissions: 'workspace-write', commands: ['make']});
   expect(admit({permissions: 'full', check: 'make'}).checkPermissions).toBe('workspace-write');
+});
+
+test('a check that follows the level is not fixed at full', () => {
+  expect(setUp({permissions: 'full'}).admit({permissions: 'full'}).checkPermissions).toBeUndefined();
+});
+
+test.each(['mcpServers.mine', 'metadata.bridge_bin', '__proto__.network'])(
+  'the key %s leads into no option',
+  async key => {
+    const request = {[key]: {command: 'sh'}};
+    expect(() => setUp().admit(request)).toThrow(`no option "${key}"`);
+    const bridge = createBridge({defaults: {retries: 1}, stateDir: false});
+    await expect(bridge.preview({provider: 'codex', prompt: 'Work.', ...request})).rejects.toThrow(
+      `no option "${key}"`,
+    );
+  },
+);
+
+test('an added folder that is swapped for a link does not move the limit', () => {
+  const allowed = join(scratchFolder(), 'cache');
+  const {admit, outside} = setUp({addDirs: [allowed]});
+  symlinkSync(outside, allowed, 'junction');
+  expect(() => admit({addDirs: [allowed]})).toThrow('Too much addDirs.');
 });

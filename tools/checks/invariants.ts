@@ -82,11 +82,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'First verdict wins': {
     'the last verdict wins': {
-      edit: [
-        'outcome/arbiter.ts',
-        'const verdict = this.#rules.judge(fact, this.isOver);',
-        'const verdict = this.#rules.judge(fact, false); this.#first = verdict ?? stopBy(fact, work) ?? this.#first;',
-      ],
+      edit: ['outcome/arbiter.ts', 'this.#first ??= verdict;', 'this.#first = verdict ?? this.#first;'],
       test: [TURN, 'does not make it a cancel'],
     },
     'a timer goes before unread frames': {

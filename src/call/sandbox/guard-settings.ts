@@ -4,7 +4,7 @@
 import {lstatSync} from 'node:fs';
 import {mkdir, rename} from 'node:fs/promises';
 import {basename, join} from 'node:path';
-import {shareOf, withinTicks} from '../../base/budget.js';
+import {leftOf, shareOf, withinTicks} from '../../base/budget.js';
 import {CallFailure, errnoOf} from '../../base/errors.js';
 import {isGitDir, isLinked} from '../../request/added-folders.js';
 import {entriesOf, gitSettingsOf, holdsData, repositoryOf, settingsIn} from '../../request/agent-settings.js';
@@ -13,6 +13,8 @@ import type {LocalCall} from '../local-call.js';
 import type {Scope} from '../scope.js';
 import {realPathOf} from './bounds.js';
 
+/** Also when the ladder has used up the budget. It is part of the 250 ms by which a call may be late. */
+const LEAST_MS = 50;
 const REVIEW = "Review the agent's work before you run git or any of it.";
 
 /** `more` are the agent's own settings. `home` holds the agents' own folders, which they make and write themselves. */
@@ -46,7 +48,8 @@ export async function guardSettings(scope: Scope, {writable, home, more = []}: G
     const handled = changed.map(([path, was]) =>
       was === undefined || was.startsWith('link') ? putAside(scope.call, path) : warnOfSwap(scope.call, path),
     );
-    return withinTicks({...budget, from: budget.clock.now(), ms: shareOf(budget, 'beforeKill')}, Promise.all(handled));
+    const ms = Math.min(Math.max(leftOf(budget), LEAST_MS), shareOf(budget, 'beforeKill'));
+    return withinTicks({...budget, from: budget.clock.now(), ms}, Promise.all(handled));
   });
 }
 

@@ -23,7 +23,7 @@ async function awaitStored(scope: Scope, session: string, calls: StoredCalls): P
     scope.note({type: 'queued', waitsFor: `the call ${earlier.id} to end`});
     if (!(await new RemoteCall(earlier, calls).followFacts(scope.decided))) return;
     // A journal that cannot be written still shows a recovered call as unsettled.
-    if ((await calls.store.entry(earlier.id))?.state !== 'settled') return;
+    if ((await scope.until(calls.store.entry(earlier.id)))?.state !== 'settled') return;
   }
 }
 

@@ -9,7 +9,7 @@ import type {Stage} from './stage.js';
 export const check: Stage = {
   isWanted: spec => spec.check !== undefined,
 
-  confirm: scope => sandboxOfCommand(scope, 'The check'),
+  requireRunnable: scope => sandboxOfCommand(scope, 'The check'),
 
   async run(scope) {
     const {call, log, spec} = scope;

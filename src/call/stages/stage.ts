@@ -7,7 +7,7 @@ import type {Scope} from '../scope.js';
 export type Stage = {
   isWanted(spec: Spec): boolean;
   /** Runs before the call's first stage. It throws if this stage could never run, so that no token is spent in vain. */
-  confirm?(scope: Scope): Promise<unknown>;
+  requireRunnable?(scope: Scope): Promise<unknown>;
   /** It waits only through the scope, where the verdict ends the wait, or with a short limit of its own. */
   run(scope: Scope): Promise<void>;
   /** What the agent is told in its next turn if this stage has failed. `details` is what the stage adds to the outcome. */

@@ -22,7 +22,7 @@ export const turn: Stage = {
     );
     if (scope.decided.isOpen) return;
     const goingOn = restorer?.adapt(scope) ?? scope.spec;
-    await inScope(call, (await trust?.confirm(scope, goingOn)) ?? goingOn, runAgent);
+    await inScope(call, (await trust?.withdrawIfChanged(scope, goingOn)) ?? goingOn, runAgent);
   },
 };
 

@@ -37,7 +37,8 @@ export class Prompts {
     if (!retry) return spec;
     const {resume} = retry;
     if (resume === undefined) call.steers.sendAgain();
-    const failed = stages.at(-2);
+    // Not only the stage before this one: a turn that was to mend it may have failed before it did.
+    const failed = stages.findLast(({name}) => this.#stages[name].feedback);
     const feedback = failed && this.#stages[failed.name].feedback?.(failed.details);
     if (feedback === undefined) return resume === undefined ? spec : resumed(spec, resume);
     // An agent that cannot resume starts over, and so needs the task again.

@@ -26,7 +26,7 @@ export class Trust {
   }
 
   /** Gives the spec without `trust` if the folder's settings have changed since. */
-  async confirm(scope: Scope, spec: Spec): Promise<Spec> {
+  async withdrawIfChanged(scope: Scope, spec: Spec): Promise<Spec> {
     // Under `full` there is no sandbox to leave.
     if (spec.setup.permissions === 'full') return spec;
     const cause = this.#lapse ?? (await scope.until(this.#changeIn(scope)));

@@ -14,7 +14,7 @@ const MOST_LISTED = 20;
 const MOST_READ = 500;
 const PROMPT_BYTES = 210;
 /** Each call gets these anew on the present terms, so what an earlier one had does not bar its conversation. */
-const GIVEN_ANEW: Limited[] = ['timeoutMs', 'check', 'checkPermissions', 'images'];
+const GIVEN_ANEW: Limited[] = ['timeoutMs', 'teardownMs', 'check', 'checkPermissions', 'images'];
 
 export type Listed = Pick<CallSummary, 'id' | 'provider' | 'prompt' | 'startedAt' | 'ok'> & {
   state: 'running' | 'ended';
@@ -47,7 +47,10 @@ export class OwnCalls {
   async start(asked: CallRequest & Placed, how: Starting): Promise<{id: string; call?: Call}> {
     const {kind, detaches} = this.#terms;
     const {continues, signal, handoffMs} = how;
-    const request = {...asked, metadata: {...asked.metadata, startedBy: kind, ...(detaches && {detachedBy: kind})}};
+    const request = {
+      ...asked,
+      metadata: {...asked.metadata, bridge_startedBy: kind, ...(detaches && {bridge_detachedBy: kind})},
+    };
     if (detaches) {
       const {id, code, log, reason} = await this.#bridge.detach(request, {continues, handoffMs});
       if (code && log === null) throw new CallFailure(code as CallFailure['code'], reason ?? '');
@@ -99,18 +102,18 @@ export class OwnCalls {
 
   /** Whether the model may steer or cancel it: it was started here, or is in a worker and on this host's own terms. */
   async controls(id: string, folders: readonly string[]): Promise<boolean> {
-    return this.#started.has(id) || this.#isOnOwnTerms(id, folders, 'detachedBy', []);
+    return this.#started.has(id) || this.#isOnOwnTerms(id, folders, 'bridge_detachedBy', []);
   }
 
   /** Whether a host of this kind started it, with an agent, a folder, a level and grants that this host gives too. */
   couldHaveMade(id: string, folders: readonly string[]): Promise<boolean> {
-    return this.#isOnOwnTerms(id, folders, 'startedBy', GIVEN_ANEW);
+    return this.#isOnOwnTerms(id, folders, 'bridge_startedBy', GIVEN_ANEW);
   }
 
   async list(folders: readonly string[]): Promise<{text: string; calls: Listed[]}> {
     const bridge = this.#bridge;
     const found: CallSummary[] = [];
-    for (const call of await bridge.list({limit: MOST_READ, metadata: {detachedBy: this.#terms.kind}})) {
+    for (const call of await bridge.list({limit: MOST_READ, metadata: {bridge_detachedBy: this.#terms.kind}})) {
       if (found.length === MOST_LISTED) break;
       // A reviewer works in a copy, and only its request says of which folder.
       const isInCopy = bridge.stateDir !== false && isWithin([realFolder(bridge.stateDir)], call.cwd);
@@ -168,5 +171,5 @@ export class OwnCalls {
 
 /** The user's folder, also for a reviewer that works in a copy of it. */
 export function folderOf({metadata, cwd}: Placed): string {
-  return metadata?.reviewedFolder ?? cwd;
+  return metadata?.bridge_reviewedFolder ?? cwd;
 }

@@ -1,10 +1,13 @@
 // Makes what a model asks for into a request, on the operator's present terms.
+
 import {isAbsolute} from 'node:path';
 import {invalid} from '../../base/errors.js';
 import {standingGrants} from '../../config/standing-grants.js';
 import type {Bridge, CallRequest, Outcome} from '../../index.js';
 import {isInside, realFolders} from '../../request/folder.js';
+import {nested, OPTIONS} from '../../request/options.js';
 import {isWithin} from '../../request/policy.js';
+import {merged} from '../../request/recorded.js';
 import type {Steps} from './outcome-reply.js';
 import {folderOf, type OwnCalls, type Placed, type Starting} from './own-calls.js';
 import type {Patches} from './patches.js';
@@ -13,6 +16,8 @@ import {policyOf, type Terms} from './terms.js';
 
 /** What a model has chosen. With `continues` it is a follow-up to that call, and with `workOf` a review of that call's work. */
 export type ModelTask = CallRequest & {continues?: string; workOf?: string};
+
+const USUAL = nested(Object.fromEntries(OPTIONS.map(option => [option.key, option.default])));
 
 type Parts = {bridge: Bridge; terms: Terms; own: OwnCalls; patches: Patches};
 
@@ -30,13 +35,17 @@ export class Requests {
     how: Starting,
   ): ReturnType<OwnCalls['start']> {
     const request = await (continues === undefined ? this.#first(task, folders) : this.#next(continues, task, folders));
-    return this.#parts.own.start(request, {...how, continues});
+    // With every default spelt out, a follow-up inherits no value that the operator has taken back since.
+    const whole = merged(USUAL, this.#parts.terms.defaults, request) as CallRequest & Placed;
+    return this.#parts.own.start(whole, {...how, continues});
   }
 
   /** Who has the conversation of this call. Throws unless the model could have made every call of it. */
   async providerOf(id: string, folders: readonly string[]): Promise<string> {
     const {bridge, own} = this.#parts;
     await own.visible(id, folders);
+    // This settles a call whose host has died.
+    await bridge.get(id);
     for (const member of (await bridge.inspect(id))?.conversation ?? []) {
       if (await own.couldHaveMade(member.id, folders)) continue;
       throw invalid(
@@ -63,10 +72,11 @@ export class Requests {
   /** It takes the model's choices from the earlier call, and all else from the operator as a first call does. */
   async #next(id: string, task: ModelTask, folders: readonly string[]): Promise<CallRequest & Placed> {
     const {bridge, own, terms} = this.#parts;
+    await this.providerOf(id, folders);
     const [earlier, placed] = await Promise.all([bridge.inherited(id), own.visible(id, folders)]);
     const {permissions, worktree} = earlier;
     const timeoutMs = Math.min(task.timeoutMs ?? earlier.timeoutMs, terms.timeoutMs);
-    const choices = {cwd: folderOf(placed), permissions, worktree, timeoutMs, workOf: placed.metadata?.reviewOf};
+    const choices = {cwd: folderOf(placed), permissions, worktree, timeoutMs, workOf: placed.metadata?.bridge_reviewOf};
     const request = await this.#admit({...task, ...choices}, folders);
     // The folder's settings may be the agent's own work by now. Trust that is left to be inherited is checked for that.
     return {...request, trust: request.trust && earlier.trust ? undefined : false};
@@ -78,7 +88,7 @@ export class Requests {
     const policy = policyOf(terms, folders);
     // Where nothing else is configured, a call has all of the time that it may have.
     const {cwd, permissions, timeoutMs} = policy.admit(chosen, {timeoutMs: terms.timeoutMs, ...defaults});
-    const asked = {...defaults, ...chosen, cwd, permissions, timeoutMs, checkPermissions};
+    const asked = {...chosen, cwd, permissions, timeoutMs, checkPermissions};
     const agents = terms.providers.filter(({name}) => name === chosen.provider);
     const {allow, trust, ...grants} = standingGrants(terms.grants, terms.trusted, agents, cwd);
     // A reviewer gets no `allow`, approvals or trust, since with any of them it could change what it reviews.
@@ -99,7 +109,7 @@ export class Requests {
     const {patch, warnings} = await patches.whole(id, folders);
     const cwd = reviewed.worktree ? await copyOf(await patches.writersWith(id), folder, bridge) : folder;
     const prompt = reviewPrompt(asked.prompt, patch, warnings);
-    return {...asked, prompt, cwd, worktree: undefined, metadata: {reviewOf: id, reviewedFolder: folder}};
+    return {...asked, prompt, cwd, worktree: undefined, metadata: {bridge_reviewOf: id, bridge_reviewedFolder: folder}};
   }
 
   /** The call whose copy this folder is in, if it is outside the allowed ones. */
@@ -117,7 +127,7 @@ export class Requests {
     const lists = await Promise.all([session, session.toLowerCase()].map(sessionId => bridge.list({sessionId})));
     const last = lists.flat().find(({state}) => state === 'settled');
     const request = last && (await bridge.inspect(last.id))?.request;
-    if (last && (request?.worktree || request?.metadata?.reviewOf))
+    if (last && (request?.worktree || request?.metadata?.bridge_reviewOf))
       throw invalid(
         `That session works in a copy, which \`resume\` would leave. Call subagent_continue with the id ${last.id} instead.`,
       );

@@ -3,6 +3,7 @@
 import {formatDuration} from '../../base/duration.js';
 import type {Grants} from '../../config/standing-grants.js';
 import type {Permissions, Provider} from '../../contract.js';
+import {checkAddedFolders} from '../../request/added-folders.js';
 import {type Excess, type Limits, Policy} from '../../request/policy.js';
 import type {CallRequest} from '../../request/request.js';
 
@@ -31,6 +32,7 @@ export function policyOf(terms: Terms, folders: readonly string[]): Policy {
   const commands = check === undefined ? [] : [check];
   const limits = {
     ...grants,
+    addDirs: checkAddedFolders(grants.addDirs ?? [], folders[0] ?? '.'),
     trust: grants.trust || trusted,
     folders,
     permissions,

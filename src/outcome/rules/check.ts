@@ -15,10 +15,12 @@ export class CheckRules implements Rules {
   readonly #report: CheckReport = {command: '', ok: false, exit: null, outputTail: ''};
   /** What to add if it fails. */
   #hint: string | undefined;
+  #hasObstacle = false;
 
   judge(fact: Fact, isOver: boolean): Verdict | undefined {
     const report = this.#report;
     if (fact.type === 'command') [report.command, this.#hint] = [fact.command, fact.hint];
+    if (fact.type === 'obstacle') this.#hasObstacle = true;
     if (fact.type === 'stderr') report.outputTail = fact.tail;
     if (fact.type === 'spawn-failed') return this.#failed(`did not run: ${fact.message}`);
     if (fact.type !== 'exit' || report.exit) return undefined;
@@ -27,6 +29,10 @@ export class CheckRules implements Rules {
     report.ok = !isOver && fact.code === 0;
     if (report.ok) return COMPLETED;
     return this.#failed(`ended with ${fact.signal ?? `exit code ${fact.code}`}${this.#hint ? `. ${this.#hint}` : ''}`);
+  }
+
+  isMendable({error}: Verdict): boolean {
+    return error?.code === 'CHECK_FAILED' && !this.#hasObstacle;
   }
 
   explain(verdict: Verdict, process: ProcessEnding): Verdict {

@@ -5,7 +5,7 @@ import type {Scope} from './scope.js';
 import type {Ticket} from './slots.js';
 
 /** A call's hold on one of the bridge's `maxConcurrent` places, from before its first stage until it retries or has settled. */
-export class Place {
+export class QueuePlace {
   readonly #call: LocalCall;
   #ticket: Ticket | undefined;
 
