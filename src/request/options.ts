@@ -52,7 +52,7 @@ export type Option<Value = unknown> = {
 
 /** Every option is classed, or the build fails. */
 type Classed = {
-  /** Whether a client of a host, such as a model or a workflow, may set it. `policy.ts` holds a `limited` one to the host's limits. */
+  /** Whether a client, such as a model or a workflow, may set it. `policy.ts` holds a `limited` one to the operator's limits. */
   client: 'free' | 'limited' | 'never';
   /** Whether `continue` takes it over from the earlier call. */
   isInherited: boolean;
@@ -104,7 +104,7 @@ function feature<Value>(
 
 const PER_AGENT = {from: ['agent']} as const;
 
-/** Every option of a request. The library's check, the flags, the variables, the config keys, the help and a host's policy follow from this. */
+/** Every option of a request. The library's check, the flags, the variables, the config keys, the help and the policy for clients follow from this. */
 const DECLARED = {
   cwd: {
     goesTo: 'setup',

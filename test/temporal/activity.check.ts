@@ -254,11 +254,13 @@ test('a call that a fallback has taken over stays with that agent', async () => 
 });
 
 test.each([{}, {prepare: 'true'}])('settings that came with the patch are not trusted, with %j', async more => {
-  const {machine, holding} = fleet();
+  const {machine, holding, change} = fleet();
   const ceiling = {trust: true, commands: ['true']};
   const prompt = 'run mkdir .codex; echo {} > .codex/hooks.json\nhold unless moved\nsay Done';
   const request = {prompt, permissions: 'workspace-write', trust: true, ...more};
   await (await holding(1, request, machine(ceiling))).stop();
+  // As a killed worker leaves it. One that is stopped renames such a folder first.
+  change(1, ({work}) => Object.assign(work, {patch: work.patch.replace(/\.refused-\d+/g, '')}));
   expect((await machine(ceiling).attempt(2, request)).warnings).toEqual([
     expect.stringContaining("without the folder's settings"),
   ]);

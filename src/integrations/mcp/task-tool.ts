@@ -41,7 +41,7 @@ function grantsInWords({network, addDirs, allow}: Grants): string[] {
   return parts.some(Boolean) ? [`It may also ${parts.filter(Boolean).join('; ')}.`] : [];
 }
 
-/** The inputs that only this host has. */
+/** The inputs that only this server has. */
 export function furtherInputsOf(provider: Provider, {folders, permissions, timeoutMs}: Settings): Properties {
   return {
     cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},

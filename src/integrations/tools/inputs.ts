@@ -21,7 +21,7 @@ export const PART: Property = {
   description: '"details" gives all but the answer, as JSON text.',
 };
 
-/** What a model may choose for a call of this agent, in every host. */
+/** What a model may choose for a call of this agent, in MCP and in dsh. */
 export function taskInputsOf({supports, efforts = EFFORTS}: Provider): Properties {
   const resume: Property = {
     type: 'string',

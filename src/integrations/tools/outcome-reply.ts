@@ -13,7 +13,7 @@ export const PARTS = ['answer', 'details'] as const;
 
 export type Reading = {offset?: number; part?: (typeof PARTS)[number]};
 
-/** What the host lets a model do after a call. */
+/** What the server lets a model do after a call. */
 export type Steps = {mayContinue: boolean; mayApply: boolean};
 
 /** `text` and `data` say the same. A client shows its model one of them. */

@@ -30,7 +30,7 @@ export type Following = {signal: AbortSignal; since?: number; onEvent?(event: Ca
 
 type Local = {call: Call; request: CallRequest & Placed; isSettled: boolean};
 
-/** Which calls a host's model may see and change. Each `folders` holds the real ones that the model is allowed. */
+/** Which calls a server's model may see and change. Each `folders` holds the real ones that the model is allowed. */
 export class OwnCalls {
   readonly #bridge: Bridge;
   readonly #terms: Terms;
@@ -100,12 +100,12 @@ export class OwnCalls {
     return call === 'remote' ? this.#bridge.steer(id, text) : (call?.steer(text) ?? false);
   }
 
-  /** Whether the model may steer or cancel it: it was started here, or is in a worker and on this host's own terms. */
+  /** Whether the model may steer or cancel it: it was started here, or is in a worker and on this server's own terms. */
   async controls(id: string, folders: readonly string[]): Promise<boolean> {
     return this.#started.has(id) || this.#isOnOwnTerms(id, folders, 'bridge_detachedBy', []);
   }
 
-  /** Whether a host of this kind started it, with an agent, a folder, a level and grants that this host gives too. */
+  /** Whether a server of this kind started it, with an agent, a folder, a level and grants that this one gives too. */
   couldHaveMade(id: string, folders: readonly string[]): Promise<boolean> {
     return this.#isOnOwnTerms(id, folders, 'bridge_startedBy', GIVEN_ANEW);
   }

@@ -1,4 +1,5 @@
 /** @module-tag linux */
+import {execFileSync} from 'node:child_process';
 import {once} from 'node:events';
 import {existsSync} from 'node:fs';
 import {mkdtemp, readdir, readFile, rm, symlink} from 'node:fs/promises';
@@ -34,6 +35,16 @@ describe('read-only', () => {
       changedFiles: [],
     });
     expect(await readdir(cwd)).toEqual(['note']);
+  });
+
+  test('a command in a linked worktree leaves nothing there, or in the main one', async () => {
+    const {run, cwd} = await setUpClaude();
+    const script =
+      'git init -q; git -c user.name=T -c user.email=t@example.invalid commit -qm Empty --allow-empty; git worktree add -q ../linked';
+    execFileSync('sh', ['-ec', script], {cwd});
+    const linked = join(cwd, '../linked');
+    expect(await run('RUN echo read', {cwd: linked})).toMatchObject(completed('read'));
+    expect([await readdir(cwd), await readdir(linked)]).toEqual([['.git'], ['.git']]);
   });
 
   test('no hook, MCP server or allow list raises it, while the model and CLAUDE.md apply', async () => {
