@@ -185,7 +185,7 @@ export type Session = {
   interrupt?(): Done;
   /** Asks an idle agent how its turn ended. */
   probe?(): Done;
-  /** A last word before stdin is closed. */
+  /** A last word before stdin is closed. A promise that it gives is waited for, half a second at most. */
   leave?(): Done;
   /** Asked of an agent that is still there a moment after that. It decides whether that is killed now, or gets more time. */
   afterLeaving?(): Promise<AfterLeaving | undefined>;

@@ -94,11 +94,16 @@ export function endingOf(turn: Frame): Failure {
 
 /** Under the profile for rules files, Codex needs its sandbox even to read AGENTS.md. `expected` is its own forecast. */
 export function sandboxFailureOf(error: unknown, expected: string | undefined): Failure | undefined {
-  if (!(error instanceof AgentRefusal) || !error.message.includes('failed to load AGENTS.md')) return undefined;
+  if (!couldNotReadInstructions(error)) return undefined;
   if (error.message.includes('cannot enforce deny-read'))
     return {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message: HIDES_NOTHING};
   const cause = /\b(?:bwrap|sandbox-exec): .+/.exec(error.message)?.[0] ?? expected;
   return cause ? {type: 'failed', code: 'SANDBOX_UNAVAILABLE', message: unavailable('Codex', cause)} : undefined;
+}
+
+/** With a profile that hides a path, Codex reads them through its sandbox. */
+export function couldNotReadInstructions(error: unknown): error is AgentRefusal {
+  return error instanceof AgentRefusal && error.message.includes('failed to load AGENTS.md');
 }
 
 /** Codex gives one error code for all of these, so only its words tell them apart. */

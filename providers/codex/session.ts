@@ -16,7 +16,7 @@ import {codexAfterLeaving} from '../codex-home.js';
 import {ConnectionWatch} from '../connection.js';
 import type {Failure} from '../failure.js';
 import {Approvals} from './approvals.js';
-import {resumeFailureOf, sandboxFailureOf} from './failures.js';
+import {couldNotReadInstructions, resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
 import {findPayer, SharedLogin} from './login.js';
 import {ModelRequests} from './model-requests.js';
@@ -25,7 +25,7 @@ import {refusalOfPaths, threadLimitsFor} from './permissions.js';
 import {Prompts} from './prompts.js';
 import {NOTIFICATIONS} from './protocol.js';
 import {routeOf} from './route.js';
-import {findStartError} from './sandbox-trial.js';
+import {trySandbox} from './sandbox-trial.js';
 import {archive} from './saved-sessions.js';
 import {Servers} from './servers.js';
 import {openThread, type Thread} from './thread.js';
@@ -45,7 +45,7 @@ export class CodexSession implements Session {
   #version: string | undefined;
   #home = '';
   #hasAppServer = true;
-  #profiledThread: string | undefined;
+  #profiledThread: Thread | undefined;
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
 
@@ -88,12 +88,12 @@ export class CodexSession implements Session {
       openThread(this.#rpc, this.#setup, {...level, config: {...asObject(level.config), ...servers}}, isOld);
     const thread = await open(limits.thread)
       .catch(async error => {
-        const isForSandbox = limits.withoutSandbox && sandboxFailureOf(error, this.#notices.sandboxProblem);
-        if (!isForSandbox || !(await findStartError(this.#rpc))) throw error;
+        const isForSandbox = limits.withoutSandbox && couldNotReadInstructions(error);
+        if (!isForSandbox || (await trySandbox(this.#rpc, 'read-only'))?.works !== false) throw error;
         return open(asObject(limits.withoutSandbox));
       })
       .catch(error => this.#explain(error, isOld));
-    if (limits.thread.permissions) this.#profiledThread = thread.id;
+    if (limits.thread.permissions) this.#profiledThread = thread;
     const route = routeOf(this.#options, {codexHome: this.#home, modelProvider: thread.modelProvider, payer});
     const requests = new ModelRequests(
       this.#channel,
@@ -134,10 +134,14 @@ export class CodexSession implements Session {
   }
 
   /** Codex saves the name of a thread's profile, and the user could not resume one whose profile was this call's alone. */
-  leave(): void {
-    if (this.#profiledThread === undefined || !this.#setup.writablePaths) return;
-    const settings = {threadId: this.#profiledThread, permissions: ':read-only'};
-    this.#rpc.request('thread/settings/update', settings).catch(() => {});
+  async leave(): Promise<void> {
+    const thread = this.#profiledThread;
+    if (thread === undefined || !this.#setup.writablePaths) return;
+    const reset = this.#rpc
+      .request('thread/settings/update', {threadId: thread.id, permissions: ':read-only'})
+      .catch(() => {});
+    // Codex may drop a request when its input ends. That is worth a wait for a thread that the user will go on with.
+    if (!thread.belongsInArchive) await reset;
   }
 
   afterLeaving(): Promise<AfterLeaving | undefined> {

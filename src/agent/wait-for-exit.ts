@@ -9,6 +9,7 @@ import type {ProviderSession} from './provider-session.js';
 
 /** An agent that leaves by itself also tidies up, and most have done so by then. */
 const GRACE_MS = 80;
+const LAST_WORD_MS = 500;
 const POLL_MS = 20;
 
 export const CUT_SHORT =
@@ -35,7 +36,7 @@ export class WaitForExit implements PoliteStep {
 
   async run(): Promise<void> {
     const {stdin, exit, pid} = this.#child;
-    void this.#session.ask({action: 'leave'});
+    await within(this.#clock, LAST_WORD_MS, this.#over.unless(exit.unless(this.#session.ask({action: 'leave'}))));
     stdin.end();
     await within(this.#clock, GRACE_MS, exit.opened);
     if (!exit.isOpen) this.#expected = await exit.unless(this.#session.afterLeaving());

@@ -113,7 +113,7 @@ test('the real Codex is detached, loses its shell, is steered, and answers anoth
   const options = {cwd, env: model.env, extendEnv: false, detached: true, reject: false};
   // The shell hangs up on its own group, as a closing terminal would.
   const shell = await execa('/bin/sh', ['-c', '"$@" && kill -HUP 0', 'sh', process.execPath, ...run], options);
-  expect(shell).toMatchObject({stdout: 'real', signal: 'SIGHUP'});
+  expect(shell, shell.stderr).toMatchObject({stdout: 'real', signal: 'SIGHUP'});
   const {hostPid} = JSON.parse((await cli(['show', 'real', '--json'])).stdout);
   endAfterTest([hostPid]);
   await model.waitForRequest();
