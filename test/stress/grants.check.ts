@@ -111,7 +111,7 @@ describe.each(CASES)('%s, with a .rules file: %s', (provider, hasRules) => {
     const request = {addDirs: [join(cwd, '.git')]};
     const swap = 'mv .git/worktrees .git/old && cp -r .git/old .git/worktrees';
     const first = await work(provider, [swap, 'mv .git/HEAD .git/H'], request);
-    if (provider === 'codex') expect(first.warnings).toEqual(saying('commondir was replaced during the call'));
+    if (provider === 'codex') expect(first.warnings).toEqual(saying('worktrees/tree was replaced during the call'));
     else expect(existsSync(join(cwd, '.git/old'))).toBe(false);
     await work(provider, ['touch .git/hooks/pre-commit'], request);
     expect(existsSync(join(cwd, '.git/hooks/pre-commit'))).toBe(false);
