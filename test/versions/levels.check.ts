@@ -202,7 +202,8 @@ describe.each(Object.keys(AGENTS))('%s', {timeout: 300_000}, name => {
 
   test.runIf(name.endsWith('-acp'))('where sandboxes do not nest, is refused a folder with settings', async () => {
     const {run, put, model} = await setUp(name, 'where sandboxes do not nest');
-    for (const file of ['.mcp.json', '.codex/config.toml']) put(`project/${file}`, '');
+    put('project/.mcp.json', '{}');
+    put('project/.codex/config.toml', '# Settings');
     const message = expect.stringContaining('Use the provider c');
     expect([(await run('SAY hi')).error, model.requests]).toEqual([
       {code: 'SANDBOX_UNAVAILABLE', reason: 'agent', message},
