@@ -13,6 +13,9 @@ test.each(ACP_AGENTS)('$name $version answers by its name, with no config of the
   const program = [bin, ...args.filter(arg => arg.startsWith('/'))].map(quote).join(' ');
   const folder = scratchFolder();
   writeFileSync(join(folder, name), `#!/bin/sh\nexec ${program} "$@"`, {mode: 0o755});
-  const cli = commandLine({...env, PATH: `${folder}:${env.PATH}`});
-  expect(await cli(['run', name, 'SAY pong'], {cwd})).toMatchObject({stdout: 'pong', exitCode: 0});
+  // The sandbox has a /tmp of its own, and shows of the real one, where the agents are installed, only what is named to it.
+  const INSTALLED = [bin, ...args].findLast(word => word.startsWith('/'));
+  const cli = commandLine({...env, INSTALLED, PATH: `${folder}:${env.PATH}`});
+  const result = await cli(['run', name, 'SAY pong'], {cwd});
+  expect(result, result.stderr).toMatchObject({stdout: 'pong', exitCode: 0});
 });
