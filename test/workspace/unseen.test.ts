@@ -116,6 +116,21 @@ test('past the size for such a folder, the call warns before its prompt goes out
   expect(events.slice(0, 2)).toEqual([expect.stringContaining('no patch and no undo'), 'started']);
 });
 
+test('the prompt waits for the first snapshot, while the agent starts', async () => {
+  const {cwd, stateDir, home, sh} = repository();
+  const script = `#!/bin/sh\nuntil [ -e ${home}/go ] || [ ! -e ${home} ]; do sleep 0.02; done\nexec ${sh('command -v git')} "$@"`;
+  writeFileSync(join(home, 'git'), script, {mode: 0o755});
+  vi.stubEnv('PATH', `${home}:${process.env.PATH}`);
+  const seen = [];
+  const bridge = standIn('changes/shell', {stateDir, onFact: ({type, action}) => seen.push(action ?? type)});
+  const call = bridge.start({provider: 'codex', prompt: 'echo c > c', cwd, permissions: 'full'});
+  await vi.waitUntil(() => seen.includes('session'), PATIENCE);
+  await bridge.get(call.id);
+  expect(seen).not.toContain('start');
+  writeFileSync(join(home, 'go'), '');
+  expect((await call.outcome).changes.files).toMatchObject([{path: 'c'}]);
+});
+
 test('undo names an added folder as not covered', async () => {
   const {run, bridge, home, sh, cwd} = repository(`mkdir src ~/other; echo a > a; commit`);
   const {id} = await run('echo b > a', {addDirs: [join(home, 'other'), join(cwd, 'src')], permissions: 'full'});

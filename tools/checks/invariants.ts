@@ -82,7 +82,11 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'First verdict wins': {
     'the last verdict wins': {
-      edit: ['outcome/arbiter.ts', 'this.#first ??= verdict;', 'this.#first = verdict ?? this.#first;'],
+      edit: [
+        'outcome/history.ts',
+        'this.#verdict ??= this.#finalVerdict;',
+        'this.#verdict = this.#stop ?? this.#verdict ?? this.#finalVerdict;',
+      ],
       test: [TURN, 'does not make it a cancel'],
     },
     'a timer goes before unread frames': {
@@ -160,14 +164,14 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: [APPROVALS, 'too long to show'],
     },
     'Codex may always write': {
-      edit: ['../providers/codex/permissions.ts', 'sandbox: permissions}', "sandbox: 'workspace-write'}"],
+      edit: ['../providers/codex/permissions.ts', 'BUILT_IN_PROFILE[permissions]', "':workspace'"],
       test: ['test/providers/codex/real.test.ts', 'a patch that read-only refused'],
     },
   },
   "The user's work is never lost": {
     'the prompt goes out before the first snapshot': {
       edit: ['call/turn/talk.ts', 'await scope.until(call.snapshots.taken)', 'void 0'],
-      test: ['test/workspace/unseen.test.ts', 'warns before its prompt goes out'],
+      test: ['test/workspace/unseen.test.ts', 'waits for the first snapshot'],
     },
   },
 };

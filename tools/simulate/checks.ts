@@ -136,7 +136,10 @@ function* workIsKept({world, plan, outcome: {changes, warnings}, folder, isOrpha
   const mayBeUntold = plan.files?.trouble || world.plan.journal;
   if (warnings.some(warning => warning.includes('snapshot failed')) || (isOrphan && mayBeUntold)) return;
   const listed = changes?.files.map(({path}) => path) ?? [];
-  const ofAgent = folder.written.filter(name => name.startsWith('agent'));
+  const written = folder.written.filter(name => name.startsWith('agent'));
+  // An agent that could not be ended may write after the last snapshot, and the call has to say so.
+  const isInDoubt = warnings.some(warning => warning.includes('may lack what they wrote later'));
+  const ofAgent = isInDoubt ? written.slice(0, Math.max(listed.length, written.length - 1)) : written;
   if (!isDeepStrictEqual(listed, ofAgent)) yield `its changes are [${listed}], and its agents wrote [${ofAgent}]`;
   if (folder.isOpen && !world.plan.journal) yield 'its workspace was never closed';
 }

@@ -1,6 +1,6 @@
 // Stands in for `workspace/`: it takes time, may fail, and says who wrote each file by what it had been told at that moment.
 import type {Clock} from '../../src/base/clock.js';
-import type {Closing} from '../../src/workspace/closing.js';
+import type {Closing, Ending} from '../../src/workspace/closing.js';
 import type {CallPlan} from './plan.js';
 
 /** The files of one call. An agent's names begin with `agent`, and a check's with `check`. */
@@ -52,7 +52,7 @@ export class Folder {
   #do(method: string, [, request, next]: unknown[]): unknown {
     this.isOpen ||= method === 'makeCopy' || method === 'begin';
     if (method === 'makeCopy') return {root: (request as {cwd: string}).cwd, copy: '/', isNew: true, warnings: []};
-    if (method === 'close') return this.#close();
+    if (method === 'close') return this.#close(request as Ending);
     if (method === 'begin') [this.#hasSnapshot, this.#seen] = [true, this.written.length];
     if (method === 'giveUp') this.#hasSnapshot = false;
     if (method === 'endStage') this.#look();
@@ -65,11 +65,11 @@ export class Folder {
     this.#seen = this.written.length;
   }
 
-  #close(): Closing {
+  #close({doubt}: Ending): Closing {
     this.isOpen = false;
     if (!this.#hasSnapshot) return {warnings: []};
     this.#look();
     const files = this.#ofAgent.map(path => ({path, status: 'added' as const, added: 1, removed: 0}));
-    return {changes: {root: '/', files}, warnings: []};
+    return {changes: {root: '/', files}, warnings: doubt ? [doubt] : []};
   }
 }
