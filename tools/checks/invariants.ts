@@ -87,7 +87,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
         'this.#verdict ??= this.#finalVerdict;',
         'this.#verdict = this.#stop ?? this.#verdict ?? this.#finalVerdict;',
       ],
-      test: [TURN, 'does not make it a cancel'],
+      test: [HISTORY, 'is never changed by a later fact'],
     },
     'a timer goes before unread frames': {
       edit: ['log/call-log.ts', 'this.catchUp()', 'Promise.resolve()'],
