@@ -11,7 +11,7 @@ async function lookingAtIdleAgent() {
   const signals = [];
   const look = () => asked.open() ?? scan.opened;
   const child = {pid: 7, stdin: {end() {}}, exit: new Latch(), range: {look}, signalGroup: name => signals.push(name)};
-  const step = new WaitForExit(child, {ask() {}, afterLeaving: async () => 'idles', over}, systemClock);
+  const step = new WaitForExit(child, {ask: async () => true, afterLeaving: async () => 'idles', over}, systemClock);
   void step.run();
   await asked.opened;
   async function show(members) {

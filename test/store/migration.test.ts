@@ -43,6 +43,7 @@ function released() {
   return {
     ...place,
     sh,
+    sql,
     version: () => inJournal(database => rowOf(database, 'user_version', 'FROM pragma_user_version')[0]),
   };
 }
@@ -78,6 +79,20 @@ test('copies can be continued, applied and undone, and their ignored files are k
   });
   expect([(await bridge.undo('applied')).files, (await bridge.undo('discarded')).files]).toEqual([['a'], []]);
   expect((await bridge.apply('discarded')).files).toEqual(['a']);
+});
+
+test('what a server and the command had noted of a call is its metadata', async () => {
+  const {bridge, sql} = released();
+  sql(`UPDATE calls SET heading = json_set(heading, '$.detachedBy', 'mcp') WHERE id = 'place';
+    UPDATE requests SET json = json_set(json, '$.detachedBy', 'mcp', '$.program', json('{"bin": "mine", "hasArgs": true}'))
+    WHERE call = (SELECT seq FROM calls WHERE id = 'place')`);
+  expect(await bridge.list({metadata: {bridge_detachedBy: 'mcp'}})).toMatchObject([{id: 'place'}]);
+  expect((await bridge.inspect('place')).request.metadata).toEqual({
+    bridge_detachedBy: 'mcp',
+    bridge_startedBy: 'mcp',
+    bridge_bin: 'mine',
+    bridge_hasArgs: 'true',
+  });
 });
 
 test('a call whose host was lost is settled with its changes', async () => {
