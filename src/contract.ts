@@ -7,6 +7,7 @@ export type Permissions = (typeof PERMISSIONS)[number];
 /**
  * Each is the request option of that name, but for `steer`, `approvals` (`onApproval`), `cost` (`maxCostUsd`) and `ask`
  * (`approvals: 'ask'` below `full`). With `ask`, a provider vouches that no command that runs unasked can reach `controlSockets`.
+ * `skipInstructionFiles` is that field of the setup. A reviewer without it works in a copy that lacks those files.
  */
 export type Feature =
   | 'resume'
@@ -23,7 +24,8 @@ export type Feature =
   | 'effort'
   | 'mcpServers'
   | 'cost'
-  | 'ask';
+  | 'ask'
+  | 'skipInstructionFiles';
 
 /** `data` stands for the file in base64. Put it into a frame as a whole string, and the agent gets the bytes there. */
 export type Picture = {path: string; mediaType: string; data: string};
@@ -62,6 +64,8 @@ export type AskedSetup = {
 export type Setup = AskedSetup & {
   /** With `worktree`: the folder that `cwd` is a copy of. What may not be read here may not be read there. */
   origin?: string;
+  /** For a reviewer, which the work must not instruct: below `full`, load none of the project's files such as `AGENTS.md`. */
+  skipInstructionFiles?: boolean;
   /** What is left of the budget. The bridge holds the turn to it, by the usage that is reported. */
   budget?: Allowance;
   /** These three say what a level below `full` allows. Beside temporary files, only these may be written. */

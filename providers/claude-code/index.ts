@@ -31,6 +31,7 @@ export function claudeCode({bin = 'claude', args = [], env, standby, ...options}
       'mcpServers',
       'cost',
       'ask',
+      'skipInstructionFiles',
     ],
     efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
     projectFiles: CLAUDE_PROJECT_FILES,

@@ -193,8 +193,8 @@ export class Level {
   }
 
   #warnOf(leftOut: string[]): void {
-    // The call has warned of a trust that it took back.
-    if (leftOut.length === 0 || this.#setup.trust === false) return;
+    // The call has warned of a trust that it took back, and a reviewer is meant to go without.
+    if (leftOut.length === 0 || this.#setup.trust === false || this.#setup.skipInstructionFiles) return;
     const fix = 'If the task needs them and you trust the folder, pass --trust.';
     this.#warn(`Under ${this.#setup.permissions}, Claude Code runs without: ${leftOut.join('; ')}. ${fix}`);
   }

@@ -32,6 +32,7 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
       'mcpServers',
       // Its sandbox refuses every connection, and with `network` it hides the sockets.
       'ask',
+      'skipInstructionFiles',
     ],
     projectFiles: CODEX_PROJECT_FILES,
     sessions: savedSessions(given),

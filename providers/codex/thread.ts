@@ -17,6 +17,7 @@ export type Thread = {
 const NO_GOALS = {'features.goals': false};
 /** A login shell reads the system's profile, which replaces the caller's PATH. */
 const CALLERS_PATH = {allow_login_shell: false};
+const NO_INSTRUCTION_FILES = {project_doc_max_bytes: 0};
 /** What Codex says of an archived thread depends on its version, and on what its index still holds. */
 const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout found/;
 
@@ -24,7 +25,12 @@ const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout f
 export async function openThread(rpc: JsonRpc, setup: Setup, limits: Frame, isOld: boolean): Promise<Thread> {
   const {model, instructions, resume} = setup;
   const isResumed = resume !== undefined;
-  const config = {...asObject(limits.config), ...NO_GOALS, ...CALLERS_PATH};
+  const config = {
+    ...asObject(limits.config),
+    ...NO_GOALS,
+    ...CALLERS_PATH,
+    ...(setup.skipInstructionFiles && NO_INSTRUCTION_FILES),
+  };
   const settings = {model, developerInstructions: instructions, ...limits, config};
   const {thread, wasArchived} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
   const {id, path, originator, modelProvider} = asObject(thread);

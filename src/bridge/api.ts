@@ -7,7 +7,15 @@ import type {FileChange, Outcome, Restoration} from '../outcome/outcome.js';
 import type {Handoff} from '../registry/handoff.js';
 import type {WaitOptions} from '../registry/remote-call.js';
 import type {CallRecord, CallSummary, UnsettledCall} from '../registry/stored-calls.js';
-import type {Authorize, CallDefaults, CallRequest, ContinueRequest, RecordedRequest} from '../request/request.js';
+import type {
+  Authorize,
+  CallDefaults,
+  CallRequest,
+  ContinueRequest,
+  RecordedRequest,
+  ReviewRequest,
+  TakeUpRequest,
+} from '../request/request.js';
 
 export type BridgeOptions = {
   /** Default: the built-in providers, which find their agents on PATH. */
@@ -33,6 +41,8 @@ export type ListOptions = {
   limit?: number;
   /** Only the calls that have not ended. */
   running?: boolean;
+  /** Only those whose worktree holds work that was neither applied nor landed. */
+  unlanded?: boolean;
   /** Only those that were started in this very folder. */
   folder?: string;
   /** Only those in this session. */
@@ -46,6 +56,8 @@ export type Unapplied = {id: string; path: string; isWorktree: boolean};
 
 /** An abort stops the work if it has changed no file, and lets it finish otherwise. */
 type Restoring = {dryRun?: boolean; force?: boolean; signal?: AbortSignal};
+/** `round` counts from 1. */
+type Part = {own?: boolean; round?: number};
 /** The real folders to keep to. */
 type Within = {within?: readonly string[]};
 
@@ -73,12 +85,12 @@ export type Calls = {
   steer(id: string, text: string): Promise<boolean>;
   /** Answers a pending approval. Gives whether this answer was the one that counts. */
   answer(id: string, requestId: string, allowed: boolean): Promise<boolean>;
-  /** A settled call's changes, as `git apply` takes them. In a worktree: all that `apply` would take, or only the call's `own`. */
-  diff(id: string, options?: {own?: boolean}): Promise<string>;
+  /** A settled call's changes, as `git apply` takes them. In a worktree: all that `apply` would take, or only the call's `own`, or one `round`'s. */
+  diff(id: string, options?: Part): Promise<string>;
   /** The same, with warnings of what it lacks. */
-  patch(id: string, options?: {own?: boolean} & Within): Promise<{patch: string; warnings: string[]}>;
+  patch(id: string, options?: Part & Within): Promise<{patch: string; warnings: string[]}>;
   /** The files of that patch, and how many of their lines changed. */
-  stat(id: string, options?: {own?: boolean}): Promise<{files: FileChange[]; warnings: string[]}>;
+  stat(id: string, options?: Part): Promise<{files: FileChange[]; warnings: string[]}>;
   /** Takes the changes out of the caller's folder: all or none, and merged with later edits. */
   undo(id: string, options?: Restoring): Promise<Restoration>;
   /** Puts them into it in the same way, or into a commit on a new `branch`. */
@@ -93,8 +105,10 @@ export type Calls = {
   close(): Promise<void>;
 };
 
-/** With `continues`, the request is one for `continue` of the call with that id. */
-export type Continuing = {continues?: string};
+/** With one of these, the request is one for `continue`, `retry` or `land` of the call with that id. */
+export type Continuing = {continues?: string; retryOf?: string; landingOf?: string};
+
+export type AnyRequest = CallRequest | ContinueRequest | TakeUpRequest | ReviewRequest;
 
 export type Bridge = AsyncDisposable &
   Omit<Calls, 'close'> & {
@@ -107,13 +121,19 @@ export type Bridge = AsyncDisposable &
     run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
     /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
     continue<Structured = unknown>(id: string, request: ContinueRequest<Structured>): Promise<Call<Structured>>;
+    /** Starts a call that only reviews: the uncommitted work, all since a `base`, one `commit`, or another `call`. */
+    review(request: ReviewRequest): Call;
+    /** Starts a call that puts the work of this one's conversation on a branch, once it has passed its check and its reviews there. */
+    land(id: string, request?: TakeUpRequest): Promise<Call>;
+    /** Starts a call that goes on from where this one stopped. One that is `ok` is given back as it is. */
+    retry(id: string, request?: TakeUpRequest): Promise<Call>;
     /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s) or until `signal`. */
-    detach(
-      request: CallRequest | ContinueRequest,
-      options?: Continuing & {handoffMs?: number; signal?: AbortSignal},
-    ): Promise<Handoff>;
+    detach(request: AnyRequest, options?: Continuing & {handoffMs?: number; signal?: AbortSignal}): Promise<Handoff>;
     /** Starts nothing. Gives the request with its defaults, or rejects as `run` would. */
-    preview(request: CallRequest | ContinueRequest, options?: Continuing): Promise<RecordedRequest>;
+    preview(
+      request: CallRequest | ContinueRequest | ReviewRequest,
+      options?: Pick<Continuing, 'continues'>,
+    ): Promise<RecordedRequest>;
     /** Cancels what runs in this process, and resolves when it has settled. With `isExiting`, the journal may still be writing. */
     close(options?: {isExiting?: boolean}): Promise<void>;
   };

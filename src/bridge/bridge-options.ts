@@ -1,6 +1,7 @@
 import {invalid} from '../base/errors.js';
 import type {Provider} from '../contract.js';
-import {flattened, OPTIONS} from '../request/options.js';
+import {flattened} from '../request/option-keys.js';
+import {OPTIONS} from '../request/options.js';
 import {callback, check, checkFields, count, listOf, refuseUnknownKeys, text} from '../request/value-types.js';
 import {isObject} from '../wire/shape.js';
 import type {BridgeOptions} from './api.js';

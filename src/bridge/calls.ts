@@ -1,7 +1,6 @@
 // The half of a bridge that works with recorded calls. It loads no provider.
 
 import {withStop} from '../base/clock.js';
-import {invalid} from '../base/errors.js';
 import {USUAL_LIST_LIMIT} from '../base/usual.js';
 import {createSystem} from '../process/system.js';
 import {CallFiles} from '../registry/call-files.js';
@@ -11,7 +10,7 @@ import type {Wait} from '../registry/journal-client.js';
 import {pruneCalls} from '../registry/prune.js';
 import {recoverCalls} from '../registry/recover-calls.js';
 import {RemoteCall} from '../registry/remote-call.js';
-import {StoredCalls} from '../registry/stored-calls.js';
+import {requireJournal, StoredCalls} from '../registry/stored-calls.js';
 import {realFolder, stateDirOf} from '../request/folder.js';
 import {
   abortSignal,
@@ -34,6 +33,7 @@ import type {Calls, Unapplied} from './api.js';
 const STORING_MS = 2000;
 
 const RESTORING = {force: toggle, dryRun: toggle, signal: abortSignal};
+const PART = {own: toggle, round: count(1)};
 const WITHIN = {within: listOf(text('DIR'))};
 const WAITING = {
   forMs: durationOrZero,
@@ -59,10 +59,7 @@ export function openCalls(options: {stateDir?: string} = {}): Calls {
 export function callsIn(calls: StoredCalls | undefined, announce: (id: string) => Promise<unknown>): Calls {
   const waits = new Map<AbortController, Promise<unknown>>();
 
-  function stored(what: string): StoredCalls {
-    if (!calls) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
-    return calls;
-  }
+  const stored = (what: string): StoredCalls => requireJournal(calls, what);
 
   async function known(id: string): Promise<string> {
     check('id', text('ID'), id ?? null);
@@ -97,7 +94,14 @@ export function callsIn(calls: StoredCalls | undefined, announce: (id: string) =
     inherited: async id => inheritedFrom(await earlierCall(await known(id), stored('continue'))),
     recording: async id => stored('recording').recording(await known(id)),
     async list(how = {}) {
-      const kinds = {limit: count(1), running: toggle, folder: text('DIR'), sessionId: text('ID'), metadata};
+      const kinds = {
+        limit: count(1),
+        running: toggle,
+        unlanded: toggle,
+        folder: text('DIR'),
+        sessionId: text('ID'),
+        metadata,
+      };
       checkFields('list', how, kinds);
       const {limit = USUAL_LIST_LIMIT, folder, ...filter} = how;
       return (await calls?.list(limit, {...filter, folder: folder && realFolder(folder)})) ?? [];
@@ -125,9 +129,9 @@ export function callsIn(calls: StoredCalls | undefined, announce: (id: string) =
       check('allowed', toggle, allowed ?? null);
       return (await remote('answer', id)).answer(requestId, allowed);
     },
-    diff: async (id, how = {}) => (await (await filesOf('diff', id, how, {own: toggle})).diff(how)).patch,
-    patch: async (id, how = {}) => (await filesOf('patch', id, how, {own: toggle, ...WITHIN})).diff(how),
-    stat: async (id, how = {}) => (await filesOf('stat', id, how, {own: toggle})).stat(how),
+    diff: async (id, how = {}) => (await (await filesOf('diff', id, how, PART)).diff(how)).patch,
+    patch: async (id, how = {}) => (await filesOf('patch', id, how, {...PART, ...WITHIN})).diff(how),
+    stat: async (id, how = {}) => (await filesOf('stat', id, how, PART)).stat(how),
     undo: async (id, how = {}) => (await filesOf('undo', id, how, RESTORING)).undo(how),
     apply: async (id, how = {}) =>
       (await filesOf('apply', id, how, {...RESTORING, ...WITHIN, branch: text('NAME')})).apply(how),

@@ -1,5 +1,5 @@
 import {StandbyPool} from '../agent/standby-pool.js';
-import {BridgeError, invalid} from '../base/errors.js';
+import {BridgeError} from '../base/errors.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall, type Shared} from '../call/local-call.js';
 import {runCall} from '../call/run-call.js';
@@ -10,18 +10,17 @@ import {launchPlanOf} from '../call/turn/launch-plan.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider} from '../contract.js';
 import {createSystem, type SystemParts} from '../process/system.js';
-import {continued, earlierCall} from '../registry/continuation.js';
 import {HostedCalls} from '../registry/hosted-calls.js';
-import type {StoredCalls} from '../registry/stored-calls.js';
-import {checkRequest, type Task} from '../request/check.js';
+import {requireJournal, type StoredCalls} from '../registry/stored-calls.js';
+import {checkRequest, type Origin, type Task} from '../request/check.js';
 import {isTrusted, stateDirOf} from '../request/folder.js';
+import {merged} from '../request/option-keys.js';
 import {checkOptions} from '../request/policy.js';
-import {merged} from '../request/recorded.js';
-import type {CallRequest, ContinueRequest} from '../request/request.js';
+import type {CallRequest} from '../request/request.js';
 import {Schemas} from '../request/schema.js';
-import type {Spec} from '../request/spec.js';
-import {check, text} from '../request/value-types.js';
-import {whyNoCopyOf} from '../workspace/find-git.js';
+import {frozen} from '../request/spec.js';
+import {requireGit} from '../workspace/find-git.js';
+import {branchToLandOn} from '../workspace/landing/target.js';
 import type {BridgeOptions} from './api.js';
 
 /** What tests and the simulation replace, and a worker's `socket`, which its launcher has put into the journal. */
@@ -32,7 +31,6 @@ export class Host {
   readonly shared: Shared;
   readonly #options: BridgeOptions;
   readonly #providers: readonly Provider[];
-  readonly #stages: Stages;
   readonly #running = new Set<LocalCall>();
   readonly #schemas = new Schemas();
   #isClosed = false;
@@ -43,11 +41,13 @@ export class Host {
     const withStandby = providers.filter(({standby}) => standby);
     this.#options = options;
     this.#providers = providers;
-    this.#stages = stages;
+    const folder = stateDir === false ? undefined : stateDirOf(stateDir);
     this.shared = {
       system,
+      stages,
       running: this.#running,
-      hosted: stateDir === false ? undefined : new HostedCalls(stateDirOf(stateDir), system, socket),
+      stateDir: folder,
+      hosted: folder === undefined ? undefined : new HostedCalls(folder, system, socket),
       slots: maxConcurrent ? new Slots(maxConcurrent) : undefined,
       standbys: withStandby.length > 0 ? new StandbyPool(system) : undefined,
       authorize: options.authorize,
@@ -56,29 +56,27 @@ export class Host {
     for (const provider of withStandby) this.#stock(provider);
   }
 
-  /** `what` is named in the refusal of a bridge that has no journal. */
   stored(what: string): StoredCalls {
-    if (!this.shared.hosted) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
-    return this.shared.hosted.stored;
+    return requireJournal(this.shared.hosted?.stored, what);
   }
 
   /** Throws a `BridgeError` for a request that is wrong in itself. */
-  accept(request: CallRequest, continuation?: Spec['continuation']): Task {
+  accept(request: CallRequest, origin?: Origin): Task {
     this.#requireOpen();
     const {platform, random} = this.shared.system;
     const host = {nestingDepth: platform.nestingDepth(), freshId: random.uuid(), schemas: this.#schemas};
-    const task = checkRequest(this.#withDefaults(request), this.#providers, host, continuation);
-    if (task.spec.needsRecord) this.stored('A request with `id`, `name`, `prepare`, `worktree` or `approvals`');
-    const lack = task.spec.worktree && whyNoCopyOf(task.spec.setup.cwd);
-    if (lack) throw invalid(`There can be no worktree, since ${lack}. Leave out --worktree (\`worktree\`).`);
-    return task;
+    const task = checkRequest(this.#withDefaults(request), this.#providers, host, origin);
+    const {spec} = task;
+    if (spec.needsRecord) this.stored('A request with `id`, `name`, `prepare`, `worktree`, `review` or `approvals`');
+    requireGit(spec);
+    if (!spec.land) return task;
+    return {...task, spec: frozen({...spec, onto: branchToLandOn(spec.setup.cwd, spec.onto, platform)})};
   }
 
-  /** The same for a further call in the conversation of the call `id`. */
-  async acceptAfter(id: string, request: ContinueRequest): Promise<Task> {
-    check('id', text('ID'), id ?? null);
+  /** Waits until a call that was started here a moment ago can be looked up. Gives the journal. */
+  async journalWith(id: string, what: string): Promise<StoredCalls> {
     await this.announce(id);
-    return this.accept(...continued(await earlierCall(id, this.stored('continue')), request));
+    return this.stored(what);
   }
 
   begin(task: Task, beginning?: Beginning): Call {
@@ -87,7 +85,7 @@ export class Host {
     const observed = onFact && {onFact: (fact: Parameters<typeof onFact>[0]) => onFact(fact, task.spec.id)};
     const call = new LocalCall(task, this.shared, {...beginning, ...observed});
     this.#running.add(call);
-    void runCall(call, this.#stages).then(outcome => {
+    void runCall(call).then(outcome => {
       this.#running.delete(call);
       call.settle(outcome);
     });
@@ -130,9 +128,9 @@ export class Host {
 
   /** Until a call shows what is wanted, standbys are started for a request with no options. */
   #stock(provider: Provider): void {
-    const {system, hosted, standbys} = this.shared;
+    const {system, stateDir, standbys} = this.shared;
     const {spec} = this.accept({provider: provider.name, prompt: '-', trust: false});
-    launchPlanOf(provider, spec, {platform: system.platform, stateDir: hosted?.stored.folder}).then(
+    launchPlanOf(provider, spec, {platform: system.platform, stateDir}).then(
       plan => standbys?.restock(plan, 0),
       // The first call says why.
       () => {},

@@ -4,7 +4,7 @@ import type {ConfiguredAgent} from '../config/config.js';
 import type {Provider} from '../contract.js';
 import type {Job} from '../registry/detach.js';
 import {validatorOf} from '../request/schema.js';
-import {frozen, type Spec, type Successor} from '../request/spec.js';
+import {agentsIn, frozen, type Spec, type Successor} from '../request/spec.js';
 import type {Host} from './host.js';
 
 export async function beginJob(
@@ -19,6 +19,10 @@ export async function beginJob(
     const env = Object.fromEntries(Object.entries(agent.env ?? {}).map(([name, value]) => [name, value ?? undefined]));
     return providerOf(provider, {...agent, env, type: protocol, standby: 0});
   };
-  const providers = [remade(spec, 0), ...(spec.fallback ?? []).map((each, index) => remade(each, index + 1))] as const;
-  return host.begin({spec: frozen(spec), providers, secrets, validator: validatorOf(spec)}, {admittedAs, caveat});
+  const providers = agentsIn(spec).map(remade) as [Provider, ...Provider[]];
+  const reviewers = providers.splice(1 + (spec.fallback?.length ?? 0));
+  return host.begin(
+    {spec: frozen(spec), providers, reviewers, secrets, validator: validatorOf(spec)},
+    {admittedAs, caveat},
+  );
 }

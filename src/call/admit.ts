@@ -1,7 +1,7 @@
 import {shareOf} from '../base/budget.js';
 import {CallFailure, messageOf} from '../base/errors.js';
 import type {Outcome} from '../outcome/outcome.js';
-import {claim, requireRoom} from '../registry/admission.js';
+import {adviceOnRepeat, claim, requireRoom} from '../registry/admission.js';
 import type {HostedCalls} from '../registry/hosted-calls.js';
 import {RemoteCall} from '../registry/remote-call.js';
 import type {StoredCalls} from '../registry/stored-calls.js';
@@ -86,6 +86,8 @@ async function join(scope: Scope, entry: Entry, calls: StoredCalls): Promise<Out
   const other = new RemoteCall(entry, calls);
   try {
     const outcome = await other.follow(scope.decided, call.emit, call.beginning.onFact);
+    const advice = outcome && adviceOnRepeat(entry);
+    if (advice) call.emit({type: 'notice', code: 'repeated-id', message: advice});
     if (outcome) return outcome;
   } catch (error) {
     scope.log.fail(new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error)));

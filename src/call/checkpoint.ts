@@ -1,12 +1,12 @@
 // What a call needs to go on from here on another machine.
+
 import {mkdir, readFile, rename, writeFile} from 'node:fs/promises';
 import {basename, dirname, resolve} from 'node:path';
 import type {Provider} from '../contract.js';
 import type {Past} from '../outcome/facts.js';
+import {pastOf} from '../outcome/past.js';
 import {isInside} from '../request/folder.js';
 import type {LocalCall} from './local-call.js';
-
-const LAST_WORDS_LENGTH = 64 * 1024;
 
 /** JSON. `data` is the agent's own file in base64, and `path` starts at its folder of sessions. */
 export type SavedSession = {id: string; path: string; data: string};
@@ -39,17 +39,11 @@ async function take(call: LocalCall): Promise<Checkpoint> {
   if (restorer?.pending) return restorer.pending;
   const from = restorer?.checkpoint;
   const commit = call.copy.value?.base;
-  const {transcript, stages, hasPrompted} = log.history;
-  const {recentTools, details} = transcript;
-  const hasCompleted = stages.findLast(({name}) => name === 'turn')?.verdict?.turn === 'completed';
-  const past = {
-    text: hasCompleted ? details.text : details.text.slice(-LAST_WORDS_LENGTH),
-    ...(hasCompleted && {hasCompleted}),
-    usage: details.usage,
-    tools: structuredClone(recentTools),
-  };
+  const {transcript, hasPrompted} = log.history;
+  // The files do not come along as they are, so the check runs again.
+  const {check: _check, ...past} = pastOf(log.history);
   // The session first: an agent can cope with an edit that it does not remember, but not with a lost one that it does.
-  const id = details.sessionId ?? (provider.name === from?.provider ? from.session?.id : undefined);
+  const id = transcript.sessionId ?? (provider.name === from?.provider ? from.session?.id : undefined);
   const session = id === undefined ? undefined : await readSession(provider, id).catch(() => undefined);
   const changes = commit === undefined ? undefined : await call.stored.workspaces.patchSoFar(spec.id);
   return {

@@ -58,6 +58,25 @@ export function handleOn(call: LocalCall): Call {
   return handle;
 }
 
+/** For a call that has long had its outcome. */
+export function settledCall(outcome: Outcome): Call {
+  const {id, provider, sessionId, usage} = outcome;
+  const handle: Call = {
+    id,
+    outcome: Promise.resolve(outcome),
+    on: () => handle,
+    off: () => handle,
+    steer: () => false,
+    cancel() {},
+    progress: () => ({provider, state: 'stopping', sessionId, usage, openTools: 0}),
+    checkpoint: async () => ({provider}),
+    async *[Symbol.asyncIterator]() {
+      yield {type: 'outcome', outcome};
+    },
+  };
+  return handle;
+}
+
 /** A slow reader gets adjacent texts merged. */
 function eventsOf({events, settled}: LocalCall): AsyncIterator<CallEvent> {
   const backlog: (CallEvent | TextBuffer)[] = [];

@@ -24,15 +24,19 @@ import {Recorder} from './recorder.js';
 import type {Conversation} from './session/continuation.js';
 import type {Slots} from './slots.js';
 import {Snapshots, tracksChanges} from './snapshots.js';
+import type {Stages} from './stages/stage.js';
 import {Steers} from './steers.js';
 import {CheckpointRestorer} from './turn/restore-checkpoint.js';
 import {Trust} from './turn/trust.js';
 
-/** What the calls of one bridge share. Each part but the first two is there only if the bridge's options ask for it. */
+/** What the calls of one bridge share. Each part but the first three is there only if the bridge's options ask for it. */
 export type Shared = {
   system: System;
+  stages: Stages;
   /** In the order in which they began. */
   running: ReadonlySet<LocalCall>;
+  /** Sandboxes hide it, also from a reviewer, whose own call has no journal. */
+  stateDir?: string;
   hosted?: HostedCalls;
   slots?: Slots;
   standbys?: StandbyPool;
@@ -45,6 +49,8 @@ export type Beginning = {
   admittedAs?: CallHost;
   /** Where it was on another machine. */
   checkpoint?: Checkpoint;
+  /** The call for which this one reviews. Its facts are stored and traced as a part of that. */
+  parent?: LocalCall;
   /** A warning from its launcher. */
   caveat?: string;
   /** Gets every fact from the first. Those of a joiner are the other call's. */
@@ -56,6 +62,10 @@ type OwnCopy = {
   /** The commit at which it began, if at a `base`. */
   base: string | undefined;
   isNew: boolean;
+  /** The earlier calls whose work it holds. */
+  carries: string[];
+  /** The user's ignored folders that it lacks. */
+  lacks: string[];
   /** Makes a command's environment lead there. */
   redirect: Redirect;
   /** The request's folders, as they are in the copy. */
@@ -130,6 +140,16 @@ export class LocalCall implements Hosted {
   get stored(): StoredCalls {
     if (!this.shared.hosted) throw new Error('it has no journal');
     return this.shared.hosted.stored;
+  }
+
+  /** The variables that make a program's own spans part of the call's trace. */
+  get traceEnv(): Spans['env'] | undefined {
+    return (this.beginning.parent ?? this).spans?.env;
+  }
+
+  /** Resolves when the journal has been told of all so far, so that what comes next is found after a crash. */
+  async recorded(): Promise<void> {
+    await (this.beginning.parent ?? this).recorder?.beforeSpawn();
   }
 
   /** A verdict is stored before a listener hears of it. */

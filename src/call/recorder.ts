@@ -5,7 +5,7 @@ import type {CallLog} from '../log/call-log.js';
 import {ActivityWatch} from '../outcome/activity.js';
 import type {Fact, RangeIdentity} from '../outcome/facts.js';
 import type {Outcome} from '../outcome/outcome.js';
-import {COMMANDS} from '../outcome/stages.js';
+import {COMMANDS, STATES} from '../outcome/stages.js';
 import {unanswered} from '../registry/journal-client.js';
 import type {StoredCalls} from '../registry/stored-calls.js';
 import type {CallState} from '../store/entry.js';
@@ -23,6 +23,7 @@ const STATE_AFTER: Partial<Record<Fact['type'], CallState>> = {
   retry: 'queued',
   launch: 'starting',
   started: 'running',
+  reviewing: 'reviewing',
 };
 
 /**
@@ -129,7 +130,7 @@ export class Recorder {
     this.#activity.add(fact);
     if (fact.type === 'spawned' && !this.#log.history.stage.process.isCommand) progress.agentPid = fact.pid;
     const state = this.#log.history.isDecided ? 'stopping' : (stateAfter(fact) ?? progress.state);
-    const isNews = state !== progress.state || fact.type === 'question';
+    const isNews = state !== progress.state || fact.type === 'question' || fact.type === 'reviewed';
     progress.state = state;
     // `verdictStored` is about to flush.
     const isVerdict = this.#log.history.verdict !== undefined;
@@ -155,6 +156,7 @@ export class Recorder {
 }
 
 function stateAfter(fact: Fact): CallState | undefined {
+  if (fact.type === 'stage') return STATES[fact.name];
   if (fact.type === 'command') return COMMANDS[fact.stage].state;
   return fact.type === 'launch' && fact.isCommand ? undefined : STATE_AFTER[fact.type];
 }

@@ -3,27 +3,27 @@
 // answers 'settle'.
 import {settle} from '../log/settle.js';
 import type {Outcome} from '../outcome/outcome.js';
-import {isSetup, type StageName} from '../outcome/stages.js';
+import {isSetup} from '../outcome/stages.js';
 import {endRange} from '../process/ladder.js';
+import {accept, stagesOf} from './accept.js';
 import {admit} from './admit.js';
-import {accept, keepDeadline} from './deadline.js';
+import {keepDeadline} from './deadline.js';
 import type {LocalCall} from './local-call.js';
 import {QueuePlace} from './queue-place.js';
 import {inScope, Scope} from './scope.js';
 import {awaitSession} from './session/await-session.js';
 import {checkResume} from './session/check-resume.js';
 import {awaitConversation} from './session/continuation.js';
-import type {Stages} from './stages/stage.js';
 import {Prompts} from './turn/prompts.js';
 
 /** Never rejects, since none of `Scope.run`, `settle` and `Scope.close` does. */
-export async function runCall(call: LocalCall, stages: Stages): Promise<Outcome> {
+export async function runCall(call: LocalCall): Promise<Outcome> {
   const scope = new Scope(call);
-  const wanted = (Object.keys(stages) as StageName[]).filter(name => stages[name].isWanted(scope.spec));
+  const {stages} = call.shared;
   /** If the id is that of another call, this one only waits for that call's outcome. */
   let joinedOutcome: Outcome | undefined;
   await scope.run(async () => {
-    accept(scope, wanted);
+    accept(scope);
     await keepDeadline(scope);
     // Also after a verdict, so that a call that is cancelled at once is recorded.
     joinedOutcome = await admit(scope);
@@ -33,9 +33,9 @@ export async function runCall(call: LocalCall, stages: Stages): Promise<Outcome>
       awaitConversation,
       awaitSession,
       checkResume,
-      ...wanted.flatMap(name => stages[name].requireRunnable ?? []),
+      ...stagesOf(scope).stages.flatMap(name => stages[name].requireRunnable ?? []),
       () => call.trust?.noteEarly(scope),
-      () => runStages(call, stages),
+      () => runStages(call),
     );
   const outcome = await finish(call, joinedOutcome);
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.
@@ -43,11 +43,12 @@ export async function runCall(call: LocalCall, stages: Stages): Promise<Outcome>
   return outcome;
 }
 
-async function runStages(call: LocalCall, stages: Stages): Promise<void> {
+async function runStages(call: LocalCall): Promise<void> {
   const {log, system} = call;
+  const {stages} = call.shared;
   const {history} = log;
   const place = new QueuePlace(call);
-  const prompts = new Prompts(call, stages);
+  const prompts = new Prompts(call);
   let backoffMs = 0;
   for (;;) {
     const pause = (scope: Scope): unknown => backoffMs > 0 && scope.sleep(backoffMs);
@@ -61,7 +62,12 @@ async function runStages(call: LocalCall, stages: Stages): Promise<void> {
     backoffMs = following.backoffMs;
     if (retry) place.giveUp();
     const isHandover = retry?.kind === 'handover';
-    log.add(retry ? {type: 'retry', backoffMs, ...(isHandover && {isHandover})} : {type: 'stage', name});
+    const feedback = retry && stages[history.stage.name].feedback?.(history);
+    log.add(
+      retry
+        ? {type: 'retry', backoffMs, ...(isHandover && {isHandover}), ...(feedback && {feedback})}
+        : {type: 'stage', name},
+    );
   }
 }
 

@@ -11,7 +11,7 @@ From a worktree it takes those of the whole conversation.\n${EXIT_HELP}`,
   flags: [
     DRY_RUN_FLAG,
     {flag: 'branch', kind: text('NAME'), help: 'commit them to this new branch, and leave the folder as it is'},
-    {...FORCE_FLAG, help: `${FORCE_FLAG.help}, or its check has not passed`},
+    {...FORCE_FLAG, help: `${FORCE_FLAG.help}, or its check or review has not passed`},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],

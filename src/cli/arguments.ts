@@ -86,7 +86,10 @@ export function helpOf({usage, about, flags}: CliCommand): string {
   const under = ([name, heading]: [string, string]): string =>
     [`${heading}:`, ...all.filter(({group = 'output'}) => group === name).map(lineOf)].join('\n');
   const body = flags.some(({group}) => group)
-    ? Object.entries(GROUPS).map(under).join('\n\n')
+    ? Object.entries(GROUPS)
+        .filter(([name]) => all.some(({group = 'output'}) => group === name))
+        .map(under)
+        .join('\n\n')
     : all.map(lineOf).join('\n');
   return `Usage: subagent-bridge ${usage}\n\n${about}${usage.includes('<call') ? CALL_HELP : ''}\n\n${body}\n`;
 }

@@ -7,7 +7,7 @@ import type {Provider} from '../contract.js';
 import type {BridgeOptions} from '../index.js';
 import type {Frame} from '../outcome/facts.js';
 import {isPath, pathOf} from '../request/folder.js';
-import {nested} from '../request/options.js';
+import {nested} from '../request/option-keys.js';
 import type {CallRequest} from '../request/request.js';
 import {duration, text} from '../request/value-types.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
@@ -17,7 +17,8 @@ import {STATE_DIR_FLAG} from './state.js';
 /** Those of `run` and `continue`. */
 export const CALL_FLAGS: Flag[] = [
   ...OPTION_FLAGS,
-  {group: 'files', flag: 'no-check', help: 'drop the check that continue would keep'},
+  {group: 'passing', flag: 'no-check', help: 'drop the check that continue would keep'},
+  {group: 'passing', flag: 'no-review', help: 'drop the reviewers that continue would keep'},
   {group: 'task', flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'},
   {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
   ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
@@ -40,26 +41,38 @@ export type Asked = {
   options: BridgeOptions & {providers: [Provider, ...Provider[]]};
 };
 
-/** `cwd` is where the call will work. */
+/** For a command whose defaults come from an earlier call. */
+export function withoutDefaults(flags: Flag[]): Flag[] {
+  return flags.map(flag => (flag.flag === 'handoff' ? flag : {...flag, default: undefined}));
+}
+
+/** `cwd` is where the call will work. `inherited` are the further agents that an earlier call may bring. */
 export async function askedBy(
   flags: Given['flags'],
   agent: string,
   config: Config,
   cwd: string | undefined,
+  inherited: string[] = [],
 ): Promise<Asked> {
   if (flags.detach && flags.events)
     throw invalid('A detached call prints no events. Follow it with "wait <id> --events".');
   if (flags.handoff && !flags.detach) throw invalid('--handoff needs --detach.');
-  if (flags['no-check'] && flags.check) throw invalid('--check and --no-check contradict each other. Leave one out.');
+  for (const flag of ['check', 'review', 'detach'].filter(each => flags[each] && flags[`no-${each}`]))
+    throw invalid(`--${flag} and --no-${flag} contradict each other. Leave one out.`);
   const first = chooseAgent(agent, config, flags);
-  const successors = ((flags.fallback ?? []) as string[]).map(name => agentNamed(name, config));
-  const others = [...new Map(successors)].filter(([name]) => name !== first[0]).map(each => providerOf(...each));
+  const [successors = [], reviewers = [], further = []] = [flags.fallback, flags.review, inherited].map(names =>
+    ((names ?? []) as string[]).map(name => agentNamed(name, config)),
+  );
+  const others = [...new Map([...successors, ...reviewers, ...further])]
+    .filter(([name]) => name !== first[0])
+    .map(each => providerOf(...each));
   const {schema, bin, 'mcp-config': serverFile} = flags as Record<string, string | undefined>;
   const flagged = OPTION_FLAGS.flatMap(({key, flag}) => (flag in flags ? [[key, flags[flag]]] : []));
   const options = nested({...config.variables, ...Object.fromEntries(flagged)});
   const given = {
     ...options,
     ...(flags['no-check'] === true && {check: false as const}),
+    review: flags['no-review'] ? (false as const) : flags.review ? reviewers.map(([name]) => name) : undefined,
     provider: first[0],
     changes: flags['no-changes'] ? false : undefined,
     fallback: successors.map(([name]) => name),

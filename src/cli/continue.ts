@@ -1,7 +1,7 @@
-import {invalid} from '../base/errors.js';
 import {readConfig} from '../config/config.js';
 import type {CliCommand} from './arguments.js';
-import {askedBy, CALL_FLAGS} from './call-flags.js';
+import {askedBy, CALL_FLAGS, withoutDefaults} from './call-flags.js';
+import {programOf, reviewersOf} from './earlier-call.js';
 import {launch} from './launch.js';
 import {promptSourceOf} from './prompt.js';
 import {recordOf} from './recorded-call.js';
@@ -11,15 +11,12 @@ const NO_GRANTS = {network: false, addDirs: [], allow: [], trust: false};
 
 export const command: CliCommand = {
   usage: 'continue <call> [prompt] [-] [options]',
-  about: `Makes a new call in the same conversation: with its agent, folder or worktree, level, grants, check and limits.
-Only a schema, pictures, an id and a name are not kept. The flags override the rest.
+  about: `Makes a new call in the same conversation: with its agent, folder or worktree, level, grants, check, reviewers and limits.
+Only a schema, pictures, an id, a name and --land are not kept. The flags override the rest.
 If the call still runs, the new one waits for it. All else is as for run.`,
   words: [1, 3],
   flags: [
-    ...CALL_FLAGS.filter(({flag}) => flag !== 'resume').map(flag => ({
-      ...flag,
-      default: flag.flag === 'handoff' ? flag.default : undefined,
-    })),
+    ...withoutDefaults(CALL_FLAGS.filter(({flag}) => flag !== 'resume')),
     {group: 'rights', flag: 'no-grants', help: "leave out the earlier call's grants"},
     {group: 'failure', flag: 'no-fallback', help: "leave out the earlier call's fallback"},
   ],
@@ -29,18 +26,14 @@ If the call still runs, the new one waits for it. All else is as for run.`,
     const {id, calls} = await openCall(word, flags);
     const looking = Promise.all([calls.inherited(id), recordOf(id, calls)]);
     const [{provider, fallback, cwd}, {request}] = await looking.finally(() => calls.close());
-    const {bridge_bin: bin, bridge_hasArgs: hasArgs} = (provider === request.provider && request.metadata) || {};
-    if (hasArgs && flags.arg === undefined && flags.bin === undefined)
-      throw invalid(
-        `The call ${id} had --arg, which is never stored. Pass it again, or pass --bin to go on with none.`,
-      );
     const {given, options} = await askedBy(
-      {bin, fallback: flags['no-fallback'] ? [] : fallback, ...flags},
+      {...programOf(id, request, provider, flags), fallback: flags['no-fallback'] ? [] : fallback, ...flags},
       provider,
       await readConfig(out.warning),
       (flags.cwd as string | undefined) ?? cwd,
+      flags.review || flags['no-review'] ? [] : reviewersOf(request),
     );
     const asked = {...(flags['no-grants'] === true && NO_GRANTS), ...given};
-    return launch({given: asked, options, source, continues: id}, flags, out);
+    return launch({given: asked, options, source, how: {continues: id}}, flags, out);
   },
 };

@@ -1,4 +1,5 @@
 import {changeLine, changesInBrief} from '../integrations/changes-text.js';
+import {count} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT} from './exit-codes.js';
 import {openCall, STATE_DIR_FLAG} from './state.js';
@@ -11,13 +12,14 @@ export const command: CliCommand = {
     {flag: 'stat', help: 'only the files, and how many lines changed'},
     {flag: 'all', help: "in a worktree: the whole conversation's, as apply takes them; the default"},
     {flag: 'own', help: "in a worktree: only this call's part"},
+    {flag: 'round', kind: count(1), help: 'only what the agent changed in this round'},
     STATE_DIR_FLAG,
     JSON_FLAG,
   ],
 
   async run({words: [word = ''], flags}, out) {
     const {id, calls} = await openCall(word, flags);
-    const how = {own: flags.own === true};
+    const how = {own: flags.own === true, round: flags.round as number | undefined};
     const found = await (flags.stat ? calls.stat(id, how) : calls.patch(id, how));
     if (flags.json) out.json(found);
     else if ('patch' in found) out.text(found.patch);

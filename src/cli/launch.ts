@@ -1,5 +1,5 @@
 import {createBridge} from '../bridge/bridge.js';
-import type {Call, CallRequest} from '../index.js';
+import type {Bridge, Call, CallRequest, Outcome, ReviewRequest} from '../index.js';
 import type {Fact} from '../outcome/facts.js';
 import {createSystem, type System} from '../process/system.js';
 import type {Given} from './arguments.js';
@@ -12,33 +12,45 @@ import type {View, Watched} from './terminal/view.js';
 
 type Showing = {ended: Promise<number>; warn(message: string): void};
 
-/** Runs the call of `run` or `continue`, or hands it to a worker. Gives the exit status. */
-export async function launch(
-  {given, options, source, continues}: Asked & {source: PromptSource; continues?: string},
-  flags: Given['flags'],
-  out: Output,
-): Promise<number> {
+type Request = Parameters<Bridge['detach']>[0];
+
+type Launch = Pick<Asked, 'options'> & {
+  /** The request, but for the prompt that its `source` gives. */
+  given: Request;
+  source?: PromptSource;
+  /** Which earlier call it goes on from, and in which way. */
+  how?: {continues?: string; retryOf?: string; landingOf?: string};
+  /** Where it will work, if that is known. */
+  cwd?: string;
+  /** What is printed in place of its answer. */
+  answerOf?(outcome: Outcome): string;
+};
+
+/** Runs a call, or hands it to a worker. Gives the exit status. */
+export async function launch(asked: Launch, flags: Given['flags'], out: Output): Promise<number> {
+  const {given, options, source, how = {}, answerOf = ({text}): string => text} = asked;
+  const {continues} = how;
   const system = createSystem();
   const {clock, platform} = system;
   const isOnTerminal = process.stderr.isTTY && !flags.events;
   let view: View | undefined;
   const onFact = isOnTerminal ? (fact: object): void => view?.add(fact as Fact) : undefined;
   const bridge = createBridge({...options, stateDir: flags['state-dir'], onFact});
-  const request: CallRequest = {...given, prompt: source.argument ?? '-'};
-  if (source.input !== 'unread') {
+  const request = {...given, ...(source && {prompt: source.argument ?? '-'})} as CallRequest;
+  if (source && source.input !== 'unread') {
     // All else is checked first, so that a mistake is not found only after the wait for input.
     const {timeoutMs} = await bridge.preview(request, {continues});
     request.prompt = await withInput(source, {provider: options.providers[0], timeoutMs}, clock, out);
   }
 
   const watchInput = <T>(work: Promise<T>, warn: Showing['warn']): Promise<T> =>
-    source.input === 'unread' ? warnOfUnreadInput(work, platform, warn) : work;
+    source?.input === 'unread' ? warnOfUnreadInput(work, platform, warn) : work;
   if (flags.detach) {
     // To die of the signal would leave a call running whose id nobody has seen.
     const interrupted = new AbortController();
     const stopListening = platform.onStopSignal(() => interrupted.abort());
     const handoffMs = flags.handoff as number | undefined;
-    const handing = bridge.detach(request, {continues, handoffMs, signal: interrupted.signal});
+    const handing = bridge.detach(request, {...how, handoffMs, signal: interrupted.signal});
     const handoff = await watchInput(handing, out.warning).finally(stopListening);
     const status = printHandoff(handoff, flags, out);
     if (!interrupted.signal.aborted || status !== EXIT.ok) return status;
@@ -46,17 +58,16 @@ export async function launch(
     return EXIT.cancelled;
   }
   if (isOnTerminal) {
-    const {cwd} = await bridge.preview(request, {continues});
+    const cwd = asked.cwd ?? (await bridge.preview(request, {continues})).cwd;
     const answer: Watched['answer'] = (requestId, allowed) => bridge.answer(call.id, requestId, allowed);
     view = await viewOf({cwd, answer, interrupt: () => call.cancel()}, system, flags, out);
   }
-  const starting =
-    continues === undefined ? Promise.resolve(bridge.start(request)) : bridge.continue(continues, request);
-  const call = await starting.catch(async error => {
+  const call = await start(bridge, request, how).catch(async error => {
     await view?.close();
     throw error;
   });
-  const {ended, warn} = view ? showOnTerminal(call, view, flags, out) : showInPipe(call, flags, out);
+  const shown = call.outcome.then(outcome => (flags.json ? outcome : {...outcome, text: answerOf(outcome)}));
+  const {ended, warn} = view ? showOnTerminal(call, shown, view, flags, out) : showInPipe(call, shown, flags, out);
   const stopListening = platform.onStopSignal(call.cancel);
   // From then on a signal ends the process, which may be stuck on a reader that does not read.
   void call.outcome.then(() => setImmediate(stopListening));
@@ -65,13 +76,24 @@ export async function launch(
   return status;
 }
 
-function showInPipe(call: Call, flags: Given['flags'], out: Output): Showing {
+async function start(
+  bridge: Bridge,
+  request: CallRequest,
+  {continues, retryOf, landingOf}: NonNullable<Launch['how']>,
+): Promise<Call> {
+  if (continues !== undefined) return bridge.continue(continues, request);
+  if (retryOf !== undefined) return bridge.retry(retryOf, request);
+  if (landingOf !== undefined) return bridge.land(landingOf, request);
+  return 'providers' in request ? bridge.review(request as ReviewRequest) : bridge.start(request);
+}
+
+function showInPipe(call: Call, shown: Promise<Outcome>, flags: Given['flags'], out: Output): Showing {
   if (flags.events) return {ended: printEvents(call, out), warn: out.warning};
   call.on('event', event => {
     if (event.type === 'notice') out.error(`${event.code}: ${event.message}`);
     return event.type === 'approval' && printPending(call.id, event, out);
   });
-  return {ended: call.outcome.then(outcome => printOutcome(outcome, flags, out)), warn: out.warning};
+  return {ended: shown.then(outcome => printOutcome(outcome, flags, out)), warn: out.warning};
 }
 
 /** Whether the answer streams onto the terminal, and so need not be printed at the end. */
@@ -89,9 +111,11 @@ async function viewOf(
   return new View({...call, createdAt: system.clock.date(), hasText: showsText(flags), mayDrop: true}, out, system);
 }
 
-function showOnTerminal(call: Call, view: View, flags: Given['flags'], out: Output): Showing {
+function showOnTerminal(call: Call, shown: Promise<Outcome>, view: View, flags: Given['flags'], out: Output): Showing {
   let say = (message: string): void => view.say(`warning: ${message}`);
-  const ended = call.outcome.then(async outcome => {
+  // The view has only the facts of the call that this one repeats.
+  call.on('event', event => event.type === 'notice' && event.code === 'repeated-id' && view.say(event.message));
+  const ended = shown.then(async outcome => {
     say = out.warning;
     await view.close(showsText(flags) ? outcome : undefined);
     return showsText(flags) ? exitCodeOf(outcome) : printOutcome(outcome, flags, out);

@@ -15,10 +15,11 @@ const HEADINGS = ['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROM
 export const command: CliCommand = {
   usage: 'list [options]',
   about: `Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.
-On a terminal, and with any of the first four flags, it shows what each is doing and what it cost.`,
+On a terminal, and with any of the first five flags, it shows what each is doing and what it cost.`,
   words: [0, 0],
   flags: [
     {flag: 'running', help: 'only the calls that have not ended'},
+    {flag: 'unlanded', help: 'only those whose worktree holds work that was neither applied nor landed'},
     {flag: 'here', help: 'only those of this folder'},
     {flag: 'watch', help: 'keep it up to date, until Ctrl-C'},
     {flag: 'long', help: 'all columns, also in a pipe'},
@@ -30,13 +31,17 @@ On a terminal, and with any of the first four flags, it shows what each is doing
   async run({flags}, out) {
     const stored = openState(flags);
     const limit = (flags.limit as number | undefined) ?? USUAL_LIST_LIMIT;
-    const filter = {running: flags.running === true, folder: flags.here ? '.' : undefined};
+    const filter = {
+      running: flags.running === true,
+      unlanded: flags.unlanded === true,
+      folder: flags.here ? '.' : undefined,
+    };
     const look = (): Promise<CallSummary[]> => stored.list({limit, ...filter});
-    const none = `No calls are ${filter.running ? 'running' : 'recorded'} ${flags.here ? 'here' : `in ${stored.stateDir}`}.`;
+    const none = `No calls are ${filter.running ? 'running' : filter.unlanded ? 'unlanded' : 'recorded'} ${flags.here ? 'here' : `in ${stored.stateDir}`}.`;
     const listing = {look, none, isJson: flags.json === true, system: createSystem(), out};
     if (flags.watch) return (await import('./terminal/call-list.js')).watchCalls(listing);
     const calls = await look();
-    const isLong = process.stdout.isTTY || flags.long || flags.running || flags.here;
+    const isLong = process.stdout.isTTY || flags.long || flags.running || flags.unlanded || flags.here;
     if (flags.json) out.json(calls);
     else if (calls.length === 0) out.error(none);
     else if (isLong) (await import('./terminal/call-list.js')).printCalls(calls, listing);

@@ -1,4 +1,4 @@
-import {BridgeError, invalid} from '../base/errors.js';
+import {invalid} from '../base/errors.js';
 import {didYouMean} from '../request/suggestion.js';
 import {CLIENT_INFO} from '../version.js';
 import {type CliCommand, helpOf, parse} from './arguments.js';
@@ -9,6 +9,12 @@ import {Output} from './output.js';
 export const COMMANDS: Record<string, {summary: string; load(): Promise<{command: CliCommand}>}> = {
   run: {summary: 'hand a task to an agent and print its answer', load: () => import('./run.js')},
   continue: {summary: "go on with a call's conversation", load: () => import('./continue.js')},
+  retry: {summary: 'go on from where a call stopped', load: () => import('./take-up.js').then(each => each.retry)},
+  review: {summary: 'have agents review your changes, or a commit', load: () => import('./review.js')},
+  land: {
+    summary: "put a call's work on a branch, once it passes",
+    load: () => import('./take-up.js').then(each => each.land),
+  },
   follow: {summary: 'watch a call of any process, and answer its questions', load: () => import('./follow.js')},
   approve: {summary: 'allow what a call is asking for', load: () => import('./answer.js').then(each => each.approve)},
   deny: {summary: 'refuse it', load: () => import('./answer.js').then(each => each.deny)},
@@ -65,11 +71,7 @@ export async function main(words: string[]): Promise<number> {
   try {
     return await dispatch(words, out);
   } catch (error) {
-    if (!(error instanceof BridgeError)) throw error;
     const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
-    if (flags.includes('--json') || flags.includes('--events'))
-      out.json({error: {code: error.code, message: error.message}});
-    out.error(`subagent-bridge: ${error.message}`);
-    return error.code.endsWith('_UNAVAILABLE') ? EXIT.failed : EXIT.refused;
+    return out.refusal(error, flags.includes('--json') || flags.includes('--events'));
   }
 }

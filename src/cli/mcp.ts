@@ -11,7 +11,8 @@ import {checkToolNames} from '../integrations/mcp/tools.js';
 import {DEPTH} from '../process/marks.js';
 import {createSystem} from '../process/system.js';
 import {realFolder} from '../request/folder.js';
-import {level, nested} from '../request/options.js';
+import {nested} from '../request/option-keys.js';
+import {level} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
 import {type CliCommand, type Flag, OPTION_FLAGS} from './arguments.js';
 import {EXIT} from './exit-codes.js';
@@ -28,6 +29,8 @@ const DEFAULTS = {
 
 const GRANT_FLAGS = OPTION_FLAGS.filter(({key}) => GRANTS.some(grant => grant === key));
 
+const OF_ROUNDS = ['checkPermissions', 'failOn', 'reviewPermissions', 'rounds'];
+
 const FLAGS: Flag[] = [
   {flag: 'permissions', kind: level, help: 'the most a call may ask for: read-only, workspace-write, full'},
   {flag: 'timeout', kind: duration, help: 'the longest a call may take'},
@@ -43,7 +46,9 @@ const FLAGS: Flag[] = [
     group: undefined,
   })),
   {flag: 'check', kind: text('COMMAND'), help: 'a shell command that must pass after each call that may write'},
-  ...OPTION_FLAGS.filter(({key}) => key === 'checkPermissions').map(flag => ({...flag, group: undefined})),
+  {flag: 'review', kind: text('PROVIDER'), repeats: true, help: 'reviews each such call, after its check'},
+  ...OPTION_FLAGS.filter(({key}) => OF_ROUNDS.includes(key)).map(flag => ({...flag, group: undefined})),
+  {flag: 'land', help: 'a call may ask for its work to be committed to the branch that is checked out'},
   {flag: 'agent', kind: text('NAME'), repeats: true, help: 'also offer this agent, such as gemini'},
   {flag: 'reply-within', kind: durationOrZero, help: 'a longer call replies with its id and goes on; 0 blocks'},
   {flag: 'detach', help: 'run calls in workers, which outlive this server and its client'},
@@ -61,10 +66,13 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
     const {permissions, timeout: timeoutMs, 'reply-within': replyWithinMs, standby} = {...DEFAULTS, ...flags};
     if (flags.detach && standby > 0) throw invalid('A worker starts its own agent. Leave out --standby or --detach.');
     const config = await readConfig(out.warning);
-    const providers = providersOf(config, (flags.agent ?? []) as string[], standby);
+    if (flags.land && permissions === 'read-only') throw invalid('--land needs --permissions workspace-write.');
+    const review = ((flags.review ?? []) as string[]).map(name => agentNamed(name, config)[0]);
+    const providers = providersOf(config, [...((flags.agent ?? []) as string[]), ...review], standby);
     const [first = '.', ...others] = (flags.folder ?? []) as string[];
     const folders = [allowedFolder(first), ...others.map(allowedFolder)] as const;
     const grants = checkGrants(Object.fromEntries(GRANT_FLAGS.map(({key, flag}) => [key, flags[flag]])));
+    const ofRounds = OPTION_FLAGS.filter(({key}) => OF_ROUNDS.includes(key));
     const settings: Settings = {
       kind: 'mcp',
       permissions,
@@ -72,8 +80,9 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
       folders,
       grants,
       check: flags.check as string | undefined,
-      checkPermissions: (flags['check-permissions'] ??
-        config.defaults.checkPermissions) as Settings['checkPermissions'],
+      review,
+      land: flags.land === true,
+      ...Object.fromEntries(ofRounds.map(({key, flag}) => [key, flags[flag] ?? config.defaults[key]])),
       trusted: config.trusted,
       approvals: flags.approvals as Settings['approvals'],
       approvalMs: flags['approval-timeout'] as number | undefined,

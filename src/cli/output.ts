@@ -1,6 +1,6 @@
 import {writeFile} from 'node:fs';
 import {stripVTControlCharacters} from 'node:util';
-import {errnoOf} from '../base/errors.js';
+import {BridgeError, errnoOf} from '../base/errors.js';
 import {statOf} from '../process/descriptor.js';
 import {EXIT} from './exit-codes.js';
 
@@ -18,6 +18,7 @@ export function inert(text: string): string {
 export class Output {
   #terminalWrites: Promise<unknown> | undefined;
   #endsInMidLine = false;
+  #gathered: unknown[] | undefined;
 
   constructor() {
     // A reader that goes away is no reason to crash, and so to leave the agent behind.
@@ -43,10 +44,29 @@ export class Output {
   }
 
   readonly json = (value: unknown): void => {
+    if (this.#gathered) return void this.#gathered.push(value);
     // JSON escapes the other control characters itself.
     const json = JSON.stringify(value).replace(/[\u007f-\u009f]/g, found => `\\u00${found.charCodeAt(0).toString(16)}`);
     this.text(`${json}\n`);
   };
+
+  /** If that `isWanted`, the documents that `work` prints become one. */
+  async withJsonAsArray(isWanted: boolean, work: () => Promise<void>): Promise<void> {
+    const gathered: unknown[] = [];
+    this.#gathered = isWanted ? gathered : undefined;
+    await work().finally(() => {
+      this.#gathered = undefined;
+    });
+    if (isWanted) this.json(gathered);
+  }
+
+  /** Prints a `BridgeError`, and gives the exit status. Any other error is a bug, and is thrown again. */
+  refusal(error: unknown, asJson: boolean): number {
+    if (!(error instanceof BridgeError)) throw error;
+    if (asJson) this.json({error: {code: error.code, message: error.message}});
+    this.error(`subagent-bridge: ${error.message}`);
+    return error.code.endsWith('_UNAVAILABLE') ? EXIT.failed : EXIT.refused;
+  }
 
   error(line: string): void {
     const lead = this.#endsInMidLine && goToOnePlace() ? '\n' : '';

@@ -1,13 +1,15 @@
 import {existsSync} from 'node:fs';
 import {formatDuration} from '../base/duration.js';
 import {excerpt} from '../base/text.js';
-import {changesInBrief} from '../integrations/changes-text.js';
+import {changesInBrief, landingInBrief} from '../integrations/changes-text.js';
 import {denialLine, errorLine} from '../integrations/outcome-text.js';
+import {findingsText} from '../outcome/findings.js';
 import type {Outcome} from '../outcome/outcome.js';
 
 const MAX_REAPED_SHOWN = 5;
 
-export function remarksOn({id, warnings, denials, error, changes, process}: Outcome): string[] {
+export function remarksOn(outcome: Outcome): string[] {
+  const {id, warnings, denials, error, changes, process, review, rounds, landed} = outcome;
   const reaped = process.reaped.filter(({own}) => !own);
   const more = reaped.length - MAX_REAPED_SHOWN;
   return [
@@ -19,7 +21,11 @@ export function remarksOn({id, warnings, denials, error, changes, process}: Outc
     ...(changes?.worktree && existsSync(changes.worktree)
       ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
       : []),
-    ...[error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
+    // A review by itself has no rounds, and has them as its answer.
+    ...(rounds && review?.findings.length ? [findingsText(review.findings)] : []),
+    ...(landed ? [`landed: ${landingInBrief(landed)}`] : []),
+    ...[error?.cause?.cause, error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
+    ...(rounds && error ? [`to go on: subagent-bridge retry ${id}`] : []),
   ];
 }
 
@@ -31,7 +37,7 @@ export function summaryOf(outcome: Outcome): string {
     usage && `${usage.inputTokens + usage.outputTokens} tokens`,
     usage?.costUsd && `$${usage.costUsd.toFixed(4)}`,
     outcome.paidBy && `paid by ${outcome.paidBy}`,
-    checkInBrief(outcome),
+    ...stagesInBrief(outcome),
     changes?.files.length ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
     sessionId && `session ${sessionId}`,
     changes?.files.length && `subagent-bridge diff ${id}`,
@@ -40,7 +46,13 @@ export function summaryOf(outcome: Outcome): string {
     .join(' · ');
 }
 
-export function checkInBrief({check, error}: Outcome): string | undefined {
-  const hasFailed = (error?.cause ?? error)?.code === 'CHECK_FAILED';
-  return check && `check ${check.ok ? 'passed' : hasFailed ? 'failed' : 'cut off'}`;
+export function stagesInBrief({check, review, rounds = [], landed, error}: Outcome): (string | false | undefined)[] {
+  const {code, reason} = error?.code === 'TEARDOWN_FAILED' ? (error.cause ?? error) : (error ?? {});
+  const isBlocked = code === 'REVIEW_FAILED' && reason !== 'unreviewed';
+  return [
+    rounds.length > 1 && `${rounds.length} rounds`,
+    check && `check ${check.ok ? 'passed' : code === 'CHECK_FAILED' ? 'failed' : 'cut off'}`,
+    review && (review.ok ? 'review passed' : isBlocked ? 'review failed' : 'not reviewed'),
+    landed && 'landed',
+  ];
 }

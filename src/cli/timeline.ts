@@ -4,6 +4,9 @@ import type {Fact} from '../outcome/facts.js';
 import {History} from '../outcome/history.js';
 import {handoversIn} from '../outcome/next.js';
 import type {Verdict} from '../outcome/outcome.js';
+import {taskLines} from './task-lines.js';
+
+const OF_REVIEWERS: Fact['type'][] = ['spawned', 'tool-start', 'retrying', 'notice', 'timer', 'range'];
 
 export function localTime(epochMs: number): string {
   const shifted = epochMs - new Date(epochMs).getTimezoneOffset() * 60_000;
@@ -19,6 +22,7 @@ export function timelineOf(facts: Fact[]): string[] {
     const before = worthTelling(history);
     const told = [describe(fact, history) ?? []].flat();
     history.add(fact);
+    told.push(...taskLines(fact, history).map(line => line.replace(/\s/g, ' ')));
     const verdict = worthTelling(history);
     if (verdict && !before) told.push(`verdict: ${verdict.turn}${verdict.error ? ` (${verdict.error.code})` : ''}`);
     for (const line of told) {
@@ -34,7 +38,7 @@ function worthTelling({verdict, stage}: History): Verdict | undefined {
   return verdict ?? (stage.verdict?.error && stage.verdict);
 }
 
-function describe(fact: Fact, {transcript, plan, stages}: History): string | string[] | undefined {
+function describe(fact: Fact, {transcript, plan, stages, reviewers}: History): string | string[] | undefined {
   switch (fact.type) {
     case 'accepted':
     case 'settled':
@@ -44,8 +48,14 @@ function describe(fact: Fact, {transcript, plan, stages}: History): string | str
     case 'command':
       return `${fact.stage}: ${excerpt(fact.command)}`;
     case 'moved':
-      return 'moved here from another machine';
+      return fact.from === undefined ? 'moved here from another machine' : `takes up the call ${fact.from}`;
+    case 'reviewer': {
+      const {history} = reviewers.get(fact.number) ?? {};
+      const lines = history && OF_REVIEWERS.includes(fact.fact.type) ? describe(fact.fact, history) : undefined;
+      return [lines ?? []].flat().map(line => `${history?.provider}: ${line}`);
+    }
     case 'retry':
+      if (fact.feedback !== undefined && plan.rounds !== undefined) return 'that goes back to the agent';
       return fact.isHandover
         ? `${plan.agents[handoversIn(stages) + 1]?.provider} takes over`
         : `retry in ${formatDuration(fact.backoffMs)}`;

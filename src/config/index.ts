@@ -1,5 +1,5 @@
 import type {Provider} from '../contract.js';
-import {nested} from '../request/options.js';
+import {nested} from '../request/option-keys.js';
 import type {CallDefaults} from '../request/request.js';
 import {callback, checkFields, listOf, text} from '../request/value-types.js';
 import {agentNamed, agentsOf, providerOf, readConfig} from './config.js';

@@ -1,6 +1,6 @@
 // Changed files in words, for a person or a model.
 import type {CallSummary} from '../index.js';
-import {type FileChange, linesOf, type Restoration} from '../outcome/outcome.js';
+import {type FileChange, type Landed, linesOf, type Restoration} from '../outcome/outcome.js';
 
 const MOST_FILES_LISTED = 100;
 
@@ -10,6 +10,10 @@ export function changesInBrief(files: FileChange[]): string {
 
 export function changedInBrief({files, added, removed}: NonNullable<CallSummary['changed']>): string {
   return `${countOf(files)} +${added} -${removed}`;
+}
+
+export function landingInBrief({branch, commit}: Landed): string {
+  return `${branch} at ${commit.slice(0, 10)}`;
 }
 
 export function changeLine({path, status, added, removed}: FileChange): string {

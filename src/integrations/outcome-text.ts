@@ -1,15 +1,22 @@
 import {excerpt} from '../base/text.js';
+import {findingsText} from '../outcome/findings.js';
 import type {Denial, Outcome, OutcomeError} from '../outcome/outcome.js';
-import {changeLine, changesInBrief, listed} from './changes-text.js';
+import {changeLine, changesInBrief, landingInBrief, listed} from './changes-text.js';
 
-type Listed = Pick<Outcome, 'sessionId' | 'changes' | 'changedFiles' | 'denials' | 'warnings'>;
+type Listed = Pick<
+  Outcome,
+  'sessionId' | 'changes' | 'changedFiles' | 'denials' | 'warnings' | 'review' | 'rounds' | 'landed'
+>;
 
 /** For a model that reads text alone. `shown` may have only the start of each list of `whole`. */
 export function detailLines(shown: Listed, whole: Listed): string[] {
-  const {sessionId, denials, warnings} = shown;
+  const {sessionId, denials, warnings, review, landed} = shown;
   return [
     ...(sessionId === undefined ? [] : [`session id (to resume): ${sessionId}`]),
     ...filesInWords(shown, whole),
+    // A review by itself has no rounds, and has them as its answer.
+    ...(whole.rounds && review?.findings.length ? ['findings:', findingsText(review.findings)] : []),
+    ...(landed ? [`landed on ${landingInBrief(landed)}`] : []),
     ...denials.map(denialLine),
     ...warnings.map(warning => `warning: ${warning}`),
   ];

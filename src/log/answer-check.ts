@@ -2,6 +2,7 @@ import {leftOf, shareOf, withinTicks} from '../base/budget.js';
 import {within} from '../base/clock.js';
 import {messageOf} from '../base/errors.js';
 import type {AnswerCheck, Frame} from '../outcome/facts.js';
+import {withoutFence} from '../outcome/findings.js';
 import {ownProgram} from '../own-files.js';
 import type {System} from '../process/system.js';
 import type {Validator} from '../request/schema.js';
@@ -85,9 +86,4 @@ async function checkElsewhere(
     input.destroy();
     output.destroy();
   }
-}
-
-/** Models that are merely asked for JSON tend to put it in a code block. */
-function withoutFence(text: string): string {
-  return text.startsWith('```') && text.endsWith('```') ? text.slice(text.indexOf('\n') + 1, -3) : text;
 }

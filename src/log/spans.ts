@@ -1,9 +1,11 @@
 // A call as OpenTelemetry spans, by its conventions for generative AI. They hold no prompt, answer, command or message.
+
 import type * as OpenTelemetry from '@opentelemetry/api';
 import {messageOf} from '../base/errors.js';
 import type {Fact} from '../outcome/facts.js';
 import type {History} from '../outcome/history.js';
-import type {Outcome} from '../outcome/outcome.js';
+import type {Outcome, Usage} from '../outcome/outcome.js';
+import {STATES} from '../outcome/stages.js';
 import {ownDependency} from '../own-files.js';
 import type {Spec} from '../request/spec.js';
 
@@ -23,6 +25,7 @@ export class Spans {
   #open: Open | undefined;
   #stage: {name: string; span: Span} | undefined;
   readonly #tools = new Map<string, Span>();
+  readonly #reviewers = new Map<number, Span>();
   #failure: string | undefined;
 
   /** Make it where the caller's span is still the active one. */
@@ -52,6 +55,10 @@ export class Spans {
     this.#guarded(() => {
       if (fact.type === 'tool-start') this.#startTool(open, fact);
       if (fact.type === 'tool-end') this.#endTool(open, fact.id, fact.ok ? undefined : 'tool_failed');
+      if (fact.type === 'reviewer') this.#followReviewer(open, fact);
+      if (fact.type === 'conflict' || fact.type === 'not-landed') open.root.addEvent(fact.type);
+      if (fact.type === 'reviewed' && fact.findings)
+        open.root.addEvent('reviewed', {'subagent_bridge.findings': fact.findings.length});
       if (fact.type === 'notice' || fact.type === 'retrying')
         open.root.addEvent(fact.type === 'notice' ? fact.code : 'agent-retrying');
       const stage = this.#history.isDecided ? 'teardown' : stageFrom(fact);
@@ -77,9 +84,23 @@ export class Spans {
     // A tool that is open when the turn is over may still report its end during the teardown.
     if (name !== 'teardown') for (const id of this.#tools.keys()) this.#endTool(open, id, 'cut_off');
     this.#stage?.span.end();
-    const {number, provider} = this.#history.stage.attempt;
-    const attributes = {'subagent_bridge.attempt': number, 'gen_ai.agent.name': provider};
+    const {number, round, provider} = this.#history.stage.attempt;
+    const ofRound = this.#history.plan.rounds !== undefined && {'subagent_bridge.round': round};
+    const attributes = {'subagent_bridge.attempt': number, ...ofRound, 'gen_ai.agent.name': provider};
     this.#stage = name === undefined ? undefined : {name, span: child(open, name, attributes)};
+  }
+
+  #followReviewer(open: Open, {number, fact}: Extract<Fact, {type: 'reviewer'}>): void {
+    const {history, round} = this.#history.reviewers.get(number) ?? {};
+    if (fact.type === 'accepted') {
+      const attributes = {'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': fact.provider};
+      this.#reviewers.set(
+        number,
+        child(open, `invoke_agent ${fact.provider}`, {...attributes, 'subagent_bridge.round': round}),
+      );
+    }
+    const span = fact.type === 'settled' && this.#reviewers.get(number);
+    if (span) finish(open, span.setAttributes(usageOf(history?.usage)), history?.verdict?.error?.code);
   }
 
   /** By its kind, since its title is the command or the path. */
@@ -114,6 +135,10 @@ function stageFrom(fact: Fact): string | undefined {
       return 'turn';
     case 'command':
       return fact.stage;
+    case 'stage':
+      return STATES[fact.name] && fact.name;
+    case 'reviewing':
+      return 'review';
     case 'retry':
       return 'backoff';
     default:
@@ -151,20 +176,32 @@ function endingOf({
   changes,
   denials,
   warnings,
+  rounds,
+  review,
+  landed,
 }: Outcome): OpenTelemetry.Attributes {
   return {
     'gen_ai.conversation.id': sessionId,
-    'gen_ai.usage.input_tokens': usage?.inputTokens,
-    'gen_ai.usage.output_tokens': usage?.outputTokens,
-    'gen_ai.usage.cache_read.input_tokens': usage?.cachedTokens,
-    'subagent_bridge.cost_usd': usage?.costUsd,
+    ...usageOf(usage),
     'subagent_bridge.kind': kind,
     'subagent_bridge.turn': turn,
     'subagent_bridge.error.reason': error?.reason,
     'subagent_bridge.range': process.range,
     'subagent_bridge.strays': process.reaped.filter(({own}) => !own).length,
     'subagent_bridge.changed_files': changes?.files.length,
+    'subagent_bridge.rounds': rounds?.length,
+    'subagent_bridge.findings': review?.findings.length,
+    'subagent_bridge.landed': landed && true,
     'subagent_bridge.denials': denials.length,
     'subagent_bridge.warnings': warnings.length,
+  };
+}
+
+function usageOf(usage: Usage | undefined): OpenTelemetry.Attributes {
+  return {
+    'gen_ai.usage.input_tokens': usage?.inputTokens,
+    'gen_ai.usage.output_tokens': usage?.outputTokens,
+    'gen_ai.usage.cache_read.input_tokens': usage?.cachedTokens,
+    'subagent_bridge.cost_usd': usage?.costUsd,
   };
 }

@@ -2,8 +2,7 @@ import {excerpt} from '../base/text.js';
 import type {Fact, Question} from './facts.js';
 import type {History} from './history.js';
 import type {Usage} from './outcome.js';
-import {totalOf} from './spending.js';
-import {COMMANDS, type CommandStage} from './stages.js';
+import {COMMANDS, type CommandStage, STATES} from './stages.js';
 
 /** What an unsettled call is at. `activeAt` is the time of its last sign of work, counted as a fact's `at` is. */
 export type Activity = {
@@ -19,12 +18,14 @@ export type Activity = {
 /** Later releases may add states. */
 export type Progress = {provider: string; state: string; sessionId?: string; usage?: Usage; openTools: number};
 
-export function progressOf({provider, isDecided, hasPrompted, stage, transcript}: History): Progress {
+export function progressOf({provider, isDecided, hasPrompted, stage, transcript, usage}: History): Progress {
   const atWork = stage.name in COMMANDS ? COMMANDS[stage.name as CommandStage].state : 'running';
-  const {sessionId, usage, openTools} = transcript;
-  const state = isDecided ? 'stopping' : hasPrompted ? atWork : 'starting';
+  const {sessionId, openTools} = transcript;
+  const state = isDecided ? 'stopping' : (STATES[stage.name] ?? (hasPrompted ? atWork : 'starting'));
   return {provider, state, sessionId, usage, openTools: openTools.size};
 }
+
+const SIGNS_OF_WORK: Fact['type'][] = ['started', 'text', 'tool-start', 'tool-end', 'progress'];
 
 const SHELL_AROUND = /^\S*\/(?:ba|z)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
 
@@ -68,8 +69,14 @@ export class ActivityWatch {
         break;
       case 'stage':
       case 'retry':
-        if (fact.type === 'retry') this.#doing = 'waiting to retry';
+        this.#doing = fact.type === 'retry' ? 'waiting to retry' : (STATES[fact.name] ?? this.#doing);
         this.#questions.clear();
+        break;
+      case 'reviewing':
+        this.#doing = `reviewing with ${fact.reviewers.join(' and ')}`;
+        break;
+      case 'reviewer':
+        if (!SIGNS_OF_WORK.includes(fact.fact.type)) return;
         break;
       case 'retrying':
         // As for the watchdog, that is no work.
@@ -97,7 +104,7 @@ export class ActivityWatch {
   get now(): Activity {
     const {pending} = this;
     const {sessionId} = this.#history.transcript;
-    const usage = totalOf(this.#history.transcript.shares.flatMap(share => share.usage ?? []));
+    const {usage} = this.#history;
     const asking = pending.length > 0 && {pending, hasLapsed: this.#hasLapsed};
     return {
       doing: this.#inWords(pending[0]),

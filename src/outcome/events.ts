@@ -1,7 +1,7 @@
 import {formatDuration} from '../base/duration.js';
 import type {Fact, Question, Tool, ToolEnding} from './facts.js';
 import type {History} from './history.js';
-import type {Evidence, Outcome, Turn, Usage} from './outcome.js';
+import type {CheckReport, Evidence, FileChange, Finding, Landed, Outcome, Turn, Usage} from './outcome.js';
 
 /** Later releases may add types and notice codes. */
 export type CallEvent<Structured = unknown> =
@@ -12,6 +12,12 @@ export type CallEvent<Structured = unknown> =
   | ({type: 'approval'} & Question)
   | {type: 'usage'; usage: Usage}
   | {type: 'notice'; code: string; message: string; evidence?: Evidence}
+  /** These two come only in a call with `review`, `land` or `rounds`: after each turn, and after each run of its check. */
+  | {type: 'round'; number: number; files: FileChange[]}
+  | {type: 'check'; check: CheckReport}
+  | {type: 'review'; reviewer: string; findings: Finding[]}
+  | {type: 'conflict'; branch: string; paths: string[]}
+  | ({type: 'landed'} & Landed)
   | {type: 'turn'; turn: Turn}
   | {type: 'outcome'; outcome: Outcome<Structured>};
 
@@ -55,9 +61,27 @@ export function narrator(history: History, emit: (event: CallEvent) => void): (f
           const message = `${history.provider} takes over, since ${attempt.provider} ${why}`;
           return {type: 'notice', code: 'fallback', message};
         }
-        const message = `Attempt ${attempt.number} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
+        const message =
+          fact.feedback !== undefined && history.plan.rounds !== undefined
+            ? `The work ${why} That goes to ${history.provider}, for round ${history.stage.attempt.round}.`
+            : `Attempt ${attempt.number} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
         return {type: 'notice', code: 'attempt-failed', message};
       }
+      case 'round':
+        if (history.plan.rounds === undefined || history.stage.attempt.round === 0) return undefined;
+        return {type: 'round', number: history.stage.attempt.round, files: fact.files};
+      case 'range': {
+        // Only now is all of its output there.
+        const {check} = history.stage.details;
+        return check && history.plan.rounds !== undefined ? {type: 'check', check} : undefined;
+      }
+      case 'reviewed':
+        if (!fact.findings || fact.number === undefined) return undefined;
+        return {type: 'review', reviewer: history.task.reviewers[fact.place] ?? '', findings: fact.findings};
+      case 'conflict':
+        return {type: 'conflict', branch: fact.branch, paths: [...fact.marked, ...fact.unmarked]};
+      case 'landed':
+        return {type: 'landed', branch: fact.branch, commit: fact.commit};
       case 'notice':
         return {type: 'notice', code: fact.code, message: fact.message, evidence: fact.evidence};
       default:

@@ -1,11 +1,18 @@
 import type {
   Changes,
+  CheckReport,
   Denial,
   Evidence,
   Exit,
   FailureCode,
+  FileChange,
+  Finding,
+  Landed,
+  OutcomeError,
   RangeState,
   Reaped,
+  Round,
+  Severity,
   Survivor,
   TimeoutReason,
   Usage,
@@ -82,8 +89,34 @@ export type Ask =
 /** An agent that may make attempts, with the limits that are its own. */
 export type Candidate = Allowance & {provider: string; canResume?: boolean};
 
-/** What a call did on other machines. With `hasCompleted`, its turn was over, and `text` is the whole answer. */
-export type Past = {text: string; usage?: Usage; tools: (Tool & {ok?: boolean})[]; hasCompleted?: boolean};
+/** A reviewer's valid answer. `key` stands for the reviewer with its model and instructions, and `patch` for what it saw. */
+export type Review = {key: string; patch: string; findings: Finding[]};
+
+/** How far the work had come on other machines, or in the call that this one takes up. */
+export type Past = {
+  text: string;
+  usage?: Usage;
+  tools: (Tool & {ok?: boolean})[];
+  /** Its last turn was over, and `text` is the whole answer. */
+  hasCompleted?: boolean;
+  /** What the turn that was cut off had been asked to mend. */
+  feedback?: string;
+  /** One that has passed on the files as they still are. */
+  check?: CheckReport;
+  reviews?: Review[];
+  /** Those that are over, and still count against the call's. */
+  rounds?: Round[];
+  isLanding?: boolean;
+  /** The tip whose conflicts the agent has been told of. */
+  toldOfConflictAt?: string;
+};
+
+/** The copy now starts at the branch's `tip`, and holds `tree`. `patch` stands for the work in it. */
+export type Rebased = {branch: string; tip: string; tree: string; patch: string};
+/** The `marked` paths hold conflict markers. The others are such as a binary file, or one that a side has deleted. */
+export type Conflict = {branch: string; tip: string; marked: string[]; unmarked: string[]};
+
+export type ReviewAnswer = {findings: Finding[]; error?: undefined} | {error: OutcomeError; findings?: undefined};
 
 /** What the call sees or does itself. */
 export type Observation =
@@ -94,15 +127,20 @@ export type Observation =
       hasSchema?: boolean;
       /** In their order. The first begins with this fact. Default: only the turn. */
       stages?: StageName[];
+      /** What follows them, and is gone through again whenever the tip has moved. */
+      landing?: StageName[];
       retries?: number;
+      /** Without it, each further round takes one of the `retries`. */
+      rounds?: number;
+      failOn?: Severity;
       fallback?: Candidate[];
       ownBudget?: Allowance;
     } & Candidate)
   /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
   | {type: 'joined'}
   | {type: 'queued'; waitsFor?: string}
-  /** The call goes on from another machine. With `resumes`, its first attempt does so in the session from there. */
-  | ({type: 'moved'; resumes: boolean; sessionId?: string} & Past)
+  /** The call goes on from another machine, or `from` an earlier call. With `resumes`, its first attempt does so in that session. */
+  | ({type: 'moved'; resumes: boolean; sessionId?: string; from?: string} & Past)
   /** The stage before has completed, and this one begins. */
   | {type: 'stage'; name: StageName}
   /** The work of a setup stage has returned, and all that it acquired is released. */
@@ -111,8 +149,21 @@ export type Observation =
   | {type: 'command'; stage: CommandStage; command: string; hint?: string}
   /** Why the stage's failure is not the agent's to mend. */
   | {type: 'obstacle'; message: string}
-  /** The stage before has failed, and a further turn begins. */
-  | {type: 'retry'; backoffMs: number; isHandover?: boolean}
+  /** The stage before has failed, and a further turn begins. `feedback` says what it is to mend. */
+  | {type: 'retry'; backoffMs: number; isHandover?: boolean; feedback?: string}
+  /** A turn's work goes on to be judged. `patch` stands for all of the work, where that is known, and `files` are this turn's. */
+  | {type: 'round'; patch?: string; files: FileChange[]}
+  /** There are no `reviewers` if there is nothing to review. */
+  | {type: 'reviewing'; patch: string; reviewers: string[]}
+  /** A reviewer's turn is a call within the call, with facts of its own. Each such call has a new `number`. */
+  | {type: 'reviewer'; number: number; fact: Fact}
+  /** The last word of the reviewer at this `place`. Without a `number` it is its answer to the same patch, from before. */
+  | ({type: 'reviewed'; place: number; key: string; number?: number} & ReviewAnswer)
+  | ({type: 'rebased'} & Rebased)
+  | ({type: 'conflict'} & Conflict)
+  /** The branch has `moved` since the rebase, or the files were `rewritten`. */
+  | {type: 'not-landed'; why: 'moved' | 'rewritten'}
+  | ({type: 'landed'} & Landed)
   /** What the next agent is started from, where that is not simply the request. */
   | {type: 'setup'; protocol: string; setup: Frame}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. `hint` is for an agent that fails to start. */
@@ -131,7 +182,7 @@ export type Observation =
   /** The folder's settings that `trust` was given for: a hash of each, by its path from the working folder. */
   | {type: 'trusted'; hashes: Record<string, string>}
   /** The bridge's own reason to fail the turn. */
-  | {type: 'fault'; code: FailureCode; message: string; reason?: string}
+  | {type: 'fault'; code: FailureCode; message: string; reason?: string; cause?: OutcomeError}
   /** The bridge's own warning. */
   | {type: 'caveat'; message: string}
   | {type: 'cancel'; message?: string; reason?: string}
@@ -140,7 +191,8 @@ export type Observation =
   /** No terminal frame followed an idle report or a provisional verdict. */
   | {type: 'patience-over'}
   | ({type: 'checked'} & AnswerCheck)
-  | ({type: 'changes'; root: string} & Changes)
+  /** `ofLastRound` is there if the last snapshot has seen a turn of a later round than the first. */
+  | ({type: 'changes'; root: string; ofLastRound?: FileChange[]} & Changes)
   | ({type: 'exit'} & Exit)
   /** The agent can say no more, and all that it did say has been handled. */
   | {type: 'gone'; how: 'exited' | 'closed-output' | 'closed-input'}
@@ -158,3 +210,8 @@ export type Fact = Untimed & {at: number};
 
 /** A fact as users get it. Which types there are, and their further fields, may change with any release. */
 export type RecordedFact = {type: string; at: number};
+
+/** The fact itself or, if it carries one of a reviewer, that one. */
+export function unwrapped<Given extends Untimed>(fact: Given): Given | Fact {
+  return fact.type === 'reviewer' ? fact.fact : fact;
+}

@@ -1,27 +1,39 @@
 // A call's outcome is a fold over its stages. Two things decide how it ended, and neither stands in for the other: the verdict,
 // and the last scan of each range.
+import {findingsText} from './findings.js';
 import type {History} from './history.js';
 import type {AttemptReport, Ending, Outcome, Verdict} from './outcome.js';
+import {roundsOf} from './rounds.js';
 import {RULES} from './rules/index.js';
 import type {StageRecord} from './stage-record.js';
 import {blankTurn, hostLost, NO_ANSWER, ofWaitAlone} from './verdicts.js';
 
 export function outcomeOf(history: History): Outcome {
-  const {stage, transcript, plan} = history;
+  const {stage, transcript, plan, task, usage} = history;
   const ofAttempt = history.stages.filter(({attempt}) => attempt === stage.attempt);
   // The outcome's exit status and timings are the agent's, if the call has come that far.
   const {process, times} = ofAttempt.find(({name}) => name === 'turn') ?? stage;
   const {details, isBlank, lacksAnswer} = transcript;
   const isCompleted = history.verdict?.turn === 'completed';
-  if (isCompleted && isBlank) details.warnings.push(blankTurn(process.lastLines('stderr lines')));
+  // A review by itself has no turn, and a landing may have none.
+  if (isCompleted && isBlank && task.past?.hasCompleted !== true && plan.stages.includes('turn'))
+    details.warnings.push(blankTurn(process.lastLines('stderr lines')));
   if (isCompleted && lacksAnswer) details.warnings.push(NO_ANSWER);
   details.warnings.push(...history.spending.doubts(transcript.shares));
+  const earlierCheck = stage.attempt.number === 1 && task.past?.check;
+  const ofStages: Partial<Outcome> = Object.assign({}, ...ofAttempt.map(each => each.details));
+  const hasRounds = plan.rounds !== undefined || history.stages.some(({attempt}) => attempt.files);
   return {
     id: history.accepted.id,
     provider: history.provider,
     ...endingOf(history, process),
     ...details,
-    ...Object.assign({}, ...ofAttempt.map(each => each.details)),
+    ...(!plan.stages.includes('turn') && {text: reviewText(ofStages, isCompleted)}),
+    ...(usage && {usage}),
+    ...(earlierCheck && {check: earlierCheck}),
+    ...(ofStages as object),
+    ...(hasRounds && {rounds: roundsOf(history)}),
+    ...(task.landed && {landed: task.landed}),
     ...((plan.retries > 0 || plan.agents.length > 1) && {attempts: attemptsOf(history)}),
     timings: {
       totalMs: history.lastAt,
@@ -30,6 +42,13 @@ export function outcomeOf(history: History): Outcome {
       ...span('teardownMs', times.verdict, times.range),
     },
   };
+}
+
+/** The answer of a call that only reviews. */
+function reviewText({review}: Partial<Outcome>, isCompleted: boolean): string {
+  if (review?.findings.length) return findingsText(review.findings);
+  if (!isCompleted) return '';
+  return review?.ok ? 'No findings.' : 'Nothing to review: there is no change, so no reviewer was asked.';
 }
 
 function endingOf(history: History, {exit, stderrTail}: StageRecord['process']): Ending {

@@ -1,12 +1,13 @@
 import {stopBy} from './arbiter.js';
-import type {Fact} from './facts.js';
+import {type Fact, unwrapped} from './facts.js';
 import {type Circumstances, choicesAfter, handoversIn, next, type Plan, type StagePlan} from './next.js';
-import type {Verdict} from './outcome.js';
+import type {Usage, Verdict} from './outcome.js';
 import {Ranges} from './ranges.js';
 import {RULES} from './rules/index.js';
-import {Spending} from './spending.js';
+import {type Share, Spending, totalOf} from './spending.js';
 import {type Attempt, StageRecord} from './stage-record.js';
 import {isSetup} from './stages.js';
+import {TaskRecord} from './task-record.js';
 import {Transcript} from './transcript.js';
 
 type Accepted = Extract<Fact, {type: 'accepted'}>;
@@ -20,6 +21,9 @@ export class History {
   /** Oldest first. The last is `stage`. */
   readonly stages: StageRecord[] = [];
   stage: StageRecord;
+  readonly task = new TaskRecord();
+  /** The calls of its reviewers, by their numbers, each with the round that it judges. */
+  readonly reviewers = new Map<number, {round: number; history: History}>();
   accepted: Omit<Accepted, 'type' | 'at'> = {id: '', provider: ''};
   spending = new Spending({});
   /** The id is another call's, and this one only waits for that. */
@@ -28,6 +32,8 @@ export class History {
   isRecovered = false;
   /** An agent has been given the task. */
   hasPrompted = false;
+  /** When this very call first launched an agent for a turn. */
+  launchedAt: number | undefined;
   lastAt = 0;
   /** The verdict of the first cancel or timer. */
   #stop: Verdict | undefined;
@@ -35,8 +41,8 @@ export class History {
   #isSettled = false;
 
   constructor() {
-    const attempt = {number: 1, provider: '', transcript: new Transcript(), hasLaunched: false, hasMovedSession: false};
-    this.stage = this.#open({name: 'turn'}, attempt);
+    const attempt = {number: 1, round: 1, provider: '', hasLaunched: false, hasMovedSession: false};
+    this.stage = this.#open({name: 'turn'}, {...attempt, transcript: new Transcript()});
   }
 
   add(fact: Fact): void {
@@ -44,9 +50,11 @@ export class History {
     if ((fact.type === 'stage' || fact.type === 'retry') && !this.#advance(fact)) return;
     const {type} = fact;
     const {attempt} = this.stage;
+    if (type === 'reviewer') this.#reviewerOf(fact.number).add(fact.fact);
     attempt.transcript.add(fact);
+    this.task.add(fact);
     this.stage.add(fact);
-    this.ranges.add(fact);
+    this.ranges.add(unwrapped(fact));
     this.#stop ??= stopBy(fact, attempt.transcript);
     this.#isSettled ||= type === 'settled';
     this.isJoiner ||= type === 'joined';
@@ -54,20 +62,34 @@ export class History {
     this.lastAt = Math.max(this.lastAt, fact.at);
     const hasCompletedElsewhere = type === 'moved' && fact.hasCompleted === true;
     this.hasPrompted ||= hasCompletedElsewhere || (type === 'ask' && fact.action === 'start');
-    attempt.hasLaunched ||= hasCompletedElsewhere || (type === 'launch' && !fact.isCommand);
+    const isLaunch = type === 'launch' && !fact.isCommand;
+    if (isLaunch) this.launchedAt ??= fact.at;
+    attempt.hasLaunched ||= isLaunch || (hasCompletedElsewhere && fact.from === undefined);
     // A failed spawn is listed as an attempt, so that the caller sees why the fallback took over.
     attempt.hasLaunched ||= type === 'spawn-failed' && this.accepted.fallback !== undefined;
-    if (type === 'moved') attempt.hasMovedSession = fact.resumes;
+    if (type === 'moved') {
+      attempt.hasMovedSession = fact.resumes;
+      attempt.round = hasCompletedElsewhere && fact.from !== undefined ? 0 : 1 + (fact.rounds?.length ?? 0);
+    }
     this.#verdict ??= this.#finalVerdict;
   }
 
   get plan(): Plan {
-    const {stages = ['turn'], fallback = [], retries = 0} = this.accepted;
-    return {stages, agents: [this.accepted, ...fallback], retries};
+    const {stages = ['turn'], landing = [], fallback = [], retries = 0, rounds} = this.accepted;
+    return {stages, landing, agents: [this.accepted, ...fallback], retries, rounds};
   }
 
   get transcript(): Transcript {
     return this.stage.attempt.transcript;
+  }
+
+  /** Of all agents. */
+  get usage(): Usage | undefined {
+    return totalOf([...this.transcript.shares, ...this.#sharesOfReviewers].flatMap(share => share.usage ?? []));
+  }
+
+  get #sharesOfReviewers(): Share[] {
+    return [...this.reviewers.values()].flatMap(({history}) => history.transcript.shares);
   }
 
   /** Who makes the present attempt. */
@@ -101,8 +123,8 @@ export class History {
 
   /** Whether a turn is under way, or may be the next thing. */
   get expectsTurn(): boolean {
-    const {name} = this.stage;
-    if (!this.isDecided) return name === 'turn' || isSetup(name);
+    const {name, standing} = this.stage;
+    if (!this.isDecided) return name === 'turn' || (isSetup(name) && standing !== 'landing');
     return !this.#isStopped && this.choices.some(({retry}) => retry);
   }
 
@@ -128,13 +150,19 @@ export class History {
   /** The first stage begins here, so a call's waits for its admission are part of that. */
   #accept(accepted: Accepted): void {
     this.accepted = accepted;
-    this.spending = new Spending(accepted, accepted.ownBudget);
+    this.spending = new Spending(accepted, accepted.ownBudget, () => this.#sharesOfReviewers);
     const {attempt} = this.stage;
     const [name = 'turn'] = this.plan.stages;
     attempt.provider = accepted.provider;
     if (name === this.stages[0]?.name) return;
     this.stages.length = 0;
     this.#open({name}, attempt);
+  }
+
+  #reviewerOf(number: number): History {
+    const reviewer = this.reviewers.get(number) ?? {round: this.stage.attempt.round, history: new History()};
+    this.reviewers.set(number, reviewer);
+    return reviewer.history;
   }
 
   /** Gives false, and changes nothing, if the verdicts allow no such stage. */
@@ -160,7 +188,8 @@ export class History {
     const isUntried =
       last.hasMovedSession && !this.stages.some(({name, times}) => name === 'turn' && 'spawned' in times);
     const hasMovedSession = isUntried && choice.retry?.resume !== undefined;
-    return {number: last.number + 1, provider: agent.provider, transcript, hasLaunched: false, hasMovedSession};
+    const round = last.round + (choice.retry?.kind === 'mend' || choice.retry?.kind === 'repair' ? 1 : 0);
+    return {number: last.number + 1, round, provider: agent.provider, transcript, hasLaunched: false, hasMovedSession};
   }
 
   #open(plan: StagePlan, attempt: Attempt): StageRecord {
@@ -168,10 +197,17 @@ export class History {
       hasSchema: () => this.accepted.hasSchema === true,
       hasSuccessor: () => handoversIn(this.stages) < this.plan.agents.length - 1,
       overrun: () => this.spending.overrun(attempt.transcript.shares),
+      hasFailedBefore: () =>
+        stage.patch !== undefined &&
+        this.stages.some(
+          each => each !== stage && each.name === stage.name && each.patch === stage.patch && each.verdict?.error,
+        ),
+      failOn: () => this.accepted.failOn,
     });
-    this.stage = new StageRecord(plan, attempt, rules);
-    this.stages.push(this.stage);
-    return this.stage;
+    const stage: StageRecord = new StageRecord(plan, attempt, rules, this.stages.at(-1));
+    this.stage = stage;
+    this.stages.push(stage);
+    return stage;
   }
 }
 

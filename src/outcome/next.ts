@@ -4,16 +4,23 @@ import type {Verdict} from './outcome.js';
 import {backoffAfter, cannotServe, mayBeOfSession, resumptionAfter} from './retry.js';
 import type {StageName} from './stages.js';
 
-/** What a call was accepted with. Each of the `agents` has all of the `retries`. */
-export type Plan = {stages: StageName[]; agents: Candidate[]; retries: number};
+/** A landing's own turns: for a conflict, or for a check or a review that fails on the branch's tip. */
+const REPAIR_TURNS = 2;
+const SAME_AGENT: Retry['kind'][] = ['again', 'mend', 'repair'];
+
+/** What a call was accepted with. Each of the `agents` has all of the `retries`. Without `rounds`, a further round takes one of those. */
+export type Plan = {stages: StageName[]; landing: StageName[]; agents: Candidate[]; retries: number; rounds?: number};
 
 /**
- * How a further turn begins. `again`: the same agent, in the session `resume` if it can. `handover`: the next agent.
- * `without-session`: the same agent, since a session from another machine did not resume; that is none of the `retries`.
+ * How a further turn begins. `again`: the same agent, in the session `resume` if it can. `mend` and `repair`: the same, with what a
+ * later stage has found, before the landing or in it. `handover`: the next agent. `without-session`: the same agent, since a
+ * session from elsewhere did not resume; that is none of the `retries`.
  */
-export type Retry = {kind: 'again' | 'handover' | 'without-session'; resume?: string};
+export type Retry = {kind: 'again' | 'mend' | 'repair' | 'handover' | 'without-session'; resume?: string};
 
 export type StagePlan = {name: StageName; retry?: Retry};
+
+export type Standing = 'working' | 'checked' | 'landing' | 'landed';
 
 export type StageResult = StagePlan & {
   verdict: Verdict;
@@ -24,6 +31,10 @@ export type StageResult = StagePlan & {
   hasRunTool: boolean;
   /** Its session came from another machine, and it has done nothing in that yet. Only the first turn here can be in one. */
   isInUntriedSession: boolean;
+  /** From 1. It is 0 for a turn that an earlier call had completed. */
+  round: number;
+  /** How far the work had come by the stage's end. A check counts here only if it passed in an earlier call. */
+  standing: Standing;
 };
 
 /** What the verdicts alone do not tell. */
@@ -38,8 +49,9 @@ export type Circumstances = {
 };
 
 /**
- * It comes to 'settle' after a bounded number of stages: a stage that completes leads only further down the plan, and one that
- * fails uses up a retry or an agent. The one free retry, without a moved session, can follow only the first turn here.
+ * It comes to 'settle' after a bounded number of turns: a stage that completes leads only further down the plan, and one that
+ * fails uses up a round, a retry or an agent. The one free retry, without a moved session, can follow only the first turn here.
+ * Only a landing goes round without a turn, for as long as others move the branch, and the deadline ends that.
  */
 export function next(
   plan: Plan,
@@ -65,23 +77,45 @@ export function next(
 export function choicesAfter(plan: Plan, done: readonly StageResult[]): StagePlan[] {
   const last = done.at(-1);
   if (!last?.verdict.error) {
-    const name = plan.stages[last ? plan.stages.indexOf(last.name) + 1 : 0];
+    const name = last ? stageAfter(plan, last) : plan.stages[0];
     return name ? [{name}] : [];
   }
   if (last.name !== 'turn' && !last.isMendable) return [];
   return retriesAfter(plan, done, last).map(retry => ({name: 'turn', retry}));
 }
 
-function retriesAfter({agents, retries}: Plan, done: readonly StageResult[], last: StageResult): Retry[] {
+function stageAfter({stages, landing}: Plan, {name, standing}: StageResult): StageName | undefined {
+  if (standing === 'landed') return undefined;
+  // A turn is no part of a landing, so the first stage of that follows it, as it follows a branch that could not be moved.
+  if (standing === 'landing') return landing[landing.indexOf(name) + 1] ?? landing[0];
+  const later = stages.slice(stages.indexOf(name) + 1);
+  return later.find(each => each !== 'check' || standing !== 'checked') ?? landing[0];
+}
+
+function retriesAfter(plan: Plan, done: readonly StageResult[], last: StageResult): Retry[] {
   const isOwnFailure = last.name === 'turn';
   if (isOwnFailure && last.isInUntriedSession && mayBeOfSession(last.verdict)) return [{kind: 'without-session'}];
-  const [agent, successor] = agents.slice(handoversIn(done));
-  const retried = ofPresentAgent(done).filter(({retry}) => retry?.kind === 'again').length;
-  const again = retried < retries && resumptionAfter(last, agent?.canResume === true, retried > 0);
+  const [agent, successor] = plan.agents.slice(handoversIn(done));
+  const wasRetry = ofPresentAgent(done).some(({retry}) => retry && SAME_AGENT.includes(retry.kind));
+  const kind = isOwnFailure ? 'again' : last.standing === 'landing' ? 'repair' : 'mend';
+  const again = hasTurnLeft(kind, plan, done, last) && resumptionAfter(last, agent?.canResume === true, wasRetry);
   return [
-    ...(again ? [{kind: 'again', ...again} as const] : []),
-    ...(isOwnFailure && successor && cannotServe(last.verdict, retried > 0) ? [{kind: 'handover'} as const] : []),
+    ...(again ? [{kind, ...again} as const] : []),
+    ...(isOwnFailure && successor && cannotServe(last.verdict, wasRetry) ? [{kind: 'handover'} as const] : []),
   ];
+}
+
+function hasTurnLeft(
+  kind: Retry['kind'],
+  {retries, rounds}: Plan,
+  done: readonly StageResult[],
+  last: StageResult,
+): boolean {
+  if (kind === 'repair') return done.filter(({retry}) => retry?.kind === 'repair').length < REPAIR_TURNS;
+  if (kind === 'mend' && (rounds !== undefined || last.round === 0)) return last.round < (rounds ?? 1);
+  const takesRetry = ({retry, round}: StageResult): boolean =>
+    retry?.kind === 'again' || (retry?.kind === 'mend' && rounds === undefined && round > 1);
+  return ofPresentAgent(done).filter(takesRetry).length < retries;
 }
 
 /** That is also the place, in the plan's `agents`, of the agent that is at work. */

@@ -19,7 +19,7 @@ export type OutcomeError<Code extends ErrorCode = ErrorCode> = {
   retryAt?: string;
   /** With the reason `child-ceiling`. */
   evidence?: Evidence;
-  /** In a teardown failure, the turn's own error. */
+  /** In a teardown failure, the turn's own error. With the reason `unreviewed`, the reviewer's. */
   cause?: OutcomeError;
 };
 
@@ -59,6 +59,24 @@ export type FileChange = {path: string; status: 'added' | 'modified' | 'deleted'
 export type Changes = {files: FileChange[]; ignored?: string[]; worktree?: string};
 export type CheckReport = {command: string; ok: boolean; exit: Exit | null; outputTail: string};
 
+/** The gravest first. */
+export const SEVERITIES = ['high', 'medium', 'low'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+/** `path` starts at the repository's root, and is empty for a finding about the whole work. */
+export type Finding = {
+  severity: Severity;
+  path: string;
+  line: number | null;
+  title: string;
+  detail: string;
+  reviewer: string;
+};
+/** It is `ok` only if every reviewer has answered, and no finding blocks. */
+export type ReviewReport = {ok: boolean; findings: Finding[]};
+/** One turn, with what judged it. `files` are those that this turn changed, and `usage` includes the reviewers'. */
+export type Round = {files: FileChange[]; check?: CheckReport; findings: Finding[]; usage?: Usage};
+export type Landed = {branch: string; commit: string};
+
 /** What `undo` or `apply` did. With `conflicts` it is not `ok`, and has changed nothing. */
 export type Restoration = {ok: boolean; files: string[]; conflicts: string[]; warnings: string[]};
 
@@ -75,6 +93,7 @@ export type OutcomeDetails = {
   text: string;
   /** Pass as `resume` to continue the conversation. */
   sessionId?: string;
+  /** Of all agents, reviewers too. */
   usage?: Usage;
   /** Where the agent says: `subscription`, or the source of the key that is billed, such as `ANTHROPIC_API_KEY`. */
   paidBy?: string;
@@ -84,6 +103,12 @@ export type OutcomeDetails = {
   changes?: Changes;
   /** Present if the last attempt came as far as the request's `check`. */
   check?: CheckReport;
+  /** Present if the last round came as far as its review. */
+  review?: ReviewReport;
+  /** Present if the work went to a check, a review or a landing. */
+  rounds?: Round[];
+  /** Present whenever the work is on its branch, however the call ended. */
+  landed?: Landed;
   denials: Denial[];
   warnings: string[];
   /** Every attempt, the last too. Present with `retries` or `fallback`; `usage` is then their sum. */

@@ -16,14 +16,18 @@ export function allowanceOf({maxTokens, maxCostUsd}: Allowance): Allowance {
   return {...(maxTokens !== undefined && {maxTokens}), ...(maxCostUsd !== undefined && {maxCostUsd})};
 }
 
-/** Holds a call's attempts to its budget. Each method takes their shares, oldest first. */
+/** Holds a call's attempts to its budget. Each method takes the usage of every attempt so far, oldest first. */
 export class Spending {
   readonly #ofCall: Allowance;
   /** An agent may have limits of its own, where the call has none. They count from its first attempt. */
   readonly #limits = new Map<Limit, {most: number; since: number}>();
 
-  constructor(ofCall: Allowance, ofFirstAgent: Allowance = {}) {
+  /** These count against the call's limits, and not against those of its agent. */
+  readonly #ofReviewers: () => Share[];
+
+  constructor(ofCall: Allowance, ofFirstAgent: Allowance = {}, ofReviewers = (): Share[] => []) {
     this.#ofCall = ofCall;
+    this.#ofReviewers = ofReviewers;
     this.handOver(ofFirstAgent, 0);
   }
 
@@ -47,6 +51,11 @@ export class Spending {
     return Object.fromEntries(this.#accounts(shares).map(({limit, most, spent}) => [limit, most - spent]));
   }
 
+  /** For a reviewer: what is left of the call's own limits. */
+  leftOfCall(shares: Share[]): Allowance {
+    return Object.fromEntries(Object.entries(this.left(shares)).filter(([limit]) => this.#ofCall[limit as Limit]));
+  }
+
   /** Whether something is known to be left. The limits of an agent that hands over no longer count. */
   allowsMore(shares: Share[], isHandover: boolean): boolean {
     const counting = this.#accounts(shares).filter(({limit}) => !isHandover || this.#ofCall[limit] !== undefined);
@@ -66,7 +75,8 @@ export class Spending {
 
   #accounts(shares: Share[]): {limit: Limit; most: number; spent: number; isWhole: boolean}[] {
     return [...this.#limits].map(([limit, {most, since}]) => {
-      const figures = shares.slice(since).map(share => figureOf(share, limit));
+      const ofReviewers = this.#ofCall[limit] === undefined ? [] : this.#ofReviewers();
+      const figures = [...shares.slice(since), ...ofReviewers].map(share => figureOf(share, limit));
       const spent = figures.reduce<number>((sum, figure) => sum + (figure ?? 0), 0);
       return {limit, most, spent, isWhole: !figures.includes(undefined)};
     });

@@ -1,6 +1,6 @@
 // The kinds of stage that a call is made of, as far as pure code knows them. `call/stages/` has the work of each.
 
-export type StageName = 'checkout' | 'prepare' | 'turn' | 'check';
+export type StageName = 'checkout' | 'prepare' | 'turn' | 'check' | 'review' | 'rebase' | 'land';
 
 /** These only get the folder ready. Such a stage has passed when its work returns, and is never tried again. */
 export function isSetup(name: StageName): boolean {
@@ -17,3 +17,15 @@ export const COMMANDS = {
 } as const;
 
 export type CommandStage = keyof typeof COMMANDS;
+
+/** The call's state in each stage that is no turn and no command. */
+export const STATES: Partial<Record<StageName, 'reviewing' | 'landing'>> = {
+  review: 'reviewing',
+  rebase: 'landing',
+  land: 'landing',
+};
+
+/** In the order in which they run. A call has those that it wants. */
+export const WORK: StageName[] = ['checkout', 'prepare', 'turn', 'check', 'review'];
+/** Work that is to land goes through these too, on the tip of its branch. */
+export const LANDING: StageName[] = ['rebase', 'prepare', 'check', 'review', 'land'];

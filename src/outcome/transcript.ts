@@ -1,8 +1,8 @@
 import {excerpt, TextBuffer} from '../base/text.js';
 import type {Fact, Tool} from './facts.js';
-import type {Changes, Denial, OutcomeDetails, Usage} from './outcome.js';
-import {type Share, totalOf} from './spending.js';
-import {COMMANDS} from './stages.js';
+import type {Changes, Denial, FileChange, OutcomeDetails} from './outcome.js';
+import type {Share} from './spending.js';
+import {COMMANDS, STATES} from './stages.js';
 
 const MAX_WARNINGS = 100;
 const MAX_TITLE_LENGTH = 2000;
@@ -20,6 +20,8 @@ export class Transcript {
   readonly openTools = new Map<string, Tool>();
   /** When each tool of any attempt ran, counted as a fact's `at` is. */
   readonly toolRuns: {title: string; kind: Tool['kind']; from: number; to?: number}[];
+  /** Known only from the last snapshot. */
+  filesOfLastRound: FileChange[] | undefined;
   readonly #openRuns = new Map<string, {to?: number}>();
   #doing: string;
   #paidBy: string | undefined;
@@ -98,6 +100,7 @@ export class Transcript {
         for (const path of fact.paths) this.#lists.changedFiles.add(path);
         break;
       case 'changes':
+        this.filesOfLastRound = fact.ofLastRound ?? fact.files;
         this.#lists.changes = {
           files: fact.files,
           ...(fact.ignored && {ignored: fact.ignored}),
@@ -166,19 +169,13 @@ export class Transcript {
     return [...this.#lists.changedFiles];
   }
 
-  get usage(): Usage | undefined {
-    return totalOf(this.shares.flatMap(share => share.usage ?? []));
-  }
-
   get details(): Omit<OutcomeDetails, 'id' | 'provider' | 'timings'> {
     const text = this.#text;
     // A provider gathers its answer up to the same limit, so that one may have been cut before it came here.
     const isCut = text.cut || (text.isFull && this.#streamed.cut);
-    const {usage} = this;
     return {
       text: text.toString(),
       ...(this.sessionId !== undefined && {sessionId: this.sessionId}),
-      ...(usage && {usage}),
       ...(this.#paidBy !== undefined && {paidBy: this.#paidBy}),
       changedFiles: this.changedFiles,
       ...(this.#lists.changes && {changes: this.#lists.changes}),
@@ -195,6 +192,9 @@ function doingAfter(fact: Fact): string | undefined {
   if (fact.type === 'idle') return 'it had gone idle without ending the turn';
   if (fact.type === 'queued')
     return fact.waitsFor ? `it was waiting for ${fact.waitsFor}` : 'it was still waiting in the queue';
+  if (fact.type === 'reviewing') return `the work was with its reviewers, ${fact.reviewers.join(' and ')}`;
+  if (fact.type === 'stage' && fact.name === 'review') return 'the patch was being made for the review';
+  if (fact.type === 'stage' && STATES[fact.name] === 'landing') return 'the work was being landed';
   if (fact.type === 'command') return COMMANDS[fact.stage].doing(excerpt(fact.command));
   return fact.type === 'launch' && !fact.isCommand ? 'it was starting and had not accepted the turn' : undefined;
 }

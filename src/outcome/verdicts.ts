@@ -1,7 +1,7 @@
 // The wording of each verdict. The arbiter decides which one counts.
 import {formatDuration} from '../base/duration.js';
 import type {Fact} from './facts.js';
-import type {TimeoutReason, Verdict} from './outcome.js';
+import type {FailureCode, OutcomeError, TimeoutReason, Verdict} from './outcome.js';
 
 type FactOf<Type> = Extract<Fact, {type: Type}>;
 
@@ -16,8 +16,14 @@ const TIMED_OUT: Record<TimeoutReason, string> = {
 
 export const COMPLETED: Verdict = {turn: 'completed'};
 
-export function failure({code, message, reason, retryAt}: Omit<FactOf<'failed'>, 'type' | 'at'>): Verdict {
-  return {turn: 'failed', error: {code, message, ...(reason !== undefined && {reason}), ...(retryAt && {retryAt})}};
+export function failure({code, message, reason, retryAt, cause}: OutcomeError<FailureCode>): Verdict {
+  const more = {...(reason !== undefined && {reason}), ...(retryAt && {retryAt}), ...(cause && {cause})};
+  return {turn: 'failed', error: {code, message, ...more}};
+}
+
+export function unreviewed(reviewer: string, cause: OutcomeError): OutcomeError<FailureCode> {
+  const message = `The work was not reviewed, since ${reviewer} failed with ${cause.code}.`;
+  return {code: 'REVIEW_FAILED', reason: 'unreviewed', message, cause};
 }
 
 export function spawnFailed({message}: FactOf<'spawn-failed'>): Verdict {
@@ -75,3 +81,5 @@ export function ofWaitAlone(verdict: Verdict): Verdict {
   const message = `This wait ${how}, and the call with this id goes on. Repeat the request to get its outcome.`;
   return {...verdict, error: {...verdict.error, message}} as Verdict;
 }
+
+export const STUCK = 'A further round left the files as an earlier one had them, so no more were spent.';

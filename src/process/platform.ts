@@ -18,6 +18,8 @@ export type Command = Invocation & {
   token: string;
   cwd: string;
   input?: Buffer;
+  /** The input stays open until the output ends with `prompt`, and then gets the `answer`. If that rejects, it is merely closed. */
+  dialogue?: {prompt: string; answer(): Promise<string>};
   outputFile?: string;
   signal: AbortSignal;
 };
@@ -69,6 +71,8 @@ export type Platform = {
   startHelper(program: string, args?: string[]): Pipes;
   /** Runs a command to its end, in the range of its token. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
+  /** Blocks, for five seconds at most. Only for a program that reads a setting and starts no other. Its code is -1 if it has none. */
+  runNow(command: Invocation & {cwd: string}): Finished;
   shell(command: string): Omit<Invocation, 'env'>;
   /** The sandbox in which a program really starts here. */
   findSandbox(search: SandboxSearch): Promise<SandboxFinding>;

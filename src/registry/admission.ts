@@ -72,6 +72,12 @@ export async function requireRoom(
   if (message) throw new CallFailure('NO_CAPACITY', message);
 }
 
+/** For a repeated id. `entry` is the other call as it was found. */
+export function adviceOnRepeat({id, ending}: Entry): string | undefined {
+  if (ending?.ok !== false) return undefined;
+  return `The call ${id} had failed before, and was not run again. "subagent-bridge retry ${id}" goes on from where it stopped.`;
+}
+
 function sameRequest({id, fingerprint}: Writer, entry: Entry): Entry {
   if (entry.fingerprint === fingerprint) return entry;
   const message = `The id "${id}" belongs to another request. Use a new id, or repeat that request exactly.`;

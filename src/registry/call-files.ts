@@ -24,11 +24,13 @@ export class CallFiles {
     this.#id = id;
   }
 
-  diff(how: Showing = {}): Promise<{patch: string; warnings: string[]}> {
+  async diff(how: Showing = {}): Promise<{patch: string; warnings: string[]}> {
+    await this.#requireRound(how);
     return this.#whenOver('The patch could not be made', why => this.#calls.settledWorkspaces.diff(this.#id, why, how));
   }
 
-  stat(how: Showing = {}): Promise<{files: FileChange[]; warnings: string[]}> {
+  async stat(how: Showing = {}): Promise<{files: FileChange[]; warnings: string[]}> {
+    await this.#requireRound(how);
     return this.#whenOver('The changes could not be read', why =>
       this.#calls.settledWorkspaces.stat(this.#id, why, how),
     );
@@ -60,7 +62,7 @@ export class CallFiles {
       const {heading, createdAt} = await calls.entry(this.#id);
       const mark = `Made by ${heading.provider} in the call ${this.#id} of ${new Date(createdAt).toISOString()}.`;
       const branch = name === undefined ? undefined : {name, subject: heading.label ?? heading.prompt, mark};
-      const applying = {...how, branch, objections: await this.#unpassedCheck(id)};
+      const applying = {...how, branch, objections: await this.#unpassed(id)};
       const applied = await this.#stoppable(id, signal, () => calls.settledWorkspaces.apply(id, why, applying));
       const later =
         id !== this.#id && applied.files.length > 0
@@ -79,6 +81,13 @@ export class CallFiles {
     );
   }
 
+  async #requireRound({round}: Showing): Promise<void> {
+    const outcome = round === undefined ? undefined : await this.#calls.outcome(this.#id);
+    const count = outcome && (outcome.rounds?.length ?? 1);
+    if (count !== undefined && Number(round) > count)
+      throw invalid(`The call ${this.#id} has ${count} ${count === 1 ? 'round' : 'rounds'}, and so no round ${round}.`);
+  }
+
   /** The work stops if it has changed no file yet, and finishes otherwise. */
   async #stoppable<T>(id: string, signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
     const reason = 'it was interrupted, and changed nothing';
@@ -88,13 +97,18 @@ export class CallFiles {
     return work().finally(() => signal?.removeEventListener('abort', stop));
   }
 
-  /** In the user's own folder, an apply only takes back an undo, so a check that was cut off does not stop it. */
-  async #unpassedCheck(id: string): Promise<string[]> {
+  /** In the user's own folder, an apply only takes back an undo, so a stage that was cut off does not stop it. */
+  async #unpassed(id: string): Promise<string[]> {
     const [spec, outcome] = await Promise.all([this.#calls.store.spec(id), this.#calls.outcome(id)]);
-    if (spec?.check === undefined || outcome?.check?.ok) return [];
-    if ((outcome?.error?.cause ?? outcome?.error)?.code === 'CHECK_FAILED')
-      return [`The check of the call ${id} failed.`];
-    return spec.worktree ? [`The call ${id} ended before its check had passed.`] : [];
+    const codes = [outcome?.error?.code, outcome?.error?.cause?.code];
+    const stages = (['check', 'review'] as const).filter(stage => spec?.[stage] !== undefined && !outcome?.[stage]?.ok);
+    // A landing that was refused at its start has judged nothing.
+    const before = spec?.continuation?.takesUp && outcome?.rounds?.length === 0 && !outcome.check && !outcome.review;
+    if (before && spec.continuation) return this.#unpassed(spec.continuation.after);
+    return stages.slice(0, 1).flatMap(stage => {
+      if (codes.includes(`${stage.toUpperCase()}_FAILED` as never)) return `The ${stage} of the call ${id} failed.`;
+      return spec?.worktree && !outcome?.landed ? `The call ${id} ended before its ${stage} had passed.` : [];
+    });
   }
 
   /** `work` gets the likely reason, should the call have no snapshots. `isShared`: it concerns a worktree's later calls too. */

@@ -1,10 +1,12 @@
 // What a call takes over from the earlier calls of its conversation.
 
 import {invalid} from '../base/errors.js';
-import {nested, OPTIONS} from '../request/options.js';
-import {merged, optionsOf} from '../request/recorded.js';
+import type {Origin} from '../request/check.js';
+import {merged, nested} from '../request/option-keys.js';
+import {OPTIONS} from '../request/options.js';
+import {optionsOf} from '../request/recorded.js';
 import type {CallRequest, ContinueRequest, RecordedRequest} from '../request/request.js';
-import type {Spec, StoredSpec} from '../request/spec.js';
+import type {StoredSpec} from '../request/spec.js';
 import type {Entry} from '../store/entry.js';
 import {isObject} from '../wire/shape.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -35,18 +37,19 @@ export async function earlierCall(id: string, calls: StoredCalls): Promise<Earli
   const entry = await calls.entry(id);
   const [spec, members] = await Promise.all([calls.store.spec(id), calls.store.conversation(entry.conversation)]);
   if (!spec) throw invalid(`The call ${id} has been pruned.`);
+  if (spec.reviewOf) throw invalid(`The call ${id} is a review, and has no conversation. Start the work with "run".`);
   const session = await sessionOf(members, calls);
   if (!session && members.every(({state}) => state === 'settled')) throw invalid(lackOfSession(id));
   return {entry, spec, provider: session?.provider ?? spec.provider};
 }
 
 /** The whole request: what `given` leaves out is as in the earlier call. */
-export function continued(earlier: Earlier, given: ContinueRequest): [CallRequest, Spec['continuation']] {
+export function continued(earlier: Earlier, given: ContinueRequest): [CallRequest, Origin] {
   const {entry, spec, provider} = earlier;
   if (!isObject(given)) throw invalid('`continue` takes a request: an object with `prompt`.');
   refuseChanges(given, spec, provider);
   requireUnstored(given, spec, entry.id);
-  const {worktree = spec.worktree, cwd = spec.setup.cwd} = given;
+  const {worktree = given.land || spec.worktree, cwd = spec.setup.cwd} = given;
   const inherited = {
     ...inheritedFrom(earlier),
     // It was meant for another folder.
@@ -56,7 +59,7 @@ export function continued(earlier: Earlier, given: ContinueRequest): [CallReques
     ...(given.onApproval && {approvals: undefined}),
   };
   const keepsTrust = spec.setup.trust && given.trust === undefined;
-  return [merged(inherited, given), {after: entry.id, conversation: entry.conversation, keepsTrust}];
+  return [merged(inherited, given), {continuation: {after: entry.id, conversation: entry.conversation, keepsTrust}}];
 }
 
 /** After a fallback, the model is that of the agent that has the session, and only those after it can still take over. */
@@ -78,7 +81,11 @@ function refuseChanges(given: Partial<CallRequest>, spec: StoredSpec, provider: 
     throw invalid('The conversation has its worktree already. Leave out --base (`base`).');
 }
 
-function requireUnstored({mcpServers, onApproval, approvals}: ContinueRequest, spec: StoredSpec, id: string): void {
+export function requireUnstored(
+  {mcpServers, onApproval, approvals}: Partial<CallRequest>,
+  spec: StoredSpec,
+  id: string,
+): void {
   const servers = Object.keys(spec.setup.mcpServers ?? {});
   if (servers.length > 0 && mcpServers === undefined)
     throw invalid(

@@ -9,7 +9,7 @@ import type {CallRequest} from '../request/request.js';
 import type {Secrets} from '../request/servers.js';
 import {fingerprintOf, frozen} from '../request/spec.js';
 import type {CallHost} from '../store/entry.js';
-import {type Capacity, claim} from './admission.js';
+import {adviceOnRepeat, type Capacity, claim} from './admission.js';
 import {type Handoff, type Window, watchStart} from './handoff.js';
 import {logOf} from './state-dir.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -40,7 +40,7 @@ export async function detach(
   const {system, store} = calls;
   const spec = frozen({...task.spec, needsRecord: true});
   const {id} = spec;
-  const agents = task.providers.map(optionsOf);
+  const agents = [...task.providers, ...task.reviewers].map(optionsOf);
   const socket = system.newToken();
   const refusal = {id, state: 'failed', found: false, log: null} as const;
 
@@ -69,7 +69,8 @@ export async function detach(
     worker.drop();
     await store.removeLog(socket).catch(() => {});
     if (obstacle instanceof CallFailure) return {...refusal, reason: obstacle.message, code: obstacle.code};
-    return watchStart(obstacle, calls, window);
+    const handoff = await watchStart(obstacle, calls, window);
+    return {...handoff, reason: [handoff.reason, adviceOnRepeat(obstacle)].filter(Boolean).join(' ') || null};
   }
 
   const job: Job = {
@@ -94,7 +95,7 @@ function withNulls(agent: AgentOptions): AgentOptions {
   return {...agent, env: Object.fromEntries(env)};
 }
 
-export function requireData(request: Omit<CallRequest, 'provider'>): void {
+export function requireData(request: Pick<CallRequest, 'signal' | 'onApproval' | 'schema'>): void {
   const notData = [
     request.signal && 'signal',
     request.onApproval && 'onApproval',

@@ -36,7 +36,7 @@ export async function watchStart(
   const seen = {found: false, isUnderWay: false};
   const note = (fact: Fact, stop: Latch): void => {
     seen.found ||= fact.type === 'accepted';
-    seen.isUnderWay ||= ['queued', 'retry', 'started', 'command'].includes(fact.type);
+    seen.isUnderWay ||= ['queued', 'retry', 'started', 'command', 'reviewing', 'round'].includes(fact.type);
     if (seen.isUnderWay) stop.open();
   };
   let outcome: Outcome | undefined;

@@ -10,10 +10,18 @@ const BESIDE_SURVIVORS =
   'Processes of the call were left when the second snapshot was taken, so it may lack what they wrote later.';
 
 /** Takes the second snapshot, within the teardown's budget, and notes what it shows. Never rejects. */
-export async function recordChanges(id: string, log: CallLog, calls: StoredCalls, ending: Ending): Promise<void> {
+export async function recordChanges(
+  id: string,
+  log: CallLog,
+  calls: StoredCalls,
+  ending: Omit<Ending, 'hasRun'>,
+): Promise<void> {
   const {budget, history} = log;
+  const {files, round} = history.stage.attempt;
   const closing = calls.lastingWorkspaces.close(id, {
     ...ending,
+    hasRun: history.hasPrompted && history.launchedAt !== undefined,
+    round: files ? undefined : round,
     doubt: history.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
   });
   const failed = (cause: string): Awaited<typeof closing> => ({warnings: [unrecorded(cause)]});
@@ -21,7 +29,8 @@ export async function recordChanges(id: string, log: CallLog, calls: StoredCalls
     {...budget, ms: shareOf(budget, 'snapshot')},
     closing.catch(error => failed(messageOf(error))),
   );
-  const {changes, warnings} = inTime ?? failed('it did not fit into --teardown (`teardownMs`)');
+  const {changes, landed, warnings} = inTime ?? failed('it did not fit into --teardown (`teardownMs`)');
+  if (landed && !history.task.landed) log.add({type: 'landed', ...landed});
   if (changes) log.add({type: 'changes', ...changes});
   for (const message of warnings) log.add({type: 'caveat', message});
 }

@@ -122,15 +122,14 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   // A guardian comes at once, and so does whoever ends a host.
   const lastHeardAt = how.endRange || verdict ? undefined : unheardSince;
   const work = {...agentWorkIn(log, createdAt, system.clock.date()), unheardSince};
-  // The fact that the prompt went out may have been lost with the host.
-  const hasRun = log.history.stages.some(({attempt}) => attempt.hasLaunched);
+  const launchedAt = log.history.launchedAt === undefined ? undefined : createdAt + log.history.launchedAt;
   let hasWoken = false;
   const outcome = await settle(log, system, {
     abandoned: finding ? [] : open,
     endRange: how.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validator: validatorOf(spec),
     // The folder of a host elsewhere may be another than ours of that name.
-    recordChanges: isUnseen ? undefined : () => recordChanges(id, log, calls, {hasRun, lastHeardAt, work}),
+    recordChanges: isUnseen ? undefined : () => recordChanges(id, log, calls, {launchedAt, lastHeardAt, work}),
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};

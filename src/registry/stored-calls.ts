@@ -43,6 +43,8 @@ export type CallRecord = {
   protocol: string;
   /** Oldest first, and with the call itself. */
   conversation: CallSummary[];
+  /** A worker has hosted it. */
+  isDetached: boolean;
   /** The call has pending approvals, and the last one before them ran out with no answer. */
   hasLapsed?: boolean;
 };
@@ -163,12 +165,14 @@ export class StoredCalls {
     return {id, state, hostPid: host.pid, agentPid, ...this.#whereabouts(entry), ...pending};
   }
 
-  async list(limit: number, filter: Filter = {}): Promise<CallSummary[]> {
+  /** With `unlanded`, only those whose copy holds work that was neither applied nor landed. */
+  async list(limit: number, {unlanded, ...filter}: Filter & {unlanded?: boolean} = {}): Promise<CallSummary[]> {
     // From the outcomes, not the rows: a journal that cannot be written still holds those as unsettled.
     const recovered = new Map(
       (await recoverAll(await this.store.unsettled(), this)).map(outcome => [outcome.id, outcome]),
     );
-    const summaries = (await this.store.newest(limit, filter)).map(entry =>
+    const ids = unlanded ? await this.settledWorkspaces.unlanded() : undefined;
+    const summaries = (await this.store.newest(limit, {...filter, ids})).map(entry =>
       this.#summaryOf(entry, recovered.get(entry.id)),
     );
     return summaries.filter(({state}) => !filter.running || state !== 'settled');
@@ -179,7 +183,8 @@ export class StoredCalls {
     if (!entry || !spec) return undefined;
     const conversation = (await this.store.conversation(entry.conversation)).map(each => this.#summaryOf(each));
     const hasLapsed = entry.activity?.hasLapsed === true;
-    return {request: requestOf(spec), protocol: spec.protocol, conversation, ...(hasLapsed && {hasLapsed})};
+    const isDetached = entry.host.isWorker === true;
+    return {request: requestOf(spec), protocol: spec.protocol, conversation, isDetached, ...(hasLapsed && {hasLapsed})};
   }
 
   async recording(id: string): Promise<{request: StoredSpec; facts: Fact[]; outcome?: Outcome}> {
@@ -215,6 +220,12 @@ export class StoredCalls {
   #whereabouts({state, host}: Entry): {elsewhere?: true} {
     return state !== 'settled' && reachOf(host, this.system.platform) === 'unknown' ? {elsewhere: true} : {};
   }
+}
+
+/** `what` is named in the refusal of a bridge that has no journal. */
+export function requireJournal(calls: StoredCalls | undefined, what: string): StoredCalls {
+  if (!calls) throw invalid(`${what} needs the journal. Give the bridge a \`stateDir\`.`);
+  return calls;
 }
 
 function directLink(folder: string, system: System): Link {

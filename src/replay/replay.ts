@@ -7,6 +7,7 @@ import {BridgeError} from '../base/errors.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider, Setup} from '../contract.js';
 import type {Fact} from '../outcome/facts.js';
+import {answerOf} from '../outcome/findings.js';
 import {outcomeOf} from '../outcome/fold.js';
 import {History} from '../outcome/history.js';
 import type {Outcome} from '../outcome/outcome.js';
@@ -57,8 +58,17 @@ class Rerun {
   /** The provider's requests for approval, by their number in this attempt. */
   #approvals: Latch<boolean>[] = [];
   #now = 0;
+  readonly #reviewers = new Map<number, Rerun>();
+  readonly #add: (fact: Fact) => void;
 
-  constructor(providerOf: (protocol: string) => Provider, {id, protocol, setup}: StoredSpec, facts: Fact[]) {
+  /** The facts go to `add`, or else into a history of its own. */
+  constructor(
+    providerOf: (protocol: string) => Provider,
+    {id, protocol, setup}: Pick<StoredSpec, 'id' | 'protocol' | 'setup'>,
+    facts: Fact[],
+    add?: (fact: Fact) => void,
+  ) {
+    this.#add = add ?? (fact => this.history.add(fact));
     this.#providerOf = providerOf;
     this.#isOfFirstRelease = id === undefined;
     this.#provider = providerOf(protocol);
@@ -73,12 +83,15 @@ class Rerun {
 
   async feed(fact: Fact): Promise<void> {
     this.#now = fact.at;
-    // The provider makes these anew.
-    if (isReport(fact) || fact.type === 'frame-out') return;
+    if (fact.type === 'reviewer') return this.#feedReviewer(fact);
+    if (fact.type === 'reviewed') return this.#add(this.#answered(fact));
+    // The provider makes these anew. A reviewer's denial is passed on by the bridge.
+    const isPassedOn = fact.type === 'denial' && this.history.stage.name === 'review';
+    if ((isReport(fact) && !isPassedOn) || fact.type === 'frame-out') return;
     if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
     else if (fact.type === 'ask') void this.#session?.ask(fact);
-    else this.history.add(fact);
+    else this.#add(fact);
     if (fact.type === 'setup') [this.#provider, this.#setup] = [this.#providerOf(fact.protocol), fact.setup as Setup];
     if (fact.type === 'launch') this.#connect(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
@@ -89,6 +102,23 @@ class Rerun {
       await nextTurn();
       await nextTurn();
     }
+  }
+
+  /** One that was only tried has no frames, and no `setup`. */
+  async #feedReviewer({number, fact}: Extract<Fact, {type: 'reviewer'}>): Promise<void> {
+    const add = (own: Fact): void => this.#add({type: 'reviewer', at: this.#now, number, fact: own});
+    if (fact.type === 'setup' && !this.#reviewers.has(number)) {
+      const facts = this.#facts.flatMap(each => (each.type === 'reviewer' && each.number === number ? each.fact : []));
+      const request = {id: '', protocol: fact.protocol, setup: fact.setup as Setup};
+      this.#reviewers.set(number, new Rerun(this.#providerOf, request, facts, add));
+    }
+    await (this.#reviewers.get(number)?.feed(fact) ?? add(fact));
+  }
+
+  /** With what the reviewer's frames give today. */
+  #answered({findings, error, ...fact}: Extract<Fact, {type: 'reviewed'}>): Fact {
+    const reviewer = this.history.reviewers.get(fact.number ?? 0);
+    return {...fact, ...(reviewer ? answerOf(outcomeOf(reviewer.history)) : error ? {error} : {findings})};
   }
 
   #connect(launch: Extract<Fact, {type: 'launch'}>): void {
@@ -115,7 +145,7 @@ class Rerun {
       },
       note: fact => {
         if ((fact.type === 'usage' && dropsUsage) || (fact.type === 'payer' && dropsPayer)) return;
-        this.history.add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
+        this.#add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
       },
       approve() {
         const answer = new Latch<boolean>();

@@ -4,14 +4,17 @@ import type {Frame} from '../outcome/facts.js';
 import {allowanceOf} from '../outcome/spending.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
+import {refuseContradictions} from './contradictions.js';
 import {futureFolder, pathOf, realFolder} from './folder.js';
-import {flattened, type KeysWith, nested, OPTIONS, REQUEST_KEYS} from './options.js';
+import {flattened, merged, nested} from './option-keys.js';
+import {type KeysWith, OPTIONS, REQUEST_KEYS} from './options.js';
 import {checkPictures} from './pictures.js';
 import type {CallRequest} from './request.js';
+import {reviewersIn} from './reviewers.js';
 import type {Schemas, Validator} from './schema.js';
 import {refuseMistakenSchema} from './schema-mistakes.js';
 import {checkServers, type Secrets} from './servers.js';
-import {frozen, type Spec, type Successor} from './spec.js';
+import {frozen, keyOf, type ReviewerSpec, type Spec, type Successor} from './spec.js';
 import {didYouMean} from './suggestion.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
@@ -20,9 +23,14 @@ export type Task = Pick<CallRequest, KeysWith<{goesTo: 'callbacks'}>> & {
   spec: Spec;
   /** The request's own, and then those of its `fallback`. */
   providers: readonly [Provider, ...Provider[]];
+  /** Those of the spec's `review`, in its order. */
+  reviewers: readonly Provider[];
   validator?: Validator;
   secrets?: Secrets;
 };
+
+/** What a `Spec` has that no request can ask for. */
+export type Origin = Pick<Spec, 'continuation' | 'reviewOf'>;
 
 const MAX_DEPTH = 4;
 
@@ -39,10 +47,10 @@ export function checkRequest(
   request: CallRequest,
   providers: readonly Provider[],
   host: {nestingDepth: number; freshId: string; schemas: Schemas},
-  continuation?: Spec['continuation'],
+  {continuation, reviewOf}: Origin = {},
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
-  const values = flattened(request);
+  const values = flattened(request.land ? {...request, worktree: true} : request);
   refuseUnknownKeys('A request', values, REQUEST_KEYS);
   const provider = findProvider(request.provider, providers);
   if (host.nestingDepth >= MAX_DEPTH) {
@@ -63,28 +71,24 @@ export function checkRequest(
   const asked = {...parts.own, ...parts.setup, ...parts.callbacks, prompt: request.prompt};
   const ownBudget = allowanceOf(provider.defaults ?? {});
   requireAll(provider, {...ownBudget, ...asked});
-  if (continuation) requireFeature(provider, 'resume');
+  if (continuation && !continuation.takesUp) requireFeature(provider, 'resume');
   const successors = (request.fallback ?? []).map(each => findProvider(each, providers));
   const fallback = successors.map((each, index) =>
     successorOf(each, [provider, ...successors.slice(0, index)], {...asked, effort: given.effort}),
   );
-  const {id, name, prepare, reprepare, prompt, cwd = '.', schema} = request;
-  if (reprepare !== undefined && prepare === undefined)
-    throw invalid('`reprepare` needs `prepare`: the command to run again.');
-  const asks = request.approvals === 'ask';
-  if (asks && request.onApproval)
-    throw invalid("`onApproval` and `approvals: 'ask'` would both answer. Leave one out.");
-  if (request.base !== undefined && !request.worktree) throw invalid('--base (`base`) needs --worktree (`worktree`).');
-  if (request.worktree && request.changes === false)
-    throw invalid("A worktree's work could not be applied without snapshots. Leave out --no-changes (`changes`).");
+  const review = reviewersOf(request, providers);
+  const {id, name, prepare, prompt, cwd = '.', schema} = request;
+  refuseContradictions({...request, permissions: parts.setup.permissions as CallRequest['permissions']});
   if (schema && !schema['~standard']) refuseMistakenSchema(schema);
   const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
   const isUnseen = validator && !json;
-  const folder = prepare === undefined || request.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));
+  const folder = prepare === undefined || given.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));
   const {inputs, secrets, warnings} = checkInputs(parts.setup, folder);
   const spec = {
     ...nested(parts.own),
     ...(fallback.length > 0 && {fallback}),
+    ...(review.length > 0 && {review}),
+    ...(reviewOf && {reviewOf}),
     ...(!asksNothing(ownBudget) && {ownBudget}),
     id: id ?? host.freshId,
     provider: provider.name,
@@ -95,10 +99,16 @@ export function checkRequest(
     ...(given.metadata !== undefined && {metadata: {...request.metadata}}),
     ...(request.onApproval && {hasCallback: true}),
     schemaDraft: draft,
-    needsRecord: asks || (continuation ?? id ?? name ?? prepare ?? given.worktree) !== undefined,
+    needsRecord:
+      request.approvals === 'ask' ||
+      (continuation ?? id ?? name ?? prepare ?? given.worktree ?? given.review) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
-  return {...parts.callbacks, spec: frozen(spec as Spec), providers: [provider, ...successors], validator, secrets};
+  const agents = {
+    providers: [provider, ...successors] as const,
+    reviewers: review.map(each => findProvider(each.provider, providers)),
+  };
+  return {...parts.callbacks, spec: frozen(spec as Spec), ...agents, validator, secrets};
 }
 
 /** Such a value counts as left out, also in the fingerprint. */
@@ -144,6 +154,18 @@ function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Suc
   const own = {...defaults, effort: (asked.effort as string | undefined) ?? defaults?.effort};
   requireAll(provider, {...own, ...asked, model: own.model, resume: undefined, effort: own.effort});
   return {provider: name, protocol, ...own};
+}
+
+/** One that is named twice reviews once. A budget covers reviewers too, so each must be able to keep it. */
+function reviewersOf({review, maxCostUsd}: CallRequest, providers: readonly Provider[]): ReviewerSpec[] {
+  const specs = reviewersIn(review).map(asked => {
+    const provider = findProvider(asked.provider, providers);
+    const {name, protocol = name, defaults} = provider;
+    const own = merged({...defaults}, asked);
+    requireAll(provider, {...own, maxCostUsd: maxCostUsd ?? own.maxCostUsd, prompt: '-'});
+    return {...own, protocol};
+  });
+  return [...new Map(specs.map(spec => [keyOf(spec), spec])).values()];
 }
 
 function isUnconfined({protocol, folders}: Provider): boolean {

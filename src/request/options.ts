@@ -1,10 +1,10 @@
-import {invalid} from '../base/errors.js';
 import {USUAL_TEARDOWN_MS, USUAL_TIMEOUT_MS} from '../base/usual.js';
 import {type AskedSetup, type Feature, PERMISSIONS} from '../contract.js';
-import type {Frame} from '../outcome/facts.js';
+import {SEVERITIES} from '../outcome/outcome.js';
 import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import {isObject} from '../wire/shape.js';
 import type {CallRequest} from './request.js';
+import {reviewers} from './reviewers.js';
 import {rule} from './rules.js';
 import {
   abortSignal,
@@ -13,6 +13,7 @@ import {
   dollars,
   duration,
   durationOrZero,
+  effort,
   identifier,
   listOf,
   metadata,
@@ -29,6 +30,7 @@ export const GROUPS = {
   task: 'The task',
   rights: 'What it may do',
   files: 'Its files',
+  passing: 'Checks, reviews and landing',
   agent: 'The agent',
   limits: 'Limits',
   silence: 'A silent agent',
@@ -70,8 +72,6 @@ type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>> & Cla
 >;
 
 export const level = oneOf(PERMISSIONS, 'LEVEL');
-/** Those of any agent. A provider may take fewer. */
-export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra'];
 
 const servers: ValueType<never> = {expects: 'an object of servers by name', accepts: isObject};
 const schema: ValueType<never> = {
@@ -87,8 +87,9 @@ function timeLimit(flag: string, kind: ValueType<number>, ms: number, help: stri
   return {flag, kind, group: 'limits', default: ms, from: ['variable', 'config'], help};
 }
 
-function silenceLimit(flag: string, minutes: number, help: string): TimeLimit {
-  return {...timeLimit(flag, durationOrZero, minutes * MINUTE, `${help}; 0 is never`), group: 'silence'};
+function silenceLimit(flag: string, minutes: number, help: string): TimeLimit & {client: 'free'; isInherited: true} {
+  const limit = timeLimit(flag, durationOrZero, minutes * MINUTE, `${help}; 0 is never`);
+  return {...limit, group: 'silence', client: 'free', isInherited: true};
 }
 
 /** One that only some agents have. */
@@ -195,7 +196,7 @@ const DECLARED = {
     isInherited: false,
   },
   check: {
-    group: 'files',
+    group: 'passing',
     flag: 'check',
     kind: orFalse(text('COMMAND')),
     help: 'a shell command that must pass after the turn',
@@ -203,13 +204,62 @@ const DECLARED = {
     isInherited: true,
   },
   checkPermissions: {
-    group: 'files',
+    group: 'passing',
     flag: 'check-permissions',
     kind: oneOf(['workspace-write', 'full'], 'LEVEL'),
     from: ['config'],
     help: 'full takes the check out of the sandbox',
     client: 'limited',
     isInherited: true,
+  },
+  review: {
+    group: 'passing',
+    flag: 'review',
+    kind: reviewers,
+    help: 'reviews the patch after the check',
+    client: 'free',
+    isInherited: true,
+  },
+  failOn: {
+    group: 'passing',
+    flag: 'fail-on',
+    kind: oneOf(SEVERITIES, 'SEVERITY'),
+    help: 'the mildest finding that blocks: high (the default), medium or low',
+    client: 'free',
+    isInherited: true,
+  },
+  reviewPermissions: {
+    group: 'passing',
+    flag: 'review-permissions',
+    kind: oneOf(['read-only', 'full'], 'LEVEL'),
+    from: ['config'],
+    help: 'full takes reviewers out of the sandbox, into a copy',
+    client: 'limited',
+    isInherited: true,
+  },
+  rounds: {
+    group: 'passing',
+    flag: 'rounds',
+    kind: count(1),
+    help: 'the most turns in which to pass (default: 3 with --review or --land)',
+    client: 'free',
+    isInherited: true,
+  },
+  land: {
+    group: 'passing',
+    flag: 'land',
+    kind: toggle,
+    help: 'put what has passed on the branch, as one commit',
+    client: 'limited',
+    isInherited: false,
+  },
+  onto: {
+    group: 'passing',
+    flag: 'onto',
+    kind: word('BRANCH'),
+    help: 'that branch (default: the one that is checked out)',
+    client: 'never',
+    isInherited: false,
   },
   changes: {
     group: 'files',
@@ -226,7 +276,7 @@ const DECLARED = {
     isInherited: true,
   },
   effort: {
-    ...feature('effort', 'agent', 'effort', oneOf(EFFORTS, 'LEVEL'), 'how hard it thinks, such as low, medium or high'),
+    ...feature('effort', 'agent', 'effort', effort, 'how hard it thinks, such as low, medium or high'),
     ...PER_AGENT,
     client: 'free',
     isInherited: true,
@@ -275,26 +325,10 @@ const DECLARED = {
     isInherited: false,
   },
   label: {group: 'call', flag: 'label', kind: text('TEXT'), help: 'shown by list', client: 'free', isInherited: true},
-  'watchdog.stallAfterMs': {
-    ...silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
-    client: 'free',
-    isInherited: true,
-  },
-  'watchdog.stallGraceMs': {
-    ...silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
-    client: 'free',
-    isInherited: true,
-  },
-  'watchdog.childNoticeMs': {
-    ...silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
-    client: 'free',
-    isInherited: true,
-  },
-  'watchdog.childCeilingMs': {
-    ...silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
-    client: 'free',
-    isInherited: true,
-  },
+  'watchdog.stallAfterMs': silenceLimit('stall-after', 10, 'of silence, then the agent is asked to go on'),
+  'watchdog.stallGraceMs': silenceLimit('stall-grace', 10, 'more of it, then the call ends'),
+  'watchdog.childNoticeMs': silenceLimit('child-notice', 60, 'of one live shell command, then a notice'),
+  'watchdog.childCeilingMs': silenceLimit('child-ceiling', 90, 'of it, then the call ends'),
   name: {
     group: 'call',
     flag: 'name',
@@ -352,24 +386,3 @@ export const REQUEST_KEYS = ['provider', 'prompt', ...OPTIONS.map(({key}) => key
 
 /** The options that are declared with this trait. */
 export type KeysWith<Trait> = {[Key in keyof Flat]-?: (typeof DECLARED)[Key] extends Trait ? Key : never}[keyof Flat];
-
-const WATCHDOG = 'watchdog.';
-
-/** Values by their options' keys, in the shape of a request. */
-export function nested(values: Frame): Frame {
-  const entries = Object.entries(values);
-  const watchdog = entries
-    .filter(([key]) => key.startsWith(WATCHDOG))
-    .map(([key, value]) => [key.slice(WATCHDOG.length), value]);
-  const others = Object.fromEntries(entries.filter(([key]) => !key.startsWith(WATCHDOG)));
-  return watchdog.length > 0 ? {...others, watchdog: Object.fromEntries(watchdog)} : others;
-}
-
-/** The reverse of `nested`. */
-export function flattened({watchdog = {}, ...request}: Frame): Frame {
-  if (!isObject(watchdog)) throw invalid('`watchdog` must be an object, such as {stallAfterMs: 0}.');
-  return {
-    ...request,
-    ...Object.fromEntries(Object.entries(watchdog).map(([key, value]) => [WATCHDOG + key, value])),
-  };
-}

@@ -7,7 +7,8 @@ import {PERMISSIONS, type Permissions} from '../contract.js';
 import {isObject} from '../wire/shape.js';
 import {checkAddedFolders} from './added-folders.js';
 import {isInside, isTrusted, pathOf, realFolder} from './folder.js';
-import {flattened, type KeysWith, OPTIONS, REQUEST_KEYS} from './options.js';
+import {flattened} from './option-keys.js';
+import {type KeysWith, OPTIONS, REQUEST_KEYS} from './options.js';
 import type {CallRequest} from './request.js';
 import {wordsOf} from './rules.js';
 import {check, refuseUnknownKeys} from './value-types.js';
@@ -31,6 +32,10 @@ export type Limits = {
   commands?: readonly string[];
   /** With `full`, a check may too. Default: `permissions`, and at least `workspace-write`. */
   checkPermissions?: CallRequest['checkPermissions'];
+  /** With `full`, reviewers may run with no sandbox. Default: only if `permissions` is `full`. */
+  reviewPermissions?: CallRequest['reviewPermissions'];
+  /** Whether a call may put its work on the branch. */
+  land?: boolean;
 };
 
 export type Limited = KeysWith<{client: 'limited'}>;
@@ -91,6 +96,13 @@ const RULES: Record<Limited, Rule> = {
     beyond: ({check, permissions, checkPermissions = check ? permissions : undefined}, limits) =>
       checkPermissions === 'full' && limits.checkPermissions !== 'full' && 'full',
   },
+  reviewPermissions: {
+    limit: 'reviewPermissions',
+    none: 'read-only',
+    beyond: ({reviewPermissions}, limits) =>
+      reviewPermissions === 'full' && limits.reviewPermissions !== 'full' && 'full',
+  },
+  land: {limit: 'land', beyond: ({land}, limits) => !limits.land && land},
   prepare: commandRule('prepare'),
   check: {...commandRule('check'), none: false},
 };
@@ -104,7 +116,9 @@ export class Policy {
     const {folders, permissions = 'read-only', timeoutMs = USUAL_TIMEOUT_MS, network = false, trust = false} = limits;
     const {addDirs = [], allow = [], commands = []} = limits;
     const {checkPermissions = permissions === 'full' ? permissions : 'workspace-write'} = limits;
-    this.limits = {folders, permissions, timeoutMs, network, trust, addDirs, allow, commands, checkPermissions};
+    const {reviewPermissions = permissions === 'full' ? permissions : 'read-only', land = false} = limits;
+    const ofTasks = {commands, checkPermissions, reviewPermissions, land};
+    this.limits = {folders, permissions, timeoutMs, network, trust, addDirs, allow, ...ofTasks};
     this.#refusalOf = refusalOf;
   }
 

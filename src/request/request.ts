@@ -1,4 +1,5 @@
 import type {ApprovalRequest, Permissions} from '../contract.js';
+import type {Severity} from '../outcome/outcome.js';
 import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import type {JsonSchema, StandardSchema} from './schema.js';
 
@@ -8,7 +9,7 @@ export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}
 export type LaunchRequest = {
   id: string;
   label?: string;
-  stage: 'prepare' | 'attempt';
+  stage: 'prepare' | 'attempt' | 'review';
   /** From 1. A prepare has the number of the attempt that follows it. */
   attempt: number;
   /** Aborts when the answer is no longer wanted. */
@@ -22,6 +23,9 @@ export type Authorize = (request: LaunchRequest) => boolean | Promise<boolean>;
 export type McpServerEntry =
   | {type?: 'stdio'; command: string; args?: readonly string[]; env?: Record<string, string>}
   | {type?: 'http' | 'sse'; url: string; headers?: Record<string, string>};
+
+/** `instructions` are added to the reviewer's own. */
+export type Reviewer = {provider: string; model?: string; effort?: string; instructions?: string};
 
 export type CallRequest<Structured = unknown> = {
   /** A provider's name, such as `codex`. */
@@ -49,7 +53,19 @@ export type CallRequest<Structured = unknown> = {
   check?: string | false;
   /** With `full`, the check runs with your rights. Default: the call's level, and at least `workspace-write`. */
   checkPermissions?: Exclude<Permissions, 'read-only'>;
-  /** Further attempts after a rate limit, an overload, a crash or a failed check. Default: 0. */
+  /** After the turn and its check, each of these reviews the whole patch against the task. `false` drops those that `continue` would keep. */
+  review?: readonly (string | Reviewer)[] | string | Reviewer | false;
+  /** The mildest finding that blocks. Default: `high`. */
+  failOn?: Severity;
+  /** With `full`, reviewers have no sandbox, and work in a copy that is thrown away. Default: `read-only`. */
+  reviewPermissions?: 'read-only' | 'full';
+  /** The most turns in which to pass the check and the reviews. Default: `retries + 1`, and at least 3 with `review` or `land`. */
+  rounds?: number;
+  /** Puts the work that has passed on the branch, as one commit. It implies `worktree`, starting at the branch's tip. */
+  land?: boolean;
+  /** The branch to land on. Default: the one that is checked out. */
+  onto?: string;
+  /** Further attempts after a rate limit, an overload or a crash; without `rounds`, also after a failed check. Default: 0. */
   retries?: number;
   /** The providers that take over, in this order, when an agent cannot serve. */
   fallback?: readonly string[];
@@ -100,8 +116,60 @@ export type CallRequest<Structured = unknown> = {
   signal?: AbortSignal;
 };
 
-/** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id`, `name` and `metadata`. */
+/** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id`, `name`, `metadata` and `land`. */
 export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;
+
+/** What makes a call another task. */
+export const OF_THE_TASK = [
+  'provider',
+  'prompt',
+  'cwd',
+  'worktree',
+  'base',
+  'resume',
+  'schema',
+  'changes',
+  'land',
+] as const;
+
+/** For `retry` and `land`: limits, grants and what was not stored. All that is left out is as in the earlier call. */
+export type TakeUpRequest = Omit<CallRequest, (typeof OF_THE_TASK)[number]>;
+
+/** What is reviewed. Default: the uncommitted work. */
+export type ReviewSubject = {
+  /** All since the merge base with this commit, uncommitted work too. */
+  base?: string;
+  /** This one commit. */
+  commit?: string;
+  /** The work of the call with this id, against its task. */
+  call?: string;
+  /** For a model: the real folders whose changes it may see. */
+  within?: readonly string[];
+};
+
+export const OF_REVIEWS = [
+  ...(['cwd', 'failOn', 'reviewPermissions', 'model', 'effort', 'instructions', 'retries', 'maxTokens'] as const),
+  ...([
+    'maxCostUsd',
+    'timeoutMs',
+    'startupMs',
+    'teardownMs',
+    'watchdog',
+    'id',
+    'name',
+    'label',
+    'metadata',
+    'signal',
+  ] as const),
+];
+
+/** `model`, `effort` and `instructions` are for each reviewer that has none of its own. */
+export type ReviewRequest = ReviewSubject &
+  Pick<CallRequest, (typeof OF_REVIEWS)[number]> & {
+    providers: readonly (string | Reviewer)[];
+    /** What the work is meant to do. */
+    task?: string;
+  };
 
 /** A request as it was accepted: with its defaults and real paths, and without its callbacks and its MCP servers. */
 export type RecordedRequest = CallRequest & Required<Pick<CallRequest, 'cwd' | 'permissions' | 'timeoutMs'>>;
@@ -109,5 +177,12 @@ export type RecordedRequest = CallRequest & Required<Pick<CallRequest, 'cwd' | '
 /** What the config file has under "defaults". */
 export type CallDefaults = Pick<
   CallRequest,
-  'permissions' | 'checkPermissions' | 'timeoutMs' | 'startupMs' | 'teardownMs' | 'watchdog' | 'retries'
+  | 'permissions'
+  | 'checkPermissions'
+  | 'reviewPermissions'
+  | 'timeoutMs'
+  | 'startupMs'
+  | 'teardownMs'
+  | 'watchdog'
+  | 'retries'
 >;

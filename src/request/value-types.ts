@@ -76,6 +76,11 @@ export const oneOf = <Name extends string>(names: readonly Name[], placeholder: 
   placeholder,
 });
 
+/** Those of any agent. A provider may take fewer. */
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra'];
+
+export const effort = oneOf(EFFORTS, 'LEVEL');
+
 export const listOf = (each: ValueType<string>): ValueType<readonly string[]> => ({
   expects: `a list, in which each item is ${each.expects}`,
   accepts: value => Array.isArray(value) && [...value].every(each.accepts),

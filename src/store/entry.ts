@@ -6,7 +6,8 @@ import type {Host} from '../process/host.js';
 import type {Spec} from '../request/spec.js';
 
 /** Later releases may add states. */
-export type CallState = 'starting' | 'queued' | 'preparing' | 'running' | 'checking' | 'stopping' | 'settled';
+export type CallState =
+  'starting' | 'queued' | 'preparing' | 'running' | 'checking' | 'reviewing' | 'landing' | 'stopping' | 'settled';
 
 /** What a person needs to recognise a call. `prompt` is its first line. */
 export type Heading = {
@@ -20,7 +21,7 @@ export type Heading = {
 };
 
 /** `changed` has the number of files, and of their lines. */
-export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn' | 'sessionId'> & {
+export type BriefEnding = Pick<Outcome, 'kind' | 'ok' | 'turn' | 'sessionId' | 'landed'> & {
   code?: ErrorCode;
   durationMs?: number;
   usage?: Usage;
@@ -51,7 +52,13 @@ export type Entry = {
 export type Progress = {state: CallState; agentPid?: number; activity?: Activity};
 
 /** Which calls to list. `folder` is a real path. */
-export type Filter = {running?: boolean; folder?: string; sessionId?: string; metadata?: Spec['metadata']};
+export type Filter = {
+  running?: boolean;
+  folder?: string;
+  sessionId?: string;
+  metadata?: Spec['metadata'];
+  ids?: string[];
+};
 
 /** A settled call's range that was not confirmed empty. It keeps its place and its folder. */
 export type Survivors = Pick<Entry, 'id' | 'createdAt' | 'host'> & {cwd: string; range: RangeIdentity};
@@ -69,7 +76,17 @@ export function headingOf({provider, setup, label, name, prompt, continuation, m
   return {...heading, continues: continuation?.after, metadata};
 }
 
-export function briefEndingOf({kind, ok, turn, error, sessionId, timings, usage, changes}: Outcome): BriefEnding {
+export function briefEndingOf({
+  kind,
+  ok,
+  turn,
+  error,
+  sessionId,
+  timings,
+  usage,
+  changes,
+  landed,
+}: Outcome): BriefEnding {
   const changed = changes && {files: changes.files.length, ...linesOf(changes.files)};
-  return {kind, ok, turn, code: error?.code, sessionId, durationMs: timings.totalMs, usage, changed};
+  return {kind, ok, turn, code: error?.code, sessionId, durationMs: timings.totalMs, usage, changed, landed};
 }

@@ -63,7 +63,8 @@ const MIGRATIONS = [
      root TEXT NOT NULL, -- the user's repository or folder
      copy TEXT, -- NULL where the call worked in that itself
      common_dir TEXT, -- the git folder that lists the copy
-     made_at INTEGER NOT NULL -- when the copy was last made
+     made_at INTEGER NOT NULL, -- when the copy was last made
+     branch TEXT -- checked out when the work began; empty if none was, and NULL if that is not known
    );
    CREATE INDEX workspaces_of_root ON workspaces (root);
    CREATE TABLE patches (
@@ -75,6 +76,10 @@ const MIGRATIONS = [
      stage TEXT, -- who changes the files now: copy, agent or check
      snapshot TEXT, -- the first one, until the last is taken
      failure TEXT, -- why there is none
+     round INTEGER, -- that the agent is working in
+     landing_branch TEXT, -- these two are stored before the branch moves
+     landing_commit TEXT,
+     is_landed INTEGER NOT NULL DEFAULT 0,
      has_modes INTEGER NOT NULL DEFAULT 1, -- whether the file system knows what is executable
      is_applied INTEGER NOT NULL DEFAULT 0,
      is_expired INTEGER NOT NULL DEFAULT 0,
@@ -85,12 +90,14 @@ const MIGRATIONS = [
    );
    CREATE INDEX patches_of_workspace ON patches (workspace);
    CREATE INDEX expiring ON patches (expires_at) WHERE expires_at IS NOT NULL;
+   CREATE INDEX landing ON patches (workspace) WHERE landing_commit IS NOT NULL AND NOT is_landed;
    CREATE TABLE steps (
      patch INTEGER NOT NULL REFERENCES patches ON DELETE CASCADE,
      number INTEGER NOT NULL,
      author TEXT NOT NULL,
      notes TEXT NOT NULL,
      heads TEXT,
+     round INTEGER,
      PRIMARY KEY (patch, number)
    ) WITHOUT ROWID;
    CREATE TABLE changes (

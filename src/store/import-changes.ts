@@ -103,7 +103,7 @@ export function importChanges(database: Database, stateDir: string, now: number)
       : stepsOf({account, carried, restored: read('restored')}, asObjects(read('leavings')), notes);
     for (const [index, step] of steps.entries()) {
       run(
-        'INSERT INTO steps VALUES (?, ?, ?, ?, ?)',
+        'INSERT INTO steps VALUES (?, ?, ?, ?, ?, NULL)',
         seq,
         index,
         step.author,

@@ -36,10 +36,11 @@ export class Reader {
   }
 
   /** The newest `limit` calls and every unsettled one, newest first. */
-  newest(limit: number, {running, folder, sessionId, metadata = {}}: Filter = {}): Entry[] {
+  newest(limit: number, {running, folder, sessionId, metadata = {}, ids}: Filter = {}): Entry[] {
     const conditions: [sql: string, ...values: (string | undefined)[]][] = [
       ["heading ->> 'cwd' = ?", folder],
       ['session_id = ?', sessionId],
+      ['id IN (SELECT value FROM json_each(?))', ids && JSON.stringify(ids)],
       ...Object.entries(metadata).map((pair): [string, string, string] => ["heading -> 'metadata' ->> ? = ?", ...pair]),
     ];
     const given = conditions.filter(condition => !condition.includes(undefined));

@@ -1,6 +1,6 @@
 import type {Clock} from '../base/clock.js';
 import {invalid} from '../base/errors.js';
-import type {Fact, RangeIdentity} from '../outcome/facts.js';
+import {type Fact, type RangeIdentity, unwrapped} from '../outcome/facts.js';
 import type {Outcome} from '../outcome/outcome.js';
 import type {Place, PrivateFiles} from '../process/platform.js';
 import type {Spec} from '../request/spec.js';
@@ -68,7 +68,8 @@ export class Store extends Reader {
     let isPruningDue = false;
     const result = this.sql.write(() => {
       const unseen = seenUpTo === undefined ? [] : this.facts(writer.id, seenUpTo).rows;
-      if (unseen.flatMap((row): Fact[] => JSON.parse(row)).some(({type}) => type === 'launch')) return 'launched-since';
+      if (unseen.flatMap((row): Fact[] => JSON.parse(row)).some(fact => unwrapped(fact).type === 'launch'))
+        return 'launched-since';
       const row = this.#madeRowOf(writer);
       const {seq} = row;
       if (!this.#append(row, rows, {state: 'settled'})) return 'second';

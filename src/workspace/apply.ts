@@ -12,6 +12,7 @@ import {repositoryAt} from './repository.js';
 import {removeIfEmpty} from './restore.js';
 import {Tree} from './tree.js';
 import {refuseIf, restorationOf, type Undoing, unchanged} from './undo.js';
+import {withMarkers} from './work.js';
 import type {Changed, Workspace} from './workspace.js';
 
 export type Applying = Undoing & {
@@ -32,7 +33,13 @@ export async function apply(workspace: Workspace, how: Applying): Promise<Restor
   const patch = wholePatch(steps);
   if (within && steps.at(-1)?.author === 'undo')
     return unchanged('The user has undone these changes, so they stay out.');
-  if (!how.force) refuseIf([...objections, ...gapsOf(patch)], 'apply');
+  if (record.isLanded && !branch) return unchanged(`The work has landed on ${record.landingBranch}.`);
+  const inConflict = patch.changes.filter(change => isPlain(change) && patch.notes.conflicts?.includes(change.path));
+  const unresolved = about(
+    withMarkers(inConflict, workspace.contents),
+    names => `${names} still has conflict markers.`,
+  );
+  if (!how.force) refuseIf([...objections, ...unresolved, ...gapsOf(patch)], 'apply');
   const changes = patch.changes.filter(record.copy || branch ? isPlain : isWhole);
   const refused = within
     ? await offLimitsToModels(

@@ -58,16 +58,11 @@ export async function commitTo(
 
   const restored = {paths: entries.map(({path}) => path), conflicts: []};
   if (isDryRun) return restored;
-  const own = git.with({GIT_INDEX_FILE: join(contents.scratchFolder(), 'index')});
-  // An index of all files, also where the user's checkout is sparse.
-  const whole = ['core.splitIndex', 'core.sparseCheckout', 'index.sparse'].flatMap(key => ['-c', `${key}=false`]);
-  await own.text([...whole, 'read-tree', parent ?? '--empty']);
-  await own.setEntries(
-    entries.toSorted((a, b) => Number(a.mode) - Number(b.mode)),
-    ...whole,
-  );
+  const own = git.withOwnIndex(join(contents.scratchFolder(), 'index'));
+  await own.text(['read-tree', parent ?? '--empty']);
+  await own.setEntries(entries.toSorted((a, b) => Number(a.mode) - Number(b.mode)));
   // A partial clone lacks the blobs that it has not needed.
-  const tree = await own.text([...whole, 'write-tree', '--missing-ok']);
+  const tree = await own.text(['write-tree', '--missing-ok']);
   const made = await git.text(
     ['commit-tree', tree, ...(parent ? ['-p', parent] : [])],
     Buffer.from(`${subject}\n\n${mark}\n`),

@@ -30,15 +30,14 @@ export async function expire(context: Context, limit = MOST_AT_ONCE): Promise<vo
 export async function held({records, storage}: Context): Promise<Held[]> {
   const all = await records.withCopies();
   const holders = new Map(all.map(record => [record.workspace, record]));
+  // A copy that a kill has caught half made is gone, and its work is in the patch alone.
+  const hasWork = ({copy, stage, closedAt, expiresAt}: PatchRecord): boolean =>
+    existsSync(copy ?? '') || (stage === 'copy' && closedAt !== null && expiresAt === null);
   const placesOf = (record: PatchRecord): string[] => [
-    ...(holders.get(record.workspace) === record ? [record.copy ?? ''] : []),
-    storage.keptFolderOf(record.seq),
+    ...(holders.get(record.workspace) === record && hasWork(record) ? [record.copy ?? ''] : []),
+    ...[storage.keptFolderOf(record.seq)].filter(existsSync),
   ];
-  return all.flatMap(record =>
-    placesOf(record)
-      .filter(existsSync)
-      .map(path => ({id: record.callId, path, isCopy: path === record.copy})),
-  );
+  return all.flatMap(record => placesOf(record).map(path => ({id: record.callId, path, isCopy: path === record.copy})));
 }
 
 /** The files go before the rows, since a full disk takes no write. Gives the ids of the calls that have to stay. */
@@ -60,4 +59,11 @@ export async function prune(acceptedBy: number, force: boolean, context: Context
   await expire(context, -1);
   await storage.deleted();
   return [...spared];
+}
+
+/** The calls whose copy holds work that was neither applied nor landed. Once it has been, its patch begins to expire. */
+export async function unlanded(context: Context): Promise<string[]> {
+  const copies = (await held(context)).filter(({isCopy}) => isCopy);
+  const records = await Promise.all(copies.map(({id}) => context.records.of(id)));
+  return records.flatMap(record => (record?.closedAt && record.expiresAt === null ? record.callId : []));
 }

@@ -47,10 +47,19 @@ export class Contents {
 
   /** Keeps for good what these changes need. */
   secure(changes: Change[], from: Contents = this): void {
+    this.#link(changes, from, this.files);
+  }
+
+  /** The same for the present job alone. */
+  borrow(changes: Change[], from: Contents): void {
+    this.#link(changes, from, this.scratch);
+  }
+
+  #link(changes: Change[], from: Contents, folder: string): void {
     for (const version of changes.flatMap(({before, after}) => [before, after])) {
-      if (!version?.hash || existsSync(join(this.files, version.hash))) continue;
-      mkdirSync(this.files, {recursive: true});
-      linkSync(from.fileOf(version), join(this.files, version.hash));
+      if (!version?.hash || existsSync(join(folder, version.hash))) continue;
+      mkdirSync(folder, {recursive: true});
+      linkSync(from.fileOf(version), join(folder, version.hash));
     }
   }
 

@@ -6,17 +6,16 @@ import {basename, dirname, join, relative, resolve} from 'node:path';
 import pMap from 'p-map';
 import {foldersUpFrom, futureFolder, isInside} from '../request/folder.js';
 import {filesBelow} from './caches.js';
+import {cloneDependencies} from './dependencies.js';
 import {type Git, shown} from './git.js';
 import type {Scope} from './git-folder.js';
+import {INSTRUCTIONS_IN_SETTINGS, isInstructionFile} from './instruction-files.js';
 import type {PatchRecord} from './records.js';
 import {repositoryAt} from './repository.js';
 import type {Storage} from './storage.js';
 import {foldersAbove, paced, Tree} from './tree.js';
 
 const INCLUDE = '.worktreeinclude';
-/** Agents read these in any folder, and people often keep their own out of git. */
-const INSTRUCTIONS = /(?:^|\/)(?:AGENTS|CLAUDE|GEMINI|QWEN)(?:\.local|\.override)?\.md$/;
-const INSTRUCTIONS_IN_SETTINGS = ['.claude/CLAUDE.md', '.claude/rules'];
 const NOBODY = {
   GIT_AUTHOR_NAME: 'subagent-bridge',
   GIT_AUTHOR_EMAIL: '',
@@ -24,8 +23,11 @@ const NOBODY = {
   GIT_COMMITTER_EMAIL: '',
 };
 
-/** `settings` are the paths that the call's agents load from a project. Without a `base`, it starts as the folder is now. */
-export type CopyPlan = {root: string; copy: string; cwd: string; base: string | null; settings: string[]; scope: Scope};
+/** What a copy gets of the user's folder beside git's files. `settings` are the paths that the call's agents load from a project. */
+export type Extras = {cwd: string; settings: string[]; clonesDependencies: boolean};
+
+/** Without a `base`, it starts as the folder is now. */
+export type CopyPlan = Extras & {root: string; copy: string; base: string | null; scope: Scope};
 
 /** The part that needs the repository's lock. Gives the repositories inside, which are not copied. */
 export async function beginCopy({root, copy, base, scope}: CopyPlan, git: Git): Promise<string[]> {
@@ -52,17 +54,27 @@ export async function beginCopy({root, copy, base, scope}: CopyPlan, git: Git): 
 }
 
 /** The part that runs the user's filters, which may be slow. Gives the submodules that are left empty. */
-export async function finishCopy({root, copy, cwd, base, settings, scope}: CopyPlan, git: Git): Promise<string[]> {
+export async function finishCopy(plan: CopyPlan, git: Git): Promise<string[]> {
+  const {root, copy, base} = plan;
   const there = git.in(copy);
   if (base) await there.text(['reset', '--hard', '--quiet', '--no-recurse-submodules']);
   // Or each "git status" of the agent, which cannot write the index, would read every file.
   else await there.attempt(['update-index', '-q', '--ignore-submodules', '--refresh']);
-  const [ignored, included, index] = await Promise.all([
-    others(git, scope, '--ignored', '--exclude-standard', '--directory'),
+  const [index] = await Promise.all([there.records(['ls-files', '-z', '--stage']), addExtras(plan, git)]);
+  const modules = index.filter(row => row.startsWith('160000')).map(row => row.slice(row.indexOf('\t') + 1));
+  return modules.filter(path => existsSync(join(root, shown(path), '.git')));
+}
+
+/** `git` is in the root. Settings that hold one of the `changed` paths stay as they are. */
+export async function addExtras(plan: Omit<CopyPlan, 'base'>, git: Git, changed: string[] = []): Promise<void> {
+  const {root, copy, cwd, settings, scope} = plan;
+  const [ignored, included] = await Promise.all([
+    ignoredIn(git, scope),
     existsSync(join(root, INCLUDE)) ? others(git, scope, '--ignored', `--exclude-from=${INCLUDE}`) : [],
-    there.records(['ls-files', '-z', '--stage']),
   ]);
-  await copyFiles([...ignored.filter(path => INSTRUCTIONS.test(path)), ...included], root, copy, git.signal);
+  if (plan.clonesDependencies) await cloneDependencies(ignored, plan, git.signal);
+  // People often keep their own instructions out of git.
+  await copyFiles([...ignored.filter(isInstructionFile), ...included], root, copy, git.signal);
 
   // The project's restrictions hold in the copy as they are now, also where git ignores their files or `base` is older.
   mkdirSync(join(copy, relative(root, cwd)), {recursive: true});
@@ -71,20 +83,24 @@ export async function finishCopy({root, copy, cwd, base, settings, scope}: CopyP
       const target = join(copy, relative(root, folder), name);
       // Through a link, the copy could be made in the user's own folder.
       if (futureFolder(dirname(target)) !== dirname(target)) continue;
+      if (changed.some(path => isInside(target, join(copy, shown(path))))) continue;
       rmSync(target, {recursive: true, force: true});
       cpSync(join(folder, name), target, {recursive: true, verbatimSymlinks: true});
     }
   }
-  const modules = index.filter(row => row.startsWith('160000')).map(row => row.slice(row.indexOf('\t') + 1));
-  return modules.filter(path => existsSync(join(root, shown(path), '.git')));
 }
 
-async function others(git: Git, {pathspec, holds}: Scope, ...flags: string[]): Promise<string[]> {
+/** A folder that is ignored as a whole is one path, which ends with a slash. */
+export function ignoredIn(git: Git, scope: Scope): Promise<string[]> {
+  return others(git, scope, '--ignored', '--exclude-standard', '--directory');
+}
+
+export async function others(git: Git, {pathspec, holds}: Scope, ...flags: string[]): Promise<string[]> {
   return (await git.records(['ls-files', '-z', '--others', ...flags, ...pathspec])).filter(holds);
 }
 
 /** A file that is there already stays. */
-async function copyFiles(paths: string[], from: string, to: string, signal: AbortSignal): Promise<void> {
+export async function copyFiles(paths: string[], from: string, to: string, signal: AbortSignal): Promise<void> {
   const [source, target] = [new Tree(from), new Tree(to)];
   const made = new Set<string>();
   const copy = async (path: string): Promise<void> => {

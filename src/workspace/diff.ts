@@ -18,10 +18,22 @@ export async function diffOf(changes: Change[], git: Git, contents: Contents): P
     const sides = [change.before, change.after].flatMap(version => (version ? [contents.bytesOf(version)] : []));
     ([Buffer.from(change.path, 'latin1'), ...sides].every(isUtf8) ? text : others).push(change);
   }
-  return (await diff(text, true, git, contents)) + (await diff(others, false, git, contents));
+  const exactly = ['--binary'];
+  return (await diff(text, true, exactly, git, contents)) + (await diff(others, false, exactly, git, contents));
 }
 
-async function diff(changes: Change[], isText: boolean, git: Git, contents: Contents): Promise<string> {
+/** For a reviewer: a moved file is one change, and a binary one is only named. No attribute of the project can hide a text. */
+export function readableDiffOf(changes: Change[], git: Git, contents: Contents): Promise<string> {
+  return diff(changes.filter(isPlain), true, ['--find-renames', '--ignore-cr-at-eol'], git, contents);
+}
+
+async function diff(
+  changes: Change[],
+  isText: boolean,
+  flags: string[],
+  git: Git,
+  contents: Contents,
+): Promise<string> {
   if (changes.length === 0) return '';
   const gitDir = makeGitDir(contents.scratchFolder(), {
     attributes: isText ? '' : '* -diff\n',
@@ -37,7 +49,7 @@ async function diff(changes: Change[], isText: boolean, git: Git, contents: Cont
     return own.text(['write-tree']);
   };
   const trees = await Promise.all([treeOf('before'), treeOf('after')]);
-  return (await git.through(gitDir).bytes(['diff-tree', '-r', '--patch', '--binary', ...trees])).toString();
+  return (await git.through(gitDir).bytes(['diff-tree', '-r', '--patch', ...flags, ...trees])).toString();
 }
 
 /**

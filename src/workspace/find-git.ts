@@ -1,7 +1,9 @@
 // What can be told without starting git, or loading the rest of this folder.
+import {invalid} from '../base/errors.js';
 import type {Environment} from '../process/platform.js';
 import {findProgram} from '../process/program.js';
 import {foldersUpFrom, isRootOfRepository} from '../request/folder.js';
+import type {Spec} from '../request/spec.js';
 
 /** In a git hook, these would point every command at that hook's repository. */
 const OF_ONE_REPOSITORY =
@@ -21,8 +23,15 @@ export function isInRepository(folder: string): boolean {
 
 export const NO_GIT = 'git was not found on PATH';
 
-/** Why this folder can have no copy, if that is plain to see. */
-export function whyNoCopyOf(folder: string): string | undefined {
-  if (!isInRepository(folder)) return `${folder} is not in a git repository`;
-  return findGit() === undefined ? NO_GIT : undefined;
+/** Refuses a call that cannot do without git, or without a repository, where it is plain to see that there is none. */
+export function requireGit({worktree, land, review, reviewOf, setup: {cwd}}: Spec): void {
+  if (!worktree && !review) return;
+  const needsRepository = worktree || (reviewOf && reviewOf.call === undefined);
+  const lack =
+    needsRepository && !isInRepository(cwd) ? `${cwd} is not in a git repository` : findGit() === undefined && NO_GIT;
+  if (!lack) return;
+  if (reviewOf || !worktree) throw invalid(`There is no patch to review, since ${lack}.`);
+  throw invalid(
+    `There can be no worktree, since ${lack}. Leave out ${land ? '--land (`land`)' : '--worktree (`worktree`)'}.`,
+  );
 }

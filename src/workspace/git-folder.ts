@@ -20,7 +20,7 @@ const AS_THEY_ARE = '* -text -eol -filter -ident -working-tree-encoding\n';
 export const NO_COMMIT = 'ref: refs/heads/none\n';
 const COPIED = ['filemode', 'symlinks', 'ignorecase', 'precomposeunicode', 'excludesfile', 'sparsecheckout'];
 /** What the bridge puts into a state directory, which may lie in a repository. */
-const OF_STATE = /^(?:journal\.sqlite(?:-\w+)?$|(?:changes|worktrees|logs|hosts|kept|locks)\/)/;
+const OF_STATE = /^(?:journal\.sqlite(?:-\w+)?$|(?:changes|worktrees|logs|hosts|kept|locks|reviews)\/)/;
 
 /** How the files differ from the index. A folder ends with a slash; an untracked one is a repository. */
 export type Status = {differing: IndexEntry[]; staged: IndexEntry[]} & Record<

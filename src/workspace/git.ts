@@ -25,10 +25,18 @@ export type Job = {
   program: string | undefined;
   env: Environment;
   run(command: Omit<Command, 'token' | 'signal'>): Promise<Finished>;
+  /** Neither an interruption of the job nor other jobs' commands hold this one up. It has a time limit of its own. */
+  runToEnd(command: Omit<Command, 'token' | 'signal'>): Promise<Finished>;
   expectPrograms(): void;
 };
 
-type Options = {input?: string | Buffer; outputFile?: string};
+/** A file between two trees. A missing side has the mode `000000`. */
+export type Difference = {path: string; before: IndexEntry; after: IndexEntry};
+
+type Options = {input?: string | Buffer} & Pick<Command, 'outputFile' | 'dialogue'>;
+
+/** An index of all files in one file, also where the user's checkout is sparse. */
+const WHOLE_INDEX = ['core.splitIndex=false', 'core.sparseCheckout=false', 'index.sparse=false'];
 
 /**
  * The user's `git`, in one place. Its text is read and written as latin1, one character a byte, since a file's name need not
@@ -39,8 +47,10 @@ export class Git {
   readonly #job: Job;
   readonly #cwd: string;
   readonly #env: Environment;
+  readonly #flags: string[];
 
-  constructor(job: Job, cwd = '/', env: Environment = {}) {
+  constructor(job: Job, cwd = '/', env: Environment = {}, flags: string[] = []) {
+    this.#flags = flags;
     this.signal = job.signal;
     this.#job = job;
     this.#cwd = cwd;
@@ -48,7 +58,21 @@ export class Git {
   }
 
   in(cwd: string, env: Environment = {}): Git {
-    return new Git(this.#job, cwd, {...this.#env, ...env});
+    return new Git(this.#job, cwd, {...this.#env, ...env}, this.#flags);
+  }
+
+  /** Each setting is `key=value`. */
+  configured(settings: string[]): Git {
+    return new Git(this.#job, this.#cwd, this.#env, [...this.#flags, ...settings.flatMap(each => ['-c', each])]);
+  }
+
+  withOwnIndex(file: string): Git {
+    return this.with({GIT_INDEX_FILE: file}).configured(WHOLE_INDEX);
+  }
+
+  /** For writes to the user's checkout, which must not be left half done. */
+  uninterrupted(): Git {
+    return new Git({...this.#job, run: this.#job.runToEnd}, this.#cwd, this.#env, this.#flags);
   }
 
   with(env: Environment): Git {
@@ -66,16 +90,16 @@ export class Git {
     return this.with({GIT_ALLOW_PROTOCOL: process.env.GIT_ALLOW_PROTOCOL});
   }
 
-  async attempt(args: string[], {input, outputFile}: Options = {}): Promise<Finished> {
+  async attempt(args: string[], {input, ...options}: Options = {}): Promise<Finished> {
     const {program: file, env} = this.#job;
     if (file === undefined) throw new Error(NO_GIT);
     return this.#job.run({
       file,
-      args: [...NO_PROGRAMS.flags, ...LONG_PATHS, ...args],
+      args: [...NO_PROGRAMS.flags, ...LONG_PATHS, ...this.#flags, ...args],
       env: {...env, ...NO_PROGRAMS.env, ...this.#env},
       cwd: this.#cwd,
       input: typeof input === 'string' ? Buffer.from(input, 'latin1') : input,
-      outputFile,
+      ...options,
     });
   }
 
@@ -93,6 +117,23 @@ export class Git {
   /** For a command with `-z`. */
   async records(args: string[], input?: string, worstCode = 0): Promise<string[]> {
     return recordsIn(await this.bytes(args, {input}, worstCode));
+  }
+
+  /** For a command that takes paths with `-z --stdin`. It is not run for none. */
+  async withPaths(args: string[], paths: string[]): Promise<void> {
+    if (paths.length > 0) await this.text([...args, '-z', '--stdin'], paths.map(path => `${path}\0`).join(''));
+  }
+
+  /** `args` name a command of the `diff` family, and what it compares. */
+  async differences([command = '', ...args]: string[]): Promise<Difference[]> {
+    const output = await this.text([command, '--raw', '-r', '-z', '--no-abbrev', '--no-renames', ...args, '--']);
+    return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g)].map(
+      ([, from = '', to = '', fromOid = '', toOid = '', path = '']) => ({
+        path,
+        before: {path, mode: from, oid: fromOid},
+        after: {path, mode: to, oid: toOid},
+      }),
+    );
   }
 
   /** A mode of 0 removes the path. */
@@ -113,4 +154,8 @@ export function recordsIn(output: Buffer): string[] {
 /** A path for a person, or for an argument. */
 export function shown(path: string): string {
   return Buffer.from(path, 'latin1').toString();
+}
+
+export function exists({mode}: IndexEntry): boolean {
+  return Number(mode) !== 0;
 }

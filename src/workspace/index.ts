@@ -1,22 +1,29 @@
 import {existsSync} from 'node:fs';
-import type {FileChange, Restoration} from '../outcome/outcome.js';
+import type {Rebased} from '../outcome/facts.js';
+import type {FileChange, Landed, Restoration} from '../outcome/outcome.js';
 import type {System} from '../process/system.js';
 import type {Connection} from '../store/connection.js';
 import {type Applying, apply} from './apply.js';
 import type {AgentWork} from './authorship.js';
-import {expire, type Held, held, prune} from './cleanup.js';
+import {expire, type Held, held, prune, unlanded} from './cleanup.js';
 import {type Closing, close, closeAfterwards, type Ending} from './closing.js';
 import type {Contents} from './contents.js';
-import {holderOf, withPatch} from './finding.js';
+import {statOf} from './diff.js';
+import {branchOf, holderOf, withPatch} from './finding.js';
 import {makeGitDir} from './git-folder.js';
 import {Jobs} from './jobs.js';
+import {type LandResult, land} from './landing/land.js';
+import {type RebaseRequest, type RebaseResult, rebase} from './landing/rebase.js';
 import {type Copy, type CopyRequest, openCopy, openFolder, putBack} from './opening.js';
+import {wholePatch} from './patch.js';
 import {Records} from './records.js';
 import {discard} from './removal.js';
+import {closeReview, openReview, type ReviewOrder, type WorkToReview} from './review/index.js';
 import {diff, diffSoFar, type Showing, stat} from './showing.js';
 import {Storage} from './storage.js';
 import {type Undoing, undo} from './undo.js';
-import {type Context, Workspace} from './workspace.js';
+import {catchUp, idOf} from './work.js';
+import {type Context, Workspace, type Writer} from './workspace.js';
 
 /** A second snapshot goes on after its call has given up on it, so that `diff` finds it. */
 const UNWATCHED_MS = 60_000;
@@ -42,7 +49,7 @@ export class Workspaces {
     this.#jobs = new Jobs(system);
   }
 
-  makeCopy(id: string, request: CopyRequest): Promise<Copy> {
+  makeCopy(id: string, request: CopyRequest): Promise<Copy | Landed> {
     return this.#job(id, async context => {
       for (const each of request.earlier) await closeAfterwards(each, context);
       return openCopy(id, request, context);
@@ -54,10 +61,10 @@ export class Workspaces {
   }
 
   /** Takes the first snapshot. */
-  begin(id: string, cwd: string, isInCopy: boolean): Promise<void> {
+  begin(id: string, cwd: string, isInCopy: boolean, writer: Writer): Promise<void> {
     return this.#job(id, async context => {
       const workspace = (isInCopy && (await Workspace.of(id, context))) || (await openFolder(id, cwd, context));
-      await workspace.takeFirstSnapshot(cwd);
+      await workspace.takeFirstSnapshot(cwd, writer);
       this.#open.set(id, workspace.record.seq);
     });
   }
@@ -74,21 +81,53 @@ export class Workspaces {
     });
   }
 
-  /** Stores what has changed since the last step. What changes from then on is the work of `next`. */
-  endStage(id: string, work: AgentWork, next?: 'check'): Promise<void> {
+  /** Stores the turn's work. Gives an id of all the work so far, and the files of this turn. What changes from now on is a check's. */
+  endTurn(id: string, work: AgentWork): Promise<{patch: string; files: FileChange[]} | undefined> {
     return this.#job(id, async context => {
       const workspace = await Workspace.of(id, context);
-      if (!workspace?.record.hasSnapshot) return;
-      await workspace.addStep(await workspace.look(work));
-      if (next) await workspace.update({stage: next});
+      if (!workspace?.record.hasSnapshot) return undefined;
+      const step = await workspace.look(work);
+      await workspace.addStep(step, {stage: 'check'});
+      const files = await statOf(step.changes, context.git, workspace.contents);
+      return {patch: idOf(wholePatch(workspace.steps).changes), files};
     });
   }
 
-  /** Before a further attempt, also if the check's stage could not be ended. */
-  resumeAgent(id: string): Promise<void> {
+  /** Stores what the check has left. */
+  endCheck(id: string): Promise<void> {
+    return this.#job(id, async context => {
+      const workspace = await Workspace.of(id, context);
+      if (workspace) await catchUp(workspace);
+    });
+  }
+
+  /** Before a further turn, also if the check's stage could not be ended. */
+  resumeAgent(id: string, round: number): Promise<void> {
     return this.#instead(id, async workspace =>
-      workspace.record.hasSnapshot ? workspace.update({stage: 'agent'}) : undefined,
+      workspace.record.hasSnapshot ? workspace.update({stage: 'agent', round}) : undefined,
     );
+  }
+
+  openReview(id: string, order: ReviewOrder): Promise<WorkToReview> {
+    return this.#job(id, context => openReview(id, order, context));
+  }
+
+  closeReview(id: string): Promise<void> {
+    this.interrupt(id);
+    return this.#job(id, context => closeReview(id, context));
+  }
+
+  rebase(id: string, request: RebaseRequest): Promise<RebaseResult> {
+    return this.#job(id, async context => rebase((await Workspace.of(id, context)) as Workspace, request));
+  }
+
+  land(id: string, rebased: Rebased, message: string): Promise<LandResult> {
+    return this.#job(id, async context => land((await Workspace.of(id, context)) as Workspace, rebased, message));
+  }
+
+  /** The branch that was checked out when the work of these calls began, oldest first. It is empty if none was. */
+  branchOf(ids: string[]): Promise<string | undefined> {
+    return this.#job('', context => branchOf(ids, context));
   }
 
   /** The changes of a call that may still run, with no trace in its record. With `hasGaps`, its folder holds more. */
@@ -116,6 +155,7 @@ export class Workspaces {
     this.#closing.add(id);
     const closing = await ended.finally(() => this.#closing.delete(id));
     this.#job('', expire).catch(() => {});
+    this.#storage.throwAway(this.#storage.reviewFolderOf(id));
     return closing ?? {warnings: []};
   }
 
@@ -160,6 +200,10 @@ export class Workspaces {
     return this.#job('', held);
   }
 
+  unlanded(): Promise<string[]> {
+    return this.#job('', unlanded);
+  }
+
   prune(acceptedBy: number, force: boolean): Promise<string[]> {
     return this.#job('', context => prune(acceptedBy, force, context));
   }
@@ -177,8 +221,8 @@ export class Workspaces {
     await this.#storage.deleted();
   }
 
-  async #shown(id: string, why: string, {own}: Showing, context: Context): Promise<Workspace> {
-    return withPatch(own ? id : await holderOf(id, context), why, context);
+  async #shown(id: string, why: string, {own, round}: Showing, context: Context): Promise<Workspace> {
+    return withPatch(own || round !== undefined ? id : await holderOf(id, context), why, context);
   }
 
   /** For a call that has settled. If its second snapshot still runs, the call has given up on that, and it is taken anew. */

@@ -53,6 +53,7 @@ export class Jobs {
       program: findGit(),
       env: outsideAnyRepository(process.env),
       run: command => this.#inTurn(() => platform.run({...command, token, signal})),
+      runToEnd: command => platform.run({...command, token, signal: AbortSignal.timeout(LIMIT_MS)}),
       expectPrograms() {
         hasPrograms = true;
         platform.guardian.watch({token, teardownMs: USUAL_TEARDOWN_MS});

@@ -1,6 +1,16 @@
 import {excerpt} from '../base/text.js';
 import {shown} from './git.js';
-import {byPath, isSame, isWhole, ownPatch, type Patch, type Step, seenChanges} from './patch.js';
+import {
+  agentPatch,
+  byPath,
+  isSame,
+  isWhole,
+  ownPatch,
+  type Patch,
+  type Step,
+  seenChanges,
+  wholePatch,
+} from './patch.js';
 import {describeHead} from './repository.js';
 
 const MOST_NAMED = 10;
@@ -75,10 +85,14 @@ export function moveOf({heads}: Patch): string {
 /** For the call's outcome. */
 export function warningsOf(steps: Step[], isCopy: boolean): string[] {
   const own = ownPatch(steps);
-  const [ofAgent, seen] = [byPath(own.changes), byPath(seenChanges(steps))];
+  const [ofAgent, seen] = [byPath(agentPatch(steps).changes), byPath(seenChanges(steps))];
+  const whole = byPath(wholePatch(steps).changes);
+  const isAdopted = (path: string): boolean =>
+    whole.has(path) && seen.has(path) && isSame(whole.get(path)?.after, seen.get(path)?.after);
   const rewritten = [...new Map([...seen, ...ofAgent]).values()].filter(
     ({path, before, isIgnored}) =>
       !isIgnored &&
+      !isAdopted(path) &&
       (ofAgent.has(path) ? !seen.has(path) || !isSame(ofAgent.get(path)?.after, seen.get(path)?.after) : before),
   );
   const hasChanges = own.changes.length > 0;

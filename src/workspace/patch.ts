@@ -29,15 +29,24 @@ export type Notes = {
   lostFolders?: string[];
   /** What the user had staged of the changed files, each as its object's id, a space and its path. */
   staged?: string[];
+  /** The paths in conflict when the copy was moved onto a branch, and those of them that hold no markers. */
+  conflicts?: string[];
+  unmarkedConflicts?: string[];
+  /** The patch's id after a move with no conflict, and then the id that it had before. Reviews go by the latter. */
+  sameChange?: string[];
   /** Sentences that say why the changes may be more than the call's own work, or less. */
   doubts?: string[];
 };
 
 export type Patch = {changes: Change[]; notes: Notes; heads?: {before: Head; after: Head}};
-/** `earlier` is what the conversation's earlier calls did in the copy. `undo` and `apply` are in the user's folder. */
-export type Author = 'earlier' | 'agent' | 'check' | 'undo' | 'apply';
+/**
+ * `earlier` is what the conversation's earlier calls did in the copy. `rebase` is all of the work again, from the tip of a branch:
+ * no step before it counts any more. `adopted` is what others have made of the work's files, for a landing. `undo` and `apply`
+ * are in the user's folder.
+ */
+export type Author = 'earlier' | 'rebase' | 'adopted' | 'agent' | 'check' | 'undo' | 'apply';
 /** Its `changes` are those since the step before, and its `notes` and `heads` count from the first snapshot. */
-export type Step = Patch & {author: Author};
+export type Step = Patch & {author: Author; round?: number};
 
 /** Each file from how the first of these steps found it to how the last step of these authors left it. */
 export function sumOf(steps: Step[], ...authors: Author[]): Patch {
@@ -58,32 +67,48 @@ export function sumOf(steps: Step[], ...authors: Author[]): Patch {
   return {changes, notes, heads: first && last && {before: first.before, after: last.after}};
 }
 
-/** The call's own work. */
+export function isRebased(steps: Step[]): boolean {
+  return steps.some(({author}) => author === 'rebase');
+}
+
+/** Those that still count, but for those of these authors. */
+function sinceRebase(steps: Step[], ...without: Author[]): Step[] {
+  const start = steps.findLastIndex(({author}) => author === 'rebase');
+  return steps.slice(Math.max(0, start)).filter(({author}) => !without.includes(author));
+}
+
+/** What the agent has done since the first snapshot. */
+export function agentPatch(steps: Step[]): Patch {
+  return sumOf(sinceRebase(steps, 'earlier', 'rebase'), 'agent');
+}
+
+/** The call's own work. On a branch's tip, that cannot be told from the earlier calls'. */
 export function ownPatch(steps: Step[]): Patch {
+  return isRebased(steps) ? wholePatch(steps) : sumOf(sinceRebase(steps, 'earlier'), 'adopted', 'agent');
+}
+
+/** What `apply` and `land` take: in a copy, also the conversation's earlier work. */
+export function wholePatch(steps: Step[]): Patch {
+  return sumOf(sinceRebase(steps), 'adopted', 'earlier', 'rebase', 'agent');
+}
+
+/** What the agent did in one round. */
+export function roundPatch(steps: Step[], round: number): Patch {
   return sumOf(
-    steps.filter(({author}) => author !== 'earlier'),
+    steps.filter(step => step.round === round),
     'agent',
   );
 }
 
-/** What `apply` takes: in a copy, also the conversation's earlier work. */
-export function wholePatch(steps: Step[]): Patch {
-  return sumOf(steps, 'earlier', 'agent');
-}
-
 /** All that was seen to change since the first snapshot, by anybody. */
 export function seenChanges(steps: Step[]): Change[] {
-  return sumOf(
-    steps.filter(({author}) => author !== 'earlier'),
-    'agent',
-    'check',
-  ).changes;
+  return sumOf(sinceRebase(steps, 'earlier', 'rebase', 'adopted'), 'agent', 'check').changes;
 }
 
 /** The files, of those that git does not ignore, that last changed while a check ran. A person may have written them too. */
 export function leftByChecks(steps: Step[]): string[] {
   const paths = new Set<string>();
-  for (const {author, changes, notes} of steps.filter(({author}) => author !== 'undo' && author !== 'apply')) {
+  for (const {author, changes, notes} of sinceRebase(steps, 'undo', 'apply')) {
     for (const {path, isIgnored} of changes) author === 'check' && !isIgnored ? paths.add(path) : paths.delete(path);
     for (const path of notes.leftByChecks ?? []) paths.add(path);
   }

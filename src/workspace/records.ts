@@ -6,7 +6,7 @@ import type {Connection, Value} from '../store/connection.js';
 import {whileLocked} from '../store/retry.js';
 import type {Change, Step} from './patch.js';
 
-type Place = {root: string; copy: string | null; commonDir: string | null; madeAt: number};
+type Place = {root: string; copy: string | null; commonDir: string | null; madeAt: number; branch: string | null};
 
 /** What is known of one call's files, but for its steps and its first snapshot. */
 export type PatchRecord = Place & {
@@ -20,14 +20,16 @@ export type PatchRecord = Place & {
   hasModes: 0 | 1;
   isApplied: 0 | 1;
   isExpired: 0 | 1;
-  failure: string | null;
-} & Record<'beganAt' | 'closedAt' | 'lostAt' | 'expiresAt', number | null>;
+  isLanded: 0 | 1;
+} & Record<'failure' | 'landingBranch' | 'landingCommit', string | null> &
+  Record<'round' | 'beganAt' | 'closedAt' | 'lostAt' | 'expiresAt', number | null>;
 
 export type Update = Partial<Omit<PatchRecord, keyof Place | 'hasSnapshot'> & {snapshot: string | null}>;
 
 const RECORDS = `SELECT p.seq, call_id AS callId, workspace, first_seq AS firstSeq, base, stage, snapshot IS NOT NULL AS hasSnapshot,
   has_modes AS hasModes, is_applied AS isApplied, is_expired AS isExpired, failure, began_at AS beganAt, closed_at AS closedAt,
-  lost_at AS lostAt, expires_at AS expiresAt, root, copy, common_dir AS commonDir, made_at AS madeAt
+  lost_at AS lostAt, expires_at AS expiresAt, root, copy, common_dir AS commonDir, made_at AS madeAt, branch, round,
+  landing_branch AS landingBranch, landing_commit AS landingCommit, is_landed AS isLanded
   FROM patches p JOIN workspaces w ON w.id = workspace`;
 const IS_RUNNING = "closed_at IS NULL AND call_id IN (SELECT id FROM calls WHERE state != 'settled')";
 
@@ -72,6 +74,11 @@ export class Records {
     return running.find(({cwd}) => isInside(folder, cwd))?.id;
   }
 
+  /** Those that have made their commit in this repository, and have not said what became of it. */
+  unfinishedLandings(commonDir: string): Promise<PatchRecord[]> {
+    return this.#where('landing_commit IS NOT NULL AND NOT is_landed AND common_dir = ?', commonDir);
+  }
+
   withCopies(): Promise<PatchRecord[]> {
     return this.#where('copy IS NOT NULL');
   }
@@ -93,15 +100,18 @@ export class Records {
   }
 
   async stepsOf(seq: number): Promise<Step[]> {
-    type Row = Record<'notes' | 'heads' | 'before' | 'after', Value> & Pick<Step, 'author'> & {number: number};
-    const sql = `SELECT number, author, notes, heads, path, before, after, is_ignored AS isIgnored, evidence
+    type Row = Record<'notes' | 'heads' | 'before' | 'after', Value> &
+      Pick<Step, 'author'> & {number: number; round: number | null};
+    const sql = `SELECT number, author, round, notes, heads, path, before, after, is_ignored AS isIgnored, evidence
                  FROM steps s LEFT JOIN changes c ON c.patch = s.patch AND step = number WHERE s.patch = ? ORDER BY number, path`;
     const steps = new Map<number, Step>();
-    for (const {number, author, notes, heads, path, ...row} of await this.#all<Row & Omit<Change, 'before' | 'after'>>(
-      sql,
-      seq,
-    )) {
-      const step = steps.get(number) ?? {author, notes: parsed(notes), heads: parsed(heads), changes: []};
+    for (const {number, author, round, notes, heads, path, ...row} of await this.#all<
+      Row & Omit<Change, 'before' | 'after'>
+    >(sql, seq)) {
+      const step: Step = steps.get(number) ?? {
+        ...{author, notes: parsed<Step['notes']>(notes), heads: parsed<Step['heads']>(heads), changes: []},
+        ...(round !== null && {round}),
+      };
       steps.set(number, step);
       const sides = {before: parsed<Change['before']>(row.before), after: parsed<Change['after']>(row.after)};
       if (path !== null)
@@ -113,11 +123,12 @@ export class Records {
   /** In a new workspace, or in the one with this id. All is stored at once, so that a copy never passes on without its earlier work. */
   add(callId: string, place: Place | number, fields: Update, earlier?: Step): Promise<void> {
     return this.#write(() => {
-      const sql = 'INSERT INTO workspaces (root, copy, common_dir, made_at) VALUES (?, ?, ?, ?) RETURNING id';
+      const sql =
+        'INSERT INTO workspaces (root, copy, common_dir, made_at, branch) VALUES (?, ?, ?, ?, ?) RETURNING id';
       const made =
         typeof place === 'number'
           ? []
-          : this.#sql.all<{id: number}>(sql, place.root, place.copy, place.commonDir, place.madeAt);
+          : this.#sql.all<{id: number}>(sql, place.root, place.copy, place.commonDir, place.madeAt, place.branch);
       const workspace = made[0]?.id ?? (place as number);
       const [{seq}] = this.#sql.all(
         'INSERT INTO patches (call_id, workspace) VALUES (?, ?) RETURNING seq',
@@ -140,9 +151,21 @@ export class Records {
     );
   }
 
-  /** The first one with this number counts, since two processes may settle one call. */
-  addStep(seq: number, number: number, step: Step): Promise<void> {
-    return this.#write(() => this.#putStep(seq, number, step));
+  setBranch(workspace: number, branch: string): Promise<unknown> {
+    return this.#write(() => this.#sql.all('UPDATE workspaces SET branch = ? WHERE id = ?', branch, workspace));
+  }
+
+  /** For a copy that has lost what its prepare command made. */
+  forgetPreparations(folder: string): Promise<unknown> {
+    return this.#write(() => this.#sql.all('DELETE FROM preparations WHERE path = ?', folder));
+  }
+
+  /** The first one with this number counts, since two processes may settle one call. The `fields` are stored with it. */
+  addStep(seq: number, number: number, step: Step, fields?: Update): Promise<void> {
+    return this.#write(() => {
+      this.#putStep(seq, number, step);
+      if (fields) this.#update(seq, seq, fields);
+    });
   }
 
   /** Removes the steps from this number on, and adds those given. */
@@ -169,9 +192,9 @@ export class Records {
     this.#sql.all(sql, ...Object.values(fields), first, last, last);
   }
 
-  #putStep(seq: number, number: number, {author, notes, heads, changes}: Step): void {
-    const sql = 'INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?) RETURNING 1';
-    if (this.#sql.all(sql, seq, number, author, json(notes), json(heads)).length === 0) return;
+  #putStep(seq: number, number: number, {author, notes, heads, changes, round}: Step): void {
+    const sql = 'INSERT OR IGNORE INTO steps VALUES (?, ?, ?, ?, ?, ?) RETURNING 1';
+    if (this.#sql.all(sql, seq, number, author, json(notes), json(heads), round ?? null).length === 0) return;
     for (const {path, before, after, isIgnored = false, evidence = null} of changes)
       this.#sql.all(
         'INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)',

@@ -1,9 +1,12 @@
 // Removes a copy, and keeps what it holds beyond its patch.
+
+import {mkdirSync, rmSync} from 'node:fs';
 import {invalid, messageOf} from '../base/errors.js';
-import {editedSince} from './copy.js';
+import {copyFiles, editedSince} from './copy.js';
 import {about, gapsOf, named} from './messages.js';
-import {isWhole, leftByChecks, type Patch, wholePatch} from './patch.js';
+import {byPath, isPlain, isWhole, leftByChecks, type Patch, wholePatch} from './patch.js';
 import {repositoryAt} from './repository.js';
+import {Tree} from './tree.js';
 import type {Workspace} from './workspace.js';
 
 /** A copy goes once its changes are applied, unless it holds more than they do. */
@@ -39,6 +42,7 @@ export async function discard(workspace: Workspace): Promise<{removed?: string; 
   const copy = await workspace.ownCopy();
   const user = copy && (await context.records.userOf(copy));
   if (user) throw invalid(`The call ${user} is working in that worktree. Wait for it, or cancel it.`);
+  if (record.stage === 'copy') await workspace.update({stage: null});
   // Git may still list one that was deleted by hand.
   if (!copy) return {warnings: workspace.removeCopy()};
   const {changes, notes, heads} = wholePatch(steps);
@@ -55,7 +59,7 @@ export async function discard(workspace: Workspace): Promise<{removed?: string; 
 }
 
 export async function removeKeeping(workspace: Workspace, copy: string, more: string[]): Promise<string[]> {
-  const {git, storage} = workspace.context;
+  const {git} = workspace.context;
   const {changes, notes} = wholePatch(workspace.steps);
   const ignored = changes.filter(({isIgnored}) => isIgnored).map(({path}) => path);
   const unlisted = notes.unlistedIgnored?.length
@@ -67,15 +71,40 @@ export async function removeKeeping(workspace: Workspace, copy: string, more: st
           1,
         )
     : [];
+  const before = keptFilesOf(workspace);
   const kept = workspace.removeCopy([
     ...ignored,
     ...unlisted.map(path => path.slice(2)),
     ...leftByChecks(workspace.steps),
     ...more,
   ]);
+  return keptWarning([...new Set([...before, ...kept])], workspace);
+}
+
+/** For a copy that is about to be reset. It changes nothing there. */
+export async function keepWhatPatchLacks({steps, record, context}: Workspace): Promise<void> {
+  const {changes, notes} = wholePatch(steps);
+  const work = byPath(changes.filter(isPlain));
+  const ignored = changes.filter(({isIgnored}) => isIgnored).map(({path}) => path);
+  const [copy, kept] = [new Tree(record.copy ?? ''), new Tree(context.storage.keptFolderOf(record.seq))];
+  const paths = [...ignored, ...leftByChecks(steps), ...(notes.beyondPatch ?? [])].filter(
+    path => !work.has(path) && copy.kindOf(copy.look(path)),
+  );
+  if (paths.length === 0) return;
+  context.storage.area('kept');
+  mkdirSync(kept.root, {recursive: true});
+  for (const path of paths.filter(each => kept.look(each))) rmSync(kept.fileOf(path), {recursive: true, force: true});
+  await copyFiles(paths, copy.root, kept.root, context.git.signal);
+}
+
+export function keptFilesOf({record, context}: Workspace): string[] {
+  return [...new Tree(context.storage.keptFolderOf(record.seq)).walk('')];
+}
+
+export function keptWarning(paths: string[], {record, context}: Workspace): string[] {
   return about(
-    kept,
+    paths,
     names =>
-      `${names} is not in the patch, and has been kept in ${storage.keptFolderOf(workspace.record.seq)}. Delete that folder when you are done with it.`,
+      `${names} is not in the patch, and has been kept in ${context.storage.keptFolderOf(record.seq)}. Delete that folder when you are done with it.`,
   );
 }

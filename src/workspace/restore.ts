@@ -88,7 +88,7 @@ function permissionsOf(
 }
 
 /** Whether nothing that stays is in the way: a file or a link in the place of a folder above, or files in a folder of that name. */
-function hasRoom(path: string, removed: Set<string>, tree: Tree): boolean {
+export function hasRoom(path: string, removed: Set<string>, tree: Tree): boolean {
   if (tree.isFolder(path)) return [...tree.walk(`${path}/`)].every(each => removed.has(each));
   if (tree.look(path)) return tree.kindOf(tree.look(path)) !== undefined;
   return foldersAbove(path).every(folder => removed.has(folder) || tree.isFolder(folder) || !tree.look(folder));

@@ -5,12 +5,12 @@ import {isInside} from '../request/folder.js';
 import {diffOf, statOf, withLfsPointers} from './diff.js';
 import {shown} from './git.js';
 import {about, doubtsOf, gapsOf} from './messages.js';
-import {type Change, ownPatch, wholePatch} from './patch.js';
+import {type Change, ownPatch, roundPatch, wholePatch} from './patch.js';
 import {changesOfOthers} from './undo.js';
 import type {Workspace} from './workspace.js';
 
-/** `within`: for a model, the real folders that it may see. `own`: in a copy, this call's part alone. */
-export type Showing = {within?: readonly string[]; own?: boolean};
+/** `within`: for a model, the real folders that it may see. `own`: in a copy, this call's part alone. `round`: that round's. */
+export type Showing = {within?: readonly string[]; own?: boolean; round?: number};
 
 export async function diff(workspace: Workspace, how: Showing): Promise<{patch: string; warnings: string[]}> {
   const {context, record, contents} = workspace;
@@ -34,10 +34,11 @@ export async function diffSoFar(workspace: Workspace): Promise<{patch: string; h
 
 async function visibleIn(
   workspace: Workspace,
-  {within, own}: Showing,
+  {within, own, round}: Showing,
 ): Promise<{changes: Change[]; warnings: string[]}> {
   const {root, copy} = workspace.record;
-  const patch = (own ? ownPatch : wholePatch)(workspace.steps);
+  const patch =
+    round === undefined ? (own ? ownPatch : wholePatch)(workspace.steps) : roundPatch(workspace.steps, round);
   const changes = patch.changes.filter(
     ({path}) => within?.some(folder => isInside(folder, join(root, shown(path)))) ?? true,
   );

@@ -1,15 +1,15 @@
 import {chmodSync, existsSync, readdirSync, realpathSync, renameSync} from 'node:fs';
 import {rm} from 'node:fs/promises';
-import {join} from 'node:path';
+import {basename, join} from 'node:path';
 import type {PrivateFiles} from '../process/platform.js';
 import {contentsFolderOf} from '../store/import-changes.js';
 import {Contents, uniqueName} from './contents.js';
 
-type Area = 'changes' | 'worktrees' | 'kept' | 'locks';
+type Area = 'changes' | 'worktrees' | 'kept' | 'locks' | 'reviews';
 
 /**
- * The folders of a state directory that hold files: `changes` has each call's contents, `worktrees` the copies, and `kept`
- * what a removed copy held beyond its patch.
+ * The folders of a state directory that hold files: `changes` has each call's contents, `worktrees` the copies, `kept`
+ * what a removed copy held beyond its patch, and `reviews` what reviewers are reading now.
  */
 export class Storage {
   readonly #stateDir: string;
@@ -36,6 +36,10 @@ export class Storage {
 
   contentsOf(callId: string): Contents {
     return new Contents(this.folderOf(callId));
+  }
+
+  reviewFolderOf(callId: string): string {
+    return join(this.#stateDir, 'reviews', basename(this.folderOf(callId)));
   }
 
   keptFolderOf(seq: number): string {

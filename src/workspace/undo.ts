@@ -24,6 +24,10 @@ export type Undoing = {force?: boolean; dryRun?: boolean};
 export async function undo(workspace: Workspace, {force = false, dryRun = false}: Undoing): Promise<Restoration> {
   const {steps, record} = workspace;
   const patch = wholePatch(steps);
+  if (record.isLanded)
+    throw invalid(
+      `The call has landed on ${record.landingBranch}. Take that back with "git revert ${record.landingCommit}".`,
+    );
   // The same change may be in the folder as another call's.
   if (record.copy && !force && !steps.some(({author}) => author === 'apply' || author === 'undo'))
     return unchanged(

@@ -1,4 +1,4 @@
-import {existsSync, mkdirSync, renameSync} from 'node:fs';
+import {existsSync, mkdirSync, renameSync, rmSync} from 'node:fs';
 import {join} from 'node:path';
 import type {Clock} from '../base/clock.js';
 import {invalid} from '../base/errors.js';
@@ -32,6 +32,9 @@ export type Context = {
 /** With conflicts, nothing was changed. `skipped` are the ignored files that conflict, which hold nothing up. */
 export type Changed = Record<'paths' | 'conflicts' | 'skipped', string[]>;
 
+/** Whose work a change in the folder is from now on. */
+export type Writer = {stage: 'agent'; round: number} | {stage: 'check'};
+
 /** A folder or a copy, as one call holds it. Every change to the user's files or refs goes through this. */
 export class Workspace {
   record: PatchRecord;
@@ -53,7 +56,7 @@ export class Workspace {
 
   /** Whether all of the agent's work has been seen, by a later snapshot. */
   get hasPatch(): boolean {
-    return this.record.stage !== 'agent' && this.steps.some(({author}) => author === 'agent');
+    return this.record.stage !== 'agent' && this.steps.some(({author}) => author === 'agent' || author === 'rebase');
   }
 
   async reload(): Promise<void> {
@@ -73,7 +76,7 @@ export class Workspace {
     return records.update(this.record.seq, {expiresAt: clock.date() + KEEP_MS}, this.record.firstSeq);
   }
 
-  async takeFirstSnapshot(cwd: string): Promise<void> {
+  async takeFirstSnapshot(cwd: string, writer: Writer): Promise<void> {
     const {git, storage, clock, records} = this.context;
     const beganAt = clock.date();
     storage.area('changes');
@@ -88,7 +91,7 @@ export class Workspace {
     await this.update({
       snapshot: JSON.stringify(snapshot),
       hasModes: snapshot.hasModes ? 1 : 0,
-      stage: 'agent',
+      ...writer,
       beganAt,
     });
   }
@@ -96,7 +99,7 @@ export class Workspace {
   /** What has changed since the last step, as the work of whoever is at work now. It is not stored yet. */
   async look(work?: AgentWork): Promise<Step> {
     const {git, records, storage} = this.context;
-    const {seq, root, copy, stage, beganAt} = this.record;
+    const {seq, root, copy, stage, beganAt, round} = this.record;
     const snapshot = await records.snapshotOf<Snapshot>(seq);
     if (!snapshot) throw new Error('it has no first snapshot');
     const {contents} = this;
@@ -117,7 +120,8 @@ export class Workspace {
         : since.filter(differs);
     const writers = copy ? [] : await records.writersIn(root, beganAt ?? 0);
     const concurrentCalls = writers.flatMap(each => (each.seq === seq ? [] : each.callId));
-    return {...now, author: stage === 'check' ? 'check' : 'agent', changes, notes: {...now.notes, concurrentCalls}};
+    const by = stage === 'check' ? {author: stage} : {author: 'agent' as const, ...(round && {round})};
+    return {...now, ...by, changes, notes: {...now.notes, concurrentCalls}};
   }
 
   /** A snapshot that has failed may have filled the disk that the journal needs. */
@@ -127,11 +131,12 @@ export class Workspace {
     throw error;
   }
 
-  async addStep(step: Step): Promise<void> {
+  async addStep(step: Step, fields?: Update): Promise<void> {
     this.context.git.signal.throwIfAborted();
     this.contents.secure(step.changes);
-    await this.context.records.addStep(this.record.seq, this.steps.length, step);
+    await this.context.records.addStep(this.record.seq, this.steps.length, step, fields);
     this.steps.push(step);
+    this.record = {...this.record, ...fields};
   }
 
   /** Runs `work` while no other process of the bridge changes the repository, with the record as it is then. */
@@ -184,7 +189,7 @@ export class Workspace {
     return {paths: [], conflicts: moved, skipped: []};
   }
 
-  /** What `rebase` would find. */
+  /** What `putWorkIntoCopy` would find. */
   async conflictsInCopy(): Promise<string[]> {
     const tree = new Tree(this.record.copy ?? '', this.record.hasModes === 1);
     const {conflicts} = await plan(wholePatch(this.steps).changes, tree, this.context.git, this.contents);
@@ -192,7 +197,7 @@ export class Workspace {
   }
 
   /** Puts the earlier work onto a copy that was made anew, perhaps at a newer commit. Gives the conflicts, and has then changed nothing. */
-  async rebase(onConflict: 'stop' | 'overwrite'): Promise<string[]> {
+  async putWorkIntoCopy(onConflict: 'stop' | 'overwrite'): Promise<string[]> {
     const {git, records} = this.context;
     const {seq, copy, hasModes} = this.record;
     const [tree, earlier] = [new Tree(copy ?? '', hasModes === 1), wholePatch(this.steps)];
@@ -203,10 +208,9 @@ export class Workspace {
     const {head} = await repositoryAt(git, tree.root);
     // At the old commit, the changes still start from what the user had then.
     const changes = onConflict === 'overwrite' ? earlier.changes : writes;
-    const {madeFolders, removedFolders} = earlier.notes;
-    this.steps = [
-      {author: 'earlier', changes, notes: {madeFolders, removedFolders}, heads: {before: head, after: head}},
-    ];
+    const {madeFolders, removedFolders, unmarkedConflicts, sameChange} = earlier.notes;
+    const notes = {madeFolders, removedFolders, conflicts: earlier.notes.conflicts, unmarkedConflicts, sameChange};
+    this.steps = [{author: 'earlier', changes, notes, heads: {before: head, after: head}}];
     this.contents.secure(changes);
     await records.replaceSteps(seq, 0, ...this.steps);
     return [];
@@ -230,6 +234,7 @@ export class Workspace {
       if (!new Tree(copy).look(path)) return false;
       storage.area('kept');
       mkdirSync(to.fileOf(parentOf(path)), {recursive: true});
+      rmSync(to.fileOf(path), {recursive: true, force: true});
       renameSync(from.fileOf(path), to.fileOf(path));
       return true;
     });

@@ -26,7 +26,7 @@ function repositoryIn(folder) {
   return cwd;
 }
 
-/** Runs a call that has every stage, in a bridge with a queue. Its commands and its agent each leave a daemon. */
+/** Runs a call with every stage up to the check, in a bridge with a queue. Its commands and its agent each leave a daemon. */
 async function runWith({stages, prompt = 'Done', label} = {}) {
   const folder = scratchFolder();
   const stateDir = join(folder, 'state');
@@ -53,7 +53,8 @@ async function runWith({stages, prompt = 'Done', label} = {}) {
   return outcome;
 }
 
-const NAMES = Object.keys(STAGES);
+// `test/tasks/faults.test.ts` has the later ones.
+const NAMES = ['checkout', 'prepare', 'turn', 'check'];
 const withStage = (name, change) => ({...STAGES, [name]: {...STAGES[name], run: change(STAGES[name].run)}});
 
 test.each(NAMES)('a throw as the stage %s begins fails the call', async name => {

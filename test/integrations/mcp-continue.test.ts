@@ -23,7 +23,7 @@ test.each([[[]], [['--detach']]])(
     const before = await connect(flags, project());
     const first = (await before.call('codex', {prompt: 'echo @one > a', ...IN_COPY})).data;
     const {id, sessionId, changes} = first;
-    expect(first.next).toMatch(/subagent_diff.*workOf.*subagent_continue.*subagent_apply/);
+    expect(first.next).toMatch(/subagent_diff.*subagent_review.*subagent_continue.*subagent_apply/);
     const review = (await before.call('codex', {prompt: 'cat a; echo "$PROMPT"', workOf: id})).data;
     expect(partsOf(review.text).filter(({text}) => text.includes('+@one'))).toMatchObject([{isData: true}]);
     expect(review.text).toMatch(/^@one\n/);

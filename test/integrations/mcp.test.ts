@@ -13,7 +13,9 @@ import {agent, connect, homeWith} from './mcp-client.js';
 test('each agent is a tool, whose result is readable text and the outcome', async () => {
   const {client, call} = await connect([], homeWith({agents: {codex: agent, 'my-own': {type: 'codex', ...agent}}}));
   expect((await client.listTools()).tools.map(tool => tool.name)).toEqual(
-    ['codex', 'claude_code', 'my_own', 'continue', 'wait', 'cancel', 'steer', 'diff'].map(name => `subagent_${name}`),
+    ['codex', 'claude_code', 'my_own', 'continue', 'review', 'wait', 'cancel', 'steer', 'diff'].map(
+      name => `subagent_${name}`,
+    ),
   );
   const {data, text, isError} = await call('my_own', {prompt: 'say {"a":1}', schema: {type: 'object'}});
   expect(data).toMatchObject({ok: true, kind: 'result', turn: 'completed', text: '{"a":1}', structured: {a: 1}});

@@ -29,6 +29,8 @@ test.each(classed('limited'))('a client that is allowed nothing cannot ask for m
     trust: true,
     check: 'make',
     checkPermissions: 'full',
+    reviewPermissions: 'full',
+    land: true,
     timeoutMs: 3 * 3_600_000,
     teardownMs: 3 * 3_600_000,
     prepare: 'make',

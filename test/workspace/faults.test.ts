@@ -379,7 +379,7 @@ test.each([
 ])('a recovery that comes %s', async (_, isLate) => {
   const {cwd, stateDir, sh} = repository();
   const host = workspacesIn(stateDir);
-  await host.begin('lost', cwd, false);
+  await host.begin('lost', cwd, false, {stage: 'agent', round: 1});
   sh('echo c > c');
   await host.end();
   const later = workspacesIn(stateDir, isLate ? 61_000 : 0);
@@ -393,7 +393,7 @@ test.each([
 test('a look at the work so far does not interrupt the second snapshot', async () => {
   const {cwd, stateDir, sh} = repository();
   const workspaces = workspacesIn(stateDir);
-  await workspaces.begin('it', cwd, false);
+  await workspaces.begin('it', cwd, false, {stage: 'agent', round: 1});
   sh('echo c > c');
   const [closing, soFar] = await Promise.all([workspaces.close('it', {hasRun: true}), workspaces.patchSoFar('it')]);
   expect([listOf(closing), soFar.patch]).toEqual([['added c'], expect.stringContaining('+c')]);

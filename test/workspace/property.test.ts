@@ -61,7 +61,7 @@ test(
           sh(then, root);
         }
         const before = filesOf(root);
-        await workspaces.begin(id, root, false);
+        await workspaces.begin(id, root, false, {stage: 'agent', round: 1});
         carryOut(root, agents);
         const after = filesOf(root);
         const {changes, warnings} = await workspaces.close(id, {hasRun: true});
@@ -138,11 +138,11 @@ test(
         );
         write(root, before);
         const atFirst = linesIn(root);
-        await workspaces.begin(id, root, false);
+        await workspaces.begin(id, root, false, {stage: 'agent', round: 1});
         write(root, ofAgent);
         write(root, besideAgent);
         const edited = ofAgent.map(({path}) => join(root, path));
-        await workspaces.endStage(id, {tools: [], edited}, 'check');
+        await workspaces.endTurn(id, {tools: [], edited});
         const removedByCall = atFirst.filter(line => !linesIn(root).includes(line));
         write(root, duringCheck);
         await workspaces.close(id, {hasRun: true});

@@ -62,7 +62,7 @@ try {
     let serial = 0;
     const snapshots = async (isEdited: boolean): Promise<{first: number; second: number}> => {
       const id = `${count}-${serial++}`;
-      const first = await timed(() => workspaces.begin(id, root, false));
+      const first = await timed(() => workspaces.begin(id, root, false, {stage: 'agent', round: 1}));
       if (isEdited) edit(100);
       const second = await timed(async () =>
         assert.equal((await workspaces.close(id, {hasRun: true})).changes?.files.length, isEdited ? 10 : 0),

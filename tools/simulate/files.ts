@@ -49,14 +49,15 @@ export class Folder {
     return this.#last;
   }
 
-  #do(method: string, [, request, next]: unknown[]): unknown {
+  #do(method: string, [, request]: unknown[]): unknown {
     this.isOpen ||= method === 'makeCopy' || method === 'begin';
-    if (method === 'makeCopy') return {root: (request as {cwd: string}).cwd, copy: '/', isNew: true, warnings: []};
+    if (method === 'makeCopy')
+      return {root: (request as {cwd: string}).cwd, copy: '/', isNew: true, carries: [], lacks: [], warnings: []};
     if (method === 'close') return this.#close(request as Ending);
     if (method === 'begin') [this.#hasSnapshot, this.#seen] = [true, this.written.length];
     if (method === 'giveUp') this.#hasSnapshot = false;
-    if (method === 'endStage') this.#look();
-    if (next === 'check' || method === 'resumeAgent') this.#writer = next === 'check' ? 'check' : 'agent';
+    if (method === 'endTurn' || method === 'endCheck') this.#look();
+    if (method === 'endTurn' || method === 'resumeAgent') this.#writer = method === 'endTurn' ? 'check' : 'agent';
     return undefined;
   }
 

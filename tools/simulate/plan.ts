@@ -157,7 +157,7 @@ export function drawPlan(dice: Dice): Plan {
 }
 
 function withFurtherFeatures(call: CallPlan, dice: Dice, isDetached: boolean): CallPlan {
-  const method = dice.pick(['makeCopy', 'begin', 'endStage', 'close']);
+  const method = dice.pick(['makeCopy', 'begin', 'endTurn', 'close']);
   const trouble =
     !call.isHealthy && dice.chance(0.2) ? {method, kind: dice.pick(['fails', 'hangs'] as const)} : undefined;
   const files = {isCopy: dice.chance(0.4), ms: dice.between(1, dice.pick([10, 150])), trouble};

@@ -34,6 +34,7 @@ export class Project {
   readonly #cwd: string;
   readonly #origin: string | undefined;
   readonly #isTrusted: boolean;
+  readonly #readsInstructions: boolean;
   readonly #env: Variables;
   #files: InstructionFiles | undefined;
   #settings: Frame[] = [];
@@ -41,7 +42,8 @@ export class Project {
   readonly #given = new Set<string>();
   #lastLookUp: Promise<unknown> = Promise.resolve();
 
-  constructor(channel: Channel, {cwd, origin, trust}: Setup, env: Variables) {
+  constructor(channel: Channel, {cwd, origin, trust, skipInstructionFiles}: Setup, env: Variables) {
+    this.#readsInstructions = !skipInstructionFiles && !env.CLAUDE_CODE_DISABLE_CLAUDE_MDS;
     this.#origin = origin;
     this.#isTrusted = trust === true;
     this.#channel = channel;
@@ -60,7 +62,7 @@ export class Project {
         );
         this.#settings = settings.filter(({isLoaded}) => isLoaded).map(file => file.settings);
         if (this.#isTrusted) return {restrictions};
-        if (!this.#env.CLAUDE_CODE_DISABLE_CLAUDE_MDS) this.#files = new InstructionFiles(layout, settings);
+        if (this.#readsInstructions) this.#files = new InstructionFiles(layout, settings);
         const [entries, leftOut] = await Promise.all([this.#files?.atStart(), leftOutOfProject(settings, layout)]);
         return {restrictions, instructions: textOf(entries), leftOut: [...leftOut, ...this.#takeProblems()]};
       } catch (error) {

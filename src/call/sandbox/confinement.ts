@@ -25,7 +25,7 @@ export function boundsOfCommand(scope: Scope): Bounds {
   const opened = permissions === 'read-only' ? [] : addDirs;
   const bounds = boundsOf(
     {...setup, addDirs: opened, permissions: 'workspace-write'},
-    shared.hosted?.stored.folder,
+    shared.stateDir,
     system.platform.files,
   );
   return {...bounds, shown: [...bounds.shown, ...addDirs]};

@@ -87,7 +87,7 @@ function warnOfSwap(call: LocalCall, path: string): void {
 }
 
 export function warnOfWideFolders({call, spec}: Scope, home: string): void {
-  const stateDir = call.shared.hosted?.stored.folder ?? stateDirOf(undefined);
+  const stateDir = call.shared.stateDir ?? stateDirOf(undefined);
   for (const folder of spec.setup.permissions === 'workspace-write' ? (spec.setup.addDirs ?? []) : []) {
     const held = [home, stateDir, configFolder()].map(realPathOf).find(each => isInside(folder, each));
     if (held === undefined) continue;

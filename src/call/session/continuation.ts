@@ -3,15 +3,25 @@ import {lackOfSession, sessionOf} from '../../registry/continuation.js';
 import {RemoteCall} from '../../registry/remote-call.js';
 import type {StoredCalls} from '../../registry/stored-calls.js';
 import {survivorsIn} from '../../registry/survivors.js';
-import type {Spec} from '../../request/spec.js';
+import type {Continuation} from '../../request/spec.js';
 import type {Entry} from '../../store/entry.js';
 import {confirmRoom} from '../admit.js';
 import type {Scope} from '../scope.js';
+import type {GoingOn} from '../turn/go-on.js';
+import {takeUp} from './take-up.js';
 
-/** What a call takes over from its conversation. `earlier` has the ids of the calls that went before it, oldest first. */
-export type Conversation = {sessionId: string; earlier: string[]};
+/** What a call takes over from its conversation. */
+export type Conversation = {
+  /** The ids of the calls that went before it, oldest first, and of those that worked on the same prompt. */
+  earlier: string[];
+  onSameTask: string[];
+  hasHadAgent: boolean;
+  /** To give the prompt in. There is none if the work is `takenUp` where it had stopped. */
+  sessionId?: string;
+  takenUp?: GoingOn;
+};
 
-/** For `continue`: waits for the earlier calls of the conversation, and takes their session. */
+/** For `continue`, `retry` and `land`: waits for the earlier calls of the conversation, and takes their session. */
 export async function awaitConversation(scope: Scope): Promise<void> {
   const {call, spec} = scope;
   const conversation =
@@ -23,7 +33,7 @@ export async function awaitConversation(scope: Scope): Promise<void> {
 
 async function afterEarlier(
   scope: Scope,
-  {after, conversation}: NonNullable<Spec['continuation']>,
+  {after, conversation, takesUp}: Continuation,
   calls: StoredCalls,
 ): Promise<Conversation | undefined> {
   const {call, spec, decided} = scope;
@@ -41,6 +51,8 @@ async function afterEarlier(
     if (!(await new RemoteCall(entry, calls).followFacts(decided))) return undefined;
   }
   await refuseSurvivors(earlier, calls);
+  const ids = earlier.map(({id}) => id);
+  if (takesUp) return {earlier: ids, ...(await takeUp(earlier, spec, calls))};
   const session = await sessionOf(earlier, calls);
   if (!session) throw new CallFailure('SESSION_NOT_FOUND', lackOfSession(after));
   if (session.provider !== spec.provider) {
@@ -50,7 +62,7 @@ async function afterEarlier(
   const last = earlier.at(-1);
   if (last && last.heading.cwd !== spec.setup.cwd)
     call.warn(`The conversation was in ${last.heading.cwd}, and goes on in ${spec.setup.cwd}.`);
-  return {sessionId: session.sessionId, earlier: earlier.map(({id}) => id)};
+  return {sessionId: session.sessionId, earlier: ids, onSameTask: [], hasHadAgent: true};
 }
 
 async function refuseSurvivors(earlier: Entry[], calls: StoredCalls): Promise<void> {

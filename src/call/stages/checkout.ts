@@ -4,8 +4,11 @@ import {CallFailure, messageOf} from '../../base/errors.js';
 import type {Setup} from '../../contract.js';
 import {checkAddedFolders, isGitDir} from '../../request/added-folders.js';
 import {isInside} from '../../request/folder.js';
+import type {Extras} from '../../workspace/copy.js';
 import type {Copy} from '../../workspace/opening.js';
+import type {LocalCall} from '../local-call.js';
 import type {Scope} from '../scope.js';
+import {goOnFrom} from '../turn/go-on.js';
 import type {Stage} from './stage.js';
 
 /** Makes a copy of the repository, or takes over the conversation's. The call's end removes it, unless it holds work. */
@@ -17,16 +20,26 @@ export const checkout: Stage = {
     const {setup} = spec;
     call.snapshots?.noteCopy();
     scope.note({type: 'queued', waitsFor: 'its worktree'});
-    const settings = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);
-    const request = {cwd: setup.cwd, base: spec.base, settings, earlier: call.conversation.value?.earlier ?? []};
+    const {earlier = [], takenUp} = call.conversation.value ?? {};
+    const landsEarlierWork = spec.land === true && spec.continuation?.takesUp !== undefined;
+    const request = {...extrasOf(call), base: spec.base, earlier, onto: spec.onto, landsEarlierWork};
     const made = await scope.until(call.stored.workspaces.makeCopy(spec.id, request).catch(refuse));
     if (!made) return;
+    if ('commit' in made) {
+      if (takenUp) await goOnFrom(scope, {...takenUp, past: {...takenUp.past, hasCompleted: true}});
+      return scope.note({type: 'landed', ...made});
+    }
     const {redirectTo} = await import('../../workspace/copy-environment.js');
-    const {base, isNew, copy, root} = made;
+    const {base, isNew, carries, lacks, copy, root} = made;
     for (const message of made.warnings) call.warn(message);
-    call.copy.open({base, isNew, redirect: redirectTo(copy, root), folders: foldersIn(made, setup)});
+    call.copy.open({base, isNew, carries, lacks, redirect: redirectTo(copy, root), folders: foldersIn(made, setup)});
   },
 };
+
+export function extrasOf({task: {spec, providers, reviewers}}: LocalCall): Extras {
+  const settings = [...providers, ...reviewers].flatMap(({projectFiles = []}) => projectFiles);
+  return {cwd: spec.setup.cwd, settings, clonesDependencies: spec.prepare === undefined && !spec.reviewOf};
+}
 
 /** A copy that was made again gets the work of the conversation's earlier calls only after `prepare`, which must not run it. */
 export async function putBackEarlierWork(scope: Scope): Promise<void> {

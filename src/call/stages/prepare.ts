@@ -21,10 +21,16 @@ export const prepare: Stage = {
 
   async run(scope) {
     const {prepare: command = ''} = scope.spec;
-    const {stored} = scope.call;
+    const {stored, conversation, copy} = scope.call;
+    // The landing is about to clear the copy and prepare it again. A new one may first need what only your rights can fetch.
+    if (conversation.value?.takenUp?.past.isLanding && !copy.value?.isNew && !isLanding(scope)) return;
     if (await claimFolder(scope, command, stored).catch(explain)) await runCommand(scope, command, stored);
   },
 };
+
+function isLanding({log}: Scope): boolean {
+  return log.history.stage.standing === 'landing';
+}
 
 /** Waits while another call prepares the folder. Gives whether this one is to run the command. */
 async function claimFolder(scope: Scope, command: string, calls: StoredCalls): Promise<boolean> {
@@ -54,7 +60,7 @@ async function claimFolder(scope: Scope, command: string, calls: StoredCalls): P
     if (made === undefined) break;
     if (await store.beginPrepare(cwd, {command, callId: spec.id, folder: made}, seen)) return true;
     // A call that has been taken over is refused too, and learns that here.
-    await scope.call.recorder?.beforeSpawn();
+    await scope.call.recorded();
   }
   return false;
 }
@@ -78,8 +84,9 @@ async function runCommand(scope: Scope, command: string, calls: StoredCalls): Pr
   let state: Preparation['state'] = 'failed';
   // A scope of its own, so that the command's range is empty before the folder counts as ready.
   await inScope(scope.call, spec, async own => {
-    // It is the user's own command, so it is confined only where it meets the files of an earlier call.
-    const meetsAgent = spec.continuation && !scope.call.copy.value?.isNew;
+    // It is the user's own command, so it is confined only where it meets the files of an agent.
+    const {conversation, copy} = scope.call;
+    const meetsAgent = isLanding(scope) || (conversation.value?.hasHadAgent && !copy.value?.isNew);
     const sandbox = meetsAgent ? await sandboxOfCommand(own, 'In a conversation, the prepare command') : undefined;
     if (own.decided.isOpen) return;
     own.note({type: 'command', stage: 'prepare', command});
@@ -98,7 +105,7 @@ async function runCommand(scope: Scope, command: string, calls: StoredCalls): Pr
   }
   if (state === 'failed' && !scope.decided.isOpen) {
     const place = spec.worktree
-      ? `the worktree${spec.continuation ? '' : ', which is removed'}`
+      ? `the worktree${isLanding(scope) ? ', on the tree that was to land' : spec.continuation ? '' : ', which is removed'}`
       : `${spec.setup.cwd}. Its files are left as they are, and the next call tries again`;
     const message = `The prepare command failed in ${place}.`;
     log.fail(new CallFailure('PREPARE_FAILED', message, 'exit'));

@@ -14,15 +14,15 @@ export async function startShellCommand(
   command: string,
   {sandbox, needsNetwork}: {sandbox: FoundSandbox | undefined; needsNetwork?: boolean},
 ): Promise<Child | undefined> {
-  const {system, recorder} = scope.call;
+  const {system} = scope.call;
   const {setup, teardownMs} = scope.spec;
   const env = scope.call.copy.value?.redirect(process.env).env ?? process.env;
   const bounds = sandbox && boundsOfCommand(scope);
   if (bounds) await guardSettings(scope, {writable: bounds.writable, home: homeIn()});
   const token = system.newToken();
   scope.note({type: 'launch', token, isCommand: true});
-  await recorder?.beforeSpawn();
-  const shell = {...system.platform.shell(command), env: {...env, ...scope.call.spans?.env, PWD: setup.cwd}};
+  await scope.call.recorded();
+  const shell = {...system.platform.shell(command), env: {...env, ...scope.call.traceEnv, PWD: setup.cwd}};
   const program = bounds ? sandbox.wrap(shell, needsNetwork ? {...bounds, network: true} : bounds) : shell;
   const child = await Child.spawn({...program, cwd: setup.cwd, token, teardownMs}, system, scope.note, scope.decided);
   if (!child) return undefined;

@@ -1,4 +1,4 @@
-import type {Outcome} from '../../outcome/outcome.js';
+import type {History} from '../../outcome/history.js';
 import type {StageName} from '../../outcome/stages.js';
 import type {Spec} from '../../request/spec.js';
 import type {Scope} from '../scope.js';
@@ -10,9 +10,8 @@ export type Stage = {
   requireRunnable?(scope: Scope): Promise<unknown>;
   /** It waits only through the scope, where the verdict ends the wait, or with a short limit of its own. */
   run(scope: Scope): Promise<void>;
-  /** What the agent is told in its next turn if this stage has failed. `details` is what the stage adds to the outcome. */
-  feedback?(details: Partial<Outcome>): string;
+  /** What the agent is told in its next turn if this stage, the present one of `history`, has failed. */
+  feedback?(history: History): string;
 };
 
-/** In the order in which they run. */
 export type Stages = Record<StageName, Stage>;

@@ -1,6 +1,7 @@
 import {checkAnswer} from '../../log/answer-check.js';
 import {askHost} from '../authorize.js';
 import {inScope, type Scope} from '../scope.js';
+import {adaptedToPast, goOnFrom} from '../turn/go-on.js';
 import {leaseAgent} from '../turn/lease-agent.js';
 import {talk} from '../turn/talk.js';
 import {putBackEarlierWork} from './checkout.js';
@@ -8,20 +9,24 @@ import type {Stage} from './stage.js';
 
 /** One agent works on the prompt. */
 export const turn: Stage = {
-  isWanted: () => true,
+  isWanted: spec => spec.reviewOf === undefined,
 
   async run(scope) {
     const {call} = scope;
     const {trust, snapshots, restorer} = call;
+    const takenUp = scope.log.history.stage.attempt.number === 1 ? call.conversation.value?.takenUp : undefined;
+    const {hasCompleted, isLanding} = takenUp?.past ?? {};
     await scope.run(
       putBackEarlierWork,
       () => trust?.note(scope),
-      () => askHost(scope, 'attempt'),
-      () => snapshots?.beforeTurn(scope),
+      () => hasCompleted || askHost(scope, 'attempt'),
+      // A rebase is next, and would only throw the snapshot away.
+      () => (hasCompleted && isLanding) || snapshots?.beforeTurn(scope),
       () => restorer?.restore(scope),
+      () => takenUp && goOnFrom(scope, takenUp),
     );
     if (scope.decided.isOpen) return;
-    const goingOn = restorer?.adapt(scope) ?? scope.spec;
+    const goingOn = adaptedToPast(scope);
     await inScope(call, (await trust?.withdrawIfChanged(scope, goingOn)) ?? goingOn, runAgent);
   },
 };

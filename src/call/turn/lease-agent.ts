@@ -32,7 +32,7 @@ async function requestOf(scope: Scope): Promise<LeaseRequest | undefined> {
   const {call, spec, log, decided} = scope;
   const {provider, system, task} = call;
   const {spending, transcript, stage} = log.history;
-  const given = {platform: system.platform, stateDir: call.shared.hosted?.stored.folder, secrets: task.secrets};
+  const given = {platform: system.platform, stateDir: call.shared.stateDir, secrets: task.secrets};
   const plan = await scope.until(launchPlanOf(provider, spec, {...given, budget: spending.left(transcript.shares)}));
   if (!plan) return undefined;
   const {setup, confine} = plan;
@@ -49,16 +49,16 @@ async function requestOf(scope: Scope): Promise<LeaseRequest | undefined> {
   await guardSettings(scope, {writable: setup.writablePaths ?? [], home: homeIn(invocation.env), more});
   if (decided.isOpen) return undefined;
   // A replay goes by the request, or by the last such fact.
-  if (stage.retry || !isDeepStrictEqual(setup, task.spec.setup))
+  if (stage.retry || call.beginning.parent || !isDeepStrictEqual(setup, task.spec.setup))
     scope.note({type: 'setup', protocol: spec.protocol, setup});
   return {
     plan,
     invocation,
     owner,
     stop: decided,
-    traceEnv: call.spans?.env,
+    traceEnv: call.traceEnv,
     hint: confine && hintOnFailedStart(provider.name),
-    recorded: async () => call.recorder?.beforeSpawn(),
+    recorded: () => call.recorded(),
   };
 }
 

@@ -5,7 +5,6 @@ import type {Transcript} from '../../outcome/transcript.js';
 import {frozen, type Spec} from '../../request/spec.js';
 import {asData} from '../../wire/data.js';
 import type {LocalCall} from '../local-call.js';
-import type {Stages} from '../stages/stage.js';
 
 const MAX_FILES = 30;
 const LAST_WORDS_LENGTH = 1000;
@@ -18,33 +17,34 @@ const UNSEEN_PAST = 'The task continues a conversation with another agent, which
 
 export class Prompts {
   readonly #call: LocalCall;
-  readonly #stages: Stages;
   /** What the present agent was first asked, if it has taken over from another. */
   #handedOver: Spec | undefined;
 
-  constructor(call: LocalCall, stages: Stages) {
+  constructor(call: LocalCall) {
     this.#call = call;
-    this.#stages = stages;
   }
 
   /** For the stage that has just begun. */
   specOfStage(): Spec {
     const call = this.#call;
-    const {stage, stages, provider} = call.log.history;
+    const {stage, task, provider} = call.log.history;
     const {retry} = stage;
     if (retry?.kind === 'handover') this.#handedOver = handedOver(call, call.spec, provider);
     const spec = this.#handedOver ?? call.spec;
     if (!retry) return spec;
     const {resume} = retry;
     if (resume === undefined) call.steers.sendAgain();
-    // Not only the stage before this one: a turn that was to mend it may have failed before it did.
-    const failed = stages.findLast(({name}) => this.#stages[name].feedback);
-    const feedback = failed && this.#stages[failed.name].feedback?.(failed.details);
+    // Not only from the stage before this one: a turn that was to mend it may have failed before it did.
+    const {feedback} = task;
     if (feedback === undefined) return resume === undefined ? spec : resumed(spec, resume);
     // An agent that cannot resume starts over, and so needs the task again.
-    if (resume === undefined) return frozen({...spec, prompt: `${feedback}\n\nThe task:\n\n${spec.prompt}`});
+    if (resume === undefined) return withFeedback(spec, feedback);
     return frozen({...spec, prompt: feedback, setup: {...spec.setup, resume, images: undefined}});
   }
+}
+
+export function withFeedback(spec: Spec, feedback: string): Spec {
+  return frozen({...spec, prompt: `${feedback}\n\nThe task:\n\n${spec.prompt}`});
 }
 
 export function resumed(spec: Spec, resume: string): Spec {

@@ -92,8 +92,8 @@ export function totalLine(calls: CallSummary[]): string {
     .join(' · ');
 }
 
-function stateOf({code, turn, state, pending, elsewhere}: CallSummary): string {
-  return code ?? turn ?? `${pending ? 'asking' : state}${elsewhere ? ' elsewhere' : ''}`;
+function stateOf({code, landed, turn, state, pending, elsewhere}: CallSummary): string {
+  return code ?? (landed && 'landed') ?? turn ?? `${pending ? 'asking' : state}${elsewhere ? ' elsewhere' : ''}`;
 }
 
 function colourOf({ok, pending, turn}: CallSummary): Colour | undefined {

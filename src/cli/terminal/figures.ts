@@ -2,7 +2,7 @@ import {existsSync} from 'node:fs';
 import {formatDuration} from '../../base/duration.js';
 import {changesInBrief} from '../../integrations/changes-text.js';
 import type {Outcome, Usage} from '../../outcome/outcome.js';
-import {checkInBrief, remarksOn} from '../summary.js';
+import {remarksOn, stagesInBrief} from '../summary.js';
 import {shortId} from './short-id.js';
 import {type Style, widthOf} from './style.js';
 
@@ -30,7 +30,7 @@ export function endingLines(outcome: Outcome, style: Style): string[] {
     kind === 'teardown-failure' && 'teardown failed',
     usage && (room > 1 || !usage.costUsd) && `${tokensOf(usage)} tokens`,
     usage?.costUsd && dollars(usage.costUsd),
-    room > 1 && checkInBrief(outcome),
+    ...(room > 1 ? stagesInBrief(outcome) : []),
     changes && hasPatch ? changesInBrief(changes.files) : changedFiles.length > 0 && `${changedFiles.length} changed`,
     room > 3 && sessionId && `session ${sessionId}`,
     room > 2 && hasPatch ? diff : id,

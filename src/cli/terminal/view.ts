@@ -7,6 +7,7 @@ import {History} from '../../outcome/history.js';
 import type {Outcome} from '../../outcome/outcome.js';
 import type {System} from '../../process/system.js';
 import type {Output} from '../output.js';
+import {taskLines} from '../task-lines.js';
 import {endingLines, seconds} from './figures.js';
 import {pendingLines, questionLines, readAnswer} from './question.js';
 import {type Layout, Screen} from './screen.js';
@@ -55,6 +56,7 @@ export class View {
     this.#history.add(fact);
     this.#activity.add(fact);
     this.screen.note(...this.#work.of(fact));
+    this.screen.note(...taskLines(fact, this.#history).map(line => this.screen.style.fit(line)));
     this.#narrate(fact);
     if (fact.type === 'question') this.#queueQuestion(fact.number, fact.question);
     if (fact.type === 'approval-answered') this.#answered(fact);

@@ -1,6 +1,7 @@
 import {mkdtemp, rm} from 'node:fs/promises';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import {inspecting} from '../../agent/inspecting.js';
 import {invocationOf} from '../../agent/invocation.js';
 import type {Inspection, Provider} from '../../contract.js';
 import type {Outcome} from '../../outcome/outcome.js';
@@ -55,29 +56,8 @@ async function examine(provider: Provider): Promise<Visit> {
   }
 }
 
-/** An ordinary call, whose turn is replaced by the agent's account of itself. */
 async function inspect(provider: Provider, place: Place): Promise<Visit> {
   const found: Visit['found'] = {answers: false};
-  const inspecting: Provider = {
-    ...provider,
-    defaults: undefined,
-    connect(channel, setup) {
-      const session = provider.connect(channel, setup);
-      return {
-        receive: frame => session.receive(frame),
-        handshake: () => session.handshake?.(),
-        explainExit: stderr => session.explainExit?.(stderr),
-        leave: () => session.leave?.(),
-        afterLeaving: async () => session.afterLeaving?.(),
-        async start() {
-          found.answers = true;
-          Object.assign(found, await session.inspect?.());
-          channel.report({type: 'text', text: 'Inspected.'});
-          channel.report({type: 'completed'});
-        },
-      };
-    },
-  };
-  const {error, warnings} = await runOnce(inspecting, place);
+  const {error, warnings} = await runOnce(inspecting(provider, found), place);
   return {found, error, warnings};
 }

@@ -1,5 +1,5 @@
 import {invalid} from '../../base/errors.js';
-import {readConfig} from '../../config/config.js';
+import {agentNamed, readConfig} from '../../config/config.js';
 import {checkGrants} from '../../config/standing-grants.js';
 import {createBridge} from '../../index.js';
 import {servicesOf} from '../tools/index.js';
@@ -26,10 +26,13 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   const misplaced = providers.flatMap(toolNamesOf).find(tool => settings.tools?.[tool] !== undefined);
   if (misplaced) throw invalid(`\`tools.${misplaced}\` would cut off the call's diagnosis. Set \`timeoutMs\` instead.`);
 
-  const {stateDir, maxConcurrent, check} = settings;
+  const {stateDir, maxConcurrent, check, failOn, rounds, land} = settings;
+  const review = settings.review?.map(reviewer => agentNamed(reviewer, config)[0]);
+  const absent = review?.find(reviewer => !providers.some(({name}) => name === reviewer));
+  if (absent) throw invalid(`The reviewer ${absent} is not offered. Add it to \`agents\`.`);
   const bridge = createBridge({providers, stateDir, maxConcurrent});
   const stopMs = stopBudget(defaults);
-  const {permissions = 'read-only', checkPermissions, timeoutMs} = defaults;
+  const {permissions = 'read-only', checkPermissions, reviewPermissions, timeoutMs} = defaults;
   const services = servicesOf(bridge, {
     kind: 'dsh',
     providers,
@@ -39,6 +42,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
     grants,
     check,
     checkPermissions,
+    ...{review, reviewPermissions, failOn, rounds, land},
     trusted: config.trusted,
     detaches: settings.detach === true,
   });

@@ -1,7 +1,8 @@
 import {invalid} from '../../base/errors.js';
 import {GRANTS, type Grants} from '../../config/standing-grants.js';
 import type {Frame} from '../../outcome/facts.js';
-import {flattened, nested, OPTIONS} from '../../request/options.js';
+import {flattened, nested} from '../../request/option-keys.js';
+import {OPTIONS} from '../../request/options.js';
 import type {CallRequest} from '../../request/request.js';
 import {
   check,
@@ -15,16 +16,21 @@ import {
 } from '../../request/value-types.js';
 import {isObject} from '../../wire/shape.js';
 
-export type CallDefaults = Pick<CallRequest, 'permissions' | 'checkPermissions' | 'watchdog'> &
+export type CallDefaults = Pick<CallRequest, 'permissions' | 'checkPermissions' | 'reviewPermissions' | 'watchdog'> &
   Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */
 export type Settings = Partial<CallDefaults> &
-  Grants & {
+  Grants &
+  Pick<CallRequest, 'failOn' | 'rounds'> & {
     /** The agents to offer, which may be known by their name alone. Default: the built-in ones and those of the config file. */
     agents?: string[];
     /** A shell command that must pass after each call, if the agents may write. */
     check?: string;
+    /** Agents that review each such call. They have to be among those that are offered. */
+    review?: string[];
+    /** A call may ask for its work to be committed to the branch that is checked out. */
+    land?: boolean;
     /** Runs calls in workers, which outlive dsh. */
     detach?: boolean;
     maxConcurrent?: number;
@@ -44,7 +50,7 @@ export type Settings = Partial<CallDefaults> &
   };
 
 const CALL_OPTIONS = OPTIONS.filter(({from}) => from?.includes('config'));
-const GRANT_OPTIONS = OPTIONS.filter(({key}) => GRANTS.some(grant => grant === key));
+const OTHER_OPTIONS = OPTIONS.filter(({key}) => [...GRANTS, 'failOn', 'rounds', 'land'].includes(key));
 
 const names: ValueType = {
   expects: 'a list of names',
@@ -52,8 +58,9 @@ const names: ValueType = {
 };
 
 const KINDS: Record<string, ValueType> = {
-  ...Object.fromEntries([...CALL_OPTIONS, ...GRANT_OPTIONS].map(({key, kind}) => [key, kind])),
+  ...Object.fromEntries([...CALL_OPTIONS, ...OTHER_OPTIONS].map(({key, kind}) => [key, kind])),
   agents: names,
+  review: names,
   check: text('COMMAND'),
   maxConcurrent: count(1),
   standby: count(0),

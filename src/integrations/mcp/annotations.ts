@@ -31,6 +31,10 @@ export function annotationsOf(
   // Work that is cut off is lost.
   if (kind === 'cancel' || kind === 'apply') return DESTRUCTIVE;
   if (kind === 'wait' || kind === 'list' || kind === 'diff') return WAITING;
+  if (kind === 'review') {
+    const isHeld = settings.reviewPermissions !== 'full' && settings.providers.every(isConfined);
+    return {readOnlyHint: isHeld, destructiveHint: !isHeld, idempotentHint: false, openWorldHint: true};
+  }
   // A steer changes a call, and can make its agent do all that a prompt can.
   const isSteer = kind === 'steer';
   const agents = provider

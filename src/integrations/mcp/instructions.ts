@@ -3,7 +3,7 @@ import type {Settings} from './settings.js';
 /** A client puts this in front of its model in every conversation, so it is short. */
 export function instructionsFor({permissions}: Settings): string {
   const editing =
-    "For edits, pass permissions workspace-write and worktree true. Read the result with subagent_diff, have another agent review it by passing the call's id as workOf, and finish with subagent_apply.";
+    'For edits, pass permissions workspace-write and worktree true. Read the result with subagent_diff, have it reviewed with subagent_review, and finish with subagent_apply.';
   return [
     'These tools hand a task to another coding agent. Delegate when the user names an agent, for a second opinion or a review, and for a large task that stands by itself. Do small things yourself.',
     'The agent sees nothing of this conversation, so put the whole task in the prompt.',

@@ -91,6 +91,8 @@ function progressReporter(id: string, {mcpReq}: ServerContext): (news?: string) 
 function newsOf(event: CallEvent): string | undefined {
   if (event.type === 'started') return 'started';
   if (event.type === 'tool-start') return event.title;
+  if (event.type === 'round') return `round ${event.number}`;
+  if (event.type === 'review') return `reviewed by ${event.reviewer}`;
   if (event.type === 'notice') return `${event.code}: ${event.message}`;
   return undefined;
 }

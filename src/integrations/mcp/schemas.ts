@@ -55,12 +55,17 @@ const OUTCOME = {
     }),
   },
   check: object({command: STRING, ok: {type: 'boolean'}, outputTail: STRING}),
+  review: object({
+    ok: {type: 'boolean', description: 'Every reviewer has answered, and no finding blocks.'},
+    findings: listOf(object({severity: STRING, path: STRING, title: STRING, detail: STRING, reviewer: STRING})),
+  }),
+  landed: object({branch: STRING, commit: STRING}),
   usage: object({inputTokens: NUMBER, outputTokens: NUMBER, cachedTokens: NUMBER, costUsd: NUMBER}),
   paidBy: STRING,
   attempts: listOf({type: 'object'}),
   timings: object({totalMs: NUMBER}),
   process: {description: 'Absent if ok and without warnings.', ...object({range: STRING, stderrTail: STRING})},
-} satisfies Record<keyof Outcome, JsonSchemaType>;
+} satisfies Record<Exclude<keyof Outcome, 'rounds'>, JsonSchemaType>;
 
 const NEXT: JsonSchemaType = {type: 'string', description: 'What to do now.'};
 
@@ -121,6 +126,7 @@ const APPLY_REPLY = reply(
 export const REPLIES: Record<ToolKind, ReturnType<typeof fromJsonSchema>> = {
   task: CALL_REPLY,
   continue: CALL_REPLY,
+  review: CALL_REPLY,
   wait: CALL_REPLY,
   cancel: CALL_REPLY,
   steer: STEER_REPLY,

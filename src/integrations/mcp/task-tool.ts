@@ -3,7 +3,7 @@
 import {formatDuration} from '../../base/duration.js';
 import {type Grants, standingGrants} from '../../config/standing-grants.js';
 import {type Feature, PERMISSIONS, type Provider} from '../../contract.js';
-import type {Properties} from '../tools/inputs.js';
+import type {Properties, Property} from '../tools/inputs.js';
 import {policyOf} from '../tools/terms.js';
 import {isConfined} from './annotations.js';
 import type {Settings} from './settings.js';
@@ -41,10 +41,15 @@ function grantsInWords({network, addDirs, allow}: Grants): string[] {
   return parts.some(Boolean) ? [`It may also ${parts.filter(Boolean).join('; ')}.`] : [];
 }
 
+export function folderInputOf({folders}: Settings): Property {
+  return {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`};
+}
+
 /** The inputs that only this server has. */
-export function furtherInputsOf(provider: Provider, {folders, permissions, timeoutMs}: Settings): Properties {
+export function furtherInputsOf(provider: Provider, settings: Settings): Properties {
+  const {permissions, timeoutMs} = settings;
   return {
-    cwd: {type: 'string', description: `The folder to work in, within: ${folders.join(', ')}. Default: the first.`},
+    cwd: folderInputOf(settings),
     permissions: {
       type: 'string',
       enum: [...PERMISSIONS],

@@ -14,7 +14,7 @@ import {instructionsFor} from './instructions.js';
 import {orRefusal, type Reply, replyFor, resultOf, type Waiting} from './reply.js';
 import {inputSchemaOf, REPLIES} from './schemas.js';
 import type {Settings} from './settings.js';
-import {descriptionOf, furtherInputsOf} from './task-tool.js';
+import {descriptionOf, folderInputOf, furtherInputsOf} from './task-tool.js';
 
 /** A model cannot do without these. The name of any other tool goes to an agent of the user's that has it. */
 const NEEDED: ToolKind[] = ['wait', 'cancel', 'steer', 'list'];
@@ -65,6 +65,7 @@ export function createServer(bridge: Bridge, settings: Settings, leaving: Latch)
       description: descriptionOf(provider, settings),
       inputs: furtherInputsOf(provider, settings),
     }),
+    reviewInputs: {cwd: folderInputOf(settings)},
     async delegate(task, context) {
       const {signal} = context.mcpReq;
       signal.throwIfAborted();

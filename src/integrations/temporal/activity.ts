@@ -69,9 +69,11 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
 
 /** A call that may write gets a worktree, so that two attempts never share a folder. */
 function goingOn(request: CallRequest, checkpoint: Checkpoint | undefined): CallRequest {
-  const {permissions = 'read-only', allow = [], prepare, check, worktree, base, fallback = []} = request;
+  const {permissions = 'read-only', allow = [], prepare, check, worktree, base, review, fallback = []} = request;
   const isApart =
-    permissions !== 'read-only' || allow.length > 0 || [prepare, check, base, checkpoint?.work, worktree].some(Boolean);
+    permissions !== 'read-only' ||
+    allow.length > 0 ||
+    [prepare, check, base, checkpoint?.work, worktree, review].some(Boolean);
   const place = isApart && {worktree: true, base: checkpoint?.work?.commit ?? base ?? 'HEAD'};
   const successor = fallback.indexOf(checkpoint?.provider ?? '');
   const agent = successor >= 0 && {

@@ -5,9 +5,12 @@ import {checkOptions, type Limits, Policy} from '../../request/policy.js';
 import {check, listOf, text} from '../../request/value-types.js';
 
 /** The most that a workflow may ask of this worker. */
-export type WorkerLimits = Omit<Limits, 'trust'> & {trust?: boolean};
+export type WorkerLimits = Omit<Limits, 'trust' | 'land'> & {trust?: boolean};
 
-export const LIMIT_KEYS = Object.keys(new Policy({folders: []}, String).limits);
+export const LIMIT_KEYS = Object.keys(new Policy({folders: []}, String).limits).filter(key => key !== 'land');
+
+const NO_LANDING =
+  "A workflow's call cannot land, since each worker has a clone of its own. Leave out `land`, and apply the outcome's `patch` where the branch is.";
 
 export function policyOf(given: WorkerLimits): Policy {
   checkOptions(given);
@@ -18,6 +21,8 @@ export function policyOf(given: WorkerLimits): Policy {
   return new Policy(
     {...given, folders, addDirs: checkAddedFolders(given.addDirs ?? [], folders[0])},
     ({value, limit}) =>
-      `${JSON.stringify(value)} is beyond this worker's \`${limit}\`. Ask for less, or have its operator raise that in agentPlugin().`,
+      limit === 'land'
+        ? NO_LANDING
+        : `${JSON.stringify(value)} is beyond this worker's \`${limit}\`. Ask for less, or have its operator raise that in agentPlugin().`,
   );
 }

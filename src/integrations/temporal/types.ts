@@ -19,11 +19,12 @@ export const NOT_FOR_WORKFLOWS = Object.keys({
   name: true,
   metadata: true,
   reprepare: true,
+  onto: true,
   mcpServers: true,
 } satisfies Record<Barred, true>);
 
 /** A relative `cwd` starts at the worker's first folder. */
-export type AgentRequest = Omit<CallRequest, Barred | 'schema'> & {schema?: JsonSchema};
+export type AgentRequest = Omit<CallRequest, Barred | 'schema' | 'land'> & {schema?: JsonSchema};
 
 export type AgentOutcome<Structured = unknown> = Outcome<Structured> & {
   /** Of a call in a worktree: the commit at which it began, and its changes since, as `git apply` takes them. */

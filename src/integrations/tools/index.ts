@@ -1,10 +1,10 @@
 // The one set of tools for models. MCP and dsh each put them into their own form, and bring their own way to wait.
 import type {Bridge, Provider} from '../../index.js';
-import {ID, OFFSET, PART, type Properties, taskInputsOf} from './inputs.js';
+import {agentList, ID, LAND, OFFSET, PART, type Properties, reviewInputsOf, taskInputsOf} from './inputs.js';
 import type {Reading} from './outcome-reply.js';
 import {OwnCalls} from './own-calls.js';
 import {Patches} from './patches.js';
-import {type ModelTask, Requests} from './requests.js';
+import {type ModelReview, type ModelTask, Requests} from './requests.js';
 import type {Terms} from './terms.js';
 
 /** What the tools of one integration work with. */
@@ -19,8 +19,9 @@ export type Integration<Context, Result> = {
   foldersOf(context: Context): readonly string[];
   /** What the model is told of an agent's tool, with the inputs that only this integration has. */
   describe(provider: Provider): {description: string; inputs: Properties};
-  /** Further inputs of a follow-up. */
+  /** Further inputs of a follow-up, and of a review. */
   followUpInputs?: Properties;
+  reviewInputs?: Properties;
   /** Starts the call, and waits for it. `task` is what the model gave, and is asked for only if it is needed. */
   delegate(task: () => Promise<ModelTask>, context: Context): Promise<Result>;
   /** `hasCancelled`: the wait follows a cancel. */
@@ -28,7 +29,7 @@ export type Integration<Context, Result> = {
   resultOf(reply: ToolReply): Result;
 };
 
-export type ToolKind = 'task' | 'continue' | 'wait' | 'cancel' | 'steer' | 'list' | 'diff' | 'apply';
+export type ToolKind = 'task' | 'continue' | 'review' | 'wait' | 'cancel' | 'steer' | 'list' | 'diff' | 'apply';
 
 export type ModelTool<Context, Result> = {
   kind: ToolKind;
@@ -42,7 +43,7 @@ export type ModelTool<Context, Result> = {
   run(input: Input, context: Context): Promise<Result>;
 };
 
-type Input = Omit<ModelTask, 'provider'> & Reading & {id: string; text: string};
+type Input = Omit<ModelTask, 'provider'> & Reading & {id: string; text: string} & ModelReview;
 
 export function toolNameOf(providerName: string): string {
   return `subagent_${providerName.replaceAll('-', '_')}`;
@@ -50,7 +51,7 @@ export function toolNameOf(providerName: string): string {
 
 export function servicesOf(bridge: Bridge, terms: Terms): Services {
   const own = new OwnCalls(bridge, terms);
-  const patches = new Patches(bridge, own, terms.check);
+  const patches = new Patches(bridge, own, terms);
   return {bridge, terms, own, patches, requests: new Requests({bridge, terms, own, patches})};
 }
 
@@ -60,19 +61,26 @@ export function modelTools<Context, Result>(
   integration: Integration<Context, Result>,
 ): ModelTool<Context, Result>[] {
   type Tool = ModelTool<Context, Result>;
+  const hasJournal = bridge.stateDir !== false;
+  const mayWrite = hasJournal && terms.permissions !== 'read-only';
+  const ofTasks = {
+    ...(mayWrite && {
+      review: agentList(terms.providers, 'Agents that review the edits, whose findings the agent then mends'),
+    }),
+    ...(mayWrite && terms.land && {land: LAND}),
+  };
   const ofAgent = (provider: Provider): Tool => {
     const {description, inputs} = integration.describe(provider);
     return {
       kind: 'task',
       name: toolNameOf(provider.name),
       description,
-      inputs: {...taskInputsOf(provider), ...inputs},
+      inputs: {...taskInputsOf(provider), ...ofTasks, ...inputs},
       required: ['prompt'],
       provider,
       run: (input, context) => integration.delegate(async () => ({...input, provider: provider.name}), context),
     };
   };
-  const hasJournal = bridge.stateDir !== false;
   const others: Record<Exclude<ToolKind, 'task'>, false | Omit<Tool, 'kind' | 'name'>> = {
     continue: hasJournal && {
       description:
@@ -80,6 +88,7 @@ export function modelTools<Context, Result>(
       inputs: {
         id: ID,
         prompt: {type: 'string', description: 'What the agent is to do now.'},
+        ...ofTasks,
         ...integration.followUpInputs,
       },
       required: ['id', 'prompt'],
@@ -92,6 +101,14 @@ export function modelTools<Context, Result>(
           }),
           context,
         ),
+    },
+    review: hasJournal && {
+      description:
+        "Has other agents review a call's work, a commit, a branch or, by default, the uncommitted changes, and returns their findings. They only read.",
+      inputs: {...reviewInputsOf(terms.providers), ...integration.reviewInputs},
+      required: ['providers'],
+      run: ({id, providers, base, commit, task, cwd}, context) =>
+        integration.delegate(async () => requests.asTask({providers, call: id, base, commit, task}, cwd), context),
     },
     wait: {
       description:
@@ -140,17 +157,16 @@ export function modelTools<Context, Result>(
         return integration.resultOf({text, data: page});
       },
     },
-    apply: hasJournal &&
-      terms.permissions !== 'read-only' && {
-        description:
-          "Puts the changes of a call that worked in a worktree, and of its follow-ups, into the user's folder: all of them, or on a conflict none.",
-        inputs: {id: ID},
-        required: ['id'],
-        async run({id}, context) {
-          const {text, applied} = await patches.apply(id, integration.foldersOf(context));
-          return integration.resultOf({text, data: applied, isError: !applied.ok});
-        },
+    apply: mayWrite && {
+      description:
+        "Puts the changes of a call that worked in a worktree, and of its follow-ups, into the user's folder: all of them, or on a conflict none.",
+      inputs: {id: ID},
+      required: ['id'],
+      async run({id}, context) {
+        const {text, applied} = await patches.apply(id, integration.foldersOf(context));
+        return integration.resultOf({text, data: applied, isError: !applied.ok});
       },
+    },
   };
   return [
     ...terms.providers.map(ofAgent),

@@ -36,7 +36,8 @@ export function outcomeReply(
 }
 
 function firstPage(outcome: Outcome, steps: Steps): OutcomeReply {
-  const {ok, id, text, process: report, ...rest} = outcome;
+  // The last round's check and findings stand by themselves. The earlier ones are in the part "details".
+  const {ok, id, text, process: report, rounds: _rounds, ...rest} = outcome;
   const whole: Details = {...rest, ...(!(ok && rest.warnings.length === 0) && {process: report})};
   const step = stepAfter(outcome, steps);
   const spare = PAGE_BYTES - bytesOf(step);
@@ -58,9 +59,11 @@ function firstPage(outcome: Outcome, steps: Steps): OutcomeReply {
   const head = [headOf(outcome, next), ...diagnosis, ...detailLines({...outcome, ...shown}, outcome)].join('\n');
   const intro = !error
     ? ''
-    : outcome.turn === 'completed'
-      ? 'The agent did finish. Its answer:\n'
-      : 'Its text so far:\n';
+    : error.code === 'REVIEW_FAILED' && !outcome.rounds
+      ? ''
+      : outcome.turn === 'completed'
+        ? 'The agent did finish. Its answer:\n'
+        : 'Its text so far:\n';
   // The answer comes last, so that nothing in it can pass for a line of ours.
   return {text: content ? `${head}\n\n${intro}${content}` : head, data, isFirstPage: true};
 }
@@ -83,13 +86,14 @@ function readOn(part: string, offset: number): string {
   return `${more}: call subagent_wait with this id${part === 'answer' ? '' : `, part "${part}"`} and offset ${offset}.`;
 }
 
-function stepAfter({ok, sessionId, changes}: Outcome, {mayContinue, mayApply}: Steps): string {
+function stepAfter({ok, sessionId, changes, landed}: Outcome, {mayContinue, mayApply}: Steps): string {
+  if (landed) return 'The work is committed to its branch, so there is nothing to apply.';
   const goOn = mayContinue && sessionId !== undefined;
   if (changes?.worktree === undefined)
     return goOn ? `To ${ok ? 'follow up' : 'have it go on'}, call subagent_continue with this id.` : '';
   return [
     "The work is in a copy, not in the user's folder. With this id, subagent_diff shows it",
-    "an agent's workOf has it reviewed",
+    'subagent_review has it reviewed',
     ...(goOn ? ['subagent_continue goes on in the copy'] : []),
     ...(mayApply && ok ? ['subagent_apply puts all of it in the folder'] : []),
   ]

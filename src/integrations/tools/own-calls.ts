@@ -1,7 +1,7 @@
 import {systemClock, withStop} from '../../base/clock.js';
 import {formatDuration} from '../../base/duration.js';
 import {CallFailure, invalid} from '../../base/errors.js';
-import type {Bridge, Call, CallEvent, CallRequest, CallSummary, Outcome, Question} from '../../index.js';
+import type {Bridge, Call, CallEvent, CallRequest, CallSummary, Outcome, Question, ReviewRequest} from '../../index.js';
 import {realFolder} from '../../request/folder.js';
 import {isWithin, type Limited} from '../../request/policy.js';
 import {pageOf} from './pages.js';
@@ -14,7 +14,15 @@ const MOST_LISTED = 20;
 const MOST_READ = 500;
 const PROMPT_BYTES = 210;
 /** Each call gets these anew on the present terms, so what an earlier one had does not bar its conversation. */
-const GIVEN_ANEW: Limited[] = ['timeoutMs', 'teardownMs', 'check', 'checkPermissions', 'images'];
+const GIVEN_ANEW: Limited[] = [
+  'timeoutMs',
+  'teardownMs',
+  'check',
+  'checkPermissions',
+  'reviewPermissions',
+  'land',
+  'images',
+];
 
 export type Listed = Pick<CallSummary, 'id' | 'provider' | 'prompt' | 'startedAt' | 'ok'> & {
   state: 'running' | 'ended';
@@ -28,7 +36,7 @@ export type Starting = {continues?: string; signal?: AbortSignal; handoffMs?: nu
 /** Events of another process's call are told only `since` that date. */
 export type Following = {signal: AbortSignal; since?: number; onEvent?(event: CallEvent): void; untilAsked?: boolean};
 
-type Local = {call: Call; request: CallRequest & Placed; isSettled: boolean};
+type Local = {call: Call; request: Pick<CallRequest, 'approvals'> & Placed; isSettled: boolean};
 
 /** Which calls a server's model may see and change. Each `folders` holds the real ones that the model is allowed. */
 export class OwnCalls {
@@ -44,7 +52,7 @@ export class OwnCalls {
   }
 
   /** Gives the call's id, and its handle if it runs here. A detached call that was never recorded throws a `CallFailure`. */
-  async start(asked: CallRequest & Placed, how: Starting): Promise<{id: string; call?: Call}> {
+  async start(asked: (CallRequest | ReviewRequest) & Placed, how: Starting): Promise<{id: string; call?: Call}> {
     const {kind, detaches} = this.#terms;
     const {continues, signal, handoffMs} = how;
     const request = {
@@ -57,9 +65,7 @@ export class OwnCalls {
       this.#started.add(id);
       return {id};
     }
-    const call = await (continues === undefined
-      ? this.#bridge.start({...request, signal})
-      : this.#bridge.continue(continues, {...request, signal}));
+    const call = await this.#begin({...request, signal}, continues);
     this.#keep({call, request, isSettled: false});
     return {id: call.id, call};
   }
@@ -130,6 +136,11 @@ export class OwnCalls {
       return {id, provider, prompt, startedAt, ok, state: state === 'settled' ? 'ended' : 'running'};
     });
     return {text: lines.join('\n') || 'There are no calls.', calls};
+  }
+
+  #begin(request: CallRequest | ReviewRequest, continues: string | undefined): Call | Promise<Call> {
+    if ('providers' in request) return this.#bridge.review(request);
+    return continues === undefined ? this.#bridge.start(request) : this.#bridge.continue(continues, request);
   }
 
   async #isOnOwnTerms(id: string, folders: readonly string[], mark: string, ignored: Limited[]): Promise<boolean> {

@@ -1,9 +1,12 @@
 import {invalid} from '../../base/errors.js';
-import type {Bridge, Restoration} from '../../index.js';
+import type {Bridge, Outcome, Restoration} from '../../index.js';
+import {blocks} from '../../outcome/findings.js';
+import {reviewersIn} from '../../request/reviewers.js';
 import {agentMayWrite} from '../../request/spec.js';
 import {restorationText} from '../changes-text.js';
 import type {OwnCalls} from './own-calls.js';
 import {bytesOf, PAGE_BYTES, pageOf, shortened} from './pages.js';
+import type {Terms} from './terms.js';
 
 const WARNINGS_BYTES = 3000;
 
@@ -17,15 +20,14 @@ type Patch = {patch: string; warnings: string[]};
 export class Patches {
   readonly #bridge: Bridge;
   readonly #own: OwnCalls;
-  readonly #check: string | undefined;
+  readonly #terms: Terms;
   /** So that a long patch is not made again for each page. */
   #beingRead: {key: string; whole: Patch} | undefined;
 
-  /** `check` is the operator's. */
-  constructor(bridge: Bridge, own: OwnCalls, check: string | undefined) {
+  constructor(bridge: Bridge, own: OwnCalls, terms: Terms) {
     this.#bridge = bridge;
     this.#own = own;
-    this.#check = check;
+    this.#terms = terms;
   }
 
   async whole(id: string, folders: readonly string[]): Promise<Patch> {
@@ -68,9 +70,10 @@ export class Patches {
     }
     const found = await this.#bridge.get(newest);
     const outcome = found && 'kind' in found ? found : undefined;
-    if (this.#check !== undefined && outcome && !(outcome.check?.ok && outcome.check.command === this.#check))
+    const unpassed = outcome && (await this.#unpassedBy(outcome));
+    if (unpassed)
       throw invalid(
-        `The call ${newest} has not passed the user's check, so it is not applied. Have its work mended with subagent_continue.`,
+        `The call ${newest} has not passed the user's ${unpassed}, so it is not applied. Have its work mended with subagent_continue.`,
       );
     if (newest !== id && !outcome?.ok)
       throw invalid(
@@ -84,6 +87,16 @@ export class Patches {
       text: [words, ...warningLines(shortened(restoration.warnings, WARNINGS_BYTES))].join('\n'),
       applied: applied === restoration ? applied : {...applied, fileCount: (ok ? files : conflicts).length},
     };
+  }
+
+  /** The operator's, as they are now. */
+  async #unpassedBy({id, check, review}: Outcome): Promise<'check' | 'review' | undefined> {
+    const terms = this.#terms;
+    if (terms.check !== undefined && !(check?.ok && check.command === terms.check)) return 'check';
+    if (!terms.review?.length) return undefined;
+    const asked = reviewersIn((await this.#bridge.inspect(id))?.request.review).map(({provider}) => provider);
+    const hasPassed = review?.ok && !review.findings.some(finding => blocks(finding, terms.failOn));
+    return hasPassed && terms.review.every(name => asked.includes(name)) ? undefined : 'review';
   }
 
   /** The calls of its conversation that may have changed files or still may, oldest first. Without any, the call itself. */

@@ -7,7 +7,10 @@ import {checkAddedFolders} from '../../request/added-folders.js';
 import {type Excess, type Limits, Policy} from '../../request/policy.js';
 import type {CallRequest} from '../../request/request.js';
 
-export type Terms = Pick<CallRequest, 'approvals' | 'approvalMs' | 'checkPermissions'> & {
+export type Terms = Pick<
+  CallRequest,
+  'approvals' | 'approvalMs' | 'checkPermissions' | 'reviewPermissions' | 'failOn' | 'rounds'
+> & {
   /** Which kind of server this is. It knows the calls of its kind again after a restart. */
   kind: 'mcp' | 'dsh';
   providers: readonly Provider[];
@@ -20,6 +23,9 @@ export type Terms = Pick<CallRequest, 'approvals' | 'approvalMs' | 'checkPermiss
   grants: Grants;
   /** For every call that may write. */
   check?: string;
+  review?: string[];
+  /** A model may ask for a call's work to land. */
+  land?: boolean;
   /** The folders in which a call has `trust`. */
   trusted: string[];
   /** Calls run in workers. */
@@ -28,7 +34,7 @@ export type Terms = Pick<CallRequest, 'approvals' | 'approvalMs' | 'checkPermiss
 
 /** `folders` are the real ones that the model is allowed. */
 export function policyOf(terms: Terms, folders: readonly string[]): Policy {
-  const {permissions, timeoutMs, grants, trusted, check, checkPermissions} = terms;
+  const {permissions, timeoutMs, grants, trusted, check, checkPermissions, reviewPermissions, land} = terms;
   const commands = check === undefined ? [] : [check];
   const limits = {
     ...grants,
@@ -39,6 +45,8 @@ export function policyOf(terms: Terms, folders: readonly string[]): Policy {
     timeoutMs,
     commands,
     checkPermissions,
+    reviewPermissions,
+    land,
   };
   return new Policy(limits, refusalOf);
 }

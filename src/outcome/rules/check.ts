@@ -3,7 +3,8 @@ import type {Rules} from '../arbiter.js';
 import type {Fact} from '../facts.js';
 import type {CheckReport, Outcome, Verdict} from '../outcome.js';
 import type {ProcessEnding} from '../process-ending.js';
-import {COMPLETED, failure} from '../verdicts.js';
+import {COMPLETED, failure, STUCK} from '../verdicts.js';
+import type {Context} from './context.js';
 
 /** The request's `check`. Its exit status is the verdict. */
 export class CheckRules implements Rules {
@@ -16,6 +17,11 @@ export class CheckRules implements Rules {
   /** What to add if it fails. */
   #hint: string | undefined;
   #hasObstacle = false;
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
 
   judge(fact: Fact, isOver: boolean): Verdict | undefined {
     const report = this.#report;
@@ -32,12 +38,12 @@ export class CheckRules implements Rules {
   }
 
   isMendable({error}: Verdict): boolean {
-    return error?.code === 'CHECK_FAILED' && !this.#hasObstacle;
+    return error?.code === 'CHECK_FAILED' && error.reason !== 'stuck' && !this.#hasObstacle;
   }
 
   explain(verdict: Verdict, process: ProcessEnding): Verdict {
     if (verdict.error?.code !== 'CHECK_FAILED') return verdict;
-    return failure({code: 'CHECK_FAILED', message: verdict.error.message + process.lastLines('lines')});
+    return failure({...verdict.error, message: verdict.error.message + process.lastLines('lines')});
   }
 
   get details(): Partial<Outcome> {
@@ -46,6 +52,7 @@ export class CheckRules implements Rules {
 
   #failed(how: string): Verdict {
     const message = `The agent completed, but the check "${excerpt(this.#report.command)}" ${how.replace(/\.$/, '')}.`;
-    return failure({code: 'CHECK_FAILED', message});
+    if (!this.#context.hasFailedBefore()) return failure({code: 'CHECK_FAILED', message});
+    return failure({code: 'CHECK_FAILED', reason: 'stuck', message: `${message} ${STUCK}`});
   }
 }

@@ -3,26 +3,18 @@ import type {AnswerCheck, Fact} from '../facts.js';
 import type {Outcome, Verdict} from '../outcome.js';
 import {OwnRetries} from '../retry.js';
 import {agentGone, COMPLETED, failure, invalidOutput, keptRetrying, overBudget, spawnFailed} from '../verdicts.js';
-
-/** What a turn has to know of the call around it. */
-export type TurnLimits = {
-  hasSchema(): boolean;
-  /** Another agent waits to take over. */
-  hasSuccessor(): boolean;
-  /** Why the budget is used up, if it is. */
-  overrun(): string | undefined;
-};
+import type {Context} from './context.js';
 
 /** An agent's turn. An exit gives no verdict: only `gone` does, once all of the agent's output has been read. */
 export class TurnRules implements Rules {
-  readonly #limits: TurnLimits;
+  readonly #context: Context;
   readonly #ownRetries = new OwnRetries();
   /** A verdict that the provider is not sure of. It counts if the agent goes, or says no more for a while. */
   #provisional: Verdict | undefined;
   #validation: AnswerCheck | undefined;
 
-  constructor(limits: TurnLimits) {
-    this.#limits = limits;
+  constructor(context: Context) {
+    this.#context = context;
   }
 
   judge(fact: Fact, isOver: boolean): Verdict | undefined {
@@ -47,9 +39,9 @@ export class TurnRules implements Rules {
       case 'spawn-failed':
         return spawnFailed(fact);
       case 'retrying':
-        return hasRetriedEnough && this.#limits.hasSuccessor() ? keptRetrying(fact) : undefined;
+        return hasRetriedEnough && this.#context.hasSuccessor() ? keptRetrying(fact) : undefined;
       case 'usage': {
-        const overrun = this.#limits.overrun();
+        const overrun = this.#context.overrun();
         return overrun === undefined ? undefined : overBudget(overrun);
       }
       case 'moved':
@@ -61,7 +53,7 @@ export class TurnRules implements Rules {
 
   /** Under a schema, a completed turn counts only once its answer has been held against that. */
   confirm(verdict: Verdict): Verdict | undefined {
-    if (verdict.error || !this.#limits.hasSchema()) return verdict;
+    if (verdict.error || !this.#context.hasSchema()) return verdict;
     if (!this.#validation) return undefined;
     return this.#validation.problem === undefined ? verdict : invalidOutput(this.#validation.problem);
   }

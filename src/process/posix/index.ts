@@ -2,7 +2,7 @@ import {existsSync} from 'node:fs';
 import type {Clock} from '../../base/clock.js';
 import {Guardian} from '../guardian.js';
 import type {Place, Platform} from '../platform.js';
-import {run} from '../run.js';
+import {run, runNow} from '../run.js';
 import {onStopSignal} from '../stop-signals.js';
 import type {ProcessTable} from '../table.js';
 import {leftToGuardian, startGuardian} from './guardian.js';
@@ -44,6 +44,7 @@ export function posixPlatform(clock: Clock, given?: ProcessTable): Platform {
     rangeOf: known => new ScannedRange(known, scanner),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
+    runNow,
     run: command => run({...command, ...marker.inside(command.token, command)}),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     findSandbox: sandboxFinder(),

@@ -4,7 +4,7 @@ import {Guardian} from '../guardian.js';
 import {machineOf} from '../host.js';
 import {depthOf, marksFor, ownDepth} from '../marks.js';
 import type {Platform} from '../platform.js';
-import {run} from '../run.js';
+import {run, runNow} from '../run.js';
 import {onStopSignal} from '../stop-signals.js';
 import {hasUnreadInput, openKeyboard} from './console.js';
 import {JobRange} from './job-range.js';
@@ -47,6 +47,7 @@ export function windowsPlatform(clock: Clock): Platform {
       ...(ownRanges().length > 0 && {caveat: TIED}),
     }),
     startHelper: (program, args) => outside.startHelper(program, args),
+    runNow,
     run: command => run(command, pid => jobs.add(command.token, pid)),
     shell,
     findSandbox: async () => ({problem: 'the bridge has none for Windows. Run it in WSL'}),
