@@ -1,19 +1,16 @@
 // The test suites of published projects, as the check of a call with no flag. They are fetched from npm and from Debian.
+
 import {cpSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
-import {execaSync} from 'execa';
 import {expect, test} from 'vitest';
-import {fromCondaForge, kept} from '../../tools/other-versions.js';
+import {fromCondaForge} from '../../tools/other-versions.js';
 import {scratchFolder} from '../rig/command.js';
 import {standIn} from '../rig/stand-in.js';
-
-const fetched = (name: string, script: string) =>
-  kept(name, cwd => void execaSync('sh', ['-ec', script], {cwd, stdio: ['ignore', 2, 2]}));
+import {FASTIFY_CORS, fetched} from './projects.js';
 
 test.each([
   {
-    name: 'fastify-cors-11.0.1',
-    fetch: 'npm pack -s @fastify/cors@11.0.1; tar xzf *.tgz; mv package project; cd project; npm i --no-audit',
+    ...FASTIFY_CORS,
     check: () => 'npm run test:unit',
     passed: /pass \d\d+/,
   },

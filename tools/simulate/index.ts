@@ -1,15 +1,20 @@
-// `npm run simulate -- [--calls N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+// `npm run simulate -- [--calls N | --tasks N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+
 import {execFile} from 'node:child_process';
 import {availableParallelism} from 'node:os';
+import {dirname} from 'node:path';
 import {parseArgs, promisify} from 'node:util';
+import {findGit} from '../../src/workspace/find-git.js';
 import {findingsOf, outcomeOf} from './checks.js';
 import {simulate, type Tally, worldOf} from './run.js';
+import {showTask, simulateTasks} from './tasks/index.js';
 
 const MOST_WORLDS = 50;
 
 const {values} = parseArgs({
   options: {
     calls: {type: 'string', default: '20000'},
+    tasks: {type: 'string'},
     seed: {type: 'string', default: '1'},
     parallel: {type: 'string', default: String(availableParallelism())},
     world: {type: 'string'},
@@ -26,9 +31,11 @@ function whole(flag: keyof typeof values, least: number): number {
 }
 
 const {seed} = values;
-const [calls, parallel] = [whole('calls', 1), whole('parallel', 1)];
+const kind = values.tasks === undefined ? 'calls' : 'tasks';
+const [calls, parallel] = [whole(kind, 1), whole('parallel', 1)];
+const [run, show] = kind === 'tasks' ? [simulateTasks, showTask] : [simulate, showWorld];
 
-async function showWorld(number: number): Promise<boolean> {
+async function showWorld(seed: string, number: number): Promise<boolean> {
   const world = await worldOf(seed, number);
   console.log(JSON.stringify({...world.plan, calls: undefined}));
   for (const caller of world.callers) {
@@ -48,7 +55,9 @@ async function runInParts(): Promise<boolean> {
   const runPart = async (part: number): Promise<Tally> => {
     // Most of what a world makes dies with it, and is cheap to drop while it is young.
     const args = ['--max-semi-space-size=64', ...process.argv.slice(1), `--part=${part}`];
-    return JSON.parse((await promisify(execFile)(process.execPath, args, {maxBuffer: 2 ** 28})).stdout);
+    // Each call reads the whole environment for secrets.
+    const env = {PATH: dirname(findGit() ?? ''), HOME: process.env.HOME};
+    return JSON.parse((await promisify(execFile)(process.execPath, args, {maxBuffer: 2 ** 28, env})).stdout);
   };
   const tallies = await Promise.all(Array.from({length: parallel}, (_, part) => runPart(part)));
   const counts: Tally['counts'] = {};
@@ -59,12 +68,14 @@ async function runInParts(): Promise<boolean> {
   // One fault often shows in every call of its world, and must not crowd out the other worlds.
   const firsts = findings.filter(({world}, index) => world !== findings[index - 1]?.world);
   for (const {world, call = 'host', invariant, what} of firsts.slice(0, MOST_WORLDS))
-    console.log(`--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`);
+    console.log(
+      `${kind === 'tasks' ? '--tasks 1 ' : ''}--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`,
+    );
   const made = tallies.reduce((sum, tally) => sum + tally.calls, 0);
-  console.log(`${made} calls in ${Math.round((Date.now() - began) / 1000)} s, ${findings.length} findings`);
+  console.log(`${made} ${kind} in ${Math.round((Date.now() - began) / 1000)} s, ${findings.length} findings`);
   return findings.length === 0;
 }
 
 if (values.part !== undefined)
-  console.log(JSON.stringify(await simulate(seed, calls / parallel, whole('part', 0), parallel)));
-else if (!(await (values.world === undefined ? runInParts() : showWorld(whole('world', 0))))) process.exitCode = 1;
+  console.log(JSON.stringify(await run(seed, calls / parallel, whole('part', 0), parallel)));
+else if (!(await (values.world === undefined ? runInParts() : show(seed, whole('world', 0))))) process.exitCode = 1;

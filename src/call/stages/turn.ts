@@ -1,4 +1,5 @@
 import {checkAnswer} from '../../log/answer-check.js';
+import type {Spec} from '../../request/spec.js';
 import {askHost} from '../authorize.js';
 import {inScope, type Scope} from '../scope.js';
 import {adaptedToPast, goOnFrom} from '../turn/go-on.js';
@@ -12,24 +13,30 @@ export const turn: Stage = {
   isWanted: spec => spec.reviewOf === undefined,
 
   async run(scope) {
-    const {call} = scope;
-    const {trust, snapshots, restorer} = call;
-    const takenUp = scope.log.history.stage.attempt.number === 1 ? call.conversation.value?.takenUp : undefined;
-    const {hasCompleted, isLanding} = takenUp?.past ?? {};
-    await scope.run(
-      putBackEarlierWork,
-      () => trust?.note(scope),
-      () => hasCompleted || askHost(scope, 'attempt'),
-      // A rebase is next, and would only throw the snapshot away.
-      () => (hasCompleted && isLanding) || snapshots?.beforeTurn(scope),
-      () => restorer?.restore(scope),
-      () => takenUp && goOnFrom(scope, takenUp),
-    );
-    if (scope.decided.isOpen) return;
-    const goingOn = adaptedToPast(scope);
-    await inScope(call, (await trust?.withdrawIfChanged(scope, goingOn)) ?? goingOn, runAgent);
+    const spec = await beginTurn(scope);
+    if (spec) await inScope(scope.call, spec, runAgent);
   },
 };
+
+/** All that comes before the agent. Gives what that is asked, or nothing if the turn has its verdict already. */
+export async function beginTurn(scope: Scope): Promise<Spec | undefined> {
+  const {call} = scope;
+  const {trust, snapshots, restorer} = call;
+  const takenUp = scope.log.history.stage.attempt.number === 1 ? call.conversation.value?.takenUp : undefined;
+  const {hasCompleted, isLanding} = takenUp?.past ?? {};
+  await scope.run(
+    putBackEarlierWork,
+    () => trust?.note(scope),
+    () => hasCompleted || askHost(scope, 'attempt'),
+    // A rebase is next, and would only throw the snapshot away.
+    () => (hasCompleted && isLanding) || snapshots?.beforeTurn(scope),
+    () => restorer?.restore(scope),
+    () => takenUp && goOnFrom(scope, takenUp),
+  );
+  if (scope.decided.isOpen) return undefined;
+  const goingOn = adaptedToPast(scope);
+  return (await trust?.withdrawIfChanged(scope, goingOn)) ?? goingOn;
+}
 
 async function runAgent(scope: Scope): Promise<void> {
   const {call, log} = scope;
