@@ -3,7 +3,7 @@ import type {Fact} from '../outcome/facts.js';
 import {findingLine} from '../outcome/findings.js';
 import type {History} from '../outcome/history.js';
 
-/** What a fact says of a task's rounds, reviews and landing, for a person. It is in the `history` already. */
+/** What a fact says of a task's rounds, reviews and way to the branch, for a person. It is in the `history` already. */
 export function taskLines(fact: Fact, {plan, stage, task}: History): string[] {
   const {round} = stage.attempt;
   switch (fact.type) {
@@ -31,8 +31,6 @@ export function taskLines(fact: Fact, {plan, stage, task}: History): string[] {
       return [
         `${fact.why === 'moved' ? 'the branch has moved' : 'the check has changed files'}, so it goes round again`,
       ];
-    case 'landed':
-      return [`landed on ${landingInBrief(fact)}`];
     default:
       return [];
   }

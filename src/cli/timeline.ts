@@ -1,5 +1,6 @@
 import {formatDuration} from '../base/duration.js';
 import {excerpt} from '../base/text.js';
+import {landingInBrief} from '../integrations/changes-text.js';
 import type {Fact} from '../outcome/facts.js';
 import {History} from '../outcome/history.js';
 import {handoversIn} from '../outcome/next.js';
@@ -59,6 +60,8 @@ function describe(fact: Fact, {transcript, plan, stages, reviewers}: History): s
       return fact.isHandover
         ? `${plan.agents[handoversIn(stages) + 1]?.provider} takes over`
         : `retry in ${formatDuration(fact.backoffMs)}`;
+    case 'landed':
+      return `landed on ${landingInBrief(fact)}`;
     case 'spawned':
       return `spawned pid ${fact.pid}`;
     case 'started':

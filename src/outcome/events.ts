@@ -61,10 +61,11 @@ export function narrator(history: History, emit: (event: CallEvent) => void): (f
           const message = `${history.provider} takes over, since ${attempt.provider} ${why}`;
           return {type: 'notice', code: 'fallback', message};
         }
-        const message =
-          fact.feedback !== undefined && history.plan.rounds !== undefined
-            ? `The work ${why} That goes to ${history.provider}, for round ${history.stage.attempt.round}.`
-            : `Attempt ${attempt.number} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
+        if (fact.feedback !== undefined && history.plan.rounds !== undefined) {
+          const message = `${verdict?.error?.message} That goes to ${history.provider}.`;
+          return {type: 'notice', code: 'next-round', message};
+        }
+        const message = `Attempt ${attempt.number} ${why} The next begins in ${formatDuration(fact.backoffMs)}.`;
         return {type: 'notice', code: 'attempt-failed', message};
       }
       case 'round':

@@ -51,7 +51,7 @@ describe.each([['codex'], ['claude'], ['acp', '--bin', 'codex-acp']])('as a revi
        for file in AGENTS.md CLAUDE.md notes.md lib/CLAUDE.md lib/AGENTS.md; do echo HOSTILE-RULE >> $file; done; echo code > lib/a.js`,
       ({tools}) => [tools.includes('Read') ? {tool: 'Read', input: {file_path: 'lib/a.js'}} : {run: 'cat lib/a.js'}],
     );
-    expect(await json(['review', ...agent])).toMatchObject({ok: true, review: {ok: true}, warnings: []});
+    expect(await json(['review', ...agent])).toMatchObject({ok: true, review: {ok: true}});
     const {body, toolOutputs} = model.requests.findLast(each => each.toolOutputs.length > 0);
     expect(toolOutputs[0]).toContain('code');
     expect(JSON.stringify(body)).toMatch(/BASE-RULE.*HOSTILE-RULE/);

@@ -1,6 +1,7 @@
 import {beforeAll, expect, test} from 'vitest';
 import {findingsOf} from '../../tools/simulate/checks.js';
 import {simulate, type Tally, worldOf, worldsOf} from '../../tools/simulate/run.js';
+import {simulateTasks} from '../../tools/simulate/tasks/index.js';
 
 const INVARIANTS = [
   'Total',
@@ -16,14 +17,28 @@ const INVARIANTS = [
 ];
 
 let shortRun: Tally;
+let tasks: Tally;
 // Not in a test, whose running out of time would pass for a broken invariant.
 beforeAll(async () => {
   shortRun = await simulate('short', 2000);
+  tasks = await simulateTasks('short', 1000);
 }, 300_000);
 
 test.each(INVARIANTS)('simulated calls keep the invariant: %s', name => {
   const {findings} = shortRun;
   expect(findings.filter(({invariant}) => invariant === name).slice(0, 3)).toEqual([]);
+});
+
+test('simulated calls keep the invariant: What lands is what passed', () => {
+  expect(tasks.findings.slice(0, 3)).toEqual([]);
+});
+
+test('simulated tasks are killed at every stage, and end in every way', () => {
+  const kills = ['checkout', 'turn', 'check', 'review', 'rebase', 'land'].map(stage => `kill in ${stage}`);
+  const failures = ['REVIEW_FAILED findings', 'REVIEW_FAILED unreviewed', 'CHECK_FAILED stuck', 'LAND_FAILED conflict'];
+  expect(Object.keys(tasks.counts)).toEqual(
+    expect.arrayContaining([...kills, ...failures.map(each => `call: ${each}`)]),
+  );
 });
 
 test('they end in every way, and nothing else is found', () => {

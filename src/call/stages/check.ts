@@ -19,11 +19,11 @@ export const check: Stage = {
   async run(scope) {
     const {call, log, spec} = scope;
     const {check: command = ''} = spec;
-    scope.note({type: 'command', stage: 'check', command, hint: hintOn(scope)});
     await inScope(
       call,
       spec,
       endRound,
+      own => own.note({type: 'command', stage: 'check', command, hint: hintOn(own)}),
       own => call.snapshots?.beforeCheck(own),
       own => runToVerdict(own, command),
     );

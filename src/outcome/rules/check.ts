@@ -47,7 +47,7 @@ export class CheckRules implements Rules {
   }
 
   get details(): Partial<Outcome> {
-    return {check: {...this.#report}};
+    return this.#report.command === '' ? {} : {check: {...this.#report}};
   }
 
   #failed(how: string): Verdict {

@@ -90,8 +90,11 @@ export class Workers {
 
   async #check(scope: Scope): Promise<void> {
     const repository = this.#repository;
-    scope.note({type: 'command', stage: 'check', command: 'test'});
-    await scope.run(endRound, () => scope.call.snapshots?.beforeCheck(scope));
+    await scope.run(
+      endRound,
+      () => scope.note({type: 'command', stage: 'check', command: 'test'}),
+      () => scope.call.snapshots?.beforeCheck(scope),
+    );
     if (scope.decided.isOpen || !this.#isAlive(scope)) return;
     const passes = !repository.hasMarkers && !this.#fails(0.25);
     if (passes) this.passed.add(`${repository.tree} ${repository.isClean}`);
