@@ -96,5 +96,5 @@ export function helpOf({usage, about, flags}: CliCommand): string {
 
 function lineOf({flag, kind, help, repeats, default: usual}: Flag): string {
   const shown = usual === undefined ? '' : ` (default: ${kind?.show?.(usual as never) ?? usual})`;
-  return `  ${`--${flag} ${kind?.placeholder ?? ''}`.padEnd(25)}${help}${repeats ? '; repeatable' : ''}${shown}`;
+  return `  ${`--${flag} ${kind?.placeholder ?? ''} `.padEnd(27)}${help}${repeats ? '; repeatable' : ''}${shown}`;
 }

@@ -23,8 +23,9 @@ export function redirectTo(copy: string, root: string): Redirect {
     SEARCH_PATH.test(name) ? value.split(delimiter) : [],
   );
   const copied = new Set(entries.filter(entry => existsSync(inCopy(entry) ?? '')));
-  const installs = editableInstalls(process.env).flatMap(folder => inCopy(folder) ?? []);
+  let installs: string[] | undefined;
   return given => {
+    installs ??= editableInstalls(process.env).flatMap(folder => inCopy(folder) ?? []);
     const env = outsideAnyRepository(given);
     const redirected = installs.length > 0 ? ['an editable install of Python'] : [];
     for (const [name, value = ''] of Object.entries(env).filter(([each]) => SEARCH_PATH.test(each))) {

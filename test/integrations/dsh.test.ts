@@ -16,14 +16,16 @@ import {subagentOf} from '../../src/integrations/dsh/subagent.js';
 import {PNG} from '../providers/both/both-agents.js';
 import {codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
 import {fixture} from '../rig/stand-in.js';
+import {APPROVES, finding, finds, project} from '../tasks/rig.js';
 
 const fake = name => ({type: 'codex', bin: process.execPath, args: [fixture(name)]});
 const never = () => new Promise(() => {});
 const idIn = text => text.match(/call id: (\S+)/)[1];
 
 /** The real dsh services, and a config file whose `codex` is the real Codex. */
-async function setUp({agents = {}, defaults = {}} = {}) {
-  const {model, cwd} = await setUpModel();
+async function setUp({agents = {}, defaults = {}, folder = undefined} = {}) {
+  const {model, cwd: usual} = await setUpModel();
+  const cwd = folder ?? usual;
   await mkdir(join(model.home, 'subagent-bridge'));
   const file = {defaults, agents: {codex: {bin: codexBin, env: model.env}, ...agents}};
   await writeFile(join(model.home, 'subagent-bridge/config.json'), JSON.stringify(file));
@@ -396,4 +398,24 @@ test("with detach, a call outlives the plugin and has none of dsh's variables, a
   expect(readFileSync(join(cwd, 'began'), 'utf8')).toBe('[]\n');
   expect((await call('subagent_wait', {id: 'nobody'})).isError).toBe(true);
   await expect(load({detach: true, stateDir, standby: 1})).rejects.toThrow('`standby`');
+});
+
+test("a task passes the plugin's check and reviewer and lands, and a commit can be reviewed", async () => {
+  const place = project();
+  place.play({first: [finds(finding('Wrong')), APPROVES], codex: 'echo more >> x', second: finds(finding('Odd'))});
+  const agents = JSON.parse(readFileSync(join(place.home, '.config/subagent-bridge/config.json'), 'utf8')).agents;
+  const {load, call} = await setUp({agents, folder: place.cwd});
+  const check = `touch ${place.home}/checked`;
+  await load({
+    permissions: 'workspace-write',
+    check,
+    checkPermissions: 'full',
+    review: ['first'],
+    land: true,
+    inheritEnv: true,
+  });
+  expect((await call('subagent_codex', {prompt: 'Add x', land: true})).text).toMatch(/^ok.*landed on main/s);
+  expect([place.subjects(), place.turns('first').length]).toEqual([['Add x', 'First'], 2]);
+  expect(existsSync(join(place.home, 'checked'))).toBe(true);
+  expect((await call('subagent_review', {providers: ['second'], commit: 'HEAD'})).text).toContain('a.txt:1: high: Odd');
 });

@@ -164,3 +164,12 @@ test('a damaged document costs its own patch and no other, and several processes
     {exitCode: 0},
   ]);
 });
+
+test('the work in a copy can land', async () => {
+  const {bridge, sh} = released();
+  sh('waiting', 'git config user.name T; git config user.email t@example.invalid; git branch target');
+  const {landed} = await (await bridge.land('waiting-1', {onto: 'target'})).outcome;
+  expect(sh('waiting', `git show --format= --name-only ${landed.commit}; git show target:a | head -1`)).toBe(
+    'a\nb\none',
+  );
+});

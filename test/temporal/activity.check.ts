@@ -14,6 +14,7 @@ import {forPayload} from '../../src/integrations/temporal/payload.js';
 import {scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
 import {fixture} from '../rig/stand-in.js';
+import {APPROVES, finding, finds, project} from '../tasks/rig.js';
 import {repository, treeOf} from '../workspace/repository.js';
 
 const silent = Object.fromEntries(['log', 'trace', 'debug', 'info', 'warn', 'error'].map(level => [level, () => {}]));
@@ -33,7 +34,7 @@ function fleet(script?) {
   let attempts = 0;
   const scheduled = () => askedAt + attempts++;
 
-  function machine({env = {}, skewMs = 0, ...ceiling} = {}) {
+  function machine({env = {}, skewMs = 0, others = [], ...ceiling} = {}) {
     const home = scratchFolder();
     const clone = join(home, 'clone');
     execFileSync('git', ['clone', '-q', origin, clone]);
@@ -42,7 +43,7 @@ function fleet(script?) {
       args: [fixture('temporal/agent')],
       env: {HOME: home, CODEX_HOME: undefined, ...env},
     };
-    const providers = [codex(agent), {...codex({bin: 'missing'}), name: 'absent'}];
+    const providers = [codex(agent), {...codex({bin: 'missing'}), name: 'absent'}, ...others];
     const skewed = skewMs && vi.spyOn(systemClock, 'date').mockImplementation(() => Date.now() + skewMs);
     if (skewed) onTestFinished(() => skewed.mockRestore());
     const bridge = createBridge({providers, stateDir: join(home, 'state')});
@@ -359,4 +360,28 @@ test('the store for a folder keeps bytes, takes no path for a key, and tells a m
   await expect(store.get('../a')).rejects.toThrow('no key');
   rmSync(folder, {recursive: true});
   await expect(store.get('a-1')).rejects.toThrow('ENOENT');
+});
+
+test('a task that moves during its review keeps its rounds and does no turn again, and none lands', async () => {
+  const {machine} = fleet();
+  const {providers, play, turns, until, home} = project();
+  play({second: 'echo more >> x', first: [finds(finding('Wrong')), `touch ${home}/asked; sleep 100`, APPROVES]});
+  const others = providers.slice(1);
+  const request = {provider: 'second', prompt: 'Add x', review: ['first']};
+  const first = machine({others}).attempt(1, request);
+  await until('asked');
+  await first.stop();
+  expect(await machine({others}).attempt(2, request)).toMatchObject({
+    ok: true,
+    review: {ok: true},
+    rounds: [{findings: [{title: 'Wrong'}]}, {findings: []}],
+    patch: expect.stringContaining('+more\n+more'),
+  });
+  expect(turns('second')).toHaveLength(2);
+  for (const more of [{land: true}, {reviewPermissions: 'full'}])
+    await expect(
+      fleet()
+        .machine({others, permissions: 'workspace-write'})
+        .attempt(1, {...request, permissions: 'workspace-write', ...more}),
+    ).rejects.toThrow(Object.keys(more)[0]);
 });

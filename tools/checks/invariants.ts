@@ -174,6 +174,20 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
       test: ['test/workspace/unseen.test.ts', 'waits for the first snapshot'],
     },
   },
+  'What lands is what passed': {
+    'a review of another patch counts': {
+      edit: ['call/stages/review.ts', 'each.patch === patch && each.key === key', 'each.key === key'],
+      test: ['test/tasks/rounds.test.ts', 'go back to the same session'],
+    },
+    'a landing runs no check': {
+      edit: [
+        'outcome/next.ts',
+        'landing[landing.indexOf(name) + 1] ?? landing[0]',
+        "name === 'rebase' ? 'land' : landing[0]",
+      ],
+      test: ['test/tasks/landing.test.ts', 'runs on the very tree that lands'],
+    },
+  },
 };
 
 function copyTree(): string {

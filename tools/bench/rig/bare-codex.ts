@@ -3,18 +3,29 @@ import {once} from 'node:events';
 import {createInterface} from 'node:readline';
 import type {Job} from './race.js';
 
-/** It hides a path, as the bridge hides its state directory. Codex then reads each file through its sandbox. */
-const PROFILE = {
-  default_permissions: 'own',
-  permissions: {own: {extends: ':read-only', filesystem: {'/nonexistent/hidden': 'deny'}}},
-};
+type CodexJob = Pick<Job, 'bin' | 'prompt'> & Partial<Job>;
+
+export async function bareCodex(job: CodexJob): Promise<string> {
+  return (await bareCodexTurn(job, ':read-only')).text;
+}
 
 /** The least that gets an answer out of `codex app-server`: no deadline, and no look at what it left running. */
-export async function bareCodex({bin, cwd, env, prompt}: Pick<Job, 'bin' | 'prompt'> & Partial<Job>): Promise<string> {
+export async function bareCodexTurn(
+  {bin, cwd, env, prompt}: CodexJob,
+  profile: string,
+  resume?: string,
+): Promise<{text: string; threadId: string}> {
+  // It hides a path, as the bridge hides its state directory. Codex then reads each file through its sandbox.
+  const own = {extends: profile, filesystem: {'/nonexistent/hidden': 'deny'}};
+  const settings = {
+    approvalPolicy: 'never',
+    permissions: 'own',
+    config: {default_permissions: 'own', permissions: {own}},
+  };
   const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
   const exited = once(child, 'exit');
   const send = (frame: object): boolean => child.stdin.write(`${JSON.stringify(frame)}\n`);
-  let text = '';
+  let [text, threadId] = ['', ''];
 
   send({
     id: 1,
@@ -30,15 +41,13 @@ export async function bareCodex({bin, cwd, env, prompt}: Pick<Job, 'bin' | 'prom
     } else if (id === 1) {
       send({method: 'initialized'});
       // The same history mode and profile as the bridge asks for, so that the difference is the bridge's own cost.
-      send({
-        id: 2,
-        method: 'thread/start',
-        params: {approvalPolicy: 'never', permissions: 'own', config: PROFILE, historyMode: 'legacy'},
-      });
+      const params = {...settings, ...(resume ? {threadId: resume} : {historyMode: 'legacy'})};
+      send({id: 2, method: resume ? 'thread/resume' : 'thread/start', params});
     } else if (id === 2) {
-      send({id: 3, method: 'turn/start', params: {threadId: result.thread.id, input: [{type: 'text', text: prompt}]}});
+      threadId = result.thread.id;
+      send({id: 3, method: 'turn/start', params: {threadId, input: [{type: 'text', text: prompt}]}});
     }
   });
   await exited;
-  return text;
+  return {text, threadId};
 }
