@@ -210,6 +210,8 @@ export type Provider = {
   readonly madeBy?: {options: AgentOptions} & Pick<Provider, 'command' | 'connect'>;
   /** @internal What the config file gives this agent, where the request says nothing. */
   readonly defaults?: Allowance & Pick<Setup, 'model' | 'effort'>;
+  /** @internal From the config file: the most of its calls that work at once. */
+  readonly jobs?: number;
   readonly supports: readonly Feature[];
   /** With `effort`: the levels that it takes, where those are fewer than the bridge knows. */
   readonly efforts?: readonly string[];

@@ -1,5 +1,5 @@
 export {BridgeError} from './base/errors.js';
-export type {Bridge, BridgeOptions, Calls} from './bridge/api.js';
+export type {Bridge, BridgeOptions, Calls, WhichBatch} from './bridge/api.js';
 export {createBridge} from './bridge/bridge.js';
 export {openCalls} from './bridge/calls.js';
 export type {Checkpoint} from './call/checkpoint.js';
@@ -10,5 +10,6 @@ export type {Question} from './outcome/facts.js';
 export type {ErrorCode, Finding, Outcome, OutcomeError, Restoration, Round, Usage} from './outcome/outcome.js';
 export type {Handoff} from './registry/handoff.js';
 export type {CallRecord, CallSummary, UnsettledCall} from './registry/stored-calls.js';
-export type {CallRequest, Reviewer, ReviewRequest} from './request/request.js';
+export type {BatchLimits, BatchPrompt} from './request/batch.js';
+export type {BatchRequest, CallRequest, Reviewer, ReviewRequest} from './request/request.js';
 export {asData} from './wire/data.js';

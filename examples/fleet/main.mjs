@@ -1,4 +1,5 @@
-// Starts a Temporal server and two workers, gives them four tasks, and kills one worker in the middle of its two.
+// Starts a Temporal server and two workers, gives them four tasks, and kills one worker in the middle of its two. The other meets a
+// usage limit. The patches then become commits of one clone.
 import {execFileSync, spawn, spawnSync} from 'node:child_process';
 import {once} from 'node:events';
 import {mkdtempSync, readdirSync, readFileSync, rmSync} from 'node:fs';
@@ -33,14 +34,16 @@ try {
   });
   const [doomed] = machines;
   // A killed worker loses the step that it has not saved, and a script cannot make up for that as a model would.
-  while (doomed.stalled.size < 2 || countSessionsWith('?? begun-on-a.txt') < 2) await sleep(100);
+  while (doomed.stalled.size < 2 || countSessionsWith('?? begun-on-a.') < 2) await sleep(100);
   console.log(`Killing worker a, which is in the middle of ${[...doomed.stalled].sort().join(' and ')}.`);
   doomed.worker.kill('SIGKILL');
-  for (const [index, {ok, provider, text, error, changes}] of (await Promise.all(results)).entries()) {
+  for (const [index, {ok, provider, text, error, changes, patch}] of (await Promise.all(results)).entries()) {
     const files = changes?.files.map(({path}) => path).join(', ');
     console.log(`task ${index + 1}, ${provider}: ${ok ? text : error.message} (${files})`);
-    if (!ok) process.exitCode = 1;
+    if (ok) commit(patch, `Do task ${index + 1}`);
+    else process.exitCode = 1;
   }
+  console.log(`\n${git('-C', 'origin', 'log', '--format=%s')}`);
 } finally {
   for (const {worker} of machines) worker.kill();
   await Promise.all(machines.map(({exit, model}) => exit.then(model.close)));
@@ -48,15 +51,34 @@ try {
   rmSync(scratch, {recursive: true, force: true});
 }
 
-/** Each has a scripted model and a home of its own. The model of `a` stalls after the first edit. */
+/** Each patch has passed by itself. The check runs again on what they make together. */
+function commit(patch, subject) {
+  const origin = join(scratch, 'origin');
+  execFileSync('git', ['apply', '--3way', '--quiet'], {cwd: origin, input: patch, stdio: 'pipe'});
+  git('-C', origin, 'diff', '--check', 'HEAD');
+  git('-C', origin, 'commit', '-q', '-m', subject);
+}
+
+/** Each has a scripted model and a home of its own. The model of `a` stalls after the first edit, and that of `b` refuses Codex once. */
 async function startMachine(name) {
   const stalled = new Set();
+  let hasRefused = false;
   const model = await startScriptedModel({
-    respond({userMessages, toolOutputs}) {
-      if (toolOutputs.length === 0) return {run: `echo plan > begun-on-${name}.txt; git status --short`};
-      if (name === 'a') stalled.add(/task \d/.exec(userMessages.join())[0]);
+    respond({api, userMessages, toolOutputs}) {
+      const asked = userMessages.join();
+      const [task, number] = /task (\d)/.exec(asked);
+      if (asked.includes('Review the change'))
+        return toolOutputs.length > 0 ? {say: 'Reviewed.'} : {tool: 'StructuredOutput', input: {findings: []}};
+      if (toolOutputs.length === 0) return {run: `echo plan > begun-on-${name}.${number}; git status --short`};
+      if (name === 'a') stalled.add(task);
       if (name === 'a') return {hold: 'Now I'};
-      return toolOutputs.length === 1 ? {run: `echo work > ended-on-${name}.txt`} : {say: 'Done.'};
+      if (toolOutputs.length === 1) return {run: `echo work > ended-on-${name}.${number}`};
+      if (api !== 'responses' || hasRefused) return {say: 'Done.'};
+      hasRefused = true;
+      console.log(`Codex is at its usage limit for three seconds, so ${task} waits on a timer.`);
+      const reset = String(Math.ceil(Date.now() / 1000) + 3);
+      const headers = {'x-codex-primary-used-percent': '100', 'x-codex-primary-reset-at': reset};
+      return {status: 429, error: {type: 'usage_limit_reached'}, headers};
     },
   });
   git('clone', '-q', 'origin', join(model.home, 'clone'));

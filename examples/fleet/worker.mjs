@@ -25,7 +25,13 @@ const worker = await Worker.create({
   // A lost worker's workflows otherwise wait ten seconds for it.
   stickyQueueScheduleToStartTimeout: '1s',
   plugins: [
-    agentPlugin({bridge, store: folderStore(shared), folders: [join(homedir(), 'clone')], permissions: 'full'}),
+    agentPlugin({
+      bridge,
+      store: folderStore(shared),
+      folders: [join(homedir(), 'clone')],
+      permissions: 'full',
+      commands: ['git diff --check'],
+    }),
   ],
 });
 console.log('ready');

@@ -1,4 +1,4 @@
-// The program that hosts one detached call. Its output is the log that the handoff names.
+// The program that hosts one detached call, or one batch. Its output is the log that the handoff names.
 import {appendFile} from 'node:fs';
 import {text as readAll} from 'node:stream/consumers';
 import {Host} from '../bridge/host.js';
@@ -17,10 +17,14 @@ if (input !== '') {
     const time = new Date(system.clock.date()).toISOString();
     appendFile(2, lines.map(line => `${time} ${line}\n`).join(''), () => {});
   };
-  const call = await beginJob(job, host, providerOf);
-  system.platform.onStopSignal(call.cancel);
-  say(`worker ${process.pid} hosts the call ${job.id}`);
-  const {turn, error, warnings} = await call.outcome;
-  say(...warnings, error ? `${error.code}: ${error.message}` : turn);
+  const calls = await beginJob(job, host, providerOf);
+  system.platform.onStopSignal(() => {
+    for (const call of calls) call.cancel();
+  });
+  say(`worker ${process.pid} hosts ${job.isBatch ? `a batch of ${calls.length}, from ` : ''}the call ${job.id}`);
+  for (const call of calls) {
+    const {turn, error, warnings} = await call.outcome;
+    say(...warnings, error ? `${error.code}: ${error.message}` : turn);
+  }
   await host.release();
 }

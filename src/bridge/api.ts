@@ -7,8 +7,10 @@ import type {FileChange, Outcome, Restoration} from '../outcome/outcome.js';
 import type {Handoff} from '../registry/handoff.js';
 import type {WaitOptions} from '../registry/remote-call.js';
 import type {CallRecord, CallSummary, UnsettledCall} from '../registry/stored-calls.js';
+import type {BatchLimits, BatchPrompt} from '../request/batch.js';
 import type {
   Authorize,
+  BatchRequest,
   CallDefaults,
   CallRequest,
   ContinueRequest,
@@ -77,6 +79,8 @@ export type Calls = {
   recording(id: string): Promise<{request: object; facts: RecordedFact[]; outcome?: Outcome}>;
   /** The newest calls and every unsettled one, newest first. */
   list(options?: ListOptions): Promise<CallSummary[]>;
+  /** The newest call of each task of the batch with this name, in their order. Empty if that names no batch. */
+  batch(name: string, options?: {signal?: AbortSignal}): Promise<CallSummary[]>;
   /** If the waiting ends first, it gives the call's `state`, and what is `pending`. */
   wait(id: string, options?: WaitOptions): Promise<Outcome | UnsettledCall>;
   /** Cancels a call, and waits for its end. */
@@ -110,6 +114,11 @@ export type Continuing = {continues?: string; retryOf?: string; landingOf?: stri
 
 export type AnyRequest = CallRequest | ContinueRequest | TakeUpRequest | ReviewRequest;
 
+/** A new batch of these `prompts`, or the name of one whose tasks are retried or landed. */
+export type WhichBatch = {prompts: readonly BatchPrompt[]} | {retryOf: string} | {landingOf: string};
+
+type Watching = {handoffMs?: number; signal?: AbortSignal};
+
 export type Bridge = AsyncDisposable &
   Omit<Calls, 'close'> & {
     /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. With a `checkpoint`, it goes on from there. */
@@ -128,7 +137,23 @@ export type Bridge = AsyncDisposable &
     /** Starts a call that goes on from where this one stopped. One that is `ok` is given back as it is. */
     retry(id: string, request?: TakeUpRequest): Promise<Call>;
     /** Hands the call to a worker process that outlives this one, and watches its start for `handoffMs` (10 s) or until `signal`. */
-    detach(request: AnyRequest, options?: Continuing & {handoffMs?: number; signal?: AbortSignal}): Promise<Handoff>;
+    detach(request: AnyRequest, options?: Continuing & Watching): Promise<Handoff>;
+    /** Returns at once, with a call for each prompt. All are recorded before any starts. Throws as `start` does. */
+    each<Structured = unknown>(
+      prompts: readonly BatchPrompt[],
+      request: BatchRequest<Structured>,
+      limits?: BatchLimits,
+    ): Call<Structured>[];
+    /** Gives a call for each task of the batch: one that goes on from where it stopped, or its last if that is `ok`. */
+    retryBatch(name: string, request?: TakeUpRequest, limits?: BatchLimits): Promise<Call[]>;
+    /** The same, with a landing for each task whose agent has finished and whose work is unlanded. */
+    landBatch(name: string, request?: TakeUpRequest, limits?: BatchLimits): Promise<Call[]>;
+    /** Hands any of those three to one worker. */
+    detachBatch(
+      batch: WhichBatch,
+      request: BatchRequest | TakeUpRequest,
+      options?: BatchLimits & Watching,
+    ): Promise<Handoff>;
     /** Starts nothing. Gives the request with its defaults, or rejects as `run` would. */
     preview(
       request: CallRequest | ContinueRequest | ReviewRequest,

@@ -1,13 +1,18 @@
 import {invalid} from '../base/errors.js';
 import {USUAL_HANDOFF_MS} from '../base/usual.js';
+import {isShared} from '../call/batch/stop-rules.js';
 import {type Call, settledCall} from '../call/handle.js';
+import type {Outcome} from '../outcome/outcome.js';
 import {detach, requireData} from '../registry/detach.js';
+import type {Handoff} from '../registry/handoff.js';
+import {BATCH_LIMITS, type BatchPrompt} from '../request/batch.js';
 import type {Task} from '../request/check.js';
 import {requestOf} from '../request/recorded.js';
-import type {CallRequest, ContinueRequest} from '../request/request.js';
+import type {BatchRequest, CallRequest, ContinueRequest} from '../request/request.js';
 import {abortSignal, check, checkFields, duration, text} from '../request/value-types.js';
 import {asObject} from '../wire/shape.js';
 import type {AnyRequest, Bridge, BridgeOptions, Continuing} from './api.js';
+import {tasksOfBatch, tasksOfEach} from './batches.js';
 import {checkBridgeOptions} from './bridge-options.js';
 import {callsIn} from './calls.js';
 import {Host} from './host.js';
@@ -17,6 +22,8 @@ const CHECKPOINT = {
   expects: "what a call's checkpoint() gave",
   accepts: (value: unknown): boolean => typeof asObject(value).provider === 'string',
 };
+
+const WATCHING = {handoffMs: duration, signal: abortSignal};
 
 export function createBridge(options: BridgeOptions = {}): Bridge {
   checkBridgeOptions(options);
@@ -38,6 +45,27 @@ export function bridgeOf(host: Host): Bridge {
     return host.begin(host.accept(request), how) as Call<Structured>;
   };
 
+  const beginAll = (found: (Task | Outcome)[]): Call[] => {
+    const [first, ...others] = found.filter(each => 'spec' in each);
+    const begun = first ? host.beginBatch([first, ...others]).toReversed() : [];
+    return found.map(each => ('spec' in each ? (begun.pop() as Call) : settledCall(each)));
+  };
+
+  const requireNoAuthorize = (): void => {
+    if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
+  };
+
+  const handOver = async (
+    found: (Task | Outcome)[],
+    how: {handoffMs?: number; signal?: AbortSignal},
+  ): Promise<Handoff> => {
+    const [first, ...others] = found.filter(each => 'spec' in each);
+    if (!first) return {id: (found[0] as Outcome).id, state: 'settled', found: true, log: null, reason: null};
+    const window = {forMs: how.handoffMs ?? USUAL_HANDOFF_MS, signal: how.signal};
+    const handoff = await detach([first, ...others], host.stored('detach'), slots, window);
+    return handoff.state === 'settled' && others.length > 0 ? {...handoff, state: 'running'} : handoff;
+  };
+
   const close: Bridge['close'] = async how => {
     await host.stop();
     await calls.close();
@@ -54,12 +82,31 @@ export function bridgeOf(host: Host): Bridge {
     land: (id, request = {}) => begin(request, {landingOf: id}),
     retry: (id, request = {}) => begin(request, {retryOf: id}),
     async detach(request, how = {}) {
-      checkFields('detach', how, {handoffMs: duration, ...CONTINUING, signal: abortSignal});
-      if (authorize) throw invalid('A worker cannot ask `authorize`. Detach from a bridge that has none.');
+      checkFields('detach', how, {...WATCHING, ...CONTINUING});
+      requireNoAuthorize();
       const task = await taskOf(host, request, how);
       requireData(request);
-      if (!('spec' in task)) return {id: task.id, state: 'settled', found: true, log: null, reason: null};
-      return detach(task, host.stored('detach'), slots, {forMs: how.handoffMs ?? USUAL_HANDOFF_MS, signal: how.signal});
+      return handOver([task], how);
+    },
+    each: <Structured>(prompts: readonly BatchPrompt[], request: BatchRequest<Structured>, limits = {}) =>
+      host.beginBatch(tasksOfEach(host, prompts, request, limits)) as Call<Structured>[],
+    retryBatch: async (retryOf, request = {}, limits = {}) =>
+      beginAll(await tasksOfBatch(host, {retryOf}, request, limits)),
+    landBatch: async (landingOf, request = {}, limits = {}) =>
+      beginAll(await tasksOfBatch(host, {landingOf}, request, limits)),
+    async detachBatch(batch, request, how = {}) {
+      checkFields('detachBatch', how, {...WATCHING, ...BATCH_LIMITS});
+      requireNoAuthorize();
+      const {handoffMs: _handoffMs, signal: _signal, ...limits} = how;
+      const found = await tasksOfBatch(host, batch, request, limits);
+      requireData(request);
+      const handoff = await handOver(found, how);
+      const id = found.find(each => 'spec' in each)?.spec.batch?.name ?? String(Object.values(batch)[0]);
+      const ids = found.map(each => ('spec' in each ? each.spec.id : each.id));
+      // One task's own failure stops no other.
+      const goesOn =
+        handoff.state === 'failed' && handoff.found && handoff.code !== 'HOST_LOST' && !isShared(handoff.code);
+      return {...handoff, id, calls: ids, ...(goesOn && {state: 'running', code: undefined, reason: null})};
     },
     async preview(request, how = {}) {
       checkFields('preview', how, {continues: text('ID')});

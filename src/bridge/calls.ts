@@ -106,6 +106,11 @@ export function callsIn(calls: StoredCalls | undefined, announce: (id: string) =
       const {limit = USUAL_LIST_LIMIT, folder, ...filter} = how;
       return (await calls?.list(limit, {...filter, folder: folder && realFolder(folder)})) ?? [];
     },
+    async batch(name, how = {}) {
+      checkFields('batch', how, {signal: abortSignal});
+      await known(name);
+      return calls ? withStop(calls.system.clock, how, until => calls.listBatch(name, how.signal && {until})) : [];
+    },
     async wait(id, how = {}) {
       checkFields('wait', how, WAITING);
       const stop = new AbortController();

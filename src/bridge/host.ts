@@ -1,17 +1,22 @@
 import {StandbyPool} from '../agent/standby-pool.js';
 import {BridgeError} from '../base/errors.js';
+import {admitBatch} from '../call/batch/admit-batch.js';
+import {Batch} from '../call/batch/batch.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall, type Shared} from '../call/local-call.js';
 import {runCall} from '../call/run-call.js';
-import {Slots} from '../call/slots.js';
 import {STAGES} from '../call/stages/index.js';
 import type {Stages} from '../call/stages/stage.js';
 import {launchPlanOf} from '../call/turn/launch-plan.js';
+import {AgentPlaces} from '../call/waiting/agent-places.js';
+import {Pauses} from '../call/waiting/pauses.js';
+import {Slots} from '../call/waiting/slots.js';
 import {BUILT_IN} from '../config/built-in.js';
 import type {Provider} from '../contract.js';
 import {createSystem, type SystemParts} from '../process/system.js';
 import {HostedCalls} from '../registry/hosted-calls.js';
 import {requireJournal, type StoredCalls} from '../registry/stored-calls.js';
+import type {Tasks} from '../request/batch.js';
 import {checkRequest, type Origin, type Task} from '../request/check.js';
 import {isTrusted, stateDirOf} from '../request/folder.js';
 import {merged} from '../request/option-keys.js';
@@ -32,6 +37,8 @@ export class Host {
   readonly #options: BridgeOptions;
   readonly #providers: readonly Provider[];
   readonly #running = new Set<LocalCall>();
+  /** Each with a promise of its end. */
+  readonly #batches = new Map<Batch, Promise<unknown>>();
   readonly #schemas = new Schemas();
   #isClosed = false;
 
@@ -42,12 +49,15 @@ export class Host {
     this.#options = options;
     this.#providers = providers;
     const folder = stateDir === false ? undefined : stateDirOf(stateDir);
+    const hosted = folder === undefined ? undefined : new HostedCalls(folder, system, socket);
     this.shared = {
       system,
       stages,
       running: this.#running,
       stateDir: folder,
-      hosted: folder === undefined ? undefined : new HostedCalls(folder, system, socket),
+      hosted,
+      pauses: new Pauses(hosted?.stored, system.clock),
+      places: new AgentPlaces(hosted?.stored, system.clock),
       slots: maxConcurrent ? new Slots(maxConcurrent) : undefined,
       standbys: withStandby.length > 0 ? new StandbyPool(system) : undefined,
       authorize: options.authorize,
@@ -60,8 +70,8 @@ export class Host {
     return requireJournal(this.shared.hosted?.stored, what);
   }
 
-  /** Throws a `BridgeError` for a request that is wrong in itself. */
-  accept(request: CallRequest, origin?: Origin): Task {
+  /** Throws a `BridgeError` for a request that is wrong in itself. Requests that come together share `branches`, so git is asked once. */
+  accept(request: CallRequest, origin?: Origin, branches = new Map<string, string>()): Task {
     this.#requireOpen();
     const {platform, random} = this.shared.system;
     const host = {nestingDepth: platform.nestingDepth(), freshId: random.uuid(), schemas: this.#schemas};
@@ -69,8 +79,12 @@ export class Host {
     const {spec} = task;
     if (spec.needsRecord) this.stored('A request with `id`, `name`, `prepare`, `worktree`, `review` or `approvals`');
     requireGit(spec);
-    if (!spec.land) return task;
-    return {...task, spec: frozen({...spec, onto: branchToLandOn(spec.setup.cwd, spec.onto, platform)})};
+    // A place among an agent's jobs is kept with the call's row.
+    const queueing = spec.jobs && this.shared.hosted && {needsRecord: true};
+    if (!spec.land && !queueing) return task;
+    const asked = JSON.stringify([spec.setup.cwd, spec.onto]);
+    if (spec.land && !branches.has(asked)) branches.set(asked, branchToLandOn(spec.setup.cwd, spec.onto, platform));
+    return {...task, spec: frozen({...spec, ...queueing, onto: branches.get(asked)})};
   }
 
   /** Waits until a call that was started here a moment ago can be looked up. Gives the journal. */
@@ -81,6 +95,22 @@ export class Host {
 
   begin(task: Task, beginning?: Beginning): Call {
     this.#requireOpen();
+    return this.#begin(task, beginning);
+  }
+
+  /** A worker's batch has been recorded by its launcher. */
+  beginBatch(tasks: Tasks, launched?: Pick<Beginning, 'admittedAs' | 'caveat'> & {createdAt: number}): Call[] {
+    this.#requireOpen();
+    const {system, hosted} = this.shared;
+    const {admittedAs, caveat, createdAt = system.clock.date()} = launched ?? {};
+    const batch = new Batch(tasks, createdAt, this.shared, (task, own) => this.#begin(task, {...own, caveat}));
+    const ending = Promise.all([admitBatch(batch, createdAt, hosted, admittedAs), batch.ended]);
+    this.#batches.set(batch, ending);
+    void ending.then(() => this.#batches.delete(batch));
+    return batch.calls;
+  }
+
+  #begin(task: Task, beginning?: Beginning): Call {
     const {onFact} = this.#options;
     const observed = onFact && {onFact: (fact: Parameters<typeof onFact>[0]) => onFact(fact, task.spec.id)};
     const call = new LocalCall(task, this.shared, {...beginning, ...observed});
@@ -93,7 +123,8 @@ export class Host {
   }
 
   /** A call that was started here a moment ago is not in the journal yet. */
-  readonly announce = (id: string): Promise<unknown> => {
+  readonly announce = async (id: string): Promise<unknown> => {
+    if (this.#batches.size > 0) await Promise.all([...this.#batches.keys()].map(({admitted}) => admitted.opened));
     const own = this.shared.hosted ? [...this.#running].filter(call => call.task.spec.id === id) : [];
     return Promise.all(own.map(call => call.admission.opened.then(() => call.recorder?.announce())));
   };
@@ -101,8 +132,11 @@ export class Host {
   /** Takes no further call, and resolves when those that run have been cancelled and have settled. */
   async stop(): Promise<void> {
     this.#isClosed = true;
-    for (const call of this.#running) call.cancel('The bridge was closed.');
-    await Promise.all([...[...this.#running].map(call => call.settled.opened), this.shared.standbys?.close()]);
+    const message = 'The bridge was closed.';
+    for (const batch of this.#batches.keys()) batch.stopWaiting({type: 'cancel', message});
+    for (const call of this.#running) call.cancel(message);
+    const settling = [...this.#running].map(call => call.settled.opened);
+    await Promise.all([...settling, ...this.#batches.values(), this.shared.standbys?.close()]);
   }
 
   /** After `stop`: lets the guardian and the journal's process go. */

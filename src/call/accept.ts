@@ -25,6 +25,9 @@ export function accept(scope: Scope): void {
   const fallback = (spec.fallback ?? []).map((successor, index) => candidate(successor, index + 1));
   const {id, retries, ownBudget, failOn} = spec;
   const plan = {stages, ...(landing.length > 0 && {landing}), retries, rounds: roundsOf(spec), fallback};
-  note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, ...plan, ownBudget, failOn});
+  const waiting = spec.maxWaitMs !== undefined && {mayWait: true};
+  note({type: 'accepted', id, ...candidate(spec, 0), hasSchema: !!validator, ...plan, ownBudget, failOn, ...waiting});
   for (const message of spec.warnings) note({type: 'caveat', message});
+  const {stop} = call.beginning.queued ?? {};
+  if (stop) for (const fact of [{type: 'queued'} as const, stop]) note(fact);
 }

@@ -18,18 +18,18 @@ export async function admit(scope: Scope): Promise<Outcome | undefined> {
   const {system, slots, hosted} = call.shared;
   if (!hosted) return undefined;
   const {stored} = hosted;
-  const createdAt = system.clock.date();
+  const {admittedAs, caveat, queued} = call.beginning;
+  const createdAt = system.clock.date() - (queued?.ageMs ?? 0);
   await system.timeSlice.admit();
   // First, so that a call can answer for its name from the moment that it has it.
-  const serial = hosted.add(call);
+  const serial = hosted.add(call, admittedAs?.serial);
   scope.defer(() => hosted.remove(serial));
   if (spec.name === undefined && spec.approvals !== 'ask') void warnIfDeaf(scope, hosted);
   else await requireListening(scope, hosted);
 
-  const {admittedAs, caveat} = call.beginning;
   const host = admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
   const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec)};
-  if (!spec.needsRecord) await confirmRoom(scope);
+  if (!spec.needsRecord || spec.batch) await confirmRoom(scope);
   const refuse = (failure: CallFailure): never => {
     // A verdict that came first would hide why the call never began.
     if (decided.isOpen && failure.code === 'JOURNAL_UNAVAILABLE') call.warn(failure.message);

@@ -58,13 +58,16 @@ export function handleOn(call: LocalCall): Call {
   return handle;
 }
 
-/** For a call that has long had its outcome. */
-export function settledCall(outcome: Outcome): Call {
+/** For a call that has its outcome. Listeners hear of that only if it `isNews`. */
+export function settledCall(outcome: Outcome, isNews = false): Call {
   const {id, provider, sessionId, usage} = outcome;
   const handle: Call = {
     id,
     outcome: Promise.resolve(outcome),
-    on: () => handle,
+    on(_name, listener) {
+      if (isNews) handle.outcome.then(() => listener({type: 'outcome', outcome})).catch(() => {});
+      return handle;
+    },
     off: () => handle,
     steer: () => false,
     cancel() {},

@@ -8,7 +8,7 @@ import {CallLog} from '../log/call-log.js';
 import {Concealer} from '../log/secrets.js';
 import {Spans, type Tracer} from '../log/spans.js';
 import {type CallEvent, narrator} from '../outcome/events.js';
-import type {Fact} from '../outcome/facts.js';
+import type {Fact, Untimed} from '../outcome/facts.js';
 import type {Outcome} from '../outcome/outcome.js';
 import type {System} from '../process/system.js';
 import type {Hosted, HostedCalls} from '../registry/hosted-calls.js';
@@ -20,21 +20,26 @@ import {checkSteer} from '../request/value-types.js';
 import type {CallHost} from '../store/entry.js';
 import type {Redirect} from '../workspace/copy-environment.js';
 import type {Checkpoint} from './checkpoint.js';
+import {CallTime} from './deadline.js';
 import {Recorder} from './recorder.js';
 import type {Conversation} from './session/continuation.js';
-import type {Slots} from './slots.js';
 import {Snapshots, tracksChanges} from './snapshots.js';
 import type {Stages} from './stages/stage.js';
 import {Steers} from './steers.js';
 import {CheckpointRestorer} from './turn/restore-checkpoint.js';
 import {Trust} from './turn/trust.js';
+import type {AgentPlaces} from './waiting/agent-places.js';
+import type {Pauses} from './waiting/pauses.js';
+import type {Slots} from './waiting/slots.js';
 
-/** What the calls of one bridge share. Each part but the first three is there only if the bridge's options ask for it. */
+/** What the calls of one bridge share. Each optional part is there only if the bridge's options ask for it. */
 export type Shared = {
   system: System;
   stages: Stages;
   /** In the order in which they began. */
   running: ReadonlySet<LocalCall>;
+  pauses: Pauses;
+  places: AgentPlaces;
   /** Sandboxes hide it, also from a reviewer, whose own call has no journal. */
   stateDir?: string;
   hosted?: HostedCalls;
@@ -45,8 +50,10 @@ export type Shared = {
 };
 
 export type Beginning = {
-  /** In a detached worker: the host that its launcher has put into the journal. */
+  /** The host with which a worker's launcher, or its batch, has put it into the journal. */
   admittedAs?: CallHost;
+  /** Of a call of a batch: how old its row is, how long it has waited for its place, and what has ended it meanwhile. */
+  queued?: {ageMs: number; waitedMs: number; stop?: Untimed};
   /** Where it was on another machine. */
   checkpoint?: Checkpoint;
   /** The call for which this one reviews. Its facts are stored and traced as a part of that. */
@@ -78,6 +85,7 @@ export class LocalCall implements Hosted {
   readonly shared: Shared;
   readonly system: System;
   readonly log: CallLog;
+  readonly time: CallTime;
   readonly concealer: Concealer;
   readonly recorder: Recorder | undefined;
   readonly steers = new Steers();
@@ -109,7 +117,9 @@ export class LocalCall implements Hosted {
     this.snapshots = shared.hosted && tracksChanges(task.spec) ? new Snapshots(this) : undefined;
     this.trust = task.spec.setup.trust ? new Trust() : undefined;
     this.restorer = beginning.checkpoint && new CheckpointRestorer(beginning.checkpoint);
-    this.log = new CallLog(this.system.clock, task.spec.teardownMs);
+    this.log = new CallLog(this.system.clock, task.spec.teardownMs, beginning.queued?.ageMs);
+    this.time =
+      beginning.parent?.time ?? new CallTime(task.spec, this.log, this.system.clock, beginning.queued?.waitedMs);
     this.concealer = new Concealer(task.spec, task.secrets);
     this.concealer.learn(process.env);
     this.log.conceal = this.concealer.conceal;

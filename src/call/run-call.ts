@@ -9,12 +9,12 @@ import {accept, stagesOf} from './accept.js';
 import {admit} from './admit.js';
 import {keepDeadline} from './deadline.js';
 import type {LocalCall} from './local-call.js';
-import {QueuePlace} from './queue-place.js';
 import {inScope, Scope} from './scope.js';
 import {awaitSession} from './session/await-session.js';
 import {checkResume} from './session/check-resume.js';
 import {awaitConversation} from './session/continuation.js';
 import {Prompts} from './turn/prompts.js';
+import {QueuePlace} from './waiting/queue-place.js';
 
 /** Never rejects, since none of `Scope.run`, `settle` and `Scope.close` does. */
 export async function runCall(call: LocalCall): Promise<Outcome> {
@@ -56,7 +56,7 @@ async function runStages(call: LocalCall): Promise<void> {
     if (!history.stage.isOver && isSetup(history.stage.name)) log.add({type: 'passed'});
     if (!history.stage.isOver) throw new Error(`the stage ${history.stage.name} has returned with no verdict`);
 
-    const following = history.next({msLeft: call.spec.timeoutMs - log.elapsedMs, jitter: system.random.fraction()});
+    const following = history.next({msLeft: call.time.leftOf('deadline'), jitter: system.random.fraction()});
     if (following === 'settle') return;
     const {name, retry} = following;
     backoffMs = following.backoffMs;

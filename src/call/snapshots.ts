@@ -23,13 +23,11 @@ export class Snapshots {
   /** Never rejects. The prompt goes out only after this. */
   taken: Promise<void> | undefined;
   readonly #call: LocalCall;
-  readonly #acceptedAt: number;
   /** Whose work a change in the folder now is. */
   #writer: 'agent' | 'check' | undefined;
 
   constructor(call: LocalCall) {
     this.#call = call;
-    this.#acceptedAt = call.system.clock.date();
   }
 
   get hasWorkspace(): boolean {
@@ -84,7 +82,10 @@ export class Snapshots {
   }
 
   get #agentWork(): AgentWork {
-    return agentWorkIn(this.#call.log, this.#acceptedAt, this.#call.system.clock.date());
+    const {log, system} = this.#call;
+    const now = system.clock.date();
+    // Counted back from now, since the log's clock stands still while the machine sleeps.
+    return agentWorkIn(log, Math.round(now - log.elapsedMs), now);
   }
 
   async #takeFirst({call, spec, note}: Scope, writer: Writer): Promise<void> {

@@ -9,7 +9,7 @@ import type {Frame} from '../outcome/facts.js';
 import {isPath, pathOf} from '../request/folder.js';
 import {nested} from '../request/option-keys.js';
 import type {CallRequest} from '../request/request.js';
-import {duration, text} from '../request/value-types.js';
+import {count, duration, text} from '../request/value-types.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
 import {EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS} from './arguments.js';
 import {STATE_DIR_FLAG} from './state.js';
@@ -34,6 +34,16 @@ export const CALL_FLAGS: Flag[] = [
   JSON_FLAG,
   EVENTS_FLAG,
 ];
+
+/** Those of `run --each`, and of `retry` and `land` of a batch. */
+export const BATCH_FLAGS: Flag[] = [
+  {group: 'batch', flag: 'jobs', kind: count(1), help: 'how many of its tasks work at once (default: 2)'},
+  {group: 'batch', flag: 'total-tokens', kind: count(1), help: 'after this many in all, no further task starts'},
+];
+
+export function refuseBatchFlags(flags: Given['flags'], needs: string): void {
+  for (const {flag} of BATCH_FLAGS) if (flag in flags) throw invalid(`--${flag} needs ${needs}.`);
+}
 
 /** The request as far as the flags give it, and the bridge for it. Its first provider is the request's own. */
 export type Asked = {

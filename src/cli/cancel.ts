@@ -2,7 +2,7 @@ import {createBridge} from '../bridge/bridge.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {printUnsettled} from './ending.js';
 import {EXIT} from './exit-codes.js';
-import {STATE_DIR_FLAG} from './state.js';
+import {batchIn, idsOf, STATE_DIR_FLAG} from './state.js';
 import {remarksOn, summaryOf} from './summary.js';
 
 export const command: CliCommand = {
@@ -14,7 +14,9 @@ It exits 0 once they have ended, or 3 if processes are left. With several, --jso
 
   async run({words, flags}, out) {
     const bridge = createBridge({stateDir: flags['state-dir']});
-    const ids = await Promise.all(words.map(word => bridge.find(word)));
+    const batch = await batchIn(words, bridge);
+    if (batch) return (await import('./batch/recorded.js')).cancelBatch(batch, bridge, flags, out);
+    const ids = await idsOf(words, bridge);
     const cancels = ids.map(id => bridge.cancel(id));
     // One that cannot be cancelled does not save the others.
     await Promise.allSettled(cancels);

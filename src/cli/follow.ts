@@ -3,7 +3,7 @@ import {createSystem} from '../process/system.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
 import {recordOf} from './recorded-call.js';
-import {openCall, STATE_DIR_FLAG} from './state.js';
+import {batchIn, openState, STATE_DIR_FLAG} from './state.js';
 import {View} from './terminal/view.js';
 
 export const command: CliCommand = {
@@ -14,7 +14,9 @@ It ends as run does. Ctrl-C leaves the call alone, and exits 130.`,
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [word = ''], flags}, out) {
-    const {id, calls} = await openCall(word, flags);
+    const calls = openState(flags);
+    if (await batchIn([word], calls)) return (await import('./batch/recorded.js')).followBatch(word, calls, flags, out);
+    const id = await calls.find(word);
     const {cwd, provider, prompt, startedAt} = (await recordOf(id, calls)).summary;
     const system = createSystem();
     const left = new AbortController();

@@ -1,5 +1,5 @@
 import {createBridge} from '../bridge/bridge.js';
-import type {Bridge, Call, CallRequest, Outcome, ReviewRequest} from '../index.js';
+import type {Bridge, Call, CallRequest, Handoff, Outcome, ReviewRequest} from '../index.js';
 import type {Fact} from '../outcome/facts.js';
 import {createSystem, type System} from '../process/system.js';
 import type {Given} from './arguments.js';
@@ -45,18 +45,13 @@ export async function launch(asked: Launch, flags: Given['flags'], out: Output):
 
   const watchInput = <T>(work: Promise<T>, warn: Showing['warn']): Promise<T> =>
     source?.input === 'unread' ? warnOfUnreadInput(work, platform, warn) : work;
-  if (flags.detach) {
-    // To die of the signal would leave a call running whose id nobody has seen.
-    const interrupted = new AbortController();
-    const stopListening = platform.onStopSignal(() => interrupted.abort());
-    const handoffMs = flags.handoff as number | undefined;
-    const handing = bridge.detach(request, {...how, handoffMs, signal: interrupted.signal});
-    const handoff = await watchInput(handing, out.warning).finally(stopListening);
-    const status = printHandoff(handoff, flags, out);
-    if (!interrupted.signal.aborted || status !== EXIT.ok) return status;
-    if (handoff.state !== 'settled') out.error(`The call goes on. End it with "subagent-bridge cancel ${handoff.id}".`);
-    return EXIT.cancelled;
-  }
+  if (flags.detach)
+    return handOver(
+      watching => watchInput(bridge.detach(request, {...how, ...watching}), out.warning),
+      platform,
+      flags,
+      out,
+    );
   if (isOnTerminal) {
     const cwd = asked.cwd ?? (await bridge.preview(request, {continues})).cwd;
     const answer: Watched['answer'] = (requestId, allowed) => bridge.answer(call.id, requestId, allowed);
@@ -74,6 +69,24 @@ export async function launch(asked: Launch, flags: Given['flags'], out: Output):
   const status = await watchInput(ended, warn);
   await bridge.close({isExiting: true});
   return status;
+}
+
+/** Prints what `detach` gives, and gives the exit status. */
+export async function handOver(
+  detach: (watching: {handoffMs?: number; signal: AbortSignal}) => Promise<Handoff>,
+  platform: System['platform'],
+  flags: Given['flags'],
+  out: Output,
+): Promise<number> {
+  // To die of the signal would leave a call running whose id nobody has seen.
+  const interrupted = new AbortController();
+  const stopListening = platform.onStopSignal(() => interrupted.abort());
+  const handoffMs = flags.handoff as number | undefined;
+  const handoff = await detach({handoffMs, signal: interrupted.signal}).finally(stopListening);
+  const status = printHandoff(handoff, flags, out);
+  if (!interrupted.signal.aborted || status !== EXIT.ok) return status;
+  if (handoff.state !== 'settled') out.error(`The call goes on. End it with "subagent-bridge cancel ${handoff.id}".`);
+  return EXIT.cancelled;
 }
 
 async function start(

@@ -1,6 +1,7 @@
+import {invalid} from '../base/errors.js';
 import {excerpt} from '../base/text.js';
 import {USUAL_LIST_LIMIT} from '../base/usual.js';
-import type {CallSummary} from '../index.js';
+import type {CallSummary, Calls} from '../index.js';
 import {createSystem} from '../process/system.js';
 import {count} from '../request/value-types.js';
 import {type CliCommand, JSON_FLAG} from './arguments.js';
@@ -13,10 +14,11 @@ import {localTime} from './timeline.js';
 const HEADINGS = ['ID', 'STARTED', 'STATE', 'PROVIDER', 'FOLDER', 'LABEL', 'PROMPT'];
 
 export const command: CliCommand = {
-  usage: 'list [options]',
+  usage: 'list [batch] [options]',
   about: `Lists the newest calls and every unsettled one, newest first. Calls whose host has died are settled first.
-On a terminal, and with any of the first five flags, it shows what each is doing and what it cost.`,
-  words: [0, 0],
+On a terminal, and with any of the first five flags, it shows what each is doing and what it cost.
+With the name of a batch, it lists the newest call of each of its tasks.`,
+  words: [0, 1],
   flags: [
     {flag: 'running', help: 'only the calls that have not ended'},
     {flag: 'unlanded', help: 'only those whose worktree holds work that was neither applied nor landed'},
@@ -28,7 +30,7 @@ On a terminal, and with any of the first five flags, it shows what each is doing
     JSON_FLAG,
   ],
 
-  async run({flags}, out) {
+  async run({words: [batch], flags}, out) {
     const stored = openState(flags);
     const limit = (flags.limit as number | undefined) ?? USUAL_LIST_LIMIT;
     const filter = {
@@ -36,7 +38,8 @@ On a terminal, and with any of the first five flags, it shows what each is doing
       unlanded: flags.unlanded === true,
       folder: flags.here ? '.' : undefined,
     };
-    const look = (): Promise<CallSummary[]> => stored.list({limit, ...filter});
+    const look = (): Promise<CallSummary[]> =>
+      batch === undefined ? stored.list({limit, ...filter}) : tasksOf(batch, filter, stored);
     const none = `No calls are ${filter.running ? 'running' : filter.unlanded ? 'unlanded' : 'recorded'} ${flags.here ? 'here' : `in ${stored.stateDir}`}.`;
     const listing = {look, none, isJson: flags.json === true, system: createSystem(), out};
     if (flags.watch) return (await import('./terminal/call-list.js')).watchCalls(listing);
@@ -46,13 +49,36 @@ On a terminal, and with any of the first five flags, it shows what each is doing
     else if (calls.length === 0) out.error(none);
     else if (isLong) (await import('./terminal/call-list.js')).printCalls(calls, listing);
     else out.text(tableOf(calls.map(cellsOf)));
-    if (!flags.json && !filter.running && calls.length >= limit)
+    if (!flags.json && !filter.running && !batch && calls.length >= limit)
       out.error('There may be older calls. Raise --limit to see them.');
     return EXIT.ok;
   },
 };
 
-function cellsOf({id, startedAt, provider, cwd, name, label = name ?? '-', prompt, ...call}: CallSummary): string[] {
+async function tasksOf(
+  batch: string,
+  filter: {running: boolean; unlanded: boolean; folder?: string},
+  calls: Calls,
+): Promise<CallSummary[]> {
+  const members = await calls.batch(batch);
+  if (members.length === 0)
+    throw invalid(`There is no batch "${batch}" in ${calls.stateDir}. "subagent-bridge list" shows all calls.`);
+  if (!Object.values(filter).some(Boolean)) return members;
+  const fitting = new Set((await calls.list({...filter, limit: Number.MAX_SAFE_INTEGER})).map(({id}) => id));
+  return members.filter(({id}) => fitting.has(id));
+}
+
+function cellsOf({
+  id,
+  startedAt,
+  provider,
+  cwd,
+  name,
+  batch,
+  label = name ?? batch ?? '-',
+  prompt,
+  ...call
+}: CallSummary): string[] {
   const shown = call.code ?? call.turn ?? `${call.state}${call.elsewhere ? ' elsewhere' : ''}`;
   const cells = [id, localTime(Date.parse(startedAt)), shown, provider, cwd, excerpt(label, 30), excerpt(prompt, 60)];
   return cells.map(cell => inert(cell).replaceAll('\n', ' '));

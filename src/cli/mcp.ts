@@ -34,6 +34,7 @@ const OF_ROUNDS = ['checkPermissions', 'failOn', 'reviewPermissions', 'rounds'];
 const FLAGS: Flag[] = [
   {flag: 'permissions', kind: level, help: 'the most a call may ask for: read-only, workspace-write, full'},
   {flag: 'timeout', kind: duration, help: 'the longest a call may take'},
+  {flag: 'max-wait', kind: duration, help: "how long it may wait besides, for a place or a usage limit's reset"},
   {
     flag: 'folder',
     kind: text('DIR'),
@@ -87,7 +88,7 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
       approvals: flags.approvals as Settings['approvals'],
       approvalMs: flags['approval-timeout'] as number | undefined,
       providers,
-      defaults: nested(config.defaults),
+      defaults: nested({...config.defaults, maxWaitMs: flags['max-wait'] ?? config.defaults.maxWaitMs}),
       replyWithinMs,
       detaches: flags.detach === true,
     };

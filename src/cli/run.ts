@@ -1,8 +1,17 @@
+import {invalid} from '../base/errors.js';
 import {readConfig} from '../config/config.js';
-import type {CliCommand} from './arguments.js';
-import {askedBy, CALL_FLAGS} from './call-flags.js';
+import {text} from '../request/value-types.js';
+import type {CliCommand, Flag} from './arguments.js';
+import {askedBy, BATCH_FLAGS, CALL_FLAGS, refuseBatchFlags} from './call-flags.js';
 import {launch} from './launch.js';
 import {promptSourceOf} from './prompt.js';
+
+const EACH_FLAG: Flag = {
+  group: 'batch',
+  flag: 'each',
+  kind: text('PATH'),
+  help: 'a task for each line of this file, or each file of this folder',
+};
 
 export const command: CliCommand = {
   usage: 'run <provider> [prompt] [-] [options]',
@@ -11,11 +20,23 @@ With "-" after the prompt, standard input is sent after it.
 Times carry a unit: 500ms, 90s, 1h30m.
 Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 timed out, 130 cancelled.`,
   words: [1, 3],
-  flags: CALL_FLAGS,
+  flags: [...CALL_FLAGS, EACH_FLAG, ...BATCH_FLAGS],
 
   async run({words: [agent = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);
     const config = await readConfig(out.warning);
-    return launch({...(await askedBy(flags, agent, config, flags.cwd as string | undefined)), source}, flags, out);
+    const asked = await askedBy(flags, agent, config, flags.cwd as string | undefined);
+    if (flags.each === undefined) {
+      refuseBatchFlags(flags, '--each');
+      return launch({...asked, source}, flags, out);
+    }
+    if (source.input === 'asked')
+      throw invalid('A batch takes no "-". To read its list from standard input, pass --each -.');
+    const [{readTaskList}, {launchBatch}] = await Promise.all([
+      import('./batch/task-list.js'),
+      import('./batch/launch.js'),
+    ]);
+    const prompts = readTaskList(flags.each as string, out.warning);
+    return launchBatch({...asked, which: {prompts}, given: {...asked.given, prompt: source.argument}}, flags, out);
   },
 };

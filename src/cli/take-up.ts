@@ -2,21 +2,21 @@
 import {readConfig} from '../config/config.js';
 import {OF_THE_TASK} from '../request/request.js';
 import {type CliCommand, type Flag, type Given, OPTION_FLAGS} from './arguments.js';
-import {askedBy, CALL_FLAGS, withoutDefaults} from './call-flags.js';
+import {askedBy, BATCH_FLAGS, CALL_FLAGS, refuseBatchFlags, withoutDefaults} from './call-flags.js';
 import {programOf, reviewersOf} from './earlier-call.js';
 import {EXIT} from './exit-codes.js';
 import {launch} from './launch.js';
 import type {Output} from './output.js';
 import {recordOf} from './recorded-call.js';
-import {openState} from './state.js';
+import {batchIn, idsOf, openState} from './state.js';
 
 const NOT_TAKEN = [
   ...OPTION_FLAGS.filter(({key}) => OF_THE_TASK.some(each => each === key)).map(({flag}) => flag),
   ...['schema', 'no-check', 'no-review', 'image', 'fallback'],
 ];
-const FLAGS = withoutDefaults(CALL_FLAGS.filter(({flag}) => !NOT_TAKEN.includes(flag)));
+const FLAGS = [...withoutDefaults(CALL_FLAGS.filter(({flag}) => !NOT_TAKEN.includes(flag))), ...BATCH_FLAGS];
 const SEVERAL =
-  'Several go one after the other; the first that is not ok gives the status, and --json prints an array.';
+  'Several go one after the other; the first that is not ok gives the status, and --json prints an array.\nThe name of a batch takes all of its tasks up, side by side.';
 const NO_DETACH: Flag = {group: 'call', flag: 'no-detach', help: 'run it here, although the call was detached'};
 
 export const retry = {
@@ -48,8 +48,11 @@ function commandFor(kind: Kind, help: Omit<CliCommand, 'words' | 'run'>): CliCom
 
     async run({words, flags}, out) {
       const calls = openState(flags);
+      const batch = await batchIn(words, calls);
       // All first, since "last" would come to mean one of the new calls.
-      const ids = [...new Set(await Promise.all(words.map(word => calls.find(word))).finally(() => calls.close()))];
+      const ids = [...new Set(await idsOf(words, calls).finally(() => calls.close()))];
+      if (batch) return takeUp(kind, ids[0] ?? '', flags, out, batch);
+      refuseBatchFlags(flags, 'the name of one batch');
       if (words.length === 1) return takeUp(kind, ids[0] ?? '', flags, out);
       const statuses: number[] = [];
       await out.withJsonAsArray(flags.json === true, async () => {
@@ -63,19 +66,25 @@ function commandFor(kind: Kind, help: Omit<CliCommand, 'words' | 'run'>): CliCom
   };
 }
 
-async function takeUp(kind: Kind, id: string, flags: Given['flags'], out: Output): Promise<number> {
+/** For a `batch`, the `id` is that of any of its tasks, which all began with one request. */
+async function takeUp(kind: Kind, id: string, flags: Given['flags'], out: Output, batch?: string): Promise<number> {
   const calls = openState(flags);
   const named = await recordOf(id, calls);
   const members = await Promise.all(named.conversation.map(each => recordOf(each.id, calls)));
   const found = await calls.get(id).finally(() => calls.close());
-  const {request, summary, isDetached} = members.at(-1) ?? named;
+  const {request, summary, isDetached} = members.at(batch ? 0 : -1) ?? named;
   // Such a call needs none of its agents any more.
-  const isDone = kind === 'retryOf' && found !== undefined && 'ok' in found && found.ok;
+  const isDone = !batch && kind === 'retryOf' && found !== undefined && 'ok' in found && found.ok;
   const program = isDone ? {} : programOf(summary.id, request, request.provider, flags);
   const detach = flags.detach ?? (kind === 'retryOf' && isDetached && !flags['no-detach'] && !flags.events);
   const agents = [named.request, request].flatMap(each => [...(each.fallback ?? []), ...reviewersOf(each)]);
   const config = await readConfig(out.warning);
   const asked = await askedBy({...program, ...flags, detach}, request.provider, config, request.cwd, agents);
   const {provider: _provider, fallback: _fallback, ...given} = asked.given;
+  if (batch) {
+    const {launchBatch} = await import('./batch/launch.js');
+    const which = kind === 'retryOf' ? {retryOf: batch} : {landingOf: batch};
+    return launchBatch({which, given, options: asked.options}, {...flags, detach}, out);
+  }
   return launch({given, options: asked.options, how: {[kind]: id}, cwd: request.cwd}, {...flags, detach}, out);
 }

@@ -3,11 +3,10 @@ import {excerpt} from '../base/text.js';
 import {landingInBrief} from '../integrations/changes-text.js';
 import type {Fact} from '../outcome/facts.js';
 import {History} from '../outcome/history.js';
-import {handoversIn} from '../outcome/next.js';
 import type {Verdict} from '../outcome/outcome.js';
 import {taskLines} from './task-lines.js';
 
-const OF_REVIEWERS: Fact['type'][] = ['spawned', 'tool-start', 'retrying', 'notice', 'timer', 'range'];
+const OF_REVIEWERS: Fact['type'][] = ['queued', 'spawned', 'tool-start', 'retrying', 'notice', 'timer', 'range'];
 
 export function localTime(epochMs: number): string {
   const shifted = epochMs - new Date(epochMs).getTimezoneOffset() * 60_000;
@@ -39,27 +38,33 @@ function worthTelling({verdict, stage}: History): Verdict | undefined {
   return verdict ?? (stage.verdict?.error && stage.verdict);
 }
 
-function describe(fact: Fact, {transcript, plan, stages, reviewers}: History): string | string[] | undefined {
+function describe(fact: Fact, history: History): string | string[] | undefined {
+  const {transcript, plan, reviewers} = history;
   switch (fact.type) {
     case 'accepted':
     case 'settled':
       return fact.type;
     case 'queued':
-      return fact.waitsFor ? `waiting for ${fact.waitsFor}` : 'queued';
+      return fact.waitsFor
+        ? `waiting for ${fact.waitsFor}${fact.until ? `, until ${localTime(Date.parse(fact.until))}` : ''}`
+        : 'queued';
     case 'command':
       return `${fact.stage}: ${excerpt(fact.command)}`;
     case 'moved':
       return fact.from === undefined ? 'moved here from another machine' : `takes up the call ${fact.from}`;
     case 'reviewer': {
-      const {history} = reviewers.get(fact.number) ?? {};
-      const lines = history && OF_REVIEWERS.includes(fact.fact.type) ? describe(fact.fact, history) : undefined;
-      return [lines ?? []].flat().map(line => `${history?.provider}: ${line}`);
+      const inner = reviewers.get(fact.number)?.history;
+      const lines = inner && OF_REVIEWERS.includes(fact.fact.type) ? describe(fact.fact, inner) : undefined;
+      return [lines ?? []].flat().map(line => `${inner?.provider}: ${line}`);
     }
-    case 'retry':
+    case 'retry': {
+      const {kind, agent = 0} = history.choices.at(fact.isHandover ? -1 : 0)?.retry ?? {};
       if (fact.feedback !== undefined && plan.rounds !== undefined) return 'that goes back to the agent';
+      if (kind === 'after-limit') return undefined;
       return fact.isHandover
-        ? `${plan.agents[handoversIn(stages) + 1]?.provider} takes over`
+        ? `${plan.agents[agent]?.provider} takes over`
         : `retry in ${formatDuration(fact.backoffMs)}`;
+    }
     case 'landed':
       return `landed on ${landingInBrief(fact)}`;
     case 'spawned':

@@ -7,7 +7,7 @@ import {type CliCommand, EVENTS_FLAG, type Given, JSON_FLAG} from './arguments.j
 import {printOutcome, printUnsettled} from './ending.js';
 import {EXIT, exitCodeOf} from './exit-codes.js';
 import type {Output} from './output.js';
-import {STATE_DIR_FLAG} from './state.js';
+import {batchIn, idsOf, STATE_DIR_FLAG} from './state.js';
 import {remarksOn, summaryOf} from './summary.js';
 
 const LINGER_MS = 100;
@@ -34,12 +34,17 @@ It exits 75 if --for runs out, or a call asks for an approval. Ending the wait l
     const over = new AbortController();
     const {signal} = over;
     const callOff = flags.for === undefined ? undefined : systemClock.after(flags.for as number, () => over.abort());
+    const batch = flags.any ? undefined : await batchIn(words, bridge, signal).catch(() => undefined);
+    if (batch) {
+      callOff?.();
+      return (await import('./batch/recorded.js')).waitForBatch(batch, bridge, flags, out);
+    }
     const waitFor = async (id: string): Promise<Result> => {
       const result = await bridge.wait(id, {signal, onEvent: flags.events ? out.json : undefined, untilAsked: true});
       if (flags.any || 'state' in result) over.abort();
       return result;
     };
-    const results = await Promise.all(words.map(word => bridge.find(word, {signal})))
+    const results = await idsOf(words, bridge, signal)
       .then(ids => Promise.all(ids.map(waitFor)))
       .finally(() => {
         callOff?.();

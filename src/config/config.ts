@@ -7,7 +7,7 @@ import type {Frame} from '../outcome/facts.js';
 import {unknownProvider} from '../request/check.js';
 import {configFolder, isPath, pathOf} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
-import {fromText, listOf, text, toggle, type ValueType} from '../request/value-types.js';
+import {count, fromText, listOf, text, toggle, type ValueType} from '../request/value-types.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
 import {ALIASES, KNOWN_NAMES, knownAgent} from './by-name.js';
@@ -16,7 +16,7 @@ import {readJsonFile} from './json-file.js';
 /** `leadingArgs` and `install` are those of an agent that is known by its name. */
 export type ConfiguredAgent = Omit<AcpOptions, 'name' | 'bin'> &
   AgentOptions &
-  Provider['defaults'] & {type: string; leadingArgs?: string[]; install?: string};
+  Provider['defaults'] & {type: string; leadingArgs?: string[]; install?: string; jobs?: number};
 
 /** What the user has set outside a request. */
 export type Config = {
@@ -36,6 +36,7 @@ const AGENT_DEFAULTS = OPTIONS.filter(({from}) => from?.includes('agent'));
 const AGENT_KEYS: Record<string, ValueType> = {
   writable: {...listOf(text('DIR')), expects: 'a list of folders'},
   sandbox: toggle,
+  jobs: count(1),
   type: {expects: `one of ${TYPES.join(', ')}`, accepts: value => TYPES.includes(value as string)},
   bin: text('PROGRAM'),
   args: {
@@ -100,14 +101,14 @@ export function agentNamed(given: string, config: Config): [name: string, agent:
 }
 
 export function providerOf(name: string, agent: ConfiguredAgent): Provider {
-  const {type, model, effort, maxTokens, maxCostUsd, leadingArgs = [], install, ...options} = agent;
+  const {type, model, effort, maxTokens, maxCostUsd, leadingArgs = [], install, jobs, ...options} = agent;
   const defaults = {model, effort, maxTokens, maxCostUsd};
   const create = BUILT_IN[type];
-  if (create) return {...create(options), name, defaults};
+  if (create) return {...create(options), name, defaults, jobs};
   if (options.bin === undefined)
     throw invalid('An ACP agent needs its program. Pass --bin, or name it in the config file.');
   const args = [...leadingArgs, ...(options.args ?? [])];
-  return {...acp({...options, bin: options.bin, args, name}), install, defaults};
+  return {...acp({...options, bin: options.bin, args, name}), install, defaults, jobs};
 }
 
 function section(name: string, value: unknown, known?: string[]): Frame {

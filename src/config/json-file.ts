@@ -1,38 +1,16 @@
-import {closeSync, openSync, readSync} from 'node:fs';
 import type {Node, ParseError} from 'jsonc-parser';
-import {errnoOf, invalid} from '../base/errors.js';
-import {pathOf} from '../request/folder.js';
-import {decodeText} from '../request/text.js';
+import {invalid} from '../base/errors.js';
+import {readTextFile} from './text-file.js';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 
 /** Reads JSON as people save it: with comments, trailing commas, CRLF, a BOM, or in UTF-16. */
 export async function readJsonFile(path: string, {ifMissing}: {ifMissing?: unknown} = {}): Promise<unknown> {
-  let bytes: Buffer;
-  try {
-    bytes = readStart(pathOf(path), MAX_BYTES + 1);
-  } catch (error) {
-    const isMissing = errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR';
-    if (isMissing && ifMissing !== undefined) return ifMissing;
-    throw invalid(`${path} ${isMissing ? 'does not exist' : `cannot be read (${errnoOf(error)})`}. Check the path.`);
-  }
-  if (bytes.length > MAX_BYTES) throw invalid(`${path} has more than 4 MiB, which is the limit. Check the path.`);
-  return parse(path, decodeText(bytes, path), ifMissing).catch(error => {
+  const text = readTextFile(path, MAX_BYTES, ifMissing === undefined ? undefined : '');
+  if (text === '' && ifMissing !== undefined) return ifMissing;
+  return parse(path, text, ifMissing).catch(error => {
     throw error instanceof RangeError ? invalid(`${path} is nested too deeply. Check the path.`) : error;
   });
-}
-
-/** Not by the file's size, which a pipe or a device does not have. */
-function readStart(path: string, length: number): Buffer {
-  const [file, bytes] = [openSync(path, 'r'), Buffer.allocUnsafe(length)];
-  try {
-    for (let filled = 0, read = 0; ; filled += read) {
-      read = readSync(file, bytes, filled, length - filled, null);
-      if (read === 0) return bytes.subarray(0, filled);
-    }
-  } finally {
-    closeSync(file);
-  }
 }
 
 async function parse(path: string, text: string, ifEmpty: unknown): Promise<unknown> {

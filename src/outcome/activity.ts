@@ -1,5 +1,5 @@
 import {excerpt} from '../base/text.js';
-import type {Fact, Question} from './facts.js';
+import {type Fact, type Question, unwrapped} from './facts.js';
 import type {History} from './history.js';
 import type {Usage} from './outcome.js';
 import {COMMANDS, type CommandStage, STATES} from './stages.js';
@@ -11,6 +11,8 @@ export type Activity = {
   sessionId?: string;
   usage?: Usage;
   pending?: Question[];
+  /** The ISO time at which the usage limit that it waits for is tried again. */
+  pausedUntil?: string;
   /** The last question to close got no answer. */
   hasLapsed?: boolean;
 };
@@ -43,12 +45,16 @@ export class ActivityWatch {
   #doing: string | undefined = 'starting';
   #activeAt = 0;
   #hasLapsed = false;
+  #pausedUntil: string | undefined;
 
   constructor(history: History) {
     this.#history = history;
   }
 
   add(fact: Fact): void {
+    const own = unwrapped(fact);
+    if (own.type === 'queued' || own.type === 'launch' || fact.type === 'stage')
+      this.#pausedUntil = own.type === 'queued' ? own.until : undefined;
     switch (fact.type) {
       case 'text':
         this.#doing = 'writing';
@@ -111,6 +117,7 @@ export class ActivityWatch {
       activeAt: this.#activeAt,
       ...(sessionId && {sessionId}),
       ...(usage && {usage}),
+      ...(this.#pausedUntil && {pausedUntil: this.#pausedUntil}),
       ...asking,
     };
   }

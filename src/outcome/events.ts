@@ -1,5 +1,5 @@
 import {formatDuration} from '../base/duration.js';
-import type {Fact, Question, Tool, ToolEnding} from './facts.js';
+import {type Fact, type Question, type Tool, type ToolEnding, unwrapped} from './facts.js';
 import type {History} from './history.js';
 import type {CheckReport, Evidence, FileChange, Finding, Landed, Outcome, Turn, Usage} from './outcome.js';
 
@@ -53,8 +53,15 @@ export function narrator(history: History, emit: (event: CallEvent) => void): (f
         return {type: 'usage', usage: fact.usage};
       case 'retrying':
         return {type: 'notice', code: 'agent-retrying', message: fact.message};
+      case 'queued':
+      case 'reviewer': {
+        const own = unwrapped(fact);
+        if (own.type !== 'queued' || own.until === undefined) return undefined;
+        return {type: 'notice', code: 'paused', message: `It waits for ${own.waitsFor}, until ${own.until}.`};
+      }
       case 'retry': {
         tools.clear();
+        if (history.stage.retry?.kind === 'after-limit') return undefined;
         const {attempt, verdict} = history.stages.at(-2) ?? history.stage;
         const why = `failed with ${verdict?.error?.code}: ${verdict?.error?.message}`;
         if (fact.isHandover) {

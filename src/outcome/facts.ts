@@ -133,12 +133,15 @@ export type Observation =
       /** Without it, each further round takes one of the `retries`. */
       rounds?: number;
       failOn?: Severity;
+      /** A usage limit is waited out. */
+      mayWait?: boolean;
       fallback?: Candidate[];
       ownBudget?: Allowance;
     } & Candidate)
   /** The id is another call's. This one only waits for that, and sees nothing of its processes. */
   | {type: 'joined'}
-  | {type: 'queued'; waitsFor?: string}
+  /** `until` is the ISO time at which a pause ends. */
+  | {type: 'queued'; waitsFor?: string; until?: string}
   /** The call goes on from another machine, or `from` an earlier call. With `resumes`, its first attempt does so in that session. */
   | ({type: 'moved'; resumes: boolean; sessionId?: string; from?: string} & Past)
   /** The stage before has completed, and this one begins. */
@@ -181,8 +184,8 @@ export type Observation =
   | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean; isWithdrawn?: boolean} & Denial)
   /** The folder's settings that `trust` was given for: a hash of each, by its path from the working folder. */
   | {type: 'trusted'; hashes: Record<string, string>}
-  /** The bridge's own reason to fail the turn. */
-  | {type: 'fault'; code: FailureCode; message: string; reason?: string; cause?: OutcomeError}
+  /** The bridge's own reason to fail the turn. For a paused agent, `freeAgent` is the place of one in the plan that is to take over. */
+  | ({type: 'fault'; freeAgent?: number} & OutcomeError<FailureCode>)
   /** The bridge's own warning. */
   | {type: 'caveat'; message: string}
   | {type: 'cancel'; message?: string; reason?: string}

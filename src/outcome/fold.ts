@@ -81,7 +81,7 @@ function attemptsOf(history: History): AttemptReport[] {
   return lastOfEach.flatMap(stage => {
     const {provider, transcript, hasLaunched} = stage.attempt;
     const isLast = stage === history.stage;
-    if (isLast && !hasLaunched) return [];
+    if ((isLast || stage.retry?.kind === 'after-limit') && !hasLaunched) return [];
     const {sessionId, shares} = transcript;
     const usage = shares.at(-1)?.usage;
     return {

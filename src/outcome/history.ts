@@ -1,6 +1,6 @@
 import {stopBy} from './arbiter.js';
 import {type Fact, unwrapped} from './facts.js';
-import {type Circumstances, choicesAfter, handoversIn, next, type Plan, type StagePlan} from './next.js';
+import {agentsAfter, type Circumstances, choicesAfter, next, type Plan, type StagePlan} from './next.js';
 import type {Usage, Verdict} from './outcome.js';
 import {Ranges} from './ranges.js';
 import {RULES} from './rules/index.js';
@@ -75,8 +75,8 @@ export class History {
   }
 
   get plan(): Plan {
-    const {stages = ['turn'], landing = [], fallback = [], retries = 0, rounds} = this.accepted;
-    return {stages, landing, agents: [this.accepted, ...fallback], retries, rounds};
+    const {stages = ['turn'], landing = [], fallback = [], retries = 0, rounds, mayWait} = this.accepted;
+    return {stages, landing, agents: [this.accepted, ...fallback], retries, rounds, mayWait};
   }
 
   get transcript(): Transcript {
@@ -178,7 +178,7 @@ export class History {
 
   #nextAttempt(choice: StagePlan): Attempt {
     const last = this.stage.attempt;
-    const agent = this.plan.agents[handoversIn([...this.stages, choice])] ?? this.accepted;
+    const agent = this.plan.agents[agentsAfter(this.plan, [...this.stages, choice]).present] ?? this.accepted;
     const transcript = new Transcript(last.transcript);
     if (choice.retry?.kind === 'handover') {
       this.spending.handOver(agent, transcript.shares.length - 1);
@@ -195,7 +195,7 @@ export class History {
   #open(plan: StagePlan, attempt: Attempt): StageRecord {
     const rules = RULES[plan.name].create({
       hasSchema: () => this.accepted.hasSchema === true,
-      hasSuccessor: () => handoversIn(this.stages) < this.plan.agents.length - 1,
+      hasSuccessor: () => agentsAfter(this.plan, this.stages).others.length > 0,
       overrun: () => this.spending.overrun(attempt.transcript.shares),
       hasFailedBefore: () =>
         stage.patch !== undefined &&

@@ -1,22 +1,36 @@
 // Which stage follows those that are done. Pure.
 import type {Candidate} from './facts.js';
 import type {Verdict} from './outcome.js';
+import {isUsageLimit} from './pause.js';
 import {backoffAfter, cannotServe, mayBeOfSession, resumptionAfter} from './retry.js';
 import type {StageName} from './stages.js';
 
 /** A landing's own turns: for a conflict, or for a check or a review that fails on the branch's tip. */
 const REPAIR_TURNS = 2;
-const SAME_AGENT: Retry['kind'][] = ['again', 'mend', 'repair'];
+const SAME_AGENT: Retry['kind'][] = ['again', 'mend', 'repair', 'after-limit'];
 
 /** What a call was accepted with. Each of the `agents` has all of the `retries`. Without `rounds`, a further round takes one of those. */
-export type Plan = {stages: StageName[]; landing: StageName[]; agents: Candidate[]; retries: number; rounds?: number};
+export type Plan = {
+  stages: StageName[];
+  landing: StageName[];
+  agents: Candidate[];
+  retries: number;
+  rounds?: number;
+  mayWait?: boolean;
+};
 
 /**
  * How a further turn begins. `again`: the same agent, in the session `resume` if it can. `mend` and `repair`: the same, with what a
- * later stage has found, before the landing or in it. `handover`: the next agent. `without-session`: the same agent, since a
- * session from elsewhere did not resume; that is none of the `retries`.
+ * later stage has found, before the landing or in it. `handover`: the `agent` at that place in the plan. Two are none of the
+ * `retries`: `without-session`, since a session from elsewhere did not resume, and `after-limit`, once a usage limit is waited out.
  */
-export type Retry = {kind: 'again' | 'mend' | 'repair' | 'handover' | 'without-session'; resume?: string};
+export type Retry = {
+  kind: 'again' | 'mend' | 'repair' | 'handover' | 'without-session' | 'after-limit';
+  resume?: string;
+  agent?: number;
+  /** The agent that hands over is only paused, so it may take over again. */
+  isForPause?: boolean;
+};
 
 export type StagePlan = {name: StageName; retry?: Retry};
 
@@ -31,6 +45,8 @@ export type StageResult = StagePlan & {
   hasRunTool: boolean;
   /** Its session came from another machine, and it has done nothing in that yet. Only the first turn here can be in one. */
   isInUntriedSession: boolean;
+  /** Its agent was not started, since that is paused. */
+  refusal: {freeAgent?: number} | undefined;
   /** From 1. It is 0 for a turn that an earlier call had completed. */
   round: number;
   /** How far the work had come by the stage's end. A check counts here only if it passed in an earlier call. */
@@ -51,7 +67,7 @@ export type Circumstances = {
 /**
  * It comes to 'settle' after a bounded number of turns: a stage that completes leads only further down the plan, and one that
  * fails uses up a round, a retry or an agent. The one free retry, without a moved session, can follow only the first turn here.
- * Only a landing goes round without a turn, for as long as others move the branch, and the deadline ends that.
+ * A landing goes round for as long as others move the branch, and a turn for as long as a usage limit holds. Timers end both.
  */
 export function next(
   plan: Plan,
@@ -64,8 +80,9 @@ export function next(
     if (!retry) return {...choice, backoffMs: 0};
     const isHandover = retry.kind === 'handover';
     const failedTurns = ofPresentAgent(done).filter(({name, verdict}) => name === 'turn' && verdict.error).length;
-    // Only the agent's own failure may pass with time.
-    const backoffMs = !isHandover && done.at(-1)?.name === 'turn' ? backoffAfter(failedTurns, now.jitter) : 0;
+    // Only the agent's own failure may pass with time. A usage limit has its own pause.
+    const backsOff = !isHandover && retry.kind !== 'after-limit' && done.at(-1)?.name === 'turn';
+    const backoffMs = backsOff ? backoffAfter(failedTurns, now.jitter) : 0;
     // The failure itself says more than a timeout in the backoff would.
     const fits = isHandover ? now.hasBudgetFor.nextAgent : now.hasBudgetFor.sameAgent && backoffMs < now.msLeft;
     if (fits) return {...choice, backoffMs};
@@ -95,14 +112,36 @@ function stageAfter({stages, landing}: Plan, {name, standing}: StageResult): Sta
 function retriesAfter(plan: Plan, done: readonly StageResult[], last: StageResult): Retry[] {
   const isOwnFailure = last.name === 'turn';
   if (isOwnFailure && last.isInUntriedSession && mayBeOfSession(last.verdict)) return [{kind: 'without-session'}];
-  const [agent, successor] = plan.agents.slice(handoversIn(done));
+  const {
+    present,
+    others: [successor],
+  } = agentsAfter(plan, done);
+  const agent = plan.agents[present];
+  const ofLimit = isOwnFailure && plan.mayWait && retriesAfterLimit(last, agent?.canResume === true);
+  if (ofLimit) return ofLimit;
   const wasRetry = ofPresentAgent(done).some(({retry}) => retry && SAME_AGENT.includes(retry.kind));
   const kind = isOwnFailure ? 'again' : last.standing === 'landing' ? 'repair' : 'mend';
   const again = hasTurnLeft(kind, plan, done, last) && resumptionAfter(last, agent?.canResume === true, wasRetry);
   return [
     ...(again ? [{kind, ...again} as const] : []),
-    ...(isOwnFailure && successor && cannotServe(last.verdict, wasRetry) ? [{kind: 'handover'} as const] : []),
+    ...(isOwnFailure && successor !== undefined && cannotServe(last.verdict, wasRetry)
+      ? [{kind: 'handover', agent: successor} as const]
+      : []),
   ];
+}
+
+/** A turn that has met the limit is always followed by another, whose wait decides between this agent, a free one and none. */
+function retriesAfterLimit(
+  {verdict: {error}, refusal, retry, sessionId, hasRunTool}: StageResult,
+  canResume: boolean,
+): Retry[] | undefined {
+  if (refusal)
+    return refusal.freeAgent === undefined ? [] : [{kind: 'handover', agent: refusal.freeAgent, isForPause: true}];
+  if (isUsageLimit(error)) return [{kind: 'after-limit', resume: canResume ? sessionId : undefined}];
+  // An agent need not save a session in which its model has never answered.
+  const wasNotSaved =
+    error?.code === 'SESSION_NOT_FOUND' && retry?.kind === 'after-limit' && retry.resume && !hasRunTool;
+  return wasNotSaved ? [{kind: 'after-limit'}] : undefined;
 }
 
 function hasTurnLeft(
@@ -118,9 +157,16 @@ function hasTurnLeft(
   return ofPresentAgent(done).filter(takesRetry).length < retries;
 }
 
-/** That is also the place, in the plan's `agents`, of the agent that is at work. */
-export function handoversIn(stages: readonly StagePlan[]): number {
-  return stages.filter(({retry}) => retry?.kind === 'handover').length;
+/** By their places in the plan: the agent that is at work, and those that could still take over. */
+export function agentsAfter({agents}: Plan, stages: readonly StagePlan[]): {present: number; others: number[]} {
+  let present = 0;
+  const failed = new Set<number>();
+  for (const {retry} of stages) {
+    if (retry?.agent === undefined) continue;
+    if (!retry.isForPause) failed.add(present);
+    present = retry.agent;
+  }
+  return {present, others: [...agents.keys()].filter(place => place !== present && !failed.has(place))};
 }
 
 function ofPresentAgent(done: readonly StageResult[]): readonly StageResult[] {

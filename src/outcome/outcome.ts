@@ -4,7 +4,7 @@ export type {FailureCode};
 
 export type Turn = 'completed' | 'failed' | 'cancelled' | 'timed-out';
 
-export type TimeoutReason = 'deadline' | 'startup' | 'stall' | 'child-ceiling';
+export type TimeoutReason = 'deadline' | 'wait' | 'startup' | 'stall' | 'child-ceiling';
 
 export type ErrorCode = FailureCode | 'TOOL_TIMEOUT' | 'CANCELLED' | 'TEARDOWN_FAILED';
 

@@ -89,7 +89,7 @@ function figureOf({usage, hasWorked}: Share, limit: Limit): number | undefined {
   return figure ?? (hasWorked || tokens > 0 ? undefined : 0);
 }
 
-function tokensIn(usage: Usage | undefined): number {
+export function tokensIn(usage: Usage | undefined): number {
   return usage ? usage.inputTokens + usage.outputTokens : 0;
 }
 

@@ -2,6 +2,7 @@ import {Arbiter, type Rules} from './arbiter.js';
 import type {Fact} from './facts.js';
 import type {Retry, StagePlan, StageResult, Standing} from './next.js';
 import type {FileChange, Outcome, Verdict} from './outcome.js';
+import {isUsageLimit} from './pause.js';
 import {ProcessEnding} from './process-ending.js';
 import type {StageName} from './stages.js';
 import type {Transcript} from './transcript.js';
@@ -33,6 +34,7 @@ export class StageRecord {
   standing: Standing;
   /** Stands for the files that it judges, where those are known. */
   patch: string | undefined;
+  refusal: StageResult['refusal'];
   readonly #rules: Rules;
   readonly #arbiter: Arbiter;
 
@@ -54,6 +56,7 @@ export class StageRecord {
     if (type === 'round' || type === 'reviewing') this.patch = fact.patch;
     if (type === 'rebased') this.patch = fact.tree;
     if (type === 'round') this.attempt.files = fact.files;
+    if (type === 'fault' && isUsageLimit(fact) && !this.isOver) this.refusal = {freeAgent: fact.freeAgent};
     this.#arbiter.add(fact, this.attempt.transcript);
     this.process.add(fact);
     if (this.isOver) this.times.verdict ??= at;
@@ -80,12 +83,12 @@ export class StageRecord {
 
   /** None until it has a verdict. */
   get result(): StageResult | undefined {
-    const {name, retry, verdict, standing} = this;
+    const {name, retry, verdict, standing, refusal} = this;
     const {transcript, hasMovedSession, round} = this.attempt;
     const {sessionId, hasRunTool, shares} = transcript;
     if (!verdict) return undefined;
     const isMendable = this.#rules.isMendable?.(verdict) ?? false;
     const isInUntriedSession = hasMovedSession && !shares.at(-1)?.hasWorked;
-    return {name, retry, verdict, isMendable, sessionId, hasRunTool, isInUntriedSession, round, standing};
+    return {name, retry, verdict, isMendable, sessionId, hasRunTool, isInUntriedSession, round, standing, refusal};
   }
 }

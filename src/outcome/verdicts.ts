@@ -9,6 +9,7 @@ const GONE = {exited: 'exited', 'closed-output': 'closed its output', 'closed-in
 
 const TIMED_OUT: Record<TimeoutReason, string> = {
   deadline: 'The deadline passed after',
+  wait: 'The call has waited for all of --max-wait (`maxWaitMs`),',
   startup: 'The agent did not accept the turn within',
   stall: 'The agent made no progress for',
   'child-ceiling': 'One shell command has held the turn for',

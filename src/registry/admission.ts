@@ -4,6 +4,7 @@ import {Latch} from '../base/clock.js';
 import {CallFailure, messageOf} from '../base/errors.js';
 import {mayWrite, type Spec} from '../request/spec.js';
 import type {Entry} from '../store/entry.js';
+import {packed} from '../store/packed-specs.js';
 import type {Writer} from '../store/store.js';
 import {recoverAll} from './recovery.js';
 import {forceAdvice, RemoteCall} from './remote-call.js';
@@ -26,12 +27,7 @@ export async function claim(
   const store = calls.waiting({until});
   const stop = until ?? new Latch();
   const {spec, host} = writer;
-  const withdraw = (error: unknown): never => {
-    // A claim that got no reply may yet be made, and would then be a row without a call.
-    const write = (): Promise<void> => calls.waiting({lockMs: 0, isBounded: true}).withdraw({id: spec.id, host});
-    write().catch(() => calls.failedWrites.retryLater(writer, write));
-    throw error;
-  };
+  const withdraw = withdrawing([spec.id], host, calls);
   try {
     // Each round after the first follows another process's claim, or a holder that has just been settled.
     for (;;) {
@@ -47,6 +43,34 @@ export async function claim(
   } catch (error) {
     throw error instanceof CallFailure ? error : new CallFailure('JOURNAL_UNAVAILABLE', messageOf(error));
   }
+}
+
+/** Makes the rows of all these calls, or throws and makes none. */
+export async function claimBatch(
+  first: Pick<Writer, 'host' | 'createdAt'>,
+  specs: Spec[],
+  calls: StoredCalls,
+): Promise<void> {
+  const all = packed(specs);
+  const withdraw = withdrawing(
+    specs.map(({id}) => id),
+    first.host,
+    calls,
+  );
+  for (;;) {
+    const holder = await calls.store.claimBatch(first, all).catch(withdraw);
+    if (!holder) return;
+    await freeName({name: all.first?.batch?.name}, holder, calls, new Latch());
+  }
+}
+
+/** A claim that got no reply may yet be made, and would then be a row without a call. */
+function withdrawing(ids: string[], host: Writer['host'], calls: StoredCalls): (error: unknown) => never {
+  const write = (): Promise<void> => calls.waiting({lockMs: 0, isBounded: true}).withdraw(ids, host);
+  return error => {
+    write().catch(() => calls.failedWrites.retryLater(write, write));
+    throw error;
+  };
 }
 
 /** Throws `NO_CAPACITY` if processes that could not be ended hold every place, or the folder that the call would write in. */
@@ -85,7 +109,12 @@ function sameRequest({id, fingerprint}: Writer, entry: Entry): Entry {
 }
 
 /** A name is free only once its holder is settled. */
-async function freeName({name}: Spec, holder: Entry, calls: StoredCalls, stop: Latch<unknown>): Promise<void> {
+async function freeName(
+  {name}: Pick<Spec, 'name'>,
+  holder: Entry,
+  calls: StoredCalls,
+  stop: Latch<unknown>,
+): Promise<void> {
   const {id, state, host} = holder;
   const found = await stop.unless(new RemoteCall(holder, calls).insistOn('probe', stop));
   if (found !== 'settled') {

@@ -18,6 +18,8 @@ export async function idOf(word: string, calls: StoredCalls, wait: Wait = {}): P
   const {folder} = calls;
   const store = calls.waiting(wait);
   if (await store.entry(word)) return word;
+  if (await store.batchNamed(word))
+    throw invalid(`"${word}" is a batch, and this takes one call. "subagent-bridge list ${word}" shows their ids.`);
   const named = await store.newestNamed(word);
   // A name goes on with its conversation.
   if (named) return ((await store.conversation(named.conversation)).at(-1) ?? named).id;

@@ -1,15 +1,15 @@
 import {within} from '../base/clock.js';
-import {BridgeError, CallFailure, invalid, messageOf} from '../base/errors.js';
+import {BridgeError, type CallFailure, invalid, messageOf} from '../base/errors.js';
 import type {AgentOptions, Provider} from '../contract.js';
 import {ownProgram} from '../own-files.js';
 import {hostOf} from '../process/host.js';
 import type {Detached} from '../process/platform.js';
-import type {Task} from '../request/check.js';
+import type {Tasks} from '../request/batch.js';
 import type {CallRequest} from '../request/request.js';
 import type {Secrets} from '../request/servers.js';
 import {fingerprintOf, frozen} from '../request/spec.js';
 import type {CallHost} from '../store/entry.js';
-import {adviceOnRepeat, type Capacity, claim} from './admission.js';
+import {adviceOnRepeat, type Capacity, claim, claimBatch} from './admission.js';
 import {type Handoff, type Window, watchStart} from './handoff.js';
 import {logOf} from './state-dir.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -23,24 +23,30 @@ const START_MS = 10_000;
  */
 export type Job = {
   id: string;
-  agents: AgentOptions[];
+  /** The worker then hosts every call whose row names it. */
+  isBatch: boolean;
+  createdAt: number;
+  /** By their names. */
+  agents: Record<string, AgentOptions>;
   secrets?: Secrets;
   stateDir: string;
   host: CallHost;
   caveat?: string;
 };
 
-/** Hands a call to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
+/** Hands a call, or all of one batch, to a worker process that outlives this one. Throws only for a request that is wrong in itself. */
 export async function detach(
-  task: Task,
+  tasks: Tasks,
   calls: StoredCalls,
   capacity: Capacity | undefined,
   window: Window,
 ): Promise<Handoff> {
   const {system, store} = calls;
+  const [task] = tasks;
   const spec = frozen({...task.spec, needsRecord: true});
-  const {id} = spec;
-  const agents = [...task.providers, ...task.reviewers].map(optionsOf);
+  const {id, batch} = spec;
+  const providers = new Set(tasks.flatMap(each => [...each.providers, ...each.reviewers]));
+  const agents = Object.fromEntries([...providers].map(each => [each.name, withNulls(optionsOf(each))]));
   const socket = system.newToken();
   const refusal = {id, state: 'failed', found: false, log: null} as const;
 
@@ -62,20 +68,29 @@ export async function detach(
   }
 
   // The record names the worker from the first, so that a worker that dies is never shown as running.
-  const host = {...(await hostOf(worker.pid, system, IDENTITY_MS)), socket, isWorker: true};
+  const host = {...(await hostOf(worker.pid, system, IDENTITY_MS)), socket, isWorker: true, ...(batch && {serial: 1})};
   const writer = {id, spec, host, createdAt: system.clock.date(), fingerprint: fingerprintOf(spec)};
-  const obstacle = await claim(writer, calls, capacity).catch((failure: CallFailure) => failure);
+  const claiming = batch
+    ? claimBatch(
+        writer,
+        tasks.map(each => each.spec),
+        calls,
+      )
+    : claim(writer, calls, capacity);
+  const obstacle = await claiming.catch((failure: CallFailure) => failure);
   if (obstacle) {
     worker.drop();
     await store.removeLog(socket).catch(() => {});
-    if (obstacle instanceof CallFailure) return {...refusal, reason: obstacle.message, code: obstacle.code};
+    if (obstacle instanceof Error) return {...refusal, reason: obstacle.message, code: obstacle.code};
     const handoff = await watchStart(obstacle, calls, window);
     return {...handoff, reason: [handoff.reason, adviceOnRepeat(obstacle)].filter(Boolean).join(' ') || null};
   }
 
   const job: Job = {
     id,
-    agents: agents.map(withNulls),
+    isBatch: batch !== undefined,
+    createdAt: writer.createdAt,
+    agents,
     secrets: task.secrets,
     stateDir: calls.folder,
     host,

@@ -12,7 +12,10 @@ const LOG_TAIL = 600;
 
 /** What a launcher can honestly say of the call that it handed over. */
 export type Handoff = {
+  /** Of a batch: its name. */
   id: string;
+  /** Of a batch: the ids of its calls, in their order. All else is said of the first that the worker runs. */
+  calls?: string[];
   /** `starting`: the worker is alive, and the call has not got going yet. */
   state: 'running' | 'settled' | 'starting' | 'failed';
   /** Whether the worker has written anything of the call. */

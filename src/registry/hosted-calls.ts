@@ -38,11 +38,11 @@ export class HostedCalls implements Served {
     this.#restarting = onceASecond(system.clock);
   }
 
-  /** From now on the call takes orders, and the guardian settles it if this host dies. Gives its serial. */
-  add(call: Hosted): number {
+  /** From now on the call takes orders, and the guardian settles it if this host dies. With a `serial`, it replaces that call. */
+  add(call: Hosted, serial = ++this.#lastSerial): number {
     if (this.isEmpty()) this.#system.platform.guardian.watch({token: this.socket, stateDir: this.stored.folder});
-    this.#calls.set(++this.#lastSerial, call);
-    return this.#lastSerial;
+    this.#calls.set(serial, call);
+    return serial;
   }
 
   remove(serial: number): void {
@@ -63,7 +63,7 @@ export class HostedCalls implements Served {
   /** Any answer says that the call is unsettled. */
   readonly obey = async (frame: Frame): Promise<Frame | undefined> => {
     const {order, text, serial, expiresAt, requestId, allowed, ranges} = frame;
-    // A worker has one call, which has no serial.
+    // A worker's only call has no serial.
     const call = serial === undefined ? [...this.#calls.values()][0] : this.#calls.get(Number(serial));
     // The sender of a late steer or answer has reported it as not taken, and may send another.
     const isLate = (order === 'steer' || order === 'answer') && Number(expiresAt) < this.#system.clock.date();

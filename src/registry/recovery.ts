@@ -1,5 +1,6 @@
 // Settles the call of a host that has died, does not answer, or cannot be judged from here.
 
+import pMap from 'p-map';
 import {invalid} from '../base/errors.js';
 import {CallLog} from '../log/call-log.js';
 import {withoutArguments} from '../log/secrets.js';
@@ -46,7 +47,13 @@ export async function recoverAll(entries: Entry[], calls: StoredCalls, how: Reco
     fates.set(host.socket, Promise.resolve(fate));
     return recover(entry, calls, {...how, fate: await fate});
   };
-  return (await Promise.all(entries.map(recoverOne))).filter(outcome => outcome !== undefined);
+  // A queued call has no process that must be ended in time, and a batch has thousands.
+  const [queued, others] = [true, false].map(is => entries.filter(({state}) => (state === 'queued') === is));
+  const outcomes = await Promise.all([
+    pMap(others ?? [], recoverOne),
+    pMap(queued ?? [], recoverOne, {concurrency: 16}),
+  ]);
+  return outcomes.flat().filter(outcome => outcome !== undefined);
 }
 
 /** The outcome of an unsettled call whose host is lost. Any other is left alone. */
@@ -75,7 +82,7 @@ export async function isLongOverdue(
 ): Promise<boolean> {
   const ageMs = calls.system.clock.date() - createdAt;
   const spec = ageMs > OVERDUE_MS ? await calls.store.spec(id) : undefined;
-  return spec !== undefined && ageMs > spec.timeoutMs + spec.teardownMs + OVERDUE_MS;
+  return spec !== undefined && ageMs > (spec.maxWaitMs ?? 0) + spec.timeoutMs + spec.teardownMs + OVERDUE_MS;
 }
 
 /** Settles the call of a host that lives and does not answer. Only a detached worker is killed. */

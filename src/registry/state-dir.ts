@@ -18,7 +18,6 @@ export function logOf(stateDir: string, socket: string): string {
 export class StateDir extends Store {
   readonly #folder: string;
   readonly #files: PrivateFiles;
-  readonly #clock: Clock;
   readonly #obey: Obey;
   readonly #system: () => Promise<System>;
   #workspaces: Promise<Workspaces> | undefined;
@@ -37,7 +36,6 @@ export class StateDir extends Store {
     this.#system = system;
     this.#folder = folder;
     this.#files = files;
-    this.#clock = clock;
     this.#obey = obey;
   }
 
@@ -64,7 +62,7 @@ export class StateDir extends Store {
   /** A host that could not be asked has not been silent, so that rejects. */
   async sendOrder(socket: string, order: Order, ms: number): Promise<Frame | undefined> {
     try {
-      return await sendOrder(this.#files.connect(this.#folder, socket), order, ms, this.#clock);
+      return await sendOrder(this.#files.connect(this.#folder, socket), order, ms, this.clock);
     } catch (error) {
       throw new BridgeError('JOURNAL_UNAVAILABLE', `The call's host could not be asked: ${messageOf(error)}.`);
     }

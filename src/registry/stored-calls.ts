@@ -58,7 +58,8 @@ export type CallSummary = Heading &
     state: CallState;
     startedAt: string;
     elsewhere?: true;
-    /** These three are there only while it is unsettled. */
+    /** These four are there only while it is unsettled. */
+    pausedUntil?: string;
     doing?: string;
     silentMs?: number;
     pending?: Question[];
@@ -176,6 +177,22 @@ export class StoredCalls {
       this.#summaryOf(entry, recovered.get(entry.id)),
     );
     return summaries.filter(({state}) => !filter.running || state !== 'settled');
+  }
+
+  /** The newest call of each task of the batch with this name, in their order. None if that is no batch's. */
+  async membersOf(name: string, wait: Wait = {}): Promise<Entry[]> {
+    const batch = await this.waiting(wait).batchNamed(name);
+    if (!batch) return [];
+    const members = await this.store.members(batch.id);
+    const recovered = await recoverAll(
+      members.filter(({state}) => state !== 'settled'),
+      this,
+    );
+    return recovered.length > 0 ? this.store.members(batch.id) : members;
+  }
+
+  async listBatch(name: string, wait?: Wait): Promise<CallSummary[]> {
+    return (await this.membersOf(name, wait)).map(entry => this.#summaryOf(entry));
   }
 
   async inspect(id: string): Promise<CallRecord | undefined> {

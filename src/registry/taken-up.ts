@@ -96,5 +96,8 @@ async function takenUp(
   const answering = given.onApproval && {approvals: undefined};
   const request = merged({...inherited, ...answering}, kept, given, {prompt: spec.prompt, metadata});
   const keepsTrust = spec.setup.trust && given.trust === undefined;
-  return [request, {continuation: {after: entry.id, conversation: entry.conversation, keepsTrust, takesUp}}];
+  return [
+    request,
+    {subject: spec.subject, continuation: {after: entry.id, conversation: entry.conversation, keepsTrust, takesUp}},
+  ];
 }

@@ -30,7 +30,7 @@ export type Task = Pick<CallRequest, KeysWith<{goesTo: 'callbacks'}>> & {
 };
 
 /** What a `Spec` has that no request can ask for. */
-export type Origin = Pick<Spec, 'continuation' | 'reviewOf'>;
+export type Origin = Pick<Spec, 'continuation' | 'reviewOf' | 'subject'>;
 
 const MAX_DEPTH = 4;
 
@@ -47,7 +47,7 @@ export function checkRequest(
   request: CallRequest,
   providers: readonly Provider[],
   host: {nestingDepth: number; freshId: string; schemas: Schemas},
-  {continuation, reviewOf}: Origin = {},
+  {continuation, reviewOf, subject}: Origin = {},
 ): Task {
   if (!isObject(request)) throw invalid('A request is an object with `provider` and `prompt`.');
   const values = flattened(request.land ? {...request, worktree: true} : request);
@@ -84,11 +84,18 @@ export function checkRequest(
   const isUnseen = validator && !json;
   const folder = prepare === undefined || given.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));
   const {inputs, secrets, warnings} = checkInputs(parts.setup, folder);
+  const agents = {
+    providers: [provider, ...successors] as const,
+    reviewers: review.map(each => findProvider(each.provider, providers)),
+  };
+  const jobs = [...agents.providers, ...agents.reviewers].flatMap(each => (each.jobs ? [[each.name, each.jobs]] : []));
   const spec = {
     ...nested(parts.own),
     ...(fallback.length > 0 && {fallback}),
     ...(review.length > 0 && {review}),
     ...(reviewOf && {reviewOf}),
+    ...(subject && {subject}),
+    ...(jobs.length > 0 && {jobs: Object.fromEntries(jobs)}),
     ...(!asksNothing(ownBudget) && {ownBudget}),
     id: id ?? host.freshId,
     provider: provider.name,
@@ -103,10 +110,6 @@ export function checkRequest(
       request.approvals === 'ask' ||
       (continuation ?? id ?? name ?? prepare ?? given.worktree ?? given.review) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
-  };
-  const agents = {
-    providers: [provider, ...successors] as const,
-    reviewers: review.map(each => findProvider(each.provider, providers)),
   };
   return {...parts.callbacks, spec: frozen(spec as Spec), ...agents, validator, secrets};
 }
@@ -193,7 +196,7 @@ export function unknownProvider(name: string, names: string[]): BridgeError {
   );
 }
 
-function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_INFINITY}: Provider): void {
+export function checkPrompt(prompt: unknown, {name, maxPromptLength = Number.POSITIVE_INFINITY}: Provider): void {
   if (typeof prompt !== 'string' || prompt.trim() === '')
     throw invalid('The prompt is empty. Say what the agent is to do.');
   if (prompt.length <= maxPromptLength) return;

@@ -31,6 +31,7 @@ export const GROUPS = {
   rights: 'What it may do',
   files: 'Its files',
   passing: 'Checks, reviews and landing',
+  batch: 'Many tasks',
   agent: 'The agent',
   limits: 'Limits',
   silence: 'A silent agent',
@@ -285,6 +286,15 @@ const DECLARED = {
   timeoutMs: {
     ...timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
     client: 'limited',
+    isInherited: true,
+  },
+  maxWaitMs: {
+    group: 'limits',
+    flag: 'max-wait',
+    kind: duration,
+    from: ['config'],
+    help: "for a place or a usage limit's reset, apart from the deadline",
+    client: 'free',
     isInherited: true,
   },
   startupMs: {

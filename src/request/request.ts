@@ -98,8 +98,10 @@ export type CallRequest<Structured = unknown> = {
   resume?: string;
   /** The answer must be JSON that meets it, and is then given as `structured`. */
   schema?: JsonSchema | StandardSchema<Structured>;
-  /** The deadline of the whole call, queueing included. Default: two hours. */
+  /** The deadline of the whole call. Without `maxWaitMs`, queueing is included. Default: two hours. */
   timeoutMs?: number;
+  /** How long it may wait in all, for a place or for a usage limit's reset. Without it, a usage limit fails the call. */
+  maxWaitMs?: number;
   /** From the spawn until the agent accepts the turn. Default: one minute. */
   startupMs?: number;
   /** For ending the agent's processes. Default: five seconds. */
@@ -118,6 +120,9 @@ export type CallRequest<Structured = unknown> = {
 
 /** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id`, `name`, `metadata` and `land`. */
 export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;
+
+/** For all calls of a batch. A `prompt` goes before each one's own, and `name` is the batch's. */
+export type BatchRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'prompt' | 'id'> & {prompt?: string};
 
 /** What makes a call another task. */
 export const OF_THE_TASK = [
@@ -152,6 +157,7 @@ export const OF_REVIEWS = [
   ...([
     'maxCostUsd',
     'timeoutMs',
+    'maxWaitMs',
     'startupMs',
     'teardownMs',
     'watchdog',
@@ -181,6 +187,7 @@ export type CallDefaults = Pick<
   | 'checkPermissions'
   | 'reviewPermissions'
   | 'timeoutMs'
+  | 'maxWaitMs'
   | 'startupMs'
   | 'teardownMs'
   | 'watchdog'

@@ -19,6 +19,9 @@ export type Successor = {provider: string; protocol: string} & Allowance & Pick<
 /** A reviewer, in the same way. */
 export type ReviewerSpec = Successor & Reviewer;
 
+/** The `id` tells it from an earlier batch of that name. The calls that take its tasks up have it too. */
+export type BatchSpec = {id: string; name: string; jobs: number; totalTokens?: number};
+
 export type Continuation = {
   /** The call that it goes on from, and the `seq` of its conversation's first call. */
   after: string;
@@ -48,6 +51,11 @@ export type Spec = Readonly<
       review?: ReviewerSpec[];
       /** The call has no turn, and only reviews this. Without `hasTask`, its prompt just says so. */
       reviewOf?: ReviewSubject & {hasTask?: boolean};
+      /** The most calls that work at once, of each of its agents for which the config file says so. */
+      jobs?: Record<string, number>;
+      batch?: BatchSpec;
+      /** Stands for the prompt in lists and in a commit, where that begins as many others do. */
+      subject?: string;
       /** Whether it had `onApproval`. */
       hasCallback?: boolean;
       /** Whether it must not start without its record in the journal. */

@@ -18,6 +18,8 @@ export type Heading = {
   prompt: string;
   /** The id of the call that it continues. */
   continues?: string;
+  /** The name of its batch. */
+  batch?: string;
 };
 
 /** `changed` has the number of files, and of their lines. */
@@ -71,9 +73,10 @@ export type Preparation = {
   folder: string;
 };
 
-export function headingOf({provider, setup, label, name, prompt, continuation, metadata}: Spec): Entry['heading'] {
+export function headingOf(spec: Spec): Entry['heading'] {
+  const {provider, setup, label, name, subject: prompt = spec.prompt, continuation, batch, metadata} = spec;
   const heading = {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
-  return {...heading, continues: continuation?.after, metadata};
+  return {...heading, continues: continuation?.after, batch: batch?.name, metadata};
 }
 
 export function briefEndingOf({

@@ -58,6 +58,22 @@ const MIGRATIONS = [
    CREATE INDEX conversations ON calls (conversation) WHERE conversation IS NOT NULL;
    CREATE INDEX sessions ON calls (session_id) WHERE session_id IS NOT NULL;
 
+   ALTER TABLE calls ADD batch TEXT;
+   ALTER TABLE calls ADD batch_name TEXT;
+   CREATE INDEX batches ON calls (batch) WHERE batch IS NOT NULL;
+   CREATE INDEX batch_names ON calls (batch_name) WHERE batch_name IS NOT NULL;
+   CREATE TABLE pauses (agent TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE places (
+     token TEXT PRIMARY KEY,
+     call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE,
+     agent TEXT NOT NULL,
+     depth INTEGER NOT NULL,
+     jobs INTEGER NOT NULL,
+     is_held INTEGER NOT NULL
+   );
+   CREATE INDEX queues ON places (is_held, agent, depth, call);
+   CREATE INDEX places_of_call ON places (call);
+
    CREATE TABLE workspaces (
      id INTEGER PRIMARY KEY,
      root TEXT NOT NULL, -- the user's repository or folder

@@ -1,9 +1,10 @@
 import type {Clock} from '../base/clock.js';
 import type {PrivateFiles} from '../process/platform.js';
-import type {Spec, StoredSpec} from '../request/spec.js';
+import type {BatchSpec, Spec, StoredSpec} from '../request/spec.js';
 import {Connection, type Value} from './connection.js';
 import {briefEndingOf, type Entry, type Filter, type Preparation, type Survivors} from './entry.js';
 import {upgradedSpec} from './older-requests.js';
+import {type PackedSpecs, packed} from './packed-specs.js';
 
 const ENTRIES = `SELECT seq, id, fingerprint, state, created_at AS createdAt, host, heading, agent_pid AS agentPid,
   coalesce(conversation, seq) AS conversation, brief_outcome AS ending, activity FROM calls`;
@@ -83,9 +84,35 @@ export class Reader {
     return this.#entries(`${clause} ${NEWEST} 1`, sessionId, id)[0];
   }
 
-  /** The call that has this id or, unsettled, this name. */
+  /** The newest of that name, unless a call has that as its id, or as its name and is newer. */
+  batchNamed(name: string): BatchSpec | undefined {
+    const [last] = this.#entries(`WHERE batch_name = ? ${NEWEST} 1`, name);
+    if (!last || this.entry(name) || last.seq < (this.newestNamed(name)?.seq ?? 0)) return undefined;
+    return this.spec(last.id)?.batch;
+  }
+
+  /** The newest call of each of its tasks, in their order. */
+  members(batch: string): Entry[] {
+    const tasks = 'SELECT DISTINCT coalesce(conversation, seq) AS first FROM calls WHERE batch = ?';
+    const newest = `SELECT coalesce((SELECT max(seq) FROM calls WHERE conversation = first), first) FROM (${tasks})`;
+    return this.#entries(`WHERE seq IN (${newest}) ORDER BY coalesce(calls.conversation, seq)`, batch);
+  }
+
+  /** Of the batch that the worker with this socket is to host, in their order. */
+  specsOf(socket: string): PackedSpecs {
+    const ids = this.#all<{id: string}>("SELECT id FROM calls WHERE host ->> 'socket' = ? ORDER BY seq", socket);
+    return packed(
+      (function* (reader) {
+        for (const {id} of ids) yield reader.spec(id) as Spec;
+      })(this),
+    );
+  }
+
+  /** The call that has this id or, unsettled, this name or that of its batch. */
   concurrentCallOf({id, name}: Pick<Spec, 'id' | 'name'>): Entry | undefined {
-    return this.entry(id) ?? this.#entries("WHERE name = ? AND state != 'settled'", name ?? null)[0];
+    const holder = (column: string): Entry | undefined =>
+      name === undefined ? undefined : this.#entries(`WHERE ${column} = ? AND state != 'settled' LIMIT 1`, name)[0];
+    return this.entry(id) ?? holder('name') ?? holder('batch_name');
   }
 
   spec(id: string): (StoredSpec & Pick<Spec, 'timeoutMs' | 'teardownMs'>) | undefined {

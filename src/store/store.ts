@@ -1,12 +1,12 @@
-import type {Clock} from '../base/clock.js';
 import {invalid} from '../base/errors.js';
 import {type Fact, type RangeIdentity, unwrapped} from '../outcome/facts.js';
 import type {Outcome} from '../outcome/outcome.js';
-import type {Place, PrivateFiles} from '../process/platform.js';
-import type {Spec} from '../request/spec.js';
+import type {Place} from '../process/platform.js';
+import {fingerprintOf, type Spec} from '../request/spec.js';
+import {AgentQueues} from './agent-queues.js';
 import type {Rows} from './backlog.js';
 import {briefEndingOf, type Entry, headingOf, type Preparation, type Progress} from './entry.js';
-import {Reader} from './reader.js';
+import {type PackedSpecs, unpacked} from './packed-specs.js';
 
 const KEEP_FACTS = {ms: 14 * 86_400_000, bytes: 256 * 1024 * 1024};
 const PRUNE = {everyCalls: 64, afterBytes: 8 * 1024 * 1024, mostAtOnce: 256};
@@ -27,14 +27,7 @@ type OwnRow = {seq: number; state: string; bytes: number};
  * The journal of one state directory, and all that writes to it. Its methods block on the disk, so a host calls them through
  * `remote/journal-client.ts`. Each may be repeated by a client that did not get the reply.
  */
-export class Store extends Reader {
-  readonly #clock: Clock;
-
-  constructor(folder: string, files: PrivateFiles, clock: Clock) {
-    super(folder, files, clock);
-    this.#clock = clock;
-  }
-
+export class Store extends AgentQueues {
   /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
   claim(writer: Required<Writer>): Entry | undefined {
     return this.sql.write(() => {
@@ -44,10 +37,28 @@ export class Store extends Reader {
     });
   }
 
-  /** Takes back a claim, if it was made. */
-  withdraw({id, host}: Pick<Writer, 'id' | 'host'>): void {
-    if (!this.look(undefined, () => this.#rowOf({id, host}))) return;
-    this.sql.write(() => this.sql.all(`DELETE FROM calls WHERE ${OF_WRITER}`, id, host.socket, host.serial ?? null));
+  /** The same for a batch: all of its rows or none. The first has this `host`, and the others the serials after that. */
+  claimBatch({host, createdAt}: Pick<Writer, 'host' | 'createdAt'>, specs: PackedSpecs): Entry | undefined {
+    const {id = '', batch} = specs.first ?? {};
+    return this.sql.write(() => {
+      const concurrent = this.#rowOf({id, host}) ? undefined : this.concurrentCallOf({id, name: batch?.name});
+      let serial = host.serial ?? 0;
+      for (const spec of concurrent ? [] : unpacked(specs))
+        this.#madeRowOf({
+          id: spec.id,
+          spec,
+          host: {...host, serial: serial++},
+          createdAt,
+          fingerprint: fingerprintOf(spec),
+        });
+      return concurrent;
+    });
+  }
+
+  /** Takes back a claim, if it was made. The `host` is that of the first. */
+  withdraw(ids: string[], host: Writer['host']): void {
+    if (!this.look(undefined, () => this.#rowOf({id: ids[0] ?? '', host}))) return;
+    this.sql.write(() => this.sql.all('DELETE FROM calls WHERE id IN (SELECT value FROM json_each(?))', json(ids)));
   }
 
   /** A call that has been settled takes no more facts, and gives false, even while the journal is locked. */
@@ -87,6 +98,7 @@ export class Store extends Reader {
       for (const range of open) this.sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
       const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
       this.sql.all("UPDATE preparations SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
+      this.releaseAgentsOf(seq, writer.createdAt, outcome);
       isPruningDue = seq % PRUNE.everyCalls === 0 || row.bytes >= PRUNE.afterBytes;
       return 'stored';
     });
@@ -127,7 +139,7 @@ export class Store extends Reader {
       const sql = `SELECT seq, fact_bytes AS size, created_at AS at FROM calls
                    WHERE fact_bytes > 0 AND state = 'settled' ORDER BY seq LIMIT ?`;
       for (const {seq, size, at} of this.sql.all<Record<'seq' | 'size' | 'at', number>>(sql, PRUNE.mostAtOnce)) {
-        if (total <= bytes && at > this.#clock.date() - ms) break;
+        if (total <= bytes && at > this.clock.date() - ms) break;
         this.sql.all('DELETE FROM facts WHERE call = ?', seq);
         this.sql.all('UPDATE calls SET fact_bytes = 0 WHERE seq = ?', seq);
         total -= size;
@@ -140,7 +152,7 @@ export class Store extends Reader {
     const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ? AND id NOT IN (SELECT value FROM json_each(?))
                    AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                  RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
-    const values = [this.#clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
+    const values = [this.clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
     return this.look([], () => this.sql.write(() => this.sql.all(sql, ...values)));
   }
 
@@ -159,12 +171,12 @@ export class Store extends Reader {
     const known = this.#rowOf(writer);
     if (known) return known;
     if (!spec) throw invalid(`The call ${id} has been pruned.`);
-    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading, conversation, session_id)
-                 VALUES (?, ?, ?, 'starting', ?, ?, ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
-    const values = [id, spec.name ?? null, fingerprint, createdAt, json(host), json(headingOf(spec))];
-    const [row] = this.sql.all(sql, ...values, spec.continuation?.conversation ?? null, spec.setup.resume ?? null) as [
-      OwnRow,
-    ];
+    const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading, conversation, session_id, batch, batch_name)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
+    const {name, batch, continuation, setup} = spec;
+    const own = [id, name, fingerprint, batch ? 'queued' : 'starting', createdAt, json(host), json(headingOf(spec))];
+    const values = [...own, continuation?.conversation, setup.resume, batch?.id, batch?.name];
+    const [row] = this.sql.all(sql, ...values.map(value => value ?? null)) as [OwnRow];
     this.sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
     return row;
   }

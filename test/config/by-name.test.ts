@@ -56,7 +56,7 @@ test('MCP and dsh offer them only on request', async () => {
   const args = [CLI, 'mcp', '--agent', 'gemini', '--agent', 'claude'];
   await client.connect(new StdioClientTransport({command: process.execPath, args, env: {HOME: cli.home, PATH: bin}}));
   const tools = (await client.listTools()).tools.map(({name}) => name.replace('subagent_', ''));
-  expect(tools).toEqual(['codex', 'claude_code', 'gemini', 'continue', 'wait', 'cancel', 'steer', 'diff']);
+  expect(tools).toEqual(['codex', 'claude_code', 'gemini', 'continue', 'review', 'wait', 'cancel', 'steer', 'diff']);
 
   const inDsh = agents => offeredAgents({defaults: {}, agents: new Map()}, {agents}).map(({name}) => name);
   expect([inDsh(undefined), inDsh(['qwen', 'claude'])]).toEqual([

@@ -105,12 +105,13 @@ test.each(['list', 'show'])('%s loads neither a provider nor what starts one', c
   expect([...loaded].filter(name => /^(providers\/|execa|vscode-jsonrpc)/.test(name))).toEqual([]);
 });
 
-test("the journal's SQL stands in its reader, its store, its format and the records of workspaces", () => {
+test("the journal's SQL stands in its reader, its store, its queues, its format and the records of workspaces", () => {
   const found = using(
     /\b(FROM|INTO|UPDATE|TABLE) (calls|facts|requests|outcomes|strays|preparations|workspaces|patches|steps|changes)\b/,
   );
   expect(found.sort()).toEqual([
     'src/replay/recording.ts',
+    'src/store/agent-queues.ts',
     'src/store/format.ts',
     'src/store/import-changes.ts',
     'src/store/reader.ts',

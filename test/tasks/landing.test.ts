@@ -1,8 +1,8 @@
 import {existsSync, readdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
-import {subjectOf} from '../../src/call/stages/land.js';
 import {replay} from '../../src/replay/replay.js';
+import {subjectOf} from '../../src/request/subject.js';
 import {asData} from '../../src/wire/data.js';
 import {CLI} from '../rig/command.js';
 import {LINES} from '../workspace/repository.js';

@@ -120,7 +120,7 @@ test('the command: a worker is killed in the review, and retry detaches and land
   expect([subjects().length, turns('codex').length]).toEqual([2, 1]);
   for (const command of ['show', 'follow']) {
     const {stdout, stderr} = await cli([command, id]);
-    expect(stdout + stderr).toMatch(/review: first.*first: 1 finding.*rebased onto main.*landed on main/s);
+    expect(stdout + stderr).toMatch(/review: first.*first: 1 finding.*rebased onto main.*landed:? (?:on )?main/s);
   }
   expect((await cli(['replay', id])).exitCode).toBe(0);
   const several = await cli(['land', 'job', id, '--json']);

@@ -11,6 +11,7 @@ import {systemClock} from '../../src/base/clock.js';
 import {createBridge} from '../../src/index.js';
 import {agentPlugin, folderStore, readOutcome} from '../../src/integrations/temporal/index.js';
 import {forPayload} from '../../src/integrations/temporal/payload.js';
+import {limitFor} from '../batches/rig.js';
 import {scratchFolder} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
 import {fixture} from '../rig/stand-in.js';
@@ -384,4 +385,25 @@ test('a task that moves during its review keeps its rounds and does no turn agai
         .machine({others, permissions: 'workspace-write'})
         .attempt(1, {...request, permissions: 'workspace-write', ...more}),
     ).rejects.toThrow(Object.keys(more)[0]);
+});
+
+test("a usage limit ends the attempt with a timer for the next, which goes on from the reviewer's turn", async () => {
+  const {machine} = fleet();
+  const {providers, play, turns} = project();
+  play({second: 'echo work > x', first: [limitFor(3600), limitFor(7200), APPROVES]});
+  const others = providers.slice(1);
+  const request = {provider: 'second', prompt: 'Add x', review: ['first'], maxWaitMs: 4 * 3_600_000};
+  for (const hours of [1, 2]) {
+    const {type, nextRetryDelay} = await machine({others})
+      .attempt(hours, request)
+      .catch(error => error);
+    expect([type, Math.round(nextRetryDelay / 3_600_000)]).toEqual(['PAUSED', hours]);
+  }
+  expect(await machine({others}).attempt(3, request)).toMatchObject({
+    ok: true,
+    patch: expect.stringContaining('+work'),
+  });
+  expect(turns('second')).toHaveLength(1);
+  play({second: limitFor(86_400)});
+  expect((await fleet().machine({others}).attempt(1, request)).error).toMatchObject({reason: 'quota'});
 });

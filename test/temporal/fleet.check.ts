@@ -105,8 +105,14 @@ test('200 calls over three workers that are killed at random: each has one outco
 test('the example shows every task finish', async () => {
   const PATH = [temporalFolder(), process.env.PATH].join(delimiter);
   const {stdout} = await execa(process.execPath, ['examples/fleet/main.mjs'], {env: {PATH}, extendEnv: false});
-  const endings = ['a', 'a', 'b', 'b'].map(name => `Done. (begun-on-${name}.txt, ended-on-b.txt)`);
-  expect(stdout.match(/(?<=^task \d, [\w-]+: ).*/gm).sort()).toEqual(endings);
+  const endings = ['a', 'a', 'b', 'b'].map(name => `Done. (begun-on-${name}, ended-on-b)`);
+  expect(
+    stdout
+      .replace(/\.\d/g, '')
+      .match(/(?<=^task \d, [\w-]+: ).*/gm)
+      .sort(),
+  ).toEqual(endings);
+  expect(stdout).toMatch(/waits on a timer.*\n\nDo task 4\nDo task 3\nDo task 2\nDo task 1\nFirst/s);
 });
 
 test("the manual's workflow and worker run as they stand", async () => {

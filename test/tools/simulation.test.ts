@@ -2,6 +2,7 @@ import {beforeAll, expect, test} from 'vitest';
 import {findingsOf} from '../../tools/simulate/checks.js';
 import {simulate, type Tally, worldOf, worldsOf} from '../../tools/simulate/run.js';
 import {simulateTasks} from '../../tools/simulate/tasks/index.js';
+import {simulateWaits} from '../../tools/simulate/waits/index.js';
 
 const INVARIANTS = [
   'Total',
@@ -39,6 +40,13 @@ test('simulated tasks are killed at every stage, and end in every way', () => {
   expect(Object.keys(tasks.counts)).toEqual(
     expect.arrayContaining([...kills, ...failures.map(each => `call: ${each}`)]),
   );
+});
+
+test('simulated calls that wait keep to their bound, to the jobs and to each pause', async () => {
+  const {counts, findings} = await simulateWaits('short', 200);
+  expect(findings).toEqual([]);
+  const endings = ['ok', 'crashed', 'TOOL_TIMEOUT wait', 'RATE_LIMITED quota'].map(each => `call: ${each}`);
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining([...endings, 'the machine slept']));
 });
 
 test('they end in every way, and nothing else is found', () => {

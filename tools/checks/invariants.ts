@@ -46,7 +46,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   Bounded: {
     'the deadline fires late': {
-      edit: ['call/deadline.ts', 'clock.after(spec.timeoutMs,', 'clock.after(spec.timeoutMs * 3,'],
+      edit: ['call/deadline.ts', 'clock.after(this.leftOf(reason),', 'clock.after(this.leftOf(reason) * 3,'],
       test: [CALL, 'set for its deadline'],
     },
     'a release that hangs is waited for': {
@@ -132,7 +132,7 @@ const INVARIANTS: Record<string, Record<string, Way>> = {
   },
   'The host is unharmed': {
     'the deadline timer stays armed': {
-      edit: ['call/deadline.ts', 'scope.defer(call.system.clock.after(', 'void (call.system.clock.after('],
+      edit: ['call/deadline.ts', 'scope.defer(() => call.time.stop());', ''],
       test: [CALL, 'leaves no long timer'],
     },
     'the abort listener stays': {

@@ -55,6 +55,7 @@ export class Host {
       places: () => [{machine: 'machine', boot: 'boot', pidNamespace: 'namespace'}],
       files: {areSocketsFiles: false} as Platform['files'],
       nestingDepth: () => 0,
+      async learnNestingDepth() {},
       rangeOf: known => withBuggyScan(new ScannedRange(known, scanner), bugs.get(known.token)),
       shell: command => ({file: 'shell', args: [command]}),
       launch: launch => {

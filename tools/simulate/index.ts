@@ -1,4 +1,4 @@
-// `npm run simulate -- [--calls N | --tasks N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+// `npm run simulate -- [--calls N | --tasks N | --waits N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
 
 import {execFile} from 'node:child_process';
 import {availableParallelism} from 'node:os';
@@ -8,6 +8,7 @@ import {findGit} from '../../src/workspace/find-git.js';
 import {findingsOf, outcomeOf} from './checks.js';
 import {simulate, type Tally, worldOf} from './run.js';
 import {showTask, simulateTasks} from './tasks/index.js';
+import {showWaits, simulateWaits} from './waits/index.js';
 
 const MOST_WORLDS = 50;
 
@@ -15,6 +16,7 @@ const {values} = parseArgs({
   options: {
     calls: {type: 'string', default: '20000'},
     tasks: {type: 'string'},
+    waits: {type: 'string'},
     seed: {type: 'string', default: '1'},
     parallel: {type: 'string', default: String(availableParallelism())},
     world: {type: 'string'},
@@ -31,9 +33,14 @@ function whole(flag: keyof typeof values, least: number): number {
 }
 
 const {seed} = values;
-const kind = values.tasks === undefined ? 'calls' : 'tasks';
+const KINDS = {
+  tasks: [simulateTasks, showTask],
+  waits: [simulateWaits, showWaits],
+  calls: [simulate, showWorld],
+} as const;
+const kind = (['tasks', 'waits'] as const).find(each => values[each] !== undefined) ?? 'calls';
 const [calls, parallel] = [whole(kind, 1), whole('parallel', 1)];
-const [run, show] = kind === 'tasks' ? [simulateTasks, showTask] : [simulate, showWorld];
+const [run, show] = KINDS[kind];
 
 async function showWorld(seed: string, number: number): Promise<boolean> {
   const world = await worldOf(seed, number);
@@ -69,7 +76,7 @@ async function runInParts(): Promise<boolean> {
   const firsts = findings.filter(({world}, index) => world !== findings[index - 1]?.world);
   for (const {world, call = 'host', invariant, what} of firsts.slice(0, MOST_WORLDS))
     console.log(
-      `${kind === 'tasks' ? '--tasks 1 ' : ''}--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`,
+      `${kind === 'calls' ? '' : `--${kind} 1 `}--seed ${seed} --world ${world}: ${call}: ${invariant}: ${what}`,
     );
   const made = tallies.reduce((sum, tally) => sum + tally.calls, 0);
   console.log(`${made} ${kind} in ${Math.round((Date.now() - began) / 1000)} s, ${findings.length} findings`);

@@ -7,6 +7,8 @@ const EPOCH = Date.UTC(2030, 0);
 type Timer = {at: number; action: () => void};
 
 export class Time implements Clock {
+  /** While a machine sleeps, only its date goes on. */
+  sleptMs = 0;
   #now = 0;
   /** The next to fire is last. */
   readonly #timers: Timer[] = [];
@@ -16,7 +18,7 @@ export class Time implements Clock {
   }
 
   date(): number {
-    return EPOCH + Math.floor(this.#now);
+    return EPOCH + this.sleptMs + Math.floor(this.#now);
   }
 
   after(ms: number, action: () => void): () => void {

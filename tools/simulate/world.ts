@@ -4,7 +4,7 @@ import {Latch, sleep} from '../../src/base/clock.js';
 import {bridgeOf} from '../../src/bridge/bridge.js';
 import {Host as BridgeHost} from '../../src/bridge/host.js';
 import {beginJob} from '../../src/bridge/worker.js';
-import type {Bridge, Outcome, Provider} from '../../src/index.js';
+import type {Bridge, Call, Outcome, Provider} from '../../src/index.js';
 import type {Fact} from '../../src/outcome/facts.js';
 import type {Detached, Launch} from '../../src/process/platform.js';
 import {createSystem} from '../../src/process/system.js';
@@ -101,7 +101,9 @@ export async function runWorld(seed: string, number: number, {memory, repository
       if (!job) return worker.exit();
       const caller = withId(job.id);
       const own = bridgeHostIn(worker, job.host.socket);
-      const call = await beginJob(job, own, name => providers.find(each => each.name === name) as Provider);
+      const [call] = (await beginJob(job, own, name => providers.find(each => each.name === name) as Provider)) as [
+        Call,
+      ];
       caller.host = worker;
       await caller.follow(call, worker, call.cancel);
       await own.release();

@@ -16,11 +16,25 @@ export function specOfReviewer(
   prompt: string,
   place: Partial<Setup>,
 ): Spec {
-  const {id, timeoutMs, startupMs, teardownMs, approvalMs, watchdog, retries, reviewPermissions = 'read-only'} = spec;
+  const {id, timeoutMs, startupMs, teardownMs, approvalMs, watchdog, retries, maxWaitMs, jobs} = spec;
+  const {reviewPermissions = 'read-only'} = spec;
   const {provider, protocol, model, effort, instructions} = reviewer;
   const {spending, transcript} = log.history;
   return frozen({
-    ...{id, provider, protocol, prompt, timeoutMs, startupMs, teardownMs, approvalMs, watchdog, retries},
+    ...{
+      id,
+      provider,
+      protocol,
+      prompt,
+      timeoutMs,
+      startupMs,
+      teardownMs,
+      approvalMs,
+      watchdog,
+      retries,
+      maxWaitMs,
+      jobs,
+    },
     ...spending.leftOfCall(transcript.shares),
     ownBudget: allowanceOf(reviewer),
     setup: {cwd: spec.setup.cwd, permissions: reviewPermissions, model, effort, instructions, ...place},
@@ -50,11 +64,11 @@ export class InnerCalls {
   ): Promise<{number: number; outcome: Outcome} | undefined> {
     const {call: parent, decided, note} = this.#scope;
     if (decided.isOpen) return undefined;
-    const {system, stages, stateDir} = parent.shared;
+    const {system, stages, stateDir, pauses, places} = parent.shared;
     const number = parent.log.history.reviewers.size + 1;
     const onFact = (fact: Fact): unknown => isWanted(fact) && note({type: 'reviewer', number, fact});
     const task = {spec, providers: [provider] as const, reviewers: []};
-    const call = new LocalCall(task, {system, stages, stateDir, running: new Set()}, {parent, onFact});
+    const call = new LocalCall(task, {system, stages, stateDir, pauses, places, running: new Set()}, {parent, onFact});
     const running = runCall(call);
     this.#running.set(call, running);
     const outcome = await this.#scope.until(running);

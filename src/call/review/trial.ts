@@ -20,7 +20,8 @@ export async function tryReviewers(scope: Scope): Promise<void> {
   const given = {platform: call.system.platform, stateDir: call.shared.stateDir};
   for (const [place, reviewer] of (spec.reviewOf ? [] : (spec.review ?? [])).entries()) {
     const provider = call.task.reviewers[place] as Provider;
-    const own = specOfReviewer(scope, reviewer, 'unsent', {});
+    // It asks no model, so it waits for neither a reset nor a place.
+    const own = {...specOfReviewer(scope, reviewer, 'unsent', {}), maxWaitMs: undefined, jobs: undefined};
     const invocation = invocationOf(provider, own.setup);
     if ('problem' in invocation)
       return scope.note({

@@ -36,7 +36,10 @@ export class Prompts {
     if (resume === undefined) call.steers.sendAgain();
     // Not only from the stage before this one: a turn that was to mend it may have failed before it did.
     const {feedback} = task;
-    if (feedback === undefined) return resume === undefined ? spec : resumed(spec, resume);
+    if (feedback === undefined && resume !== undefined) return resumed(spec, resume);
+    // Only after a usage limit does an agent that cannot resume start over on files that it has changed.
+    if (feedback === undefined)
+      return stage.attempt.transcript.hasRunTool && retry.kind === 'after-limit' ? briefed(call, spec) : spec;
     // An agent that cannot resume starts over, and so needs the task again.
     if (resume === undefined) return withFeedback(spec, feedback);
     return frozen({...spec, prompt: feedback, setup: {...spec.setup, resume, images: undefined}});
@@ -51,9 +54,9 @@ export function resumed(spec: Spec, resume: string): Spec {
   return frozen({...spec, prompt: `${CONTINUE}\n\n${spec.prompt}`, setup: {...spec.setup, resume}});
 }
 
-/** The call's request, as the provider of this name in its `fallback` gets it. */
+/** The call's request, as the one of its agents with this name gets it. */
 function handedOver(call: LocalCall, spec: Spec, name: string): Spec {
-  const {protocol = name, model, effort} = spec.fallback?.find(({provider}) => provider === name) ?? {};
+  const {protocol, model, effort} = spec.fallback?.find(({provider}) => provider === name) ?? {...spec, ...spec.setup};
   return briefed(call, {...spec, provider: name, protocol, setup: {...spec.setup, model, effort}});
 }
 

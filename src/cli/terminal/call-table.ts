@@ -54,9 +54,13 @@ export function callTable(calls: CallSummary[], style: Style, now: number): stri
     return style.fit([...padded, hasTask ? task : ''].join(GAP).trimEnd());
   };
   const rowsOf = (call: CallSummary, index: number): string[] => {
-    const {continues, label = call.name, prompt, doing, silentMs = 0} = call;
+    const {continues, label = call.name ?? call.batch, prompt, pausedUntil, silentMs = 0} = call;
+    const doing = doingOf(call);
     const task = `${continues ? '↳ ' : ''}${label ? `${label}: ` : ''}${prompt}`;
-    const below = [!hasTask && task, doing && `${silentMs >= 1000 ? `silent ${seconds(silentMs)} · ` : ''}${doing}`];
+    const below = [
+      !hasTask && task,
+      doing && `${silentMs >= 1000 && !pausedUntil ? `silent ${seconds(silentMs)} · ` : ''}${doing}`,
+    ];
     const row = style.paint(
       colourOf(call),
       rowOf(({cells}) => cells[index] ?? '', task),
@@ -75,25 +79,33 @@ export function callTable(calls: CallSummary[], style: Style, now: number): stri
 }
 
 export function totalLine(calls: CallSummary[]): string {
+  const running = calls.filter(({state}) => state !== 'settled').length;
+  const count = `${calls.length} ${calls.length === 1 ? 'call' : 'calls'}`;
+  return [count, ...(running > 0 ? [`${running} running`] : []), ...spendingOf(calls)].join(' · ');
+}
+
+export function spendingOf(calls: Pick<CallSummary, 'usage'>[]): string[] {
   const usages = calls.flatMap(({usage}) => usage ?? []);
   const usage = totalOf(usages);
   const costs = usages.flatMap(({costUsd}) => costUsd ?? []);
   const unpriced = usages.length - costs.length;
-  const running = calls.filter(({state}) => state !== 'settled').length;
-  return [
-    `${calls.length} ${calls.length === 1 ? 'call' : 'calls'}`,
-    running > 0 && `${running} running`,
-    usage && `${tokensOf(usage)} tokens`,
-    costs.length > 0 &&
-      dollars(costs.reduce((sum, cost) => sum + cost, 0)) +
-        (unpriced > 0 ? `, and ${unpriced} with no cost given` : ''),
-  ]
-    .filter(Boolean)
-    .join(' · ');
+  const cost =
+    dollars(costs.reduce((sum, each) => sum + each, 0)) + (unpriced > 0 ? `, and ${unpriced} with no cost given` : '');
+  return [...(usage ? [`${tokensOf(usage)} tokens`] : []), ...(costs.length > 0 ? [cost] : [])];
 }
 
-function stateOf({code, landed, turn, state, pending, elsewhere}: CallSummary): string {
-  return code ?? (landed && 'landed') ?? turn ?? `${pending ? 'asking' : state}${elsewhere ? ' elsewhere' : ''}`;
+/** Of an unsettled call. */
+export function doingOf({doing, pausedUntil}: CallSummary): string | undefined {
+  return pausedUntil ? `paused until ${localTime(Date.parse(pausedUntil))}` : doing;
+}
+
+export function stateOf({code, landed, turn, state, pending, pausedUntil, elsewhere}: CallSummary): string {
+  return (
+    code ??
+    (landed && 'landed') ??
+    turn ??
+    `${pending ? 'asking' : pausedUntil ? 'paused' : state}${elsewhere ? ' elsewhere' : ''}`
+  );
 }
 
 function colourOf({ok, pending, turn}: CallSummary): Colour | undefined {

@@ -53,7 +53,7 @@ export async function apply(ctx: Context, given?: Settings): Promise<void> {
   });
 
   // Both its limit and its grace outlast the teardown, so the bridge's own diagnosis always comes first.
-  const backstop = deadline({timeoutMs: defaults.timeoutMs + stopMs, graceMs: stopMs});
+  const backstop = deadline({timeoutMs: (defaults.maxWaitMs ?? 0) + defaults.timeoutMs + stopMs, graceMs: stopMs});
   const others = deadline({
     timeoutMs: settings.toolTimeoutMs,
     graceMs: settings.graceMs,

@@ -16,7 +16,10 @@ import {
 } from '../../request/value-types.js';
 import {isObject} from '../../wire/shape.js';
 
-export type CallDefaults = Pick<CallRequest, 'permissions' | 'checkPermissions' | 'reviewPermissions' | 'watchdog'> &
+export type CallDefaults = Pick<
+  CallRequest,
+  'permissions' | 'checkPermissions' | 'reviewPermissions' | 'watchdog' | 'maxWaitMs'
+> &
   Required<Pick<CallRequest, 'timeoutMs' | 'startupMs' | 'teardownMs'>>;
 
 /** The `config` of the plugin's entry in dsh. It beats the user's config file. */

@@ -8,6 +8,7 @@ import type {Bridge, Call, CallRequest, Checkpoint, Outcome} from '../../index.j
 import type {Policy} from '../../request/policy.js';
 import {AttemptSaves} from './attempt-saves.js';
 import {elapsedOf} from './elapsed.js';
+import {type Waited, waitedAfter} from './pause.js';
 import {forPayload} from './payload.js';
 import {keepSaving} from './saver.js';
 import {nameOf, type Saves} from './saves.js';
@@ -38,7 +39,7 @@ export async function runAttempt(request: AgentRequest, worker: Worker): Promise
 async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome> {
   const {bridge, saves, context, own} = attempt;
   const {workflowExecution, namespace} = context.info;
-  const request = attempt.policy.admit(asked);
+  const {maxWaitMs = 0, ...request} = attempt.policy.admit(asked);
   const newest = await own.begin().catch(error => lackOfStore(error, !isFirst(context.info)));
   // Its worker was lost between the end of the call and the report of it.
   if (newest?.outcome) return forPayload(newest.outcome, newest.key);
@@ -54,7 +55,7 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
     {
       label: workflowExecution?.workflowId,
       ...goingOn(request, checkpoint),
-      timeoutMs: Math.max(1, Math.ceil(request.timeoutMs - elapsedMs)),
+      timeoutMs: Math.max(1, Math.ceil(request.timeoutMs + (own.waited?.ms ?? 0) - elapsedMs)),
       signal: context.cancellationSignal,
     },
     {checkpoint},
@@ -64,7 +65,9 @@ async function run(asked: AgentRequest, attempt: Attempt): Promise<AgentOutcome>
     call.outcome,
     keepSaving(call, taken => own.write({checkpoint: taken})),
   ]);
-  return finish({...outcome, warnings: [...outcome.warnings, ...warnings]}, call, attempt);
+  const now = context.info.scheduledTimestampMs + elapsedMs + outcome.timings.totalMs;
+  const waited = waitedAfter(outcome, own.waited, maxWaitMs, now);
+  return finish({...outcome, warnings: [...outcome.warnings, ...warnings]}, call, attempt, waited);
 }
 
 /** A call that may write gets a worktree, so that two attempts never share a folder. */
@@ -92,7 +95,8 @@ function ofEarlierCall(checkpoint: Checkpoint | undefined, {base}: CallRequest):
   );
 }
 
-async function finish(ended: Outcome, call: Call, attempt: Attempt): Promise<AgentOutcome> {
+/** With `waited`, the call pauses. */
+async function finish(ended: Outcome, call: Call, attempt: Attempt, waited: Waited | undefined): Promise<AgentOutcome> {
   const {saves, context, own} = attempt;
   const warnings = [...ended.warnings];
   const warn =
@@ -118,6 +122,17 @@ async function finish(ended: Outcome, call: Call, attempt: Attempt): Promise<Age
   if (ended.turn === 'cancelled' && !context.cancellationDetails?.cancelRequested) {
     if (checkpoint && (await isSaved(own.write({checkpoint}), 'The call could not be saved'))) await discard();
     throw moveOn(`The worker on ${hostname()} gave the call up.`);
+  }
+  own.waited = waited ?? own.waited;
+  if (
+    waited &&
+    checkpoint &&
+    (await isSaved(own.write({checkpoint}), 'The call could not be saved to wait for the reset'))
+  ) {
+    await discard();
+    const {since, until} = waited.pause;
+    const message = `It waits for a usage limit to reset, until ${new Date(until).toISOString()}.`;
+    throw ApplicationFailure.create({message, type: 'PAUSED', nextRetryDelay: Math.ceil(until - since)});
   }
   if (session) {
     const ofSession = nameOf('session', context.info.namespace, provider, session.id);

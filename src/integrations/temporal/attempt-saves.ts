@@ -9,6 +9,8 @@ const MOST_SKIPPED = 10;
 type Found = Save & {key: string; attempt: number};
 
 export class AttemptSaves {
+  /** Goes with each save, from one attempt to the next. */
+  waited: Save['waited'];
   readonly #saves: Saves;
   readonly #call: string;
   readonly #attempt: number;
@@ -34,6 +36,7 @@ export class AttemptSaves {
     const newest = newestOf(found);
     if (newest?.outcome) return newest;
     const {scheduledAt} = this.#order;
+    this.waited = newest?.waited;
     this.#key = this.#keyOf(this.#attempt, found.filter(({attempt}) => attempt === this.#attempt).length);
     this.#order = {
       scheduledAt,
@@ -48,7 +51,7 @@ export class AttemptSaves {
   }
 
   write(save: Save): Promise<void> {
-    return this.#saves.write(this.#key, {...save, order: this.#order});
+    return this.#saves.write(this.#key, {...save, order: this.#order, waited: this.waited});
   }
 
   async isNewest(): Promise<boolean> {

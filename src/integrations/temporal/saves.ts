@@ -6,6 +6,7 @@ import {gunzip, gzip} from 'node:zlib';
 import pTimeout from 'p-timeout';
 import type {Checkpoint} from '../../index.js';
 import {asObject} from '../../wire/shape.js';
+import type {Waited} from './pause.js';
 import type {AgentOutcome, CallStore} from './types.js';
 
 const FORMAT = 1;
@@ -20,7 +21,7 @@ export type Order = {
 };
 
 /** A stored format, as JSON in gzip: add fields, and change none. It has an outcome once the call has ended. */
-export type Save = {checkpoint?: Checkpoint; outcome?: AgentOutcome; order?: Order};
+export type Save = {checkpoint?: Checkpoint; outcome?: AgentOutcome; order?: Order; waited?: Waited};
 
 export function nameOf(kind: 'call' | 'session', ...parts: (string | undefined)[]): string {
   return `${kind}-${createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32)}`;

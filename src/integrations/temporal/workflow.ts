@@ -18,14 +18,16 @@ export type RunAgentOptions = {
 const MAX_REQUEST_BYTES = 1.5 * 2 ** 20;
 /** For the last save. */
 const STORING_MS = 60_000;
+/** Each is an attempt to Temporal. With no reported reset, these last a day. */
+const MOST_PAUSES = 100;
 
 /** Gives the outcome, however the agent fared. It throws for a refused request, a cancel, and a call that no worker ended. */
 export async function runAgent<Structured = unknown>(
   request: AgentRequest,
   {taskQueue, lostAfterMs = 30_000, maxMoves = 10}: RunAgentOptions = {},
 ): Promise<AgentOutcome<Structured>> {
-  const {timeoutMs = USUAL_TIMEOUT_MS, teardownMs = USUAL_TEARDOWN_MS} = request ?? {};
-  const numbers = Object.entries({timeoutMs, teardownMs, lostAfterMs, maxMoves});
+  const {timeoutMs = USUAL_TIMEOUT_MS, teardownMs = USUAL_TEARDOWN_MS, maxWaitMs} = request ?? {};
+  const numbers = Object.entries({timeoutMs, teardownMs, maxWaitMs: maxWaitMs ?? 1, lostAfterMs, maxMoves});
   const [wrong] =
     numbers.find(([name, value]) => !Number.isFinite(value) || value < (name === 'maxMoves' ? 0 : 1)) ?? [];
   if (wrong) refuse(`\`${wrong}\` must be a positive number.`);
@@ -38,10 +40,14 @@ export async function runAgent<Structured = unknown>(
   return scheduleActivity(ACTIVITY, [request], {
     taskQueue,
     // The call's own deadline comes first, also if a worker is lost just before it.
-    scheduleToCloseTimeout: Math.ceil(timeoutMs + teardownMs + lostAfterMs + STORING_MS),
+    scheduleToCloseTimeout: Math.ceil((maxWaitMs ?? 0) + timeoutMs + teardownMs + lostAfterMs + STORING_MS),
     heartbeatTimeout: Math.ceil(lostAfterMs),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-    retry: {maximumAttempts: Math.floor(maxMoves) + 1, initialInterval: 500, maximumInterval: 5000},
+    retry: {
+      maximumAttempts: Math.floor(maxMoves) + 1 + (maxWaitMs ? MOST_PAUSES : 0),
+      initialInterval: 500,
+      maximumInterval: 5000,
+    },
   });
 }
 

@@ -87,8 +87,8 @@ export class Requests {
       {...task, cwd: folder},
       {timeoutMs: terms.timeoutMs, ...defaults},
     );
-    const {startupMs, teardownMs, watchdog, retries} = defaults;
-    const limits = {timeoutMs, startupMs, teardownMs, watchdog, retries};
+    const {maxWaitMs, startupMs, teardownMs, watchdog, retries} = defaults;
+    const limits = {timeoutMs, maxWaitMs, startupMs, teardownMs, watchdog, retries};
     return {...chosen, ...limits, cwd, within: folders, label: task.label, failOn, reviewPermissions};
   }
 

@@ -47,7 +47,8 @@ export class CheckRules implements Rules {
   }
 
   get details(): Partial<Outcome> {
-    return this.#report.command === '' ? {} : {check: {...this.#report}};
+    // The stage may end before it has come to its command.
+    return this.#report.command === '' && !this.#report.exit ? {} : {check: {...this.#report}};
   }
 
   #failed(how: string): Verdict {

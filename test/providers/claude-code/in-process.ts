@@ -57,7 +57,8 @@ export async function connect({home = homeWith().home, folder = 'project', permi
     for (const frame of [{type: 'system', subtype: 'init'}, ...frames]) {
       session.receive(frame.type === 'result' ? {user_message_uuid, ...frame} : frame);
     }
-    return {...transcript.details, verdict: reports.find(({type}) => type === 'completed' || type === 'failed')};
+    const verdict = reports.find(({type}) => type === 'completed' || type === 'failed');
+    return {...transcript.details, usage: transcript.shares.at(-1)?.usage, verdict};
   };
   return {session, cwd, sent, reports, requested, play};
 }

@@ -4,6 +4,8 @@ import {Latch} from '../../../src/base/clock.js';
 import {LocalCall} from '../../../src/call/local-call.js';
 import {runCall} from '../../../src/call/run-call.js';
 import {Snapshots} from '../../../src/call/snapshots.js';
+import {AgentPlaces} from '../../../src/call/waiting/agent-places.js';
+import {Pauses} from '../../../src/call/waiting/pauses.js';
 import type {Provider} from '../../../src/contract.js';
 import type {Fact} from '../../../src/outcome/facts.js';
 import type {Outcome} from '../../../src/outcome/outcome.js';
@@ -69,7 +71,7 @@ class Task {
   constructor(dice: Dice) {
     this.#dice = dice;
     this.#repository = new Repository(dice);
-    this.#system = {clock: this.time, random: {fraction: dice.fraction}} as unknown as System;
+    this.#system = {clock: this.time, random: {fraction: dice.fraction, uuid: () => ''}} as unknown as System;
     this.workers = new Workers(dice, this.#repository, ({call}) => (call.beginning.parent ?? call) === this.#living);
   }
 
@@ -121,7 +123,8 @@ class Task {
     };
     const stored = journalOf(rows, this.#system, this.#files(step, killed));
     const reviewers = REVIEWERS.slice(0, spec.review?.length ?? 0);
-    const shared = {system: this.#system, stages: workers.stages, running: new Set<LocalCall>()};
+    const waiting = {pauses: new Pauses(undefined, this.time), places: new AgentPlaces(undefined, this.time)};
+    const shared = {...waiting, system: this.#system, stages: workers.stages, running: new Set<LocalCall>()};
     const call: LocalCall = new SimulatedCall({spec, providers: [AGENT], reviewers}, shared, {onFact});
     this.#living = Object.assign(call, {journal: stored, snapshots: new Snapshots(call)});
     const outcome = await killed.unless(runCall(call));

@@ -1,4 +1,4 @@
-import {Latch} from '../base/clock.js';
+import {Latch} from '../../base/clock.js';
 
 /** Opens when the call has its place, or with the reason why there will be none. */
 export type Ticket = Latch<string | undefined>;
