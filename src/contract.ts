@@ -148,9 +148,10 @@ export type Channel = {
   nextId(): string;
   /**
    * Runs `read`, which may use the disk, and records the JSON that it gives, so that must hold no secret. A replay gets
-   * the recorded value instead, or `undefined` if there is none. The bridge's channels all have this method.
+   * the recorded value instead, or `undefined` if there is none. The bridge's channels all have this method. Values are
+   * replayed in their order, so give a `name` to a look that earlier recordings lack.
    */
-  lookUp?<Found extends Frame>(read: () => Promise<Found>): Promise<Found | undefined>;
+  lookUp?<Found extends Frame>(read: () => Promise<Found>, name?: string): Promise<Found | undefined>;
 };
 
 /** What an agent says of itself. A field that it cannot tell is left out. */

@@ -22,13 +22,9 @@ export function savedSessions(options: AgentOptions): Provider['sessions'] {
     }
     return undefined;
   }
-  async function findArchived(id: string): Promise<string | undefined> {
-    const names = await readdir(join(home(), ARCHIVE)).catch(() => []);
-    return names.find(name => isFileOf(id, name))?.replace(DAY, '$1/$2/$3/$&');
-  }
   return {
     folder,
-    find: async id => (await find(id)) ?? findArchived(id),
+    find: async id => (await find(id)) ?? (await findArchived(id, home()))?.replace(DAY, '$1/$2/$3/$&'),
     read: path => readFile(join(folder(), path)).catch(() => readFile(join(home(), ARCHIVE, basename(path)))),
   };
 }
@@ -42,6 +38,12 @@ export async function archive(files: string[], codexHome: string): Promise<void>
   await mkdir(folder, {recursive: true});
   // A thread that had no turn has no file.
   await Promise.allSettled(files.map(file => rename(file, join(folder, basename(file)))));
+}
+
+/** The name of its file. */
+export async function findArchived(id: string, codexHome: string): Promise<string | undefined> {
+  const names = await readdir(join(codexHome, ARCHIVE)).catch(() => []);
+  return names.find(name => isFileOf(id, name));
 }
 
 function isFileOf(id: string, name: string): boolean {

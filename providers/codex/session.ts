@@ -26,7 +26,7 @@ import {Prompts} from './prompts.js';
 import {NOTIFICATIONS} from './protocol.js';
 import {routeOf} from './route.js';
 import {trySandbox} from './sandbox-trial.js';
-import {archive} from './saved-sessions.js';
+import {archive, findArchived} from './saved-sessions.js';
 import {Servers} from './servers.js';
 import {openThread, type Thread} from './thread.js';
 import {ping, Turns} from './turns.js';
@@ -84,8 +84,14 @@ export class CodexSession implements Session {
     const limits = await threadLimitsFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
     const isOld = isSupported(this.#version) === false;
     const servers = await this.#servers.configure(this.#home);
+    const isArchived = await this.#isArchived();
     const open = (level: Frame): Promise<Thread> =>
-      openThread(this.#rpc, this.#setup, {...level, config: {...asObject(level.config), ...servers}}, isOld);
+      openThread(
+        this.#rpc,
+        this.#setup,
+        {...level, config: {...asObject(level.config), ...servers}},
+        {isOld, isArchived},
+      );
     const thread = await open(limits.thread)
       .catch(async error => {
         const isForSandbox = limits.withoutSandbox && couldNotReadInstructions(error);
@@ -162,6 +168,13 @@ export class CodexSession implements Session {
 
   async inspect(): Promise<Inspection> {
     return this.#hasAppServer ? inspect(this.#rpc, this.#version, this.#setup, this.#home) : {isSupported: false};
+  }
+
+  async #isArchived(): Promise<boolean> {
+    const {resume} = this.#setup;
+    if (resume === undefined || this.#home === '') return false;
+    const read = async (): Promise<Frame> => ({file: await findArchived(resume, this.#home)});
+    return (await this.#channel.lookUp?.(read, 'archived'))?.file !== undefined;
   }
 
   #notification(method: string, params: Frame): void {

@@ -22,7 +22,12 @@ const NO_INSTRUCTION_FILES = {project_doc_max_bytes: 0};
 const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout found/;
 
 /** Starts or resumes the call's thread. `limits` holds it to the level. */
-export async function openThread(rpc: JsonRpc, setup: Setup, limits: Frame, isOld: boolean): Promise<Thread> {
+export async function openThread(
+  rpc: JsonRpc,
+  setup: Setup,
+  limits: Frame,
+  {isOld, isArchived}: {isOld: boolean; isArchived: boolean},
+): Promise<Thread> {
   const {model, instructions, resume} = setup;
   const isResumed = resume !== undefined;
   const config = {
@@ -32,7 +37,9 @@ export async function openThread(rpc: JsonRpc, setup: Setup, limits: Frame, isOl
     ...(setup.skipInstructionFiles && NO_INSTRUCTION_FILES),
   };
   const settings = {model, developerInstructions: instructions, ...limits, config};
-  const {thread, wasArchived} = await (isResumed ? resumeThread(rpc, setup, settings) : startThread(rpc, settings));
+  const {thread, wasArchived} = await (isResumed
+    ? resumeThread(rpc, setup, settings, isArchived)
+    : startThread(rpc, settings));
   const {id, path, originator, modelProvider} = asObject(thread);
   if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');
   return {
@@ -67,11 +74,14 @@ async function resumeThread(
   rpc: JsonRpc,
   {cwd, instructions, resume: threadId}: Setup,
   settings: Frame,
+  isArchived: boolean,
 ): Promise<Frame> {
   // Without these, the thread would go on working, and writing, in its old folder.
   const folder = {cwd, runtimeWorkspaceRoots: [cwd]};
   const resume = (): Promise<Frame> =>
     rpc.request('thread/resume', {...settings, ...folder, threadId, excludeTurns: true});
+  // Codex takes as long to refuse an archived thread as to open it.
+  const wasArchived = isArchived && (await rpc.request('thread/unarchive', {threadId}).then(Boolean, () => false));
   const resumed = await resume().catch(async (refusal: Error) => {
     if (!MAY_BE_ARCHIVED.test(refusal.message)) throw refusal;
     await rpc.request('thread/unarchive', {threadId}).catch((error: Error) => {
@@ -84,5 +94,5 @@ async function resumeThread(
     const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};
     await rpc.request('thread/inject_items', {threadId, items: [message]});
   }
-  return resumed;
+  return {wasArchived, ...resumed};
 }

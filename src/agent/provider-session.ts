@@ -44,7 +44,7 @@ export class ProviderSession {
           mendedGrounds(grounds),
           withdrawn instanceof AbortSignal ? withdrawn : undefined,
         );
-      const {lookUp = read => this.#lookUp(read)} = link;
+      const {lookUp = (read, name) => this.#lookUp(read, name)} = link;
       const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
       this.#session = provider.connect(channel, structuredClone(setup));
     } catch (error) {
@@ -113,13 +113,13 @@ export class ProviderSession {
       : this.#session?.steer?.(ask.text, ask.action === 'challenge');
   }
 
-  async #lookUp<Found extends Frame>(read: () => Promise<Found>): Promise<Found> {
+  async #lookUp<Found extends Frame>(read: () => Promise<Found>, name?: string): Promise<Found> {
     try {
       const found = await read();
-      this.#link.note({type: 'looked-up', found});
+      this.#link.note({type: 'looked-up', name, found});
       return found;
     } catch (error) {
-      this.#link.note({type: 'looked-up', problem: messageOf(error)});
+      this.#link.note({type: 'looked-up', name, problem: messageOf(error)});
       throw error;
     }
   }

@@ -178,7 +178,7 @@ export type Observation =
   | {type: 'frame-in' | 'frame-out'; frame: Frame}
   | {type: 'noise'; line: string}
   /** What the provider read from the disk. A replay hands it the same. */
-  | {type: 'looked-up'; found?: Frame; problem?: string}
+  | {type: 'looked-up'; name?: string; found?: Frame; problem?: string}
   | ({type: 'approval-asked'; number: number} & Denial)
   | {type: 'question'; number: number; question: Question}
   | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean; isWithdrawn?: boolean} & Denial)

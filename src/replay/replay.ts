@@ -138,8 +138,9 @@ class Rerun {
     const link: Link = {
       token,
       write: frame => wire.fromProvider(frame),
-      async lookUp() {
-        const {found, problem} = lookUps.shift() ?? {};
+      async lookUp(_read, name) {
+        const index = lookUps.findIndex(each => each.name === name);
+        const {found, problem} = (index >= 0 && lookUps.splice(index, 1)[0]) || {};
         if (problem !== undefined) throw new Error(problem);
         return found as never;
       },

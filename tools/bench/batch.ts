@@ -50,7 +50,7 @@ async function measure(count: number): Promise<Figures> {
   const recordMs = cli('run', 'codex', '--each', 'list', '--detach', '--name', 'night').durationMs;
   while (!cli('list', 'night', '--json').stdout.includes('pausedUntil')) await sleep(100);
   // V8 collects garbage some seconds after a program has gone quiet.
-  await sleep(IDLE_MS);
+  await sleep(3 * IDLE_MS);
   const pids = processesWith(`HOME=${home}`).map(({pid}) => pid);
   const [waitingMb, before] = [sumOf(pids, residentMb), sumOf(pids, cpuMs)];
   await sleep(IDLE_MS);

@@ -21,6 +21,9 @@ const [{scriptFor}, {createProject}] = await Promise.all(
 );
 const model = await startScriptedModel({respond: scriptFor()});
 const {env} = model;
+// The bridge gives its own environment to git and to the check, which are to have the same as the script's.
+for (const name of Object.keys(process.env)) delete process.env[name];
+Object.assign(process.env, env);
 const TASK = 'Fix the parser';
 let cwd = '';
 

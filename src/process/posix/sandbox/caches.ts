@@ -25,5 +25,7 @@ export function cacheVariables(env: Environment, home: string, open: string[], t
   };
   const isOpen = (path: string): boolean => open.some(folder => `${path}/`.startsWith(`${folder}/`));
   const shut = Object.entries(usual).filter(([name, folder]) => !isOpen(env[name] || folder));
-  return Object.fromEntries(shut.map(([name]) => [name, join(temporary, 'subagent-bridge-caches', name)]));
+  const moved = Object.fromEntries(shut.map(([name]) => [name, join(temporary, 'subagent-bridge-caches', name)]));
+  // In its cache npm notes when it has last looked for its own update, and would now look at every start.
+  return {...moved, ...(moved.npm_config_cache && {npm_config_update_notifier: 'false'})};
 }
