@@ -1,6 +1,9 @@
 // From each way to ask for a batch to the tasks that a host begins, or that a worker is handed.
 import {invalid} from '../base/errors.js';
+import {sharedFailureIn} from '../call/batch/stop-rules.js';
 import type {ErrorCode, Outcome} from '../outcome/outcome.js';
+import {isUsageLimit} from '../outcome/pause.js';
+import type {Handoff} from '../registry/handoff.js';
 import type {StoredCalls} from '../registry/stored-calls.js';
 import {landingOf, retryOf} from '../registry/taken-up.js';
 import {
@@ -78,8 +81,42 @@ export async function tasksOfBatch(
   }
   const {jobs = batch.jobs, totalTokens = batch.totalTokens} = limits;
   const tasks = found.filter(each => 'spec' in each);
+  if (takesUp === 'land') requireOneBranch(name, tasks, entries);
   const joined = tasks.length === 0 ? [] : asBatch(tasks as Tasks, {...batch, jobs, totalTokens}).toReversed();
   return found.map(each => ('spec' in each ? (joined.pop() as Task) : each));
+}
+
+/** From what the launcher has seen of the first call that the worker runs. That call's own failure stops no other. */
+export async function handoffOfBatch(
+  ofFirst: Handoff,
+  which: WhichBatch,
+  found: (Task | Outcome)[],
+  calls: StoredCalls,
+): Promise<Handoff> {
+  const tasks = found.filter(each => 'spec' in each);
+  const id = tasks[0]?.spec.batch?.name ?? String(Object.values(which)[0]);
+  const handoff = {...ofFirst, id, calls: found.map(each => ('spec' in each ? each.spec.id : each.id))};
+  const first = tasks.length > 1 && ofFirst.found ? await calls.outcome(ofFirst.id).catch(() => undefined) : undefined;
+  if (!first || first.error?.code === 'HOST_LOST') return handoff;
+  const obstacle = isUsageLimit(first.error) ? first.error : sharedFailureIn(first.error);
+  if (obstacle) return {...handoff, state: 'failed', code: obstacle.code, reason: obstacle.message};
+  return {
+    ...handoff,
+    state: 'running',
+    code: undefined,
+    reason: first.error ? `Its first task has failed: ${first.error.message}` : null,
+  };
+}
+
+/** Each task's copy has begun on the branch that was checked out when its turn came. */
+function requireOneBranch(name: string, tasks: Task[], entries: Entry[]): void {
+  const branches = [...new Set(tasks.map(({spec}) => spec.onto))];
+  if (branches.length > 1)
+    throw invalid(
+      `The tasks of ${name} began on several branches: ${branches.join(', ')}. Name one with --onto (\`onto\`).`,
+    );
+  if (branches.length === 0 && !entries.some(({ending}) => ending?.landed))
+    throw invalid(`No task of ${name} has finished work in a worktree, so there is nothing to land.`);
 }
 
 /** Work that was cut off is left for `retry`. */

@@ -1,6 +1,5 @@
 import {invalid} from '../base/errors.js';
 import {USUAL_HANDOFF_MS} from '../base/usual.js';
-import {isShared} from '../call/batch/stop-rules.js';
 import {type Call, settledCall} from '../call/handle.js';
 import type {Outcome} from '../outcome/outcome.js';
 import {detach, requireData} from '../registry/detach.js';
@@ -12,7 +11,7 @@ import type {BatchRequest, CallRequest, ContinueRequest} from '../request/reques
 import {abortSignal, check, checkFields, duration, text} from '../request/value-types.js';
 import {asObject} from '../wire/shape.js';
 import type {AnyRequest, Bridge, BridgeOptions, Continuing} from './api.js';
-import {tasksOfBatch, tasksOfEach} from './batches.js';
+import {handoffOfBatch, tasksOfBatch, tasksOfEach} from './batches.js';
 import {checkBridgeOptions} from './bridge-options.js';
 import {callsIn} from './calls.js';
 import {Host} from './host.js';
@@ -62,8 +61,7 @@ export function bridgeOf(host: Host): Bridge {
     const [first, ...others] = found.filter(each => 'spec' in each);
     if (!first) return {id: (found[0] as Outcome).id, state: 'settled', found: true, log: null, reason: null};
     const window = {forMs: how.handoffMs ?? USUAL_HANDOFF_MS, signal: how.signal};
-    const handoff = await detach([first, ...others], host.stored('detach'), slots, window);
-    return handoff.state === 'settled' && others.length > 0 ? {...handoff, state: 'running'} : handoff;
+    return detach([first, ...others], host.stored('detach'), slots, window);
   };
 
   const close: Bridge['close'] = async how => {
@@ -100,13 +98,7 @@ export function bridgeOf(host: Host): Bridge {
       const {handoffMs: _handoffMs, signal: _signal, ...limits} = how;
       const found = await tasksOfBatch(host, batch, request, limits);
       requireData(request);
-      const handoff = await handOver(found, how);
-      const id = found.find(each => 'spec' in each)?.spec.batch?.name ?? String(Object.values(batch)[0]);
-      const ids = found.map(each => ('spec' in each ? each.spec.id : each.id));
-      // One task's own failure stops no other.
-      const goesOn =
-        handoff.state === 'failed' && handoff.found && handoff.code !== 'HOST_LOST' && !isShared(handoff.code);
-      return {...handoff, id, calls: ids, ...(goesOn && {state: 'running', code: undefined, reason: null})};
+      return handoffOfBatch(await handOver(found, how), batch, found, host.stored('detach'));
     },
     async preview(request, how = {}) {
       checkFields('preview', how, {continues: text('ID')});

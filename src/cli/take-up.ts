@@ -72,12 +72,17 @@ async function takeUp(kind: Kind, id: string, flags: Given['flags'], out: Output
   const named = await recordOf(id, calls);
   const members = await Promise.all(named.conversation.map(each => recordOf(each.id, calls)));
   const found = await calls.get(id).finally(() => calls.close());
-  const {request, summary, isDetached} = members.at(batch ? 0 : -1) ?? named;
+  const {isDetached} = members.at(-1) ?? named;
+  // A --bin is the first agent's, although another may have taken over since.
+  const [{request: first} = named] = members;
+  const {request, summary} = members.findLast(each => each.request.provider === first.provider) ?? named;
   // Such a call needs none of its agents any more.
   const isDone = !batch && kind === 'retryOf' && found !== undefined && 'ok' in found && found.ok;
   const program = isDone ? {} : programOf(summary.id, request, request.provider, flags);
   const detach = flags.detach ?? (kind === 'retryOf' && isDetached && !flags['no-detach'] && !flags.events);
-  const agents = [named.request, request].flatMap(each => [...(each.fallback ?? []), ...reviewersOf(each)]);
+  const agents = members
+    .map(each => each.request)
+    .flatMap(each => [each.provider, ...(each.fallback ?? []), ...reviewersOf(each)]);
   const config = await readConfig(out.warning);
   const asked = await askedBy({...program, ...flags, detach}, request.provider, config, request.cwd, agents);
   const {provider: _provider, fallback: _fallback, ...given} = asked.given;

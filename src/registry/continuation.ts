@@ -62,13 +62,18 @@ export function continued(earlier: Earlier, given: ContinueRequest): [CallReques
   return [merged(inherited, given), {continuation: {after: entry.id, conversation: entry.conversation, keepsTrust}}];
 }
 
-/** After a fallback, the model is that of the agent that has the session, and only those after it can still take over. */
+/**
+ * After a fallback, the model is that of the agent that has the session, and those after it can still take over. So can those before it, if
+ * the call could wait: they may only have been paused.
+ */
 export function inheritedFrom({spec, provider}: Earlier): Omit<RecordedRequest, 'prompt'> {
   const stored = optionsOf(spec);
   const kept = OPTIONS.filter(({isInherited}) => isInherited).map(({key}) => [key, stored[key]]);
   const {model, effort} = spec.fallback?.find(each => each.provider === provider) ?? spec.setup;
-  const names = spec.fallback?.map(each => each.provider) ?? [];
-  const fallback = names.slice(names.indexOf(provider) + 1);
+  const names = [spec, ...(spec.fallback ?? [])].map(each => each.provider);
+  const fallback = names.filter((name, place) =>
+    spec.maxWaitMs === undefined ? place > names.indexOf(provider) : name !== provider,
+  );
   return merged({...nested(Object.fromEntries(kept)), provider, model, effort, fallback}) as RecordedRequest;
 }
 

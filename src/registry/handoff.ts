@@ -14,7 +14,7 @@ const LOG_TAIL = 600;
 export type Handoff = {
   /** Of a batch: its name. */
   id: string;
-  /** Of a batch: the ids of its calls, in their order. All else is said of the first that the worker runs. */
+  /** Of a batch: the ids of its calls, in their order. */
   calls?: string[];
   /** `starting`: the worker is alive, and the call has not got going yet. */
   state: 'running' | 'settled' | 'starting' | 'failed';

@@ -6,7 +6,7 @@ import {mayWrite, type Spec} from './spec.js';
 import {subjectOf} from './subject.js';
 import {count, type ValueType} from './value-types.js';
 
-export const MOST_TASKS = 20_000;
+const MOST_TASKS = 20_000;
 export const MOST_CHARACTERS = 32 * 1024 * 1024;
 const USUAL_JOBS = 2;
 const USUAL_WAIT_MS = 12 * 3_600_000;

@@ -51,6 +51,8 @@ test('a failure that all would share stops the batch after the first, and retry 
   expect(stopped.stderr).toMatch(
     /need you.*SPAWN_FAILED.*touch 1.*not started.*touch 2.*touch 3.*retry night.*0 of 3 ok/s,
   );
+  const detached = await cli(batch(':\n:', ...LANDING, '--review', 'first', '--detach'));
+  expect([detached.exitCode, detached.stderr]).toEqual([1, expect.stringContaining('SPAWN_FAILED')]);
   configure('first', {bin: process.execPath});
   const retried = await cli(['retry', 'night']);
   expect([retried.exitCode, retried.stderr]).toEqual([
@@ -112,6 +114,18 @@ test('cancel starts no further task, and land takes only finished work', async (
   expect(subjects()).toEqual(['touch 1', 'First']);
 });
 
+test('land refuses a batch with no work in copies, and one whose tasks began on several branches', async () => {
+  const {each, outcomes, bridge, asUser} = night();
+  await outcomes(each(['touch 1'], {name: 'here', permissions: 'full'}));
+  await expect(bridge.landBatch('here')).rejects.toThrow('nothing to land');
+  const prompts = [`touch 2; ${asUser('git checkout -qb other')}`, 'touch 3'];
+  await outcomes(each(prompts, {name: 'apart', permissions: 'full', worktree: true}, {jobs: 1}));
+  await expect(bridge.landBatch('apart')).rejects.toThrow('several branches: main, other');
+  expect(await outcomes(await bridge.landBatch('apart', {onto: 'main'}))).toMatchObject(
+    Array(2).fill({landed: {branch: 'main'}}),
+  );
+});
+
 test('on a terminal it is a live table, which says until when it is paused', {tags: ['linux']}, async () => {
   const {batch, home, cwd, stateDir} = night();
   const env = {PATH: process.env.PATH, HOME: home, SUBAGENT_BRIDGE_STATE_DIR: stateDir};
@@ -138,11 +152,13 @@ test.each([
 
 test("a folder's files are tasks in their natural order, without what editors leave", () => {
   const folder = scratchFolder();
-  for (const name of ['10.md', '2.md', '.DS_Store', '2.md~', '.2.md.swp', '#2.md#', 'Thumbs.db'])
+  for (const name of ['10.md', '2.md', '#3 bug.md', '.DS_Store', '2.md~', '.2.md.swp', '#2.md#', 'Thumbs.db'])
     writeFileSync(join(folder, name), `\uFEFF# ${name}\r\n\r\nText\r\n`);
   mkdirSync(join(folder, 'done'));
   const warn = vi.fn();
-  expect(readTaskList(folder, warn)).toEqual(['2.md', '10.md'].map(label => ({label, prompt: `# ${label}\n\nText`})));
+  expect(readTaskList(folder, warn)).toEqual(
+    ['#3 bug.md', '2.md', '10.md'].map(label => ({label, prompt: `# ${label}\n\nText`})),
+  );
   expect(warn.mock.calls).toEqual([[expect.stringContaining('done is no file')]]);
   writeFileSync(join(folder, '3.md'), '\r\n');
   expect(() => readTaskList(folder, warn)).toThrow('3.md is empty');

@@ -136,3 +136,13 @@ test("over MCP, a call waits as long as the server's --max-wait allows", async (
   const mcp = await connect(['--max-wait', '1h'], home);
   expect((await mcp.call('codex', {prompt: 'Work'})).data).toMatchObject({ok: true, text: 'served'});
 });
+
+test('retry can go back to an agent that was only paused', async () => {
+  const {play, json, task} = night();
+  play({codex: [limitFor(4), 'echo first choice'], second: limitFor(86_400)});
+  expect(await json(task('--fallback', 'second', '--max-wait', '1ms', '--id', 'it'))).toMatchObject({
+    provider: 'second',
+    ok: false,
+  });
+  expect(await json(['retry', 'it', '--max-wait', '1h'])).toMatchObject({provider: 'codex', text: 'first choice'});
+});

@@ -5,13 +5,9 @@ import {tokensIn} from '../../outcome/spending.js';
 /** Every task would meet these. */
 const SHARED: ErrorCode[] = ['AUTH_FAILED', 'SPAWN_FAILED', 'UNSUPPORTED', 'SANDBOX_UNAVAILABLE'];
 
-export function isShared(code: ErrorCode | undefined): boolean {
-  return SHARED.some(each => each === code);
-}
-
 /** A reviewer's failure counts too. */
-function sharedFailureIn(error: OutcomeError | undefined): OutcomeError | undefined {
-  return error && (isShared(error.code) ? error : sharedFailureIn(error.cause));
+export function sharedFailureIn(error: OutcomeError | undefined): OutcomeError | undefined {
+  return error && (SHARED.includes(error.code) ? error : sharedFailureIn(error.cause));
 }
 
 export class StopRules {

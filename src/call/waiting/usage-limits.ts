@@ -45,7 +45,7 @@ export class UsageLimits {
       }
       if (!pause || (waitMs === 0 && (!pause.tester || this.#isTester(pause)))) return true;
       if (pause.isReported && waitMs > time.leftOf('wait')) {
-        const advice = ` That is ${formatDuration(waitMs)} from now, and beyond --max-wait (\`maxWaitMs\`). Retry it then. If the limit is gone already, a call without that flag ends the pause.`;
+        const advice = ` That is ${formatDuration(waitMs)} from now, and beyond --max-wait (\`maxWaitMs\`). Retry it then. If the limit is gone already, one call without --each and --max-wait ends the pause, such as "subagent-bridge run ${agent} hello".`;
         scope.note(usedUp(agent, pause, advice));
         return false;
       }

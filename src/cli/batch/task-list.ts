@@ -8,7 +8,7 @@ import {MOST_CHARACTERS} from '../../request/batch.js';
 import {pathOf} from '../../request/folder.js';
 
 /** What editors and file managers leave in a folder. */
-const NO_TASK = /^[.#~]|(?:~|\.(?:sw[op]|bak|orig|tmp))$|^(?:thumbs\.db|desktop\.ini)$|:Zone\.Identifier$/i;
+const NO_TASK = /^(?:\.|~\$|#.*#$)|(?:~|\.(?:sw[op]|bak|orig|tmp))$|^(?:thumbs\.db|desktop\.ini)$|:Zone\.Identifier$/i;
 
 export function readTaskList(path: string, warn: (message: string) => void): BatchPrompt[] {
   const isFolder = path !== '-' && statSync(pathOf(path), {throwIfNoEntry: false})?.isDirectory();
