@@ -103,3 +103,8 @@ function textOf(file: string): string {
     return '';
   }
 }
+
+/** `path` starts at a repository's root, and has slashes. */
+export function isAgentSetting(path: string): boolean {
+  return AGENT_SETTINGS.some(name => `/${path.toLowerCase()}/`.includes(`/${name}/`));
+}

@@ -1,5 +1,8 @@
 import {partsOf} from '../wire/data.js';
 
+/** Before the id of each call whose work a commit has. */
+export const TRAILER = 'Subagent-Bridge-Call:';
+
 const MAX_SUBJECT_LENGTH = 72;
 
 /** The first sentence that the caller has typed, as far as whole words of it fit. */

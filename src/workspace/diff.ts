@@ -24,7 +24,7 @@ export async function diffOf(changes: Change[], git: Git, contents: Contents): P
 
 /** For a reviewer: a moved file is one change, and a binary one is only named. No attribute of the project can hide a text. */
 export function readableDiffOf(changes: Change[], git: Git, contents: Contents): Promise<string> {
-  return diff(changes.filter(isPlain), true, ['--find-renames', '--ignore-cr-at-eol'], git, contents);
+  return diff(changes.filter(isPlain), true, ['--find-renames'], git, contents);
 }
 
 async function diff(

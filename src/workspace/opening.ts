@@ -7,7 +7,7 @@ import {beginCopy, type Extras, editedSince, finishCopy, ignoredIn} from './copy
 import {missingFolders} from './dependencies.js';
 import {shown} from './git.js';
 import {scopeOf} from './git-folder.js';
-import {isOnBranch, landingOf} from './landing/land.js';
+import {commitOnBranch, landingOf} from './landing/land.js';
 import {named} from './messages.js';
 import {isPlain, isWhole, leftByChecks, type Step, wholePatch} from './patch.js';
 import type {Records} from './records.js';
@@ -52,8 +52,10 @@ export async function openCopy(id: string, request: CopyRequest, context: Contex
   const last = members.findLast(each => each?.copy && each.root === root);
   const holder = last && (await Workspace.of(last.callId, context));
   const landed = holder && (await landingOf(holder));
-  if (landed && onto && landsEarlierWork && (await isOnBranch(landed.commit, onto, git.in(root))))
-    return {branch: onto, commit: landed.commit};
+  if (landed && onto && landsEarlierWork) {
+    const commit = await commitOnBranch(holder.record.callId, landed.commit, onto, git.in(root));
+    if (commit) return {branch: onto, commit};
+  }
   const checkedOut = head.branch?.replace('refs/heads/', '') ?? '';
   // The folder lacks work that has landed on another branch than its own.
   const landedAside = landed && landed.branch !== checkedOut ? landed : undefined;

@@ -94,6 +94,46 @@ test('a conflict that two repairs leave moves nothing, and a person can resolve 
   expect([sh('head -1 a.txt'), turns('codex').length]).toEqual(['by hand', 3]);
 });
 
+test('what a person edits, adds and deletes in the copy lands with the work', async () => {
+  const {run, sh, retry} = project(`echo a > a.txt; echo b > b.txt; echo out > .gitignore; commit First`);
+  const {id, changes} = await run({land: true, rounds: 1, check: 'test -e helper'});
+  sh('echo edited > a.txt; rm b.txt; touch helper out', changes.worktree);
+  expect(await retry(id)).toMatchObject({ok: true});
+  expect(sh('git show --format= --name-status')).toBe('M\ta.txt\nD\tb.txt\nA\thelper\nA\tnew.txt');
+});
+
+test('a conflict with no markers whose repair has failed is told again by land', async () => {
+  const {play, run, sh, asUser, land} = project();
+  play({
+    codex: [`echo more >> b.txt; touch x; ${asUser('git rm -q b.txt; git commit -qm Second')}`, 'exit 75', 'rm b.txt'],
+  });
+  expect(await land((await run({land: true})).id)).toMatchObject({ok: true});
+  expect(sh('git ls-files')).toBe('a.txt\nx');
+});
+
+test('markers that no merge has made are text, and those of a merge that the agent has begun never land', async () => {
+  const {play, run, sh, subjects} = project();
+  sh(`git checkout -qb side; ${edit(1, 'side')}; commit Side; git checkout -q main; ${edit(1, 'main')}; commit Second`);
+  play({codex: [`printf '<<<<<<< ours\\n>>>>>>> theirs\\n' > manual`, 'git merge side || git commit -qam Half', ':']});
+  expect([(await run({land: true})).ok, (await run({land: true})).error.reason]).toEqual([true, 'conflict']);
+  expect(subjects()).toEqual(['Fix the parser', 'Second', 'First']);
+});
+
+test('a landing that the user has amended is not landed again', async () => {
+  const {play, run, sh, land, subjects} = project();
+  play({codex: 'touch wanted junk'});
+  const {id} = await run({land: true});
+  sh('git rm -q junk; git commit -q --amend --no-edit');
+  expect([(await land(id)).landed.commit, subjects().length]).toEqual([sh('git rev-parse HEAD'), 2]);
+});
+
+test('work on a tracked file that prepare has rewritten lands', async () => {
+  const {play, run, sh} = project();
+  play({codex: 'echo added >> b.txt'});
+  expect(await run({land: true, prepare: 'grep -q normal b.txt || echo normal > b.txt'})).toMatchObject({ok: true});
+  expect(sh('git show main:b.txt')).toBe('normal\nadded');
+});
+
 test('a conflict with no markers is told to the agent too', async () => {
   const {play, run, sh, asUser, turns} = project();
   play({codex: [`echo more >> b.txt; touch x; ${asUser('git rm -q b.txt; git commit -qm Second')}`, 'rm b.txt']});

@@ -104,3 +104,13 @@ test('a shallow clone or an unknown commit is named, and no review', async () =>
   expect(() => bridge.review({providers: [], cwd})).toThrow('needs a reviewer');
   expect(() => bridge.review({providers: ['first'], cwd, base: 'a', commit: 'b'})).toThrow('Give one of them');
 });
+
+test.each([
+  ['false', '-b\n+b\r\n+more\r\n'],
+  ['true', ' b\n+more\n'],
+])('with autocrlf %s, a reviewer sees the line ends that would be committed', async (setting, patch) => {
+  const {bridge, sh, cwd, turns} = project();
+  sh(`git config core.autocrlf ${setting}; printf 'b\\r\\nmore\\r\\n' > b.txt`);
+  await bridge.review({providers: ['first'], cwd}).outcome;
+  expect(turns('first')[0].prompt).toContain(patch);
+});

@@ -52,6 +52,8 @@ async function pastIn(id: string, isToLand: boolean, calls: StoredCalls): Promis
 
 /** The rounds and the budget are fresh. A check still counts only in a copy, where nobody else works. */
 function goingOn({usage: _usage, rounds: _rounds, check, ...past}: Past, spec: Spec, isToLand: boolean): Past {
-  if (isToLand) return {...past, feedback: undefined, hasCompleted: true, isLanding: true};
+  // A conflict counts as told only if the turn that was to resolve it has completed, or is about to go on.
+  const toldOfConflictAt = past.hasCompleted ? past.toldOfConflictAt : undefined;
+  if (isToLand) return {...past, feedback: undefined, toldOfConflictAt, hasCompleted: true, isLanding: true};
   return {...past, ...(spec.worktree && !past.isLanding && check?.command === spec.check && {check})};
 }

@@ -1,5 +1,5 @@
 import {CallFailure} from '../../base/errors.js';
-import {subjectOf} from '../../request/subject.js';
+import {subjectOf, TRAILER} from '../../request/subject.js';
 import {resultOf} from './rebase.js';
 import type {Stage} from './stage.js';
 import {earlierWorkersOf, promptsOf} from './tasks.js';
@@ -19,7 +19,7 @@ export const land: Stage = {
     const [prompt = ''] = (await scope.until(promptsOf(scope, earlier, spec.prompt))) ?? [];
     await call.recorded();
     if (scope.decided.isOpen) return;
-    const trailers = [...earlier, spec.id].map(id => `Subagent-Bridge-Call: ${id}\n`);
+    const trailers = [...earlier, spec.id].map(id => `${TRAILER} ${id}\n`);
     const message = `${spec.subject ?? subjectOf(prompt)}\n\n${trailers.join('')}`;
     const fact = await resultOf(scope, call.stored.workspaces.land(spec.id, rebased, message));
     if (fact?.type === 'not-landed' && fact.why === 'rewritten' && rewrites >= MOST_REWRITES) {

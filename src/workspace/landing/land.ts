@@ -2,7 +2,8 @@
 // after a kill can tell from the branch whether it has, and finish what was begun.
 import type {Rebased} from '../../outcome/facts.js';
 import type {Landed} from '../../outcome/outcome.js';
-import {failureOf, type Git} from '../git.js';
+import {TRAILER} from '../../request/subject.js';
+import {failureOf, type Git, shown} from '../git.js';
 import {isPlain, wholePatch} from '../patch.js';
 import type {PatchRecord} from '../records.js';
 import {adoptRewrites, catchUp, idOf} from '../work.js';
@@ -59,6 +60,27 @@ export async function tipOf(branch: string, git: Git): Promise<Tip> {
   const [, commit, tree] = stdout.toString().split(/\s+/);
   if (code !== 0 || !commit || !tree) throw new Error(`the branch ${branch} is gone`);
   return {branch, commit, tree};
+}
+
+/** The commit that the call has landed, or the one that an amendment or a rebase has made of it, if the branch has either. */
+export async function commitOnBranch(
+  id: string,
+  commit: string,
+  branch: string,
+  git: Git,
+): Promise<string | undefined> {
+  if (await isOnBranch(commit, branch, git)) return commit;
+  const search = [
+    'log',
+    '--ignore-missing',
+    '--no-show-signature',
+    '-z',
+    '--format=%H%n%B',
+    '--fixed-strings',
+    `--grep=${TRAILER}`,
+  ];
+  const found = await git.records([...search, `refs/heads/${branch}`, `^${commit}`, '--']);
+  return found.map(entry => shown(entry).split('\n')).find(lines => lines.includes(`${TRAILER} ${id}`))?.[0];
 }
 
 /** Throws if git cannot tell. A commit or a branch that is gone is a plain no. */

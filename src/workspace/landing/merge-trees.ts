@@ -12,10 +12,16 @@ export type Merged = {tree: string; conflicts: string[]; uncommitted: string[]};
 /** `git` is the user's, so their filters, line ends and merge drivers apply. */
 export type Merging = {git: Git; commonDir: string; contents: Contents};
 
-/** The `changes` were made on the commit `base`, and perhaps on uncommitted work, of which none gets into the tree. */
-export async function mergeOnto(tip: Tip, base: string, changes: Change[], merging: Merging): Promise<Merged> {
+/** The `changes` were made on the commit `base`, and perhaps on uncommitted work. None of that gets into the tree, in the files that are `trimmed`. */
+export async function mergeOnto(
+  tip: Tip,
+  base: string,
+  changes: Change[],
+  merging: Merging,
+  trimmed = changes,
+): Promise<Merged> {
   const [before, after] = await Promise.all([
-    treeWith(base, changes, 'before', merging),
+    treeWith(base, trimmed, 'before', merging),
     treeWith(base, changes, 'after', merging),
   ]);
   if (before === tip.tree) return {tree: after, conflicts: [], uncommitted: []};

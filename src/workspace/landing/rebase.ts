@@ -1,20 +1,20 @@
 // Moves a copy onto a branch's tip. The patch in the journal is the work at every moment, so a kill at any point loses nothing.
 import {join} from 'node:path';
 import type {Conflict, Rebased} from '../../outcome/facts.js';
+import {isAgentSetting} from '../../request/agent-settings.js';
 import {addExtras, type Extras} from '../copy.js';
-import {FileReader} from '../file-reader.js';
 import {type Difference, exists, type Git, shown} from '../git.js';
 import {scopeOf} from '../git-folder.js';
 import {about, gapsOf, named} from '../messages.js';
-import {type Change, isPlain, type Patch, wholePatch} from '../patch.js';
+import {byPath, type Change, hasMoved, isPlain, type Patch, wholePatch} from '../patch.js';
 import {offLimitsToModels} from '../protected-paths.js';
 import {keepWhatPatchLacks} from '../removal.js';
 import {repositoryAt} from '../repository.js';
-import {paced, Tree} from '../tree.js';
 import {adoptRewrites, catchUp, changeIdOf, idOf, withMarkers} from '../work.js';
 import type {Workspace} from '../workspace.js';
+import {adoptEdits, changesSince} from './copy-changes.js';
 import {tipOf} from './land.js';
-import {type Merged, type Merging, mergeOnto, scratchAt, type Tip} from './merge-trees.js';
+import {type Merged, type Merging, mergeOnto, type Tip} from './merge-trees.js';
 import {type Refusal, refusal} from './refusal.js';
 
 export type RebaseRequest = Extras & {
@@ -37,15 +37,26 @@ export async function rebase(workspace: Workspace, request: RebaseRequest): Prom
   const {contents} = workspace;
   const git = workspace.context.git.asUser().in(root);
   await catchUp(workspace);
+  const merging = {git, contents, commonDir: commonDir ?? ''};
   await adoptRewrites(workspace);
+  await adoptEdits(workspace, merging);
   const patch = wholePatch(workspace.steps);
   const changes = patch.changes.filter(isPlain);
   const obstacle = await obstacleTo(patch, workspace, request);
   if (obstacle) return obstacle;
 
   const tip = await tipOf(branch, git);
-  const merging = {git, contents, commonDir: commonDir ?? ''};
-  const merged = await mergeOnto(tip, patch.heads?.before.commit ?? tip.commit, changes, merging);
+  const base = patch.heads?.before.commit ?? tip.commit;
+  let merged = await mergeOnto(tip, base, changes, merging);
+  // In a copy that began at a commit, the work builds on what `prepare` has made, such as a lockfile, and that lands with it.
+  if (workspace.record.base !== null && merged.uncommitted.length > 0 && !merged.uncommitted.some(isAgentSetting))
+    merged = await mergeOnto(
+      tip,
+      base,
+      changes,
+      merging,
+      changes.filter(({path}) => !merged.uncommitted.includes(path)),
+    );
   if (merged.uncommitted.length > 0) {
     const names = named(merged.uncommitted);
     return refusal('dirty', `The work builds on your uncommitted changes to ${names}. Commit those first.`);
@@ -55,7 +66,10 @@ export async function rebase(workspace: Workspace, request: RebaseRequest): Prom
 
   const now = await moveCopy(workspace, {tip, merged, merging}, request);
   const {conflicts} = merged;
-  const marked = conflicts.length > 0 ? withMarkers(now, contents) : [];
+  const marked = withMarkers(
+    now.filter(({path}) => conflicts.includes(path)),
+    contents,
+  );
   const unmarked = conflicts.filter(path => !marked.includes(path));
   const notes =
     conflicts.length > 0 ? {conflicts, unmarkedConflicts: unmarked} : {sameChange: [idOf(now), changeIdOf(patch)]};
@@ -88,8 +102,12 @@ async function obstacleTo(
   if (gaps.length > 0) return refusal('incomplete', `${gaps.join(' ')} Take the work from ${record.copy} by hand.`);
 
   const tip = heads?.before.commit ?? '';
-  // Also those of a rebase that the agent has begun by itself.
-  const marked = withMarkers(changes, contents).map(shown);
+  const withAny = withMarkers(changes, contents);
+  // Also those of a merge or a rebase that the agent has begun by itself. Any others are text, as in a manual.
+  const hasMerged =
+    withAny.length > 0 &&
+    (hasMoved(patch) || (await context.git.in(record.copy ?? '').text(['ls-files', '--unmerged'])) !== '');
+  const marked = withAny.filter(path => hasMerged || notes.conflicts?.includes(path)).map(shown);
   const unmarked = toldOfConflictAt === tip ? [] : (notes.unmarkedConflicts ?? []).map(shown);
   if (marked.length + unmarked.length > 0) return {type: 'conflict', branch, tip, marked, unmarked, hasMoved: false};
   if (changes.length === 0)
@@ -147,27 +165,18 @@ async function removeUntracked(copy: string, git: Git, {context: {storage}}: Wor
   if (others.length > 0) await git.text(['clean', '-ffdxq']);
 }
 
-/** Both sides as they are in a checkout, which filters and line ends may make differ from git's blobs. */
 async function changesOf(
   differences: Difference[],
   tip: Tip,
   workspace: Workspace,
   merging: Merging,
 ): Promise<Change[]> {
-  const {contents, record} = workspace;
-  const {git, folder} = await scratchAt(tip.commit, merging);
-  await git.withPaths(
-    ['checkout-index'],
-    differences.flatMap(({path, before}) => (exists(before) ? path : [])),
+  const paths = differences.map(({path, before}) => ({path, isInCommit: exists(before)}));
+  const changes = await changesSince(tip.commit, paths, workspace, merging);
+  const wanted = byPath(differences);
+  const unread = changes.find(
+    change => !isPlain(change) || (!change.after && exists((wanted.get(change.path) as Difference).after)),
   );
-  const [ofTip, ofCopy] = [folder, record.copy ?? ''].map(
-    place => new FileReader(new Tree(place, record.hasModes === 1), contents, contents.scratch),
-  ) as [FileReader, FileReader];
-  const changes: Change[] = [];
-  for await (const {path, after} of paced(differences, git.signal)) {
-    const change = {path, before: await ofTip.read(path), after: await ofCopy.read(path)};
-    if (!isPlain(change) || (exists(after) && !change.after)) throw new Error(`${shown(path)} could not be read back`);
-    changes.push(change);
-  }
-  return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+  if (unread) throw new Error(`${shown(unread.path)} could not be read back`);
+  return changes;
 }

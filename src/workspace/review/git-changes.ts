@@ -66,7 +66,38 @@ export async function changesInGit(
       before: before.get(path),
       after: commit ? after.get(path) : (after.get(path) ?? (await reader.read(path))),
     });
-  return {root, changes: changes.filter(differs)};
+  return {root, changes: (commit ? changes : await withLineEndsAsCommitted(changes, git, contents)).filter(differs)};
+}
+
+/** Where git would store a file with LF, its CRLF in the checkout is no change. */
+async function withLineEndsAsCommitted(changes: Change[], git: Git, contents: Contents): Promise<Change[]> {
+  const withCrlf = changes.filter(
+    ({path, after}) =>
+      after?.hash && after.kind !== 'link' && !/^"|[\r\n]/.test(path) && contents.bytesOf(after).includes('\r\n'),
+  );
+  if (withCrlf.length === 0) return changes;
+  const input = withCrlf.map(({path}) => `${path}\n`).join('');
+  const [stored, raw] = await Promise.all(
+    [[], ['--no-filters']].map(flags =>
+      git
+        .configured(['core.safecrlf=false'])
+        .text(['hash-object', '--stdin-paths', ...flags], input)
+        .then(text => text.split('\n')),
+    ),
+  );
+  const converted = byPath(changes);
+  for (const {path, before, after} of withCrlf.filter((_, index) => stored?.[index] !== raw?.[index])) {
+    const text = contents
+      .bytesOf(after as Version)
+      .toString('latin1')
+      .replaceAll('\r\n', '\n');
+    converted.set(path, {
+      path,
+      before,
+      after: {...(after as Version), hash: await contents.add([Buffer.from(text, 'latin1')])},
+    });
+  }
+  return [...converted.values()];
 }
 
 /** None before the first commit. */

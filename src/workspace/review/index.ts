@@ -1,7 +1,7 @@
 // Gets the work ready for its reviewers: its patch, the instructions that held before it, and a place for each to read it in.
 import {mkdirSync, realpathSync, writeFileSync} from 'node:fs';
 import {basename, join} from 'node:path';
-import {AGENT_SETTINGS} from '../../request/agent-settings.js';
+import {isAgentSetting} from '../../request/agent-settings.js';
 import {isInside, isRootOfRepository} from '../../request/folder.js';
 import type {ReviewSubject} from '../../request/request.js';
 import {filesBelow} from '../caches.js';
@@ -89,7 +89,7 @@ export async function openReview(id: string, order: ReviewOrder, context: Contex
 
   const hasInstructions = instructions.length > 0 || touched.some(({path}) => isInstructionFile(path));
   // An agent takes skills and more from its settings, whatever it is told to skip.
-  const isMisleading = !reviewed.isInPlace || touched.some(({path}) => isSetting(path));
+  const isMisleading = !reviewed.isInPlace || touched.some(({path}) => isAgentSetting(path));
   const places: ReviewPlace[] = [];
   for (const [number, {mayWrite, skipsInstructionFiles}] of order.reviewers.entries()) {
     const needsCopy = mayWrite || isMisleading || (hasInstructions && !skipsInstructionFiles);
@@ -137,10 +137,6 @@ async function reviewedBy(
   return {...(await changesOfCall(workspace, order, contents)), userRoot: workspace.record.root};
 }
 
-function isSetting(path: string): boolean {
-  return AGENT_SETTINGS.some(name => `/${path.toLowerCase()}/`.includes(`/${name}/`));
-}
-
 /** The work's files, with no instruction file, with the agents' settings as they were, and with no link to the repository. */
 async function copyForReviewer(
   {root, changes, touched}: Reviewed,
@@ -150,13 +146,13 @@ async function copyForReviewer(
 ): Promise<void> {
   const listing = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
   const all = isRootOfRepository(root) ? await git.in(root).records(listing) : [...filesBelow('', new Tree(root))];
-  const replaced = byPath([...changes.filter(isWhole), ...touched.filter(({path}) => isSetting(path))]);
+  const replaced = byPath([...changes.filter(isWhole), ...touched.filter(({path}) => isAgentSetting(path))]);
   const {holds} = scopeOf(root, root, storage.realStateDir);
   const paths = all.filter(path => holds(path) && !replaced.has(path) && !isInstructionFile(path));
   await copyFiles(paths, root, folder, git.signal);
   const writes = [...replaced.values()].map(({path, before, after}) => ({
     path,
-    after: isSetting(path) ? before : after,
+    after: isAgentSetting(path) ? before : after,
   }));
   await write(
     writes.filter(({path, after}) => after?.hash && !isInstructionFile(path)),
