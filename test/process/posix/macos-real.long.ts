@@ -25,7 +25,7 @@ test.each(['codex', 'claude-code'])(
   'behind the ps of macOS, the stray of a slow command of %s is ended',
   async provider => {
     const {outcome, left} = await leave(provider, `${STRAY} sleep 3`);
-    expect([outcome.ok, outcome.warnings, left]).toEqual([true, [], []]);
+    expect([outcome.error, outcome.warnings, left]).toEqual([undefined, [], []]);
   },
 );
 

@@ -14,6 +14,7 @@ import {Accounts, AGENTS} from './accounts.js';
 
 const MINUTE = 60_000;
 const [TIMEOUT_MS, TEARDOWN_MS] = [30 * MINUTE, 5000];
+const WAKING_MS = 11_000;
 /** Longer than all limits and all work of a world together. */
 const AMPLE_MS = 24 * 60 * MINUTE;
 
@@ -67,10 +68,16 @@ async function runWorld(
   const providers = AGENTS.map(
     name => ({name, supports: ['resume'], jobs: accounts.jobs[name]}) as unknown as Provider,
   );
+  const pausedUntil = new Map<string, number>();
+  let wokeAt = 0;
+  function onFact(fact: {type: string; until?: string}, id: string): void {
+    tell?.(`${time.now()} ${id.slice(0, 6)} ${JSON.stringify(fact)}`);
+    const overMs = time.date() - Math.max(pausedUntil.get(id) ?? Number.NaN, wokeAt);
+    if (overMs > WAKING_MS) troubles.push(`${id} was paused for ${overMs} ms too long`);
+    pausedUntil.set(id, Date.parse(fact.until ?? ''));
+  }
   const [ofBatch, ofSingles] = hosts.map(({parts}) => {
     const stages = {...STAGES, turn: {...STAGES.turn, run: accounts.work}};
-    const onFact = (fact: object, id: string): void =>
-      tell?.(`${time.now()} ${id.slice(0, 6)} ${JSON.stringify(fact)}`);
     return bridgeOf(
       new BridgeHost(
         {providers, stateDir: '/simulated', maxConcurrent: dice.pick([undefined, 2]), onFact},
@@ -126,6 +133,7 @@ async function runWorld(
   if (dice.chance(0.3))
     time.after(dice.between(0, 30 * MINUTE), () => {
       time.sleptMs += dice.between(MINUTE, 120 * MINUTE);
+      wokeAt = time.date();
       counts.push('the machine slept');
     });
   performance.now = () => time.now();
