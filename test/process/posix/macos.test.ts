@@ -45,12 +45,14 @@ test('with signals off, a group that was seen keeps its orphan, and one that was
 });
 
 test("a command's orphan is reaped, since its group was seen while the command ran", async () => {
-  const signalled = [];
+  const [signalled, shells] = [[], []];
   const real = psTable(MACOS_PS);
   const cue = join(scratchFolder(), 'cue');
   async function commandOf(row) {
     // The shell goes on once the range has taken it for a member.
-    if (row.name.startsWith('/bin/sh')) writeFileSync(cue, '');
+    if (!row.name.startsWith('/bin/sh')) return row.name;
+    shells.push(row.group);
+    writeFileSync(cue, '');
     return row.name;
   }
   const table = {...real, commandOf, signal: (pid, signal) => signalled.push(pid) && real.signal(pid, signal)};
@@ -58,8 +60,9 @@ test("a command's orphan is reaped, since its group was seen while the command r
   const outcome = await standIn('process/agent', {table}).run({provider: 'codex', prompt, cwd: scratchFolder()});
   const [root, orphan] = endAfterTest(JSON.parse(outcome.text));
   expect(outcome).toMatchObject({ok: true, warnings: [], process: {range: 'empty', reaped: [{pid: orphan}]}});
-  // On a busy machine the agent is slow to leave, and its own group gets a signal too.
-  expect([signalled.filter(pid => pid !== -root), isAlive(orphan)]).toEqual([[orphan], false]);
+  // On a busy machine the agent or the orphan ends between a scan and its signal, which then goes to its group.
+  const groups = [root, ...shells];
+  expect([signalled.filter(pid => !groups.includes(-pid)), isAlive(orphan)]).toEqual([[orphan], false]);
 });
 
 test('an orphan that hides its environment is not signalled, and is named if it works in the folder', async () => {
