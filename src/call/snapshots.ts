@@ -23,11 +23,13 @@ export class Snapshots {
   /** Never rejects. The prompt goes out only after this. */
   taken: Promise<void> | undefined;
   readonly #call: LocalCall;
+  readonly #acceptedAt: number;
   /** Whose work a change in the folder now is. */
   #writer: 'agent' | 'check' | undefined;
 
   constructor(call: LocalCall) {
     this.#call = call;
+    this.#acceptedAt = call.system.clock.date() - (call.beginning.queued?.ageMs ?? 0);
   }
 
   get hasWorkspace(): boolean {
@@ -82,10 +84,7 @@ export class Snapshots {
   }
 
   get #agentWork(): AgentWork {
-    const {log, system} = this.#call;
-    const now = system.clock.date();
-    // Counted back from now, since the log's clock stands still while the machine sleeps.
-    return agentWorkIn(log, Math.round(now - log.elapsedMs), now);
+    return agentWorkIn(this.#call.log, this.#acceptedAt, this.#call.system.clock.date());
   }
 
   async #takeFirst({call, spec, note}: Scope, writer: Writer): Promise<void> {

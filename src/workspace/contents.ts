@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import {join} from 'node:path';
 import {setImmediate as nextTurn} from 'node:timers/promises';
+import {errnoOf} from '../base/errors.js';
 import {statOf} from '../process/descriptor.js';
 import type {Change, Version} from './patch.js';
 
@@ -59,7 +60,12 @@ export class Contents {
     for (const version of changes.flatMap(({before, after}) => [before, after])) {
       if (!version?.hash || existsSync(join(folder, version.hash))) continue;
       mkdirSync(folder, {recursive: true});
-      linkSync(from.fileOf(version), join(folder, version.hash));
+      try {
+        linkSync(from.fileOf(version), join(folder, version.hash));
+      } catch (error) {
+        // A guardian and a command may settle one call at the same time.
+        if (errnoOf(error) !== 'EEXIST') throw error;
+      }
     }
   }
 

@@ -59,7 +59,7 @@ describe.each(SANDBOXED)('%s', provider => {
     if (signal) host.kill(signal);
     await host;
     const outcome = JSON.parse((await cli(['wait', 'it', '--json'])).stdout);
-    expect([outcome.error.code, listOf(outcome)]).toEqual([code, FILES]);
+    expect([outcome.error.code, listOf(outcome)], outcome.warnings.join()).toEqual([code, FILES]);
     expect((await cli(['diff', 'it'])).stdout).toContain(' one\n mine\n+agent\n');
     expect((await cli(['undo', 'it'])).exitCode).toBe(0);
     expect(filesIn(cwd)).toEqual(before);

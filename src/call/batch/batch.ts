@@ -72,9 +72,7 @@ export class Batch {
 
   /** No call has its row, and none begins. */
   refuse(fault: Untimed): void {
-    for (const call of this.calls) {
-      call.become(unrecorded(call, fault));
-    }
+    for (const call of this.calls) call.become(unrecorded(call, fault));
     this.#waiting.clear();
     this.admitted.open();
   }
