@@ -23,6 +23,9 @@ export type Feature =
   | 'images'
   | 'effort'
   | 'mcpServers'
+  | 'tools'
+  | 'fork'
+  | 'systemPrompt'
   | 'cost'
   | 'ask'
   | 'skipInstructionFiles';
@@ -38,6 +41,9 @@ export type McpServer =
   | {type: 'stdio'; command: string; args: string[]; env: Record<string, string>}
   | {type: 'http' | 'sse'; url: string; headers: Record<string, string>};
 
+/** The MCP server through which an agent gets the request's `tools`. They need no approval. */
+export const TOOL_SERVER = 'host';
+
 /** What the request asks for. */
 export type AskedSetup = {
   /** A real, absolute path. The agent is started in it. */
@@ -45,7 +51,11 @@ export type AskedSetup = {
   permissions: Permissions;
   model?: string;
   resume?: string;
+  /** Begin a new session with the history of `resume`, and leave that one as it is. */
+  fork?: boolean;
   instructions?: string;
+  /** In place of the agent's own. */
+  systemPrompt?: string;
   /** A JSON Schema. The answer is to be JSON text; the bridge validates it. */
   schema?: Frame;
   network?: boolean;
@@ -58,6 +68,8 @@ export type AskedSetup = {
   images?: Picture[];
   effort?: string;
   mcpServers?: Record<string, McpServer>;
+  /** The host's functions, by name. A provider gets them as one more of the `mcpServers`, named `TOOL_SERVER`. */
+  tools?: Record<string, {description: string; input: Frame; timeoutMs: number}>;
 };
 
 /** All that a provider needs before the prompt. */
@@ -78,7 +90,12 @@ export type Setup = AskedSetup & {
   heldBy?: 'bridge' | 'agent';
   /** With `approvals: 'ask'`: the folder of the sockets that take a person's answers. */
   controlSockets?: string;
+  /** A completed turn does not end the agent, and so cuts off none of its commands. */
+  staysAlive?: boolean;
 };
+
+/** The fields of a setup in which the turns of one living agent may differ. */
+export const OF_TURN = ['schema', 'images', 'model', 'effort', 'budget', 'staysAlive'] as const;
 
 /** What an agent needs in the bridge's sandbox, beyond the level. All are absolute paths, and a missing folder is made. */
 export type AgentFolders = {
@@ -152,6 +169,8 @@ export type Channel = {
    * replayed in their order, so give a `name` to a look that earlier recordings lack.
    */
   lookUp?<Found extends Frame>(read: () => Promise<Found>, name?: string): Promise<Found | undefined>;
+  /** With `tools`: resolves when the agent has asked for their list, or with false if it has not within ten seconds. */
+  toolsListed?(): Promise<boolean>;
 };
 
 /** What an agent says of itself. A field that it cannot tell is left out. */
@@ -182,6 +201,13 @@ export type Session = {
   handshake?(): Done;
   /** Any round trip that spends no tokens. A standby is used only once this has resolved. */
   ping?(): Done;
+  /**
+   * With this, a session keeps the agent after a completed turn. It resolves once the agent has answered a round trip, and is ready
+   * for a `start` with this setup. If it rejects, as for a change that the agent cannot make, the agent is started again.
+   */
+  nextTurn?(setup: Setup): Done;
+  /** The turn has let go of an agent that is kept. Until `nextTurn`, no report counts but `not-at-rest`. */
+  rest?(): Done;
   /** In the prompt and in a steer, nothing that `partsOf` gives as data may act. */
   start(prompt: string): Done;
   /** A challenge is the watchdog's: it must not abort a tool, and the reply to it must not become the answer. */
@@ -232,6 +258,8 @@ export type Provider = {
   readonly login?: string;
   /** How many started agents to keep ready. Its sessions need a `ping`. */
   readonly standby?: number;
+  /** For an agent that is kept: how long after its verdict the end of its answer may still come. */
+  readonly lastWordsMs?: number;
   /** In characters. */
   readonly maxPromptLength?: number;
   /** With this, the agent runs in the bridge's own sandbox at every level below `full`. */

@@ -5,7 +5,7 @@ const NOT_FOUND =
   'subagent-bridge cannot find its own files. If it is bundled, leave the package "subagent-bridge" external (in esbuild: --external:subagent-bridge); otherwise install it again';
 
 /** The path of a program in `bin`. */
-export function ownProgram(name: 'journal' | 'player' | 'reaper' | 'schema-check' | 'worker'): string {
+export function ownProgram(name: 'journal' | 'player' | 'reaper' | 'relay' | 'schema-check' | 'worker'): string {
   try {
     return createRequire(import.meta.url).resolve(`#subagent-bridge-${name}`);
   } catch {

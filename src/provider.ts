@@ -15,6 +15,7 @@ export type {
   Session,
   Setup,
 } from './contract.js';
+export {TOOL_SERVER} from './contract.js';
 export {homeIn} from './home.js';
 export type {Frame, Report, ToolKind} from './outcome/facts.js';
 export type {FailureCode, Usage} from './outcome/outcome.js';

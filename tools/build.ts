@@ -74,11 +74,11 @@ const bundles = await Promise.all([
     ...asModule,
     entryPoints: ['src/bin/worker.ts', 'src/bin/player.ts'],
     splitting: true,
-    external: ['execa', 'unbash', 'yaml'],
+    external: ['@modelcontextprotocol/server', 'execa', 'unbash', 'yaml'],
   }),
   // One file, so that the guardian can hold all of it open.
   build({...asModule, entryPoints: ['src/bin/reaper.ts']}),
-  build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/schema-check.ts']}),
+  build({...asScript, entryPoints: ['src/bin/journal.ts', 'src/bin/relay.ts', 'src/bin/schema-check.ts']}),
   // Few runs load these, and then from where they are installed.
   build({
     ...asScript,

@@ -5,7 +5,7 @@ import type {Dialect, Listener, TurnParts} from './agents/dialect.js';
 import {Answer} from './answer.js';
 import {LaterWork} from './later-work.js';
 import {LevelWatch} from './level-watch.js';
-import {Meter} from './meter.js';
+import {Meter, type Totals} from './meter.js';
 import type {Mode} from './mode.js';
 import {isAfterAnswer, type Notices} from './notices.js';
 import {UPDATES, type Update} from './protocol.js';
@@ -21,6 +21,7 @@ export type Context = {
   dialect: Dialect;
   mode: Mode;
   notices: Notices;
+  earlier: Totals;
   connection?: ConnectionWatch;
 };
 
@@ -50,7 +51,7 @@ export class Activity implements TurnParts {
     this.notices = notices;
     this.connection = context.connection;
     this.answer = new Answer(channel, setup.schema !== undefined);
-    this.meter = new Meter(channel, dialect.countsEachPrompt === true, setup);
+    this.meter = new Meter(channel, dialect.countsEachPrompt === true, setup, context.earlier);
     this.level = new LevelWatch(channel, setup, mode);
     this.listener = dialect.listen?.(this) ?? {};
     this.sessions = new Sessions(sessionId, {
@@ -95,6 +96,7 @@ export class Activity implements TurnParts {
     const titles = [...this.later.unfinished, ...tools.map(({call}) => titleOf(call) || 'a tool call')];
     this.later.clear();
     if (titles.length === 0) return;
+    if (this.setup.staysAlive) this.channel.report({type: 'not-at-rest'});
     const quotes = titles.slice(0, MAX_QUOTES).map(title => `"${title.slice(0, QUOTE_LENGTH)}"`);
     const more = titles.length > MAX_QUOTES ? ` and ${titles.length - MAX_QUOTES} more` : '';
     const message = `The call ended with work unfinished: ${quotes.join(', ')}${more}. If the task needs it, resume the session and tell the agent to wait for it.`;

@@ -34,8 +34,12 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       'images',
       'effort',
       'mcpServers',
+      'tools',
+      'fork',
+      'systemPrompt',
       'cost',
     ],
+    lastWordsMs: 50,
     ...(command.sandbox !== false && {
       folders: ({cwd}) =>
         foldersOf([command.bin, ...(command.args ?? []), name], variablesOf(command), cwd, command.writable),

@@ -1,18 +1,26 @@
 import type {McpServer as AcpServer, AgentCapabilities, ContentBlock} from '@agentclientprotocol/sdk';
-import {asObject, type Setup} from '../../src/provider.js';
+import {asObject, type Channel, type Setup} from '../../src/provider.js';
 import type {Dialect, OpenSession} from './agents/dialect.js';
 import {Unsupported} from './failures.js';
 import {type Greeting, offers} from './greeting.js';
 import {fieldsOf} from './protocol.js';
 
 /** Throws unless the agent has said that it takes all that the call brings. */
-export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup): void {
-  const {addDirs, images, mcpServers = {}, budget, resume} = setup;
-  const {promptCapabilities, mcpCapabilities} = fieldsOf<AgentCapabilities>(greeting.agentCapabilities);
+export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup, knowsEarlierCost: boolean): void {
+  const {addDirs, images, mcpServers = {}, budget, fork, systemPrompt} = setup;
+  const {promptCapabilities, mcpCapabilities, sessionCapabilities} = fieldsOf<AgentCapabilities>(
+    greeting.agentCapabilities,
+  );
   // The bridge's sandbox opens them to its commands.
   if (addDirs && setup.heldBy !== 'bridge' && !offers(greeting, 'additionalDirectories'))
     throw new Unsupported(
       'This agent takes no further folders. Leave out --add-dir (`addDirs`), or work in one that holds them all.',
+    );
+  if (fork && !offers(greeting, 'fork'))
+    throw new Unsupported('This agent cannot fork a session. Leave out --fork (`fork`).');
+  if (systemPrompt !== undefined && !asObject(asObject(asObject(sessionCapabilities).systemPrompt).mode).override)
+    throw new Unsupported(
+      'This agent cannot replace its system prompt. Add to it with --instructions (`instructions`) instead.',
     );
   if (images && asObject(promptCapabilities).image !== true)
     throw new Unsupported('This agent takes no pictures. Leave out --image (`images`).');
@@ -23,7 +31,7 @@ export function checkOffered(greeting: Greeting, dialect: Dialect, setup: Setup)
       );
   }
   // The cost of a resumed session includes that of the calls before.
-  if (budget?.maxCostUsd !== undefined && (dialect.givesNoCost || resume !== undefined))
+  if (budget?.maxCostUsd !== undefined && (dialect.givesNoCost || !knowsEarlierCost))
     throw new Unsupported(
       'This agent gives no cost for such a call, so it cannot be held to --max-cost (`maxCostUsd`). Use --max-tokens instead.',
     );
@@ -48,4 +56,12 @@ export function serversOf({mcpServers = {}}: Setup): AcpServer[] {
 
 export function picturesOf({images = []}: Setup): ContentBlock[] {
   return images.map(({mediaType, data}) => ({type: 'image', mimeType: mediaType, data}));
+}
+
+/** Some agents would begin their turn while the server of the host's functions is still starting. */
+export async function awaitTools(channel: Channel, {serversFix}: Dialect): Promise<void> {
+  if ((await channel.toolsListed?.()) !== false) return;
+  const problem = 'The agent has not started the MCP server that gives it `tools`.';
+  if (serversFix) throw new Unsupported(`${problem} ${serversFix}`);
+  channel.report({type: 'warning', message: `${problem} Unless it does so at the prompt, its model has none of them.`});
 }

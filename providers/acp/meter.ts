@@ -4,13 +4,19 @@ import {fieldsOf, type Unchecked, type Update} from './protocol.js';
 
 type Tokens = {inputTokens: number; outputTokens: number; cachedTokens: number};
 
+/** The figures of a whole session, as the agent gives them. */
+export type Totals = {tokens?: Tokens; costUsd?: number};
+
 const NONE: Tokens = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
+export const NOTHING_USED: Totals = {tokens: NONE, costUsd: 0};
 
 /** Reports the usage of this call, and nothing where it cannot be told from that of earlier calls. */
 export class Meter {
+  /** With this call's share. */
+  readonly totals: Totals = {};
   readonly #channel: Channel;
   readonly #countsEachPrompt: boolean;
-  readonly #isResumed: boolean;
+  readonly #earlier: Totals;
   readonly #subAgents = new Map<string, Tokens>();
   readonly #maxTokens: number;
   /** The size of the context at the latest request to the model, and the sum of those at the requests before. */
@@ -19,11 +25,11 @@ export class Meter {
   #all: Tokens | undefined;
   #cost: {costUsd: number} | undefined;
 
-  constructor(channel: Channel, countsEachPrompt: boolean, {resume, budget}: Setup) {
+  constructor(channel: Channel, countsEachPrompt: boolean, {budget}: Setup, earlier: Totals) {
     this.#maxTokens = budget?.maxTokens ?? Number.POSITIVE_INFINITY;
     this.#channel = channel;
     this.#countsEachPrompt = countsEachPrompt;
-    this.#isResumed = resume !== undefined;
+    this.#earlier = earlier;
   }
 
   /** Whether the agent is known to count this call's tokens, and has counted none. */
@@ -34,8 +40,11 @@ export class Meter {
   /** Takes a `usage_update`. */
   update({used, cost}: Update): void {
     const {amount, currency} = fieldsOf<Cost>(cost);
-    const isPriced = currency === 'USD' && typeof amount === 'number' && !this.#isResumed;
-    if (isPriced) this.#cost = {costUsd: amount};
+    const costUsd = currency === 'USD' && typeof amount === 'number' ? amount : undefined;
+    const before = this.#earlier.costUsd;
+    const isPriced = costUsd !== undefined && before !== undefined;
+    if (isPriced) this.#cost = {costUsd: costUsd - before};
+    this.totals.costUsd = costUsd ?? this.totals.costUsd;
     this.#context.now = asNumber(used);
     if (isPriced || this.#leastInput > 0) this.#report();
   }
@@ -48,8 +57,12 @@ export class Meter {
 
   countPrompt({usage}: Unchecked<PromptResponse>): void {
     const tokens = tokensOf(asObject(usage));
-    if (!tokens || (this.#isResumed && !this.#countsEachPrompt)) return;
-    this.#own = this.#countsEachPrompt ? sum([this.#own ?? NONE, tokens]) : tokens;
+    if (!tokens) return;
+    this.totals.tokens = tokens;
+    const before = this.#earlier.tokens;
+    if (this.#countsEachPrompt) this.#own = sum([this.#own ?? NONE, tokens]);
+    else if (before) this.#own = difference(tokens, before);
+    else return;
     this.#report();
   }
 
@@ -103,4 +116,9 @@ function tokensOf(usage: Unchecked<AcpUsage>): Tokens | undefined {
 function sum(counts: Tokens[]): Tokens {
   const total = (field: keyof Tokens): number => counts.reduce((before, count) => before + count[field], 0);
   return {inputTokens: total('inputTokens'), outputTokens: total('outputTokens'), cachedTokens: total('cachedTokens')};
+}
+
+function difference(now: Tokens, before: Tokens): Tokens {
+  const since = (field: keyof Tokens): number => now[field] - before[field];
+  return {inputTokens: since('inputTokens'), outputTokens: since('outputTokens'), cachedTokens: since('cachedTokens')};
 }

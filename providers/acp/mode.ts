@@ -83,6 +83,12 @@ export class Mode {
     await this.#enter(this.#chosen);
   }
 
+  /** For a further turn, which an earlier one's approval does not cover. */
+  async restoreLevel(): Promise<void> {
+    this.#isSwitchApproved = false;
+    await this.restore();
+  }
+
   /** Call it when the agent completes its turn. */
   conclude(): void {
     if (this.#level === 'read-only' || !NO_WRITES.includes(this.#current)) return;

@@ -1,6 +1,8 @@
 // The SDK is a development dependency. Only its types are used, and no type that index.ts exports may refer to them.
+
 import type {AGENT_METHODS, CLIENT_METHODS, SessionUpdate} from '@agentclientprotocol/sdk';
 import {asObject} from '../../src/provider.js';
+import {entryOf} from '../tables.js';
 
 /** The fields that the protocol gives a type, with values that are yet to be checked. */
 export type Unchecked<Type> = {[Field in Type extends unknown ? keyof Type : never]?: unknown};
@@ -36,6 +38,14 @@ export const UPDATES = {
   available_commands_update: 'nothing',
   session_info_update: 'nothing',
 } as const satisfies Record<UpdateKind, string>;
+
+/** Whether an update shows that the model is at work, or that the agent has changed its mode. */
+export function isWork({sessionUpdate}: Update): boolean {
+  return (
+    ['text', 'tool', 'sub-agent', 'work'].includes(entryOf(UPDATES, sessionUpdate) ?? '') ||
+    sessionUpdate === 'current_mode_update'
+  );
+}
 
 /** What the agent may call. A request that is not offered gets "method not found", and the turn goes on. */
 export const CALLS = {

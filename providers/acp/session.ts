@@ -27,26 +27,27 @@ import {
   PROTOCOL_VERSION,
   resumeMethodsOf,
 } from './greeting.js';
-import {checkOffered, checkPictures, picturesOf, serversOf} from './inputs.js';
+import {awaitTools, checkOffered, checkPictures, picturesOf, serversOf} from './inputs.js';
 import {type Environment, KeyLogin} from './login.js';
+import {NOTHING_USED, type Totals} from './meter.js';
 import {Mode} from './mode.js';
 import {Notices} from './notices.js';
 import {Payer} from './payer.js';
 import {CANCELLED} from './permissions.js';
 import {promptText, textBlocksOf} from './prompt.js';
-import {type AgentMethod, CALLS} from './protocol.js';
+import {type AgentMethod, CALLS, isWork} from './protocol.js';
 import {Questions} from './questions.js';
 import {type Change, effortChange, modelChange, modelSetting, modeSetting, type Opened} from './settings.js';
 import {Turn} from './turn.js';
 
-/** One session and one turn of an ACP agent. */
+/** One session of an ACP agent, and the turn that it has. */
 export class AcpSession implements Session {
   readonly #channel: Channel;
-  readonly #setup: Setup;
+  #setup: Setup;
   readonly #environment: Environment;
   readonly #login: KeyLogin;
   readonly #rpc: JsonRpc;
-  readonly #notices: Notices;
+  #notices: Notices;
   readonly #questions = new Questions();
   readonly #payer: Payer;
   #greeting: Greeting = {};
@@ -54,16 +55,21 @@ export class AcpSession implements Session {
   #mode: Mode | undefined;
   /** There is none before our prompt, so the history that `session/load` replays goes nowhere. */
   #turn: Turn | undefined;
+  /** The session's figures before this turn, where those are known. */
+  #earlier: Totals;
+  #isResting = false;
 
   constructor(channel: Channel, setup: Setup, environment: Environment) {
     this.#channel = channel;
     this.#setup = setup;
     this.#environment = environment;
+    this.#earlier = setup.resume === undefined ? NOTHING_USED : {};
     this.#notices = new Notices(channel);
     this.#payer = new Payer(channel);
     this.#rpc = jsonRpc(channel.send, {
       notification: (method, params) => this.#notified(method, params),
       request: (method, params) => {
+        if (this.#isResting) channel.report({type: 'not-at-rest'});
         if (entryOf(CALLS, method) === 'permission') {
           return this.#questions.answer(withdrawn => this.#turn?.permit(params, withdrawn) ?? CANCELLED);
         }
@@ -84,11 +90,30 @@ export class AcpSession implements Session {
     const opening = this.#withLogin(() => this.#open());
     const opened = await this.#explaining(opening, this.#setup.resume);
     await this.#explaining(this.#configure(opened));
+    if (this.#setup.tools) await awaitTools(this.#channel, this.#dialect);
   }
 
   /** ACP has no ping, but an agent must refuse a method that it does not know. */
   ping(): Promise<unknown> {
     return this.#rpc.request('_subagent-bridge/ping', {}).catch(() => undefined);
+  }
+
+  rest(): void {
+    this.#earlier = this.#turn?.totals ?? {};
+    this.#turn = undefined;
+    this.#isResting = true;
+  }
+
+  async nextTurn(setup: Setup): Promise<void> {
+    if (setup.model !== this.#setup.model || setup.effort !== this.#setup.effort || setup.images)
+      throw new Error('These are set, or checked, as the session is opened.');
+    await this.ping();
+    // Through `lookUp`, since a replay has no earlier turn.
+    this.#earlier = (await this.#channel.lookUp?.(async () => this.#earlier, 'totals')) ?? {};
+    checkOffered(this.#greeting, this.#dialect, setup, this.#earlier.costUsd !== undefined);
+    await this.#mode?.restoreLevel();
+    this.#setup = setup;
+    this.#notices = new Notices(this.#channel);
   }
 
   async start(prompt: string): Promise<void> {
@@ -103,9 +128,11 @@ export class AcpSession implements Session {
       sessionId: this.#sessionId,
       dialect: this.#dialect,
       notices: this.#notices,
+      earlier: this.#earlier,
       connection: route && new ConnectionWatch(channel, route),
     });
     this.#turn = turn;
+    this.#isResting = false;
     // ACP acknowledges no prompt, and the first update may wait for a slow model. The open session is the acceptance.
     channel.report({type: 'started'});
     try {
@@ -161,6 +188,7 @@ export class AcpSession implements Session {
   #notified(method: string, params: Frame): void {
     this.#payer.hear(method, params);
     const update = asObject(params.update);
+    if (this.#isResting && isWork(update)) this.#channel.report({type: 'not-at-rest'});
     if (entryOf(CALLS, method) !== 'update') this.#turn?.hear(method, params);
     else if (this.#turn) this.#turn.update(asString(params.sessionId), update);
     else if (update.sessionUpdate === 'notice') this.#notices.take(update);
@@ -169,20 +197,27 @@ export class AcpSession implements Session {
   async #initialize(): Promise<void> {
     this.#greeting = await this.#rpc.request('initialize' satisfies AgentMethod, INITIALIZE).catch(explainRefusal);
     checkVersion(this.#greeting);
-    checkOffered(this.#greeting, this.#dialect, this.#setup);
+    checkOffered(this.#greeting, this.#dialect, this.#setup, this.#earlier.costUsd !== undefined);
   }
 
   async #open(): Promise<Opened> {
-    const {cwd, resume, addDirs: additionalDirectories} = this.#setup;
+    const {cwd, resume, fork, systemPrompt, addDirs: additionalDirectories} = this.#setup;
     const mcpServers = serversOf(this.#setup);
     const params = {
       sessionId: resume,
       cwd,
       additionalDirectories,
       mcpServers,
+      systemPrompt:
+        systemPrompt === undefined ? undefined : {mode: 'override', content: [{type: 'text', text: systemPrompt}]},
       _meta: this.#dialect.sessionMeta?.(this.#setup),
     };
-    const [method, fallback] = resume === undefined ? ['session/new' as const] : resumeMethodsOf(this.#greeting);
+    const [method, fallback] =
+      resume === undefined
+        ? ['session/new' as const]
+        : fork
+          ? ['session/fork' as const]
+          : resumeMethodsOf(this.#greeting);
     if (!method) throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
     const opened: Opened = await this.#rpc.request(method, params).catch((refusal: AgentRefusal) => {
       // An agent may offer session/resume and still refuse it.
@@ -191,7 +226,7 @@ export class AcpSession implements Session {
         throw second.code === METHOD_NOT_FOUND ? refusal : second;
       });
     });
-    this.#sessionId = resume ?? asString(opened.sessionId);
+    this.#sessionId = (!fork && resume) || asString(opened.sessionId);
     if (!this.#sessionId) throw new Error('The agent opened a session without an id.');
     this.#channel.report({type: 'session', sessionId: this.#sessionId});
     return opened;

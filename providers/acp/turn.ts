@@ -1,8 +1,10 @@
 import type {PromptResponse, RequestPermissionRequest} from '@agentclientprotocol/sdk';
 import {asObject, asString, type Frame} from '../../src/provider.js';
 import type {Failure} from '../failure.js';
+import {isHostTool} from '../host-tools.js';
 import {Activity, type Context} from './activity.js';
 import {stoppedShort} from './failures.js';
+import type {Totals} from './meter.js';
 import {approvalOf, CANCELLED, groundsOf, isGranted, optionFor} from './permissions.js';
 import {goOnWithout} from './prompt.js';
 import type {Unchecked, Update} from './protocol.js';
@@ -35,6 +37,10 @@ export class Turn {
     return this.#activity.isBlank;
   }
 
+  get totals(): Totals {
+    return this.#activity.meter.totals;
+  }
+
   update(sessionId: string, update: Update): void {
     this.#activity.update(sessionId, update);
     // Some agents send their last words just after the reply to the prompt.
@@ -59,8 +65,9 @@ export class Turn {
     const request = approvalOf(call);
     const yes = optionFor('allow_once', options);
     if (!yes) channel.report({type: 'denial', tool: request.tool, detail: request.detail});
-    const needsNoApproval = isGranted(call, setup, mode.isSandbox) || dialect.takesNotes?.(call);
-    if (mode.isSandbox) await this.#activity.level.askedToLeave(call);
+    const isOfHost = isHostTool(dialect.mcpNameOf?.(call) ?? asString(call.name), setup);
+    const needsNoApproval = isOfHost || isGranted(call, setup, mode.isSandbox) || dialect.takesNotes?.(call);
+    if (mode.isSandbox && !isOfHost) await this.#activity.level.askedToLeave(call);
     const isAllowed =
       yes && (needsNoApproval || (await channel.approve(request, groundsOf(call, setup, mode.isSandbox), withdrawn)));
     if (!this.#isOpen || withdrawn.aborted) return CANCELLED;

@@ -11,6 +11,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import {addDir, grantFor, grantToStayInside} from '../grants.js';
+import {isHostTool} from '../host-tools.js';
 import {OUTSIDE, particularsOf} from '../particulars.js';
 import {isInside} from '../paths.js';
 import type {Result} from './frames.js';
@@ -72,7 +73,7 @@ export class Approvals {
   /** Gives the input with which the tool may run, if it may. */
   async #approve(tool: string, input: Frame, id: unknown, withdrawn: AbortSignal): Promise<Frame | undefined> {
     const level = this.#level;
-    if (!level) return input;
+    if (!level || isHostTool(tool, this.#setup)) return input;
     if (withdrawn.aborted) return undefined;
     this.#judged.add(id);
     // A hook may have answered in the host's place, and then the result lists its denial.

@@ -1,3 +1,4 @@
+import {isDeepStrictEqual} from 'node:util';
 import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
 import {claudeSandboxOf} from '../claude-settings.js';
@@ -33,9 +34,19 @@ export function flagsOf(setup: Setup): string[] {
     ...PROTOCOL_FLAGS,
     // Nothing else shows that it has dropped a picture.
     ...(setup.images ? ['--replay-user-messages'] : []),
+    ...(setup.fork ? ['--fork-session'] : []),
     ...levelFlagsOf(setup),
     ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
   ];
+}
+
+/** Whether a process that was `started` for one turn can serve the `next`. Its limit on the cost is one for its whole life. */
+export function servesAsStarted(started: Setup, next: Setup): boolean {
+  const isSame = (['schema', 'model', 'effort'] as const).every(field =>
+    isDeepStrictEqual(started[field], next[field]),
+  );
+  const hasCostLimit = [started, next].some(({budget}) => budget?.maxCostUsd !== undefined);
+  return isSame && !hasCostLimit && (started.images !== undefined || !next.images);
 }
 
 export function variablesFor({permissions, effort}: Setup, given: Variables | undefined): Variables {

@@ -87,6 +87,18 @@ export class Level {
     return instructions === before.instructions ? undefined : instructions;
   }
 
+  /** For an agent that is kept: whether the project now has other restrictions or instructions than those in force. */
+  async hasChanged(): Promise<boolean> {
+    const before = this.#findings;
+    const instructions = await this.prepare();
+    const {restrictions, unreadable} = this.#findings;
+    return (
+      unreadable !== undefined ||
+      instructions !== before.instructions ||
+      !isDeepStrictEqual(restrictions, before.restrictions)
+    );
+  }
+
   warnOfWhatIsLeftOut(): void {
     const {permissions, network} = this.#setup;
     const {leftOut = [], domains} = this.#ofUser;

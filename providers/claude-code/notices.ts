@@ -80,6 +80,10 @@ export class Notices {
     for (const message of lostPicturesIn(frame, this.#setup)) this.#warn(message);
   }
 
+  get hasBackgroundWork(): boolean {
+    return this.#tasks.length > 0;
+  }
+
   /** Call it when the turn completes. */
   conclude(): void {
     if (this.#fallback) {

@@ -14,6 +14,7 @@ import {isAtLeast} from '../versions.js';
 import {joined} from './answer.js';
 import {Approvals} from './approvals.js';
 import {Control} from './control.js';
+import {servesAsStarted} from './flags.js';
 import type {Greeting} from './frames.js';
 import {Level} from './level.js';
 import {payerOf, reportPayer} from './payer.js';
@@ -29,14 +30,19 @@ import {SUPPORTED, tooOldFor, versionOf} from './version.js';
 const UNKNOWN_FLAG =
   /unknown option '(--(?:include-|managed-settings|setting-sources|strict-mcp-config|input-format|effort|max-budget)[\w-]*)/;
 
-/** One prompt, with its steers, in one `claude` process. */
+/** Not `mcp_status`, whose reply holds the servers' secrets and would be recorded. */
+const PING = 'get_binary_version';
+
+/** One `claude` process, and the turn that it has. */
 export class ClaudeSession implements Session {
   readonly #channel: Channel;
   readonly #setup: Setup;
   readonly #control: Control;
   readonly #schema: AdaptedSchema | undefined;
-  readonly #approvals: Approvals;
-  readonly #turn: Turn;
+  readonly #connection: ConnectionWatch;
+  #approvals: Approvals;
+  #turn: Turn;
+  #images: Setup['images'];
   /** There is none under `full`. */
   readonly #level: Level | undefined;
   readonly tidyUp: Session['tidyUp'];
@@ -53,11 +59,12 @@ export class ClaudeSession implements Session {
     if (setup.permissions !== 'full') this.#level = new Level(channel, setup, this.#control, env);
     this.tidyUp = this.#level && noteMissingFolders(setup);
     this.#approvals = new Approvals(channel, setup, this.#level);
-    const connection = new ConnectionWatch(
+    this.#images = setup.images;
+    this.#connection = new ConnectionWatch(
       channel,
       routeOf(() => this.#greeting, env, setup),
     );
-    this.#turn = new Turn(channel, setup, this.#schema, this.#approvals, connection);
+    this.#turn = new Turn(channel, setup, this.#schema, this.#approvals, this.#connection);
   }
 
   receive(frame: Frame): void {
@@ -74,23 +81,33 @@ export class ClaudeSession implements Session {
   async handshake(): Promise<void> {
     const ofProject = this.#level && (await this.#level.prepare());
     const instructions = ofProject ? joined(ofProject, this.#setup.instructions ?? '') : this.#setup.instructions;
+    const {systemPrompt} = this.#setup;
     this.#greeting = await this.#control.request('initialize', {
       hooks: this.#level?.hooks,
       jsonSchema: this.#schema?.schema,
+      systemPrompt: systemPrompt === undefined ? undefined : [systemPrompt],
       appendSystemPrompt: instructions,
       appendSubagentSystemPrompt: ofProject,
       // A resumed session would keep the instructions of its first call.
-      ...(instructions !== undefined && {systemPromptSnapshot: false}),
+      ...((instructions ?? systemPrompt) !== undefined && {systemPromptSnapshot: false}),
     });
-    this.#turn.prompts.takesTextAsItIs = this.#greeting.claude_code_version !== undefined;
     await this.#level?.establish(this.#greeting);
     await startServers(this.#control, this.#channel, this.#setup);
   }
 
-  /** A refusal is an answer too. Not `mcp_status`, whose reply holds the servers' secrets and would be recorded. */
+  /** A refusal is an answer too. */
   ping(): Promise<unknown> {
     this.#isStandby = true;
-    return this.#control.attempt('get_binary_version');
+    return this.#control.attempt(PING);
+  }
+
+  async nextTurn(setup: Setup): Promise<void> {
+    if (!servesAsStarted(this.#setup, setup)) throw new Error('Claude Code takes that option only at its start.');
+    const [hasChanged] = await Promise.all([this.#level?.hasChanged(), this.#control.attempt(PING)]);
+    if (hasChanged) throw new Error("The project's settings or instructions have changed.");
+    this.#images = setup.images;
+    this.#approvals = new Approvals(this.#channel, setup, this.#level);
+    this.#turn = new Turn(this.#channel, setup, this.#schema, this.#approvals, this.#connection);
   }
 
   async start(prompt: string): Promise<void> {
@@ -98,8 +115,9 @@ export class ClaudeSession implements Session {
     const changedInstructions = level && this.#isStandby ? await level.refresh() : undefined;
     if (level && !level.isInForce) return;
     level?.warnOfWhatIsLeftOut();
+    this.#turn.prompts.takesTextAsItIs = this.#greeting.claude_code_version !== undefined;
     this.#turn.hasSandbox = () => level?.hasSandbox ?? this.#greeting.sandbox_enabled === true;
-    this.#turn.prompts.send(joined(changedInstructions ?? '', prompt), {}, this.#setup.images);
+    this.#turn.prompts.send(joined(changedInstructions ?? '', prompt), {}, this.#images);
   }
 
   steer(text: string, isChallenge = false): void {

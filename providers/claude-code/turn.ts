@@ -133,6 +133,7 @@ export class Turn {
       const message = 'Claude Code ended the turn without the structured output that the schema asks for.';
       this.#channel.report({type: 'failed', code: 'OUTPUT_INVALID', message});
     } else {
+      if (this.prompts.isAnyUnanswered || this.#notices.hasBackgroundWork) this.#channel.report({type: 'not-at-rest'});
       this.#channel.report({type: 'completed'});
       if (json === undefined && !this.prompts.isAnyUnanswered) this.#given = new GivenAnswer(answer, this.#speech.text);
     }
@@ -141,6 +142,7 @@ export class Turn {
   #trail(frame: Frame): void {
     // Another turn, which is not ours.
     if (frame.subtype === 'init' || frame.type === 'user') this.#given = undefined;
+    if (frame.subtype === 'init') this.#channel.report({type: 'not-at-rest'});
     if (!this.#given) return;
     this.#speech.receive(frame);
     const longer = this.#given.extend(this.#speech.text);

@@ -24,7 +24,7 @@ export class Approvals {
   }
 
   /** `hookFiles` hold the hooks that would have answered in the host's place. */
-  opened(root: Thread, tools: Tools, hookFiles: string[] = []): void {
+  opened(root: Thread, tools: Tools, hookFiles = this.#open?.hookFiles ?? []): void {
     this.#open = {root, tools, hookFiles};
   }
 

@@ -30,6 +30,9 @@ export function codex({bin = 'codex', args = [], standby, ...options}: AgentOpti
       'images',
       'effort',
       'mcpServers',
+      'tools',
+      'fork',
+      'systemPrompt',
       // Its sandbox refuses every connection, and with `network` it hides the sockets.
       'ask',
       'skipInstructionFiles',

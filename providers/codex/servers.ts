@@ -1,8 +1,15 @@
-import {asString, type Channel, type Frame, type McpServer, type Setup} from '../../src/provider.js';
+import {asString, type Channel, type Frame, type McpServer, type Setup, TOOL_SERVER} from '../../src/provider.js';
 import {configFoldersOf} from '../codex-home.js';
 import type {Failure} from '../failure.js';
 import {quoted} from '../sandbox.js';
 import {readServerNames} from './user-profile.js';
+
+/** The host's functions need no approval, and have limits of their own. */
+const FOR_HOST = {
+  default_tools_approval_mode: 'approve',
+  tool_timeout_sec: 7 * 24 * 3600,
+  supports_parallel_tool_calls: true,
+};
 
 /** The MCP servers of a thread: those of the request, and the user's own. */
 export class Servers {
@@ -28,7 +35,7 @@ export class Servers {
 
   /** For the thread's `config`. */
   async configure(codexHome: string): Promise<Frame> {
-    const {mcpServers, permissions, cwd} = this.#setup;
+    const {mcpServers, tools, permissions, cwd} = this.#setup;
     if (!mcpServers) return {};
     const found = await this.#channel.lookUp?.(() => readServerNames(configFoldersOf(codexHome, cwd)));
     const taken = new Set([...(found?.names ?? []), ...Object.keys(mcpServers)]);
@@ -43,11 +50,11 @@ export class Servers {
     }
     // Without `prompt`, Codex would take a server's word that a tool only reads.
     const common = permissions === 'full' ? {} : {default_tools_approval_mode: 'prompt'};
-    return {
-      mcp_servers: Object.fromEntries(
-        [...this.#given].map(([alias, {server}]) => [alias, {...placeOf(server), ...common}]),
-      ),
-    };
+    const entries = [...this.#given].map(([alias, {name, server}]) => [
+      alias,
+      {...placeOf(server), ...(tools && name === TOOL_SERVER ? FOR_HOST : common)},
+    ]);
+    return {mcp_servers: Object.fromEntries(entries)};
   }
 
   /** Codex would begin a turn without the tools of a server that is still starting. */

@@ -36,7 +36,7 @@ import {isSupported, isUnknownRequest, refusalOf, refusalOfExit, tooOldFor, vers
 /** One thread of `codex app-server`. */
 export class CodexSession implements Session {
   readonly #channel: Channel;
-  readonly #setup: Setup;
+  #setup: Setup;
   readonly #options: AgentOptions;
   readonly #rpc: JsonRpc;
   readonly #notices: Notices;
@@ -48,6 +48,8 @@ export class CodexSession implements Session {
   #profiledThread: Thread | undefined;
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
+  #opened: {thread: Thread; requests: ModelRequests; prompts: Prompts} | undefined;
+  readonly #filesToArchive = new Set<string>();
 
   constructor(channel: Channel, setup: Setup, options: AgentOptions) {
     this.#options = options;
@@ -111,6 +113,7 @@ export class CodexSession implements Session {
       thread.id,
       knownHooks.then(hooks => hooks.some(hook => readsPrompts(hook, this.#setup))),
     );
+    this.#opened = {thread, requests, prompts};
     this.#turns = new Turns(this.#channel, this.#rpc, this.#setup, thread, requests, prompts);
     this.#approvals.opened(thread, this.#turns.work.tools, limits.hookFiles);
     this.#channel.report({type: 'session', sessionId: thread.id});
@@ -121,6 +124,21 @@ export class CodexSession implements Session {
 
   ping(): Promise<unknown> {
     return ping(this.#rpc);
+  }
+
+  async nextTurn(setup: Setup): Promise<void> {
+    const [last, opened] = [this.#turns?.work, this.#opened];
+    // What a turn has set stays in force, and only a new start finds the user's own setting again.
+    const isUnset = (['model', 'effort'] as const).some(field => this.#setup[field] && !setup[field]);
+    if (!last || !opened || isUnset) throw new Error('Codex cannot go back to its own model or effort.');
+    await ping(this.#rpc);
+    // Through `lookUp`, since a replay has no earlier turn.
+    const earlierTotals = (await this.#channel.lookUp?.(async () => last.tokens.totals, 'totals')) ?? {};
+    for (const file of last.filesToArchive) this.#filesToArchive.add(file);
+    const thread = {...opened.thread, isResumed: true, repeatsOldUsage: false, earlierTotals};
+    this.#setup = setup;
+    this.#turns = new Turns(this.#channel, this.#rpc, setup, thread, opened.requests, opened.prompts);
+    this.#approvals.opened(thread, this.#turns.work.tools);
   }
 
   async start(prompt: string): Promise<void> {
@@ -155,7 +173,7 @@ export class CodexSession implements Session {
   }
 
   tidyUp(): Promise<void> | undefined {
-    const files = this.#turns?.work.filesToArchive ?? [];
+    const files = [...new Set([...this.#filesToArchive, ...(this.#turns?.work.filesToArchive ?? [])])];
     return this.#home && files.length > 0 ? archive(files, this.#home) : undefined;
   }
 

@@ -6,11 +6,15 @@ export type Thread = {
   /** The file in which Codex keeps it. */
   path: string;
   isResumed: boolean;
+  /** Of a fork: the file of its origin, if that had to be taken out of the archive. */
+  originPath?: string;
   /** False for a thread that the user began and has not archived. */
   belongsInArchive: boolean;
   modelProvider: string;
   /** An old Codex opens a resumed thread's turn with the usage of the turn before. */
   repeatsOldUsage: boolean;
+  /** After a turn in this very process: each thread's total of tokens by then. */
+  earlierTotals?: Frame;
 };
 
 /** A goal has Codex start turn after turn by itself, also on a resume and before any prompt. */
@@ -21,14 +25,14 @@ const NO_INSTRUCTION_FILES = {project_doc_max_bytes: 0};
 /** What Codex says of an archived thread depends on its version, and on what its index still holds. */
 const MAY_BE_ARCHIVED = /is archived|failed to resolve rollout path|no rollout found/;
 
-/** Starts or resumes the call's thread. `limits` holds it to the level. */
+/** Starts, resumes or forks the call's thread. `limits` holds it to the level. */
 export async function openThread(
   rpc: JsonRpc,
   setup: Setup,
   limits: Frame,
   {isOld, isArchived}: {isOld: boolean; isArchived: boolean},
 ): Promise<Thread> {
-  const {model, instructions, resume} = setup;
+  const {model, instructions, systemPrompt, resume, fork} = setup;
   const isResumed = resume !== undefined;
   const config = {
     ...asObject(limits.config),
@@ -36,17 +40,31 @@ export async function openThread(
     ...CALLERS_PATH,
     ...(setup.skipInstructionFiles && NO_INSTRUCTION_FILES),
   };
-  const settings = {model, developerInstructions: instructions, ...limits, config};
-  const {thread, wasArchived} = await (isResumed
-    ? resumeThread(rpc, setup, settings, isArchived)
+  const settings = {model, baseInstructions: systemPrompt, developerInstructions: instructions, ...limits, config};
+  // Without these, the thread would go on working, and writing, in its old folder.
+  const ofEarlier = {
+    ...settings,
+    cwd: setup.cwd,
+    runtimeWorkspaceRoots: [setup.cwd],
+    threadId: resume,
+    excludeTurns: true,
+  };
+  const {thread, unarchived} = await (isResumed
+    ? reopenThread(rpc, fork ? 'thread/fork' : 'thread/resume', ofEarlier, isArchived)
     : startThread(rpc, settings));
   const {id, path, originator, modelProvider} = asObject(thread);
   if (!asString(id)) throw new Error('Codex started a thread without an id. Is this program `codex`?');
+  if (isResumed && instructions) {
+    // Codex does not show such a thread its new `developerInstructions`.
+    const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};
+    await rpc.request('thread/inject_items', {threadId: id, items: [message]});
+  }
   return {
     id: asString(id),
     path: asString(path),
     isResumed,
-    belongsInArchive: !isResumed || wasArchived === true || originator === CLIENT_INFO.name,
+    originPath: (fork && asString(asObject(unarchived).path)) || undefined,
+    belongsInArchive: !isResumed || fork === true || unarchived !== undefined || originator === CLIENT_INFO.name,
     modelProvider: asString(modelProvider),
     repeatsOldUsage: isOld && isResumed,
   };
@@ -70,29 +88,19 @@ function startThread(rpc: JsonRpc, settings: Frame): Promise<Frame> {
   return plain.catch(() => rpc.request('thread/start', params));
 }
 
-async function resumeThread(
-  rpc: JsonRpc,
-  {cwd, instructions, resume: threadId}: Setup,
-  settings: Frame,
-  isArchived: boolean,
-): Promise<Frame> {
-  // Without these, the thread would go on working, and writing, in its old folder.
-  const folder = {cwd, runtimeWorkspaceRoots: [cwd]};
-  const resume = (): Promise<Frame> =>
-    rpc.request('thread/resume', {...settings, ...folder, threadId, excludeTurns: true});
+/** Gives, as `unarchived`, the thread that was taken out of the archive for this. */
+async function reopenThread(rpc: JsonRpc, method: string, params: Frame, isArchived: boolean): Promise<Frame> {
+  const reopen = (): Promise<Frame> => rpc.request(method, params);
+  const unarchive = async (): Promise<Frame> =>
+    asObject((await rpc.request('thread/unarchive', {threadId: params.threadId})).thread);
   // Codex takes as long to refuse an archived thread as to open it.
-  const wasArchived = isArchived && (await rpc.request('thread/unarchive', {threadId}).then(Boolean, () => false));
-  const resumed = await resume().catch(async (refusal: Error) => {
+  const unarchived = isArchived ? await unarchive().catch(() => undefined) : undefined;
+  const reopened = await reopen().catch(async (refusal: Error) => {
     if (!MAY_BE_ARCHIVED.test(refusal.message)) throw refusal;
-    await rpc.request('thread/unarchive', {threadId}).catch((error: Error) => {
+    const found = await unarchive().catch((error: Error) => {
       throw HAS_WRITER.test(error.message) ? error : refusal;
     });
-    return {...(await resume()), wasArchived: true};
+    return {...(await reopen()), unarchived: found};
   });
-  if (instructions) {
-    // Codex does not show a resumed thread its new `developerInstructions`.
-    const message = {type: 'message', role: 'developer', content: [{type: 'input_text', text: instructions}]};
-    await rpc.request('thread/inject_items', {threadId, items: [message]});
-  }
-  return {wasArchived, ...resumed};
+  return {unarchived, ...reopened};
 }

@@ -31,6 +31,8 @@ export class Turns {
   readonly #rpc: JsonRpc;
   readonly #setup: Setup;
   readonly #threadId: string;
+  /** An earlier call has had a turn in this process, and a command of that may still be running. */
+  readonly #isFollowUp: boolean;
   readonly #schema: AdaptedSchema | undefined;
   readonly #requests: ModelRequests;
   readonly #prompts: Prompts;
@@ -47,6 +49,7 @@ export class Turns {
     this.#rpc = rpc;
     this.#setup = setup;
     this.#threadId = thread.id;
+    this.#isFollowUp = thread.earlierTotals !== undefined;
     this.#schema = setup.schema && asStrictOutput(setup.schema);
     this.work = new Work(channel, rpc, setup, thread, this.#schema);
   }
@@ -118,6 +121,8 @@ export class Turns {
     const threadId = asString(params.threadId);
     const turnId = asString(params.turnId ?? asObject(params.turn).id);
     const isUsage = method === 'thread/tokenUsage/updated';
+    const isStart = method === 'turn/started';
+    if (isStart && this.#state.is === 'over') this.#channel.report({type: 'not-at-rest'});
     if (threadId !== this.#threadId) {
       // A sub-agent that is given our history also repeats our last usage.
       if (this.#state.is === 'unasked' || (isUsage && this.#turns.has(turnId))) return;
@@ -127,7 +132,7 @@ export class Turns {
     }
     if (this.#state.is === 'unasked') this.#turns.set(turnId, 'earlier');
     // A turn's frames can overtake the reply that names it. A resume replays the usage of an earlier turn.
-    else if (!isUsage) this.#open(turnId);
+    else if (this.#isFollowUp ? isStart : !isUsage) this.#open(turnId);
     if (this.#turns.get(turnId) === 'ours' || method === 'thread/goal/cleared') {
       this.work.take(threadId, turnId, method, params);
     } else if (isUsage) this.work.tokens.isNew(threadId, asObject(params.tokenUsage));
@@ -146,7 +151,13 @@ export class Turns {
   }
 
   #ask(prepared: Promise<Frame[]>): Promise<void> {
-    const settings = {threadId: this.#threadId, outputSchema: this.#schema?.schema, effort: this.#setup.effort};
+    const {model, effort} = this.#setup;
+    const settings = {
+      threadId: this.#threadId,
+      outputSchema: this.#schema?.schema,
+      effort,
+      ...(this.#isFollowUp && {model}),
+    };
     const reply = prepared.then(async input => {
       this.#unrecordedInput = input;
       const {turn} = await this.#rpc.request('turn/start', {...settings, input});
@@ -223,8 +234,9 @@ export class Turns {
     if (!failure) answer.conclude();
     const report = (): void => {
       this.ending = undefined;
-      this.work.nameCutOff();
-      this.#channel.report(failure ?? tools.sandbox?.conclude() ?? {type: 'completed'});
+      const ending = failure ?? tools.sandbox?.conclude();
+      if (ending || !this.#setup.staysAlive) this.work.nameCutOff();
+      this.#channel.report(ending ?? {type: 'completed'});
     };
     this.ending = this.work.readSessionFiles(!failure)?.then(report, report);
     if (!this.ending) report();

@@ -5,13 +5,19 @@ import type {Thread} from './thread.js';
 export class Tokens {
   readonly #channel: Channel;
   readonly #usage = {inputTokens: 0, outputTokens: 0, cachedTokens: 0};
-  readonly #totals = new Map<string, unknown>();
+  readonly #totals: Map<string, unknown>;
   readonly #root: Thread;
   #hasNews = false;
 
   constructor(channel: Channel, root: Thread) {
     this.#channel = channel;
     this.#root = root;
+    this.#totals = new Map(Object.entries(root.earlierTotals ?? {}));
+  }
+
+  /** By thread. */
+  get totals(): Frame {
+    return Object.fromEntries(this.#totals);
   }
 
   /** Whether these figures are new. Codex sends its last ones again whenever it has news of the account's limits. */

@@ -53,7 +53,8 @@ export class Work {
   /** The files of the thread and its sub-agents, unless the thread is the user's. */
   get filesToArchive(): string[] {
     const ofSubAgents = [...this.#shares].flatMap(([threadId, {path}]) => (threadId === this.#root.id ? [] : path));
-    return this.#root.belongsInArchive ? [this.#root.path, ...ofSubAgents].filter(Boolean) : [];
+    const {belongsInArchive, path, originPath = ''} = this.#root;
+    return belongsInArchive ? [path, originPath, ...ofSubAgents].filter(Boolean) : [];
   }
 
   take(threadId: string, turnId: string, method: string, params: Frame): void {

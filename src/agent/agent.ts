@@ -1,5 +1,6 @@
 import {type Budget, leftOf, shareOf} from '../base/budget.js';
 import {type Clock, type Latch, within} from '../base/clock.js';
+import {messageOf} from '../base/errors.js';
 import type {ApprovalRequest, Grounds, Provider, Setup} from '../contract.js';
 import type {Frame, Untimed} from '../outcome/facts.js';
 import {Child} from '../process/child.js';
@@ -11,26 +12,29 @@ import {FrameReader} from '../wire/frame-reader.js';
 import {lineOf, MAX_FRAME_BYTES} from '../wire/lines.js';
 import {ProviderSession} from './provider-session.js';
 import {revealed} from './reveal.js';
+import type {CallTool} from './tools/run.js';
+import {ToolServer} from './tools/server.js';
 import {CUT_SHORT, WaitForExit} from './wait-for-exit.js';
 
 const EXIT_LAG_MS = 50;
 const MAX_NOISE_LINES = 100;
 const MAX_NOISE_LENGTH = 1000;
 
-/** What an agent is started from. `confine` puts its program into the bridge's sandbox. */
+/** What an agent is started from. `confine` puts its program into the bridge's sandbox, which also shows the `paths`. */
 export type LaunchPlan = {
   provider: Provider;
   setup: Setup;
   teardownMs: number;
-  confine?(program: Invocation): Invocation;
+  confine?(program: Invocation, paths: string[]): Invocation;
 };
 
 /** Whoever the agent works for. */
 export type Owner = {
   note(fact: Untimed): void;
   approve(request: ApprovalRequest, grounds: Grounds, withdrawn?: AbortSignal): Promise<boolean>;
+  callTool: CallTool;
   /** What the agent gets, and no record does, by what stands for it in the setup. */
-  unrecorded?: {secrets: Secrets; pictures: Secrets};
+  unrecorded?: {secrets?: Secrets; pictures?: Secrets};
 };
 
 /** A launched agent: its process, its wire and its session. It has no turn until it is asked to start one. */
@@ -40,27 +44,45 @@ export class Agent {
   readonly #reader: FrameReader;
   readonly #clock: Clock;
   readonly #owner: Owner;
+  readonly #tools: ToolServer | undefined;
   #isGone = false;
   #noiseLines = 0;
 
   static async launch(
-    {provider, setup, teardownMs, confine}: LaunchPlan,
+    plan: LaunchPlan,
     invocation: Invocation & {token: string},
     system: System,
     owner: Owner,
     stop: Latch<unknown>,
   ): Promise<Agent | undefined> {
-    const launch = {...invocation, ...confine?.(invocation), cwd: setup.cwd, teardownMs};
+    const {setup, teardownMs, confine} = plan;
+    let tools: ToolServer | undefined;
+    try {
+      tools = setup.tools && (await ToolServer.open(setup.tools, owner.callTool, system));
+    } catch (error) {
+      const message = `No socket could be opened for \`tools\`: ${messageOf(error)}.`;
+      owner.note({type: 'spawn-failed', token: invocation.token, message});
+      return undefined;
+    }
+    const launch = {...invocation, ...confine?.(invocation, tools?.paths ?? []), cwd: setup.cwd, teardownMs};
     const child = await Child.spawn(launch, system, owner.note, stop);
-    return child && new Agent(child, provider, setup, system.clock, owner);
+    if (!child) tools?.close();
+    return child && new Agent(child, tools, plan, system.clock, owner);
   }
 
-  private constructor(child: Child, provider: Provider, setup: Setup, clock: Clock, owner: Owner) {
+  private constructor(
+    child: Child,
+    tools: ToolServer | undefined,
+    {provider, setup}: LaunchPlan,
+    clock: Clock,
+    owner: Owner,
+  ) {
+    this.#tools = tools;
     this.#clock = clock;
     this.child = child;
     this.#owner = owner;
     const link = {token: child.range.token, write: (frame: Frame) => this.#write(frame), ...owner};
-    this.session = new ProviderSession(provider, setup, link);
+    this.session = new ProviderSession(provider, setup, {...link, toolsListed: tools?.listed});
     this.#reader = new FrameReader(child.stdout, {
       frame: frame => this.session.receive(frame),
       noise: line => {
@@ -94,7 +116,7 @@ export class Agent {
     const polite: PoliteStep[] = [];
     if (!this.#isGone && session.canInterrupt) polite.push({step: 'interrupt', run: interrupt});
     if (!exit.isOpen) polite.push(waitForExit);
-    await this.child.end(budget, polite, () => this.catchUp());
+    await this.child.end(budget, polite, () => this.catchUp()).finally(() => this.#tools?.close());
     if (waitForExit.wasCutShort) this.#owner.note({type: 'caveat', message: CUT_SHORT});
     this.#reader.stop();
     const tidying = session.tidyUp();
@@ -109,10 +131,14 @@ export class Agent {
   }
 
   #forAgent(frame: Frame): Frame {
-    if (!this.#owner.unrecorded) return frame;
-    const {secrets, pictures} = this.#owner.unrecorded;
+    const {secrets, pictures} = this.#owner.unrecorded ?? {};
     // Later frames repeat the model's words, and it could ask for a secret by what stands for it.
-    return revealed(frame, this.session.hasShakenHands ? pictures : secrets);
+    const values = this.session.hasShakenHands
+      ? pictures
+      : this.#tools
+        ? {...secrets, ...this.#tools.secrets}
+        : secrets;
+    return values ? revealed(frame, values) : frame;
   }
 
   #breakOff(message: string): void {

@@ -1,11 +1,22 @@
 import {createHash} from 'node:crypto';
 import {Latch} from '../base/clock.js';
 import {messageOf} from '../base/errors.js';
-import type {AfterLeaving, ApprovalRequest, Channel, Grounds, Provider, Session, Setup} from '../contract.js';
+import {
+  type AfterLeaving,
+  type ApprovalRequest,
+  type Channel,
+  type Grounds,
+  OF_TURN,
+  type Provider,
+  type Session,
+  type Setup,
+} from '../contract.js';
 import type {Ask, Frame, Report, Untimed} from '../outcome/facts.js';
 import {AgentRefusal} from '../wire/json-rpc.js';
 import {mendedApproval, mendedGrounds, mendedReport} from './reports.js';
 import {withoutPictures} from './reveal.js';
+
+const STANDING: Untimed['type'][] = ['session', 'payer', 'warning'];
 
 export type Link = {
   /** Seeds the provider's ids. */
@@ -15,23 +26,29 @@ export type Link = {
   approve(request: ApprovalRequest, grounds: Grounds, withdrawn?: AbortSignal): Promise<boolean>;
   /** Default: it runs `read`. */
   lookUp?: Channel['lookUp'];
+  toolsListed?: Channel['toolsListed'];
 };
 
 /** A provider's session, with all that passes noted as facts and all that it throws contained. */
 export class ProviderSession {
   /** Opens when the agent itself has ended the turn. */
-  readonly over = new Latch();
+  over = new Latch();
   /** Whether the agent has accepted the turn. */
   hasStarted = false;
   hasShakenHands = false;
   readonly #session: Session | undefined;
   readonly #link: Link;
-  readonly #hasPictures: boolean;
+  #setup: Setup;
+  /** What was reported before the first prompt holds for every turn, such as a server that did not start. */
+  readonly #standing: Untimed[] = [];
+  #hasBeenPrompted = false;
+  #isBetweenTurns = false;
+  #sessionId: string | undefined;
   #ids = 0;
 
   constructor(provider: Provider, setup: Setup, link: Link) {
     this.#link = link;
-    this.#hasPictures = setup.images !== undefined;
+    this.#setup = setup;
     const send = (frame: Frame): void => {
       link.note({type: 'frame-out', frame});
       link.write(frame);
@@ -45,7 +62,9 @@ export class ProviderSession {
           withdrawn instanceof AbortSignal ? withdrawn : undefined,
         );
       const {lookUp = (read, name) => this.#lookUp(read, name)} = link;
-      const channel = {send, report, approve, lookUp, nextId: () => this.#nextId()};
+      const toolsListed = async (): Promise<boolean> =>
+        (await lookUp(async () => ({isListed: await link.toolsListed?.()}), 'tools'))?.isListed !== false;
+      const channel = {send, report, approve, lookUp, toolsListed, nextId: () => this.#nextId()};
       this.#session = provider.connect(channel, structuredClone(setup));
     } catch (error) {
       this.#fail(error);
@@ -56,12 +75,17 @@ export class ProviderSession {
     return this.#session?.ping !== undefined;
   }
 
+  get canBeKept(): boolean {
+    return this.#session?.nextTurn !== undefined;
+  }
+
   get canInterrupt(): boolean {
     return this.#session?.interrupt !== undefined && this.hasStarted && !this.over.isOpen;
   }
 
   receive(frame: Frame): Promise<void> | undefined {
-    this.#link.note({type: 'frame-in', frame: this.#hasPictures ? withoutPictures(frame) : frame});
+    const {images, tools} = this.#setup;
+    this.#link.note({type: 'frame-in', frame: images || tools ? withoutPictures(frame) : frame});
     try {
       const handling = this.#session?.receive(frame);
       return handling instanceof Promise
@@ -106,11 +130,23 @@ export class ProviderSession {
   }
 
   #perform(ask: Ask): unknown {
+    this.#hasBeenPrompted ||= ask.action === 'start' || ask.action === 'next-turn';
+    this.#isBetweenTurns ||= ask.action === 'rest' || ask.action === 'next-turn';
+    if (ask.action === 'next-turn') return this.#nextTurn(ask.ofTurn);
     if (!('text' in ask)) return this.#session?.[ask.action]?.();
     if (ask.action === 'explain-exit') return this.#session?.explainExit?.(ask.text);
     return ask.action === 'start'
       ? this.#session?.start(ask.text)
       : this.#session?.steer?.(ask.text, ask.action === 'challenge');
+  }
+
+  async #nextTurn(ofTurn: Frame): Promise<void> {
+    const changed = Object.fromEntries(OF_TURN.map(field => [field, ofTurn[field]]));
+    // A replay knows no session of an agent that names it only in a turn.
+    const setup = {...this.#setup, ...changed, resume: this.#sessionId ?? '', fork: undefined};
+    await this.#session?.nextTurn?.(structuredClone(setup));
+    [this.#setup, this.over, this.hasStarted, this.#isBetweenTurns] = [setup, new Latch(), false, false];
+    for (const report of this.#standing) this.#link.note(report);
   }
 
   async #lookUp<Found extends Frame>(read: () => Promise<Found>, name?: string): Promise<Found> {
@@ -126,7 +162,9 @@ export class ProviderSession {
 
   #report(given: Report): void {
     const report = mendedReport(given);
-    if (!report) return;
+    if (!report || (this.#isBetweenTurns && report.type !== 'not-at-rest')) return;
+    if (report.type === 'session') this.#sessionId = report.sessionId;
+    if (!this.#hasBeenPrompted && STANDING.includes(report.type)) this.#standing.push(report);
     if (report.type === 'started') {
       if (this.hasStarted) return;
       this.hasStarted = true;
@@ -136,6 +174,7 @@ export class ProviderSession {
   }
 
   #fail(error: unknown): void {
+    if (this.#isBetweenTurns) this.#report({type: 'not-at-rest'});
     const code = error instanceof AgentRefusal ? 'TURN_FAILED' : 'PROTOCOL_ERROR';
     this.#report({type: 'failed', code, message: messageOf(error)});
   }

@@ -44,6 +44,7 @@ const REPORTS: Menders<Report> = {
   }),
   warning: ({message}) => (textOf(message) ? {type: 'warning', message: textOf(message)} : undefined),
   idle: () => ({type: 'idle'}),
+  'not-at-rest': () => ({type: 'not-at-rest'}),
   completed: ({provisional}) => ({type: 'completed', ...(Boolean(provisional) && {provisional: true})}),
   failed: ({code, message, reason, retryAt, provisional}) => ({
     type: 'failed',

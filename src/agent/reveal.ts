@@ -14,12 +14,13 @@ export function revealed(frame: Frame, values: Record<string, string>): Frame {
 /** Deeper than any picture stands, and far from the end of the stack. */
 const MAX_DEPTH = 8;
 
-/** For the record of a frame in which the agent repeats the call's pictures, which it may have scaled. */
+/** For the record of a frame in which the agent repeats the pictures of the call or of its tools, which it may have scaled. */
 export function withoutPictures(frame: Frame): Frame {
   const strip = (value: unknown, depth: number): unknown => {
     if (!(value instanceof Object) || depth > MAX_DEPTH) return value;
     if (Array.isArray(value)) return value.map(item => strip(item, depth + 1));
-    if ('type' in value && value.type === 'base64') return {...value, data: '<picture>'};
+    if ('type' in value && 'data' in value && (value.type === 'base64' || value.type === 'image'))
+      return {...value, data: '<picture>'};
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, strip(item, depth + 1)]));
   };
   return strip(frame, 0) as Frame;

@@ -1,10 +1,8 @@
-import {statSync} from 'node:fs';
 import type {Provider} from '../contract.js';
-import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
 import type {LaunchPlan} from './agent.js';
 import {invocationOf} from './invocation.js';
-import {type AgentLease, coldLease, type LeaseRequest} from './lease.js';
+import {type AgentLease, coldLease, keyOf, type LeaseRequest} from './lease.js';
 import {Standby} from './standby.js';
 
 /** Also bounds how old the settings and instructions are that a standby read at its start. */
@@ -109,15 +107,5 @@ export class StandbyPool {
       process.emitWarning(message, {code: 'TEARDOWN_FAILED'});
     });
     this.#ending.add(ending);
-  }
-}
-
-/** Equal only if an agent started for one plan is exactly what the other would start, in the very same folder. */
-function keyOf({setup, teardownMs}: LaunchPlan, invocation: Invocation): string | undefined {
-  try {
-    const {ino, birthtimeMs} = statSync(setup.cwd);
-    return JSON.stringify([setup, teardownMs, invocation, ino, birthtimeMs]);
-  } catch {
-    return undefined;
   }
 }

@@ -4,6 +4,7 @@ import {Ranges} from '../outcome/ranges.js';
 import type {Invocation} from '../process/platform.js';
 import type {System} from '../process/system.js';
 import {Agent, type LaunchPlan, type Owner} from './agent.js';
+import {NO_TURN} from './tools/run.js';
 
 const PING_MS = 250;
 /** An idle agent that says this much is not idle. */
@@ -29,6 +30,7 @@ export class Standby {
     const relay: Owner = {
       note: fact => (this.#owner ? this.#owner.note(fact) : this.#keep(fact)),
       approve: async (...asked) => this.#owner?.approve(...asked) ?? false,
+      callTool: async () => NO_TURN,
     };
     this.#keep({type: 'launch', token});
     this.#launching = Agent.launch(plan, {...invocation, token}, system, relay, this.spoilt).then(agent => {

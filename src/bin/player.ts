@@ -7,8 +7,9 @@ import {refusalOf, replyIdOf, requestIdOf, stepOf, Translation} from '../replay/
 import {LineSplitter, parseFrame} from '../wire/lines.js';
 
 const {request, facts: allFacts} = readRecording(process.argv[2] ?? '');
-/** The last attempt, which is the one that gave the outcome. */
-const facts = allFacts.slice(allFacts.findLastIndex(({type}) => type === 'launch') + 1);
+/** That of the last attempt, which is the one that gave the outcome. */
+const launch = allFacts.findLast(fact => fact.type === 'launch');
+const facts = [...(launch?.opening?.facts ?? []), ...allFacts.slice(launch ? allFacts.indexOf(launch) + 1 : 0)];
 const translation = new Translation({recorded: request.setup.cwd, live: process.cwd()});
 const chunks = process.stdin[Symbol.asyncIterator]();
 const splitter = new LineSplitter();

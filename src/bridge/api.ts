@@ -4,6 +4,7 @@ import type {Provider} from '../contract.js';
 import type {Tracer} from '../log/spans.js';
 import type {RecordedFact} from '../outcome/facts.js';
 import type {FileChange, Outcome, Restoration} from '../outcome/outcome.js';
+import type {SessionReport} from '../outcome/session-report.js';
 import type {Handoff} from '../registry/handoff.js';
 import type {WaitOptions} from '../registry/remote-call.js';
 import type {CallRecord, CallSummary, UnsettledCall} from '../registry/stored-calls.js';
@@ -16,7 +17,9 @@ import type {
   ContinueRequest,
   RecordedRequest,
   ReviewRequest,
+  SessionRequest,
   TakeUpRequest,
+  TurnRequest,
 } from '../request/request.js';
 
 export type BridgeOptions = {
@@ -119,17 +122,37 @@ export type WhichBatch = {prompts: readonly BatchPrompt[]} | {retryOf: string} |
 
 type Watching = {handoffMs?: number; signal?: AbortSignal};
 
+type AnyInputs = Record<string, unknown>;
+
+/** A conversation whose agent stays alive from one turn to the next. `Usual` is what the session's own schema gives. */
+export type AgentSession<Usual = unknown> = AsyncDisposable & {
+  /** As the bridge's own. A turn waits for those before it. */
+  start<Structured = Usual, Inputs = AnyInputs>(turn: TurnRequest<Structured, Inputs>): Call<Structured>;
+  run<Structured = Usual, Inputs = AnyInputs>(turn: TurnRequest<Structured, Inputs>): Promise<Outcome<Structured>>;
+  /** Cancels its turns, and ends the agent's range. Never rejects. */
+  close(): Promise<SessionReport>;
+};
+
 export type Bridge = AsyncDisposable &
   Omit<Calls, 'close'> & {
     /** Returns at once. Throws a `BridgeError` for a request that is wrong in itself. With a `checkpoint`, it goes on from there. */
-    start<Structured = unknown>(
-      request: CallRequest<Structured>,
+    start<Structured = unknown, Inputs = AnyInputs>(
+      request: CallRequest<Structured, Inputs>,
       options?: {checkpoint?: Checkpoint},
     ): Call<Structured>;
     /** Rejects only for a request that is wrong in itself. */
-    run<Structured = unknown>(request: CallRequest<Structured>): Promise<Outcome<Structured>>;
+    run<Structured = unknown, Inputs = AnyInputs>(
+      request: CallRequest<Structured, Inputs>,
+    ): Promise<Outcome<Structured>>;
+    /** Returns at once, and starts nothing before the first turn. Throws as `start` does. */
+    session<Structured = unknown, Inputs = AnyInputs>(
+      request: SessionRequest<Structured, Inputs>,
+    ): AgentSession<Structured>;
     /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
-    continue<Structured = unknown>(id: string, request: ContinueRequest<Structured>): Promise<Call<Structured>>;
+    continue<Structured = unknown, Inputs = AnyInputs>(
+      id: string,
+      request: ContinueRequest<Structured, Inputs>,
+    ): Promise<Call<Structured>>;
     /** Starts a call that only reviews: the uncommitted work, all since a `base`, one `commit`, or another `call`. */
     review(request: ReviewRequest): Call;
     /** Starts a call that puts the work of this one's conversation on a branch, once it has passed its check and its reviews there. */

@@ -7,14 +7,15 @@ import type {Handoff} from '../registry/handoff.js';
 import {BATCH_LIMITS, type BatchPrompt} from '../request/batch.js';
 import type {Task} from '../request/check.js';
 import {requestOf} from '../request/recorded.js';
-import type {BatchRequest, CallRequest, ContinueRequest} from '../request/request.js';
+import type {BatchRequest, CallRequest, ContinueRequest, SessionRequest} from '../request/request.js';
 import {abortSignal, check, checkFields, duration, text} from '../request/value-types.js';
 import {asObject} from '../wire/shape.js';
-import type {AnyRequest, Bridge, BridgeOptions, Continuing} from './api.js';
+import type {AgentSession, AnyRequest, Bridge, BridgeOptions, Continuing} from './api.js';
 import {handoffOfBatch, tasksOfBatch, tasksOfEach} from './batches.js';
 import {checkBridgeOptions} from './bridge-options.js';
 import {callsIn} from './calls.js';
 import {Host} from './host.js';
+import {sessionOf} from './session.js';
 import {CONTINUING, reviewOf, taskOf} from './tasks.js';
 
 const CHECKPOINT = {
@@ -39,9 +40,9 @@ export function bridgeOf(host: Host): Bridge {
     return 'spec' in task ? host.begin(task) : settledCall(task);
   };
 
-  const start: Bridge['start'] = <Structured>(request: CallRequest<Structured>, how = {}) => {
+  const start: Bridge['start'] = <Structured, Inputs>(request: CallRequest<Structured, Inputs>, how = {}) => {
     checkFields('start', how, {checkpoint: CHECKPOINT});
-    return host.begin(host.accept(request), how) as Call<Structured>;
+    return host.begin(host.accept(request as CallRequest), how) as Call<Structured>;
   };
 
   const beginAll = (found: (Task | Outcome)[]): Call[] => {
@@ -74,8 +75,10 @@ export function bridgeOf(host: Host): Bridge {
     ...calls,
     start,
     run: async request => start(request).outcome,
-    continue: async <Structured>(id: string, request: ContinueRequest<Structured>) =>
-      (await begin(request, {continues: id})) as Call<Structured>,
+    session: <Structured, Inputs>(request: SessionRequest<Structured, Inputs>) =>
+      sessionOf(host, request as SessionRequest) as AgentSession<Structured>,
+    continue: async <Structured, Inputs>(id: string, request: ContinueRequest<Structured, Inputs>) =>
+      (await begin(request as ContinueRequest, {continues: id})) as Call<Structured>,
     review: request => host.begin(reviewOf(host, request)),
     land: (id, request = {}) => begin(request, {landingOf: id}),
     retry: (id, request = {}) => begin(request, {retryOf: id}),

@@ -5,6 +5,7 @@ import {Batch} from '../call/batch/batch.js';
 import {type Call, handleOn} from '../call/handle.js';
 import {type Beginning, LocalCall, type Shared} from '../call/local-call.js';
 import {runCall} from '../call/run-call.js';
+import {Keepers} from '../call/session/keepers.js';
 import {STAGES} from '../call/stages/index.js';
 import type {Stages} from '../call/stages/stage.js';
 import {launchPlanOf} from '../call/turn/launch-plan.js';
@@ -60,6 +61,7 @@ export class Host {
       places: new AgentPlaces(hosted?.stored, system.clock),
       slots: maxConcurrent ? new Slots(maxConcurrent) : undefined,
       standbys: withStandby.length > 0 ? new StandbyPool(system) : undefined,
+      keepers: new Keepers(system.platform),
       authorize: options.authorize,
       tracer: options.tracer,
     };
@@ -94,8 +96,7 @@ export class Host {
   }
 
   begin(task: Task, beginning?: Beginning): Call {
-    this.#requireOpen();
-    return this.#begin(task, beginning);
+    return handleOn(this.host(task, beginning));
   }
 
   /** A worker's batch has been recorded by its launcher. */
@@ -103,14 +104,22 @@ export class Host {
     this.#requireOpen();
     const {system, hosted} = this.shared;
     const {admittedAs, caveat, createdAt = system.clock.date()} = launched ?? {};
-    const batch = new Batch(tasks, createdAt, this.shared, (task, own) => this.#begin(task, {...own, caveat}));
+    const batch = new Batch(tasks, createdAt, this.shared, (task, own) =>
+      handleOn(this.#begin(task, {...own, caveat})),
+    );
     const ending = Promise.all([admitBatch(batch, createdAt, hosted, admittedAs), batch.ended]);
     this.#batches.set(batch, ending);
     void ending.then(() => this.#batches.delete(batch));
     return batch.calls;
   }
 
-  #begin(task: Task, beginning?: Beginning): Call {
+  /** As `begin`, for whoever needs more than the caller's side of the call. */
+  host(task: Task, beginning?: Beginning): LocalCall {
+    this.#requireOpen();
+    return this.#begin(task, beginning);
+  }
+
+  #begin(task: Task, beginning?: Beginning): LocalCall {
     const {onFact} = this.#options;
     const observed = onFact && {onFact: (fact: Parameters<typeof onFact>[0]) => onFact(fact, task.spec.id)};
     const call = new LocalCall(task, this.shared, {...beginning, ...observed});
@@ -119,7 +128,7 @@ export class Host {
       this.#running.delete(call);
       call.settle(outcome);
     });
-    return handleOn(call);
+    return call;
   }
 
   /** A call that was started here a moment ago is not in the journal yet. */
@@ -136,7 +145,12 @@ export class Host {
     for (const batch of this.#batches.keys()) batch.stopWaiting({type: 'cancel', message});
     for (const call of this.#running) call.cancel(message);
     const settling = [...this.#running].map(call => call.settled.opened);
-    await Promise.all([...settling, ...this.#batches.values(), this.shared.standbys?.close()]);
+    await Promise.all([
+      ...settling,
+      ...this.#batches.values(),
+      this.shared.standbys?.close(),
+      this.shared.keepers?.endAll(),
+    ]);
   }
 
   /** After `stop`: lets the guardian and the journal's process go. */

@@ -28,7 +28,8 @@ export async function admit(scope: Scope): Promise<Outcome | undefined> {
   else await requireListening(scope, hosted);
 
   const host = admittedAs ?? (await hosted.hostFor(serial, shareOf({ms: spec.teardownMs}, 'rung')));
-  const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec)};
+  const follows = call.beginning.turn && (await call.beginning.turn.recordedBefore(scope));
+  const writer = {id: spec.id, spec, host, createdAt, fingerprint: fingerprintOf(spec), follows};
   if (!spec.needsRecord || spec.batch) await confirmRoom(scope);
   const refuse = (failure: CallFailure): never => {
     // A verdict that came first would hide why the call never began.

@@ -23,6 +23,8 @@ import type {Checkpoint} from './checkpoint.js';
 import {CallTime} from './deadline.js';
 import {Recorder} from './recorder.js';
 import type {Conversation} from './session/continuation.js';
+import type {Keepers} from './session/keepers.js';
+import type {SessionTurn} from './session/living-session.js';
 import {Snapshots, tracksChanges} from './snapshots.js';
 import type {Stages} from './stages/stage.js';
 import {Steers} from './steers.js';
@@ -45,6 +47,7 @@ export type Shared = {
   hosted?: HostedCalls;
   slots?: Slots;
   standbys?: StandbyPool;
+  keepers?: Keepers;
   authorize?: Authorize;
   tracer?: Tracer;
 };
@@ -58,6 +61,8 @@ export type Beginning = {
   checkpoint?: Checkpoint;
   /** The call for which this one reviews. Its facts are stored and traced as a part of that. */
   parent?: LocalCall;
+  /** Its place in a session. */
+  turn?: SessionTurn;
   /** A warning from its launcher. */
   caveat?: string;
   /** Gets every fact from the first. Those of a joiner are the other call's. */

@@ -2,14 +2,12 @@ import {setImmediate as nextTurn} from 'node:timers/promises';
 import {Latch} from '../base/clock.js';
 import {errnoOf} from '../base/errors.js';
 import type {ActivityWatch} from '../outcome/activity.js';
-import type {RangeIdentity} from '../outcome/facts.js';
-import type {Outcome} from '../outcome/outcome.js';
 import type {Journal} from '../registry/journal-client.js';
 import type {StoredCalls} from '../registry/stored-calls.js';
 import {Backlog, sendable} from '../store/backlog.js';
 import {Batch} from '../store/batch.js';
 import type {Progress} from '../store/entry.js';
-import type {Store, Writer} from '../store/store.js';
+import type {Closing, Store, Writer} from '../store/store.js';
 
 /** This much fits into the pipe. It is sent again with each write until it is confirmed, so no write waits for another. */
 export const SMALL_BYTES = 64 * 1024;
@@ -51,12 +49,12 @@ export class Outbox {
   /** Resolves when the last facts and the outcome have been sent. */
   async sendOutcome(
     writer: Writer,
-    {outcome, open}: {outcome: Outcome; open: RangeIdentity[]},
+    {outcome, ...ranges}: Pick<Closing, 'outcome' | 'open' | 'kept'>,
     lockMs: number,
   ): Promise<{reply: Promise<ReturnType<Store['settle']>>}> {
     await this.#storeLargeRows(writer, lockMs);
     if (outcome.text.length > SMALL_BYTES) await this.#calls.system.timeSlice.record();
-    const closing = {...this.#backlog.head, ...sendable(outcome), open};
+    const closing = {...this.#backlog.head, ...sendable(outcome), ...ranges};
     return {reply: this.#write(writer, lockMs, (store, as) => store.settle(as, closing))};
   }
 

@@ -9,7 +9,7 @@ import {COMMANDS, STATES} from '../outcome/stages.js';
 import {unanswered} from '../registry/journal-client.js';
 import type {StoredCalls} from '../registry/stored-calls.js';
 import type {CallState} from '../store/entry.js';
-import type {Writer} from '../store/store.js';
+import type {Closing, NewWriter} from '../store/store.js';
 import {Outbox, SMALL_BYTES} from './outbox.js';
 
 /** The most streamed text that a killed host loses. */
@@ -36,7 +36,7 @@ export class Recorder {
   readonly #outbox: Outbox;
   readonly #activity: ActivityWatch;
   /** From the admission until the outcome. */
-  #writer: Required<Writer> | undefined;
+  #writer: NewWriter | undefined;
   #nextFlush: {at: number; callOff(): void} | undefined;
 
   constructor(calls: StoredCalls, log: CallLog) {
@@ -52,7 +52,7 @@ export class Recorder {
   }
 
   /** A call that can do without its record gets its row with the first write. */
-  begin(writer: Required<Writer>): void {
+  begin(writer: NewWriter): void {
     this.#writer = writer;
     this.#outbox.confirmedAt = writer.createdAt;
     if (writer.spec.needsRecord) this.#outbox.row = 'stored';
@@ -91,17 +91,18 @@ export class Recorder {
   }
 
   /** Stores the outcome, and gives another if that one counts. */
-  async settle(outcome: Outcome, open: RangeIdentity[]): Promise<Outcome | undefined> {
+  async settle(outcome: Outcome, open: RangeIdentity[], kept?: Closing['kept']): Promise<Outcome | undefined> {
     const {budget} = this.#log;
     const writer = this.#writer;
     if (!writer) return undefined;
     this.#writer = undefined;
     this.#nextFlush?.callOff();
-    const sending = this.#outbox.sendOutcome(writer, {outcome, open}, Math.min(WAIT_MS, leftOf(budget)));
+    const sending = this.#outbox.sendOutcome(writer, {outcome, open, kept}, Math.min(WAIT_MS, leftOf(budget)));
     this.#calls.stayFor(sending);
     const writing = sending.then(({reply}) => reply);
     // A row that is left open would show as running for as long as this host lives.
-    const again = async (): Promise<unknown> => (await this.#outbox.sendOutcome(writer, {outcome, open}, 0)).reply;
+    const again = async (): Promise<unknown> =>
+      (await this.#outbox.sendOutcome(writer, {outcome, open, kept}, 0)).reply;
     writing.catch(() => this.#outbox.row === 'stored' && this.#calls.failedWrites.retryLater(this, again));
     const counting = writing.then(async result => ({
       other: result === 'second' ? await this.#calls.outcome(writer.id, {isBounded: true}) : undefined,

@@ -37,6 +37,7 @@ export async function runCall(call: LocalCall): Promise<Outcome> {
       () => call.trust?.noteEarly(scope),
       () => runStages(call),
     );
+  await call.beginning.turn?.session.keeper.conclude(call);
   const outcome = await finish(call, joinedOutcome);
   // Only now, so that other processes can reach the call, and its guardian knows of it, until the outcome is stored.
   await scope.close();
@@ -78,6 +79,8 @@ async function finish(call: LocalCall, joinedOutcome: Outcome | undefined): Prom
   const unsent = call.steers.hasUnsent ? ['A steer could not be delivered to the turn.'] : [];
   if (joinedOutcome) return {...joinedOutcome, warnings: [...joinedOutcome.warnings, ...unsent]};
   for (const message of unsent) call.warn(message);
+  const range = log.history.ranges.kept;
+  const kept = range && {range, serial: call.beginning.turn?.session.keeper.serial};
   // Each wait in `settle` is limited by what is left of the budget.
   return settle(log, system, {
     // Every stage's scope is closed by now, so only a bug leaves a range that nobody has tried to end.
@@ -85,6 +88,6 @@ async function finish(call: LocalCall, joinedOutcome: Outcome | undefined): Prom
     endRange: (range, budget) => endRange(range, budget, system),
     validator: task.validator,
     recordChanges: snapshots?.hasWorkspace ? () => snapshots.takeLast() : undefined,
-    store: async (own, open) => (await recorder?.settle(own, open)) ?? own,
+    store: async (own, open) => (await recorder?.settle(own, open, kept)) ?? own,
   });
 }

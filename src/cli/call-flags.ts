@@ -21,6 +21,7 @@ export const CALL_FLAGS: Flag[] = [
   {group: 'passing', flag: 'no-review', help: 'drop the reviewers that continue would keep'},
   {group: 'task', flag: 'schema', kind: text('FILE'), help: 'a JSON Schema that the answer must meet'},
   {group: 'agent', flag: 'mcp-config', kind: text('FILE'), help: 'MCP servers for this call alone'},
+  {group: 'agent', flag: 'no-tools', help: 'go on without the functions that a program gave the earlier call'},
   ...AGENT_FLAGS.map((flag): Flag => ({...flag, group: 'agent'})),
   {group: 'call', flag: 'detach', help: "hand the call to a worker process, and print the call's id"},
   {
@@ -82,6 +83,7 @@ export async function askedBy(
   const given = {
     ...options,
     ...(flags['no-check'] === true && {check: false as const}),
+    ...(flags['no-tools'] === true && {tools: {}}),
     review: flags['no-review'] ? (false as const) : flags.review ? reviewers.map(([name]) => name) : undefined,
     provider: first[0],
     changes: flags['no-changes'] ? false : undefined,

@@ -28,7 +28,7 @@ export async function checkAnswer(
   if (!history.stage.isOver || history.stage.verdict) return;
   const checkWithin = (ms: number, text: string): Promise<AnswerCheck | undefined> => {
     const from = system.clock.now();
-    return withinTicks({...budget, from, ms}, checkText(text, validator, system, from + ms));
+    return withinTicks({...budget, from, ms}, checkJson(withoutFence(text.trim()), validator, system, from + ms));
   };
   const {text} = history.transcript.details;
   let check = await checkWithin(shareOf(budget, 'check'), text);
@@ -41,14 +41,14 @@ export async function checkAnswer(
   log.add({type: 'checked', ...(check ?? {problem: UNFINISHED})});
 }
 
-async function checkText(
-  text: string,
+/** Gives nothing if the check is not done by the time `end`. */
+export async function checkJson(
+  json: string,
   validator: Validator,
   system: System,
   end: number,
 ): Promise<AnswerCheck | undefined> {
   await system.timeSlice.check();
-  const json = withoutFence(text.trim());
   let value: unknown;
   try {
     value = JSON.parse(json);

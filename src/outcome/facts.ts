@@ -54,6 +54,8 @@ export type Report =
   | {type: 'warning'; message: string}
   /** The turn looks over but gave no verdict. If none follows, the session is asked to `probe`. */
   | {type: 'idle'}
+  /** After its verdict the agent has begun work of its own, or is going to. A session then ends it. */
+  | {type: 'not-at-rest'}
   /** A provisional verdict counts only if no other follows within two seconds. */
   | {type: 'completed'; provisional?: boolean}
   /** `retryAt` is the ISO time at which a limit resets. */
@@ -83,7 +85,9 @@ export type RangeFinding = {
 
 /** What the call asks of the provider's session. Replay asks the same, at the same points. */
 export type Ask =
-  | {action: 'handshake' | 'ping' | 'interrupt' | 'probe' | 'leave'}
+  | {action: 'handshake' | 'ping' | 'interrupt' | 'probe' | 'leave' | 'rest'}
+  /** `ofTurn` has those fields of the setup in which turns may differ. */
+  | {action: 'next-turn'; ofTurn: Frame}
   | {action: 'start' | 'steer' | 'challenge' | 'explain-exit'; text: string};
 
 /** An agent that may make attempts, with the limits that are its own. */
@@ -117,6 +121,15 @@ export type Rebased = {branch: string; tip: string; tree: string; patch: string}
 export type Conflict = {branch: string; tip: string; marked: string[]; unmarked: string[]};
 
 export type ReviewAnswer = {findings: Finding[]; error?: undefined} | {error: OutcomeError; findings?: undefined};
+
+type LaunchInSession = {
+  /** The agent has completed no turn in the session `resume`, and so may never have saved it. */
+  mayBeUnsaved?: boolean;
+  /** The range exists already: the call with this id has started the agent. */
+  startedBy?: string;
+  /** Only in a recording: that call's setup, and its facts from the launch until the prompt. */
+  opening?: {setup: Frame; facts: Fact[]};
+};
 
 /** What the call sees or does itself. */
 export type Observation =
@@ -170,7 +183,7 @@ export type Observation =
   /** What the next agent is started from, where that is not simply the request. */
   | {type: 'setup'; protocol: string; setup: Frame}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. `hint` is for an agent that fails to start. */
-  | {type: 'launch'; token: string; isCommand?: boolean; resume?: string; hint?: string}
+  | ({type: 'launch'; token: string; isCommand?: boolean; resume?: string; hint?: string} & LaunchInSession)
   | {type: 'spawned'; token: string; pid: number}
   | {type: 'identified'; token: string; pid: number; startedAt: number}
   | {type: 'spawn-failed'; token: string; message: string}
@@ -182,6 +195,8 @@ export type Observation =
   | ({type: 'approval-asked'; number: number} & Denial)
   | {type: 'question'; number: number; question: Question}
   | ({type: 'approval-answered'; number: number; allowed: boolean; hasLapsed?: boolean; isWithdrawn?: boolean} & Denial)
+  /** A function of the request's `tools`. */
+  | {type: 'function-called' | 'function-returned'; name: string}
   /** The folder's settings that `trust` was given for: a hash of each, by its path from the working folder. */
   | {type: 'trusted'; hashes: Record<string, string>}
   /** The bridge's own reason to fail the turn. For a paused agent, `freeAgent` is the place of one in the plan that is to take over. */
@@ -202,6 +217,8 @@ export type Observation =
   | {type: 'teardown'; step: TeardownStep}
   | {type: 'stderr'; tail: string}
   | ({type: 'range'; token: string} & RangeFinding)
+  /** The session keeps this range for its next turn. */
+  | {type: 'kept'; token: string}
   /** From here on, another process tells the story. */
   | {type: 'host-lost'}
   | {type: 'settled'};

@@ -60,7 +60,8 @@ function endingOf(history: History, {exit, stderrTail}: StageRecord['process']):
     const error = {code: 'TEARDOWN_FAILED', message: history.ranges.diagnosis, ...cause} as const;
     return {kind: 'teardown-failure', ok: false, turn: verdict.turn, error, process: {range, ...report}};
   }
-  if (verdict.turn === 'completed') return {kind: 'result', ok: true, ...verdict, process: {range, ...report}};
+  if (verdict.turn === 'completed')
+    return {kind: 'result', ok: true, ...verdict, process: {range: history.ranges.kept ? 'kept' : range, ...report}};
   // A joiner sees nothing of the processes of the call that it has waited for.
   const process = {range: history.isJoiner ? ('unobservable' as const) : range, ...report};
   if (verdict.turn === 'timed-out') return {kind: 'timeout', ok: false, ...verdict, process};

@@ -41,7 +41,7 @@ export class History {
   #isSettled = false;
 
   constructor() {
-    const attempt = {number: 1, round: 1, provider: '', hasLaunched: false, hasMovedSession: false};
+    const attempt = {number: 1, round: 1, provider: '', hasLaunched: false, hasDoubtfulSession: false};
     this.stage = this.#open({name: 'turn'}, {...attempt, transcript: new Transcript()});
   }
 
@@ -64,11 +64,12 @@ export class History {
     this.hasPrompted ||= hasCompletedElsewhere || (type === 'ask' && fact.action === 'start');
     const isLaunch = type === 'launch' && !fact.isCommand;
     if (isLaunch) this.launchedAt ??= fact.at;
+    if (isLaunch && fact.mayBeUnsaved && attempt.number === 1) attempt.hasDoubtfulSession = true;
     attempt.hasLaunched ||= isLaunch || (hasCompletedElsewhere && fact.from === undefined);
     // A failed spawn is listed as an attempt, so that the caller sees why the fallback took over.
     attempt.hasLaunched ||= type === 'spawn-failed' && this.accepted.fallback !== undefined;
     if (type === 'moved') {
-      attempt.hasMovedSession = fact.resumes;
+      attempt.hasDoubtfulSession = fact.resumes;
       attempt.round = hasCompletedElsewhere && fact.from !== undefined ? 0 : 1 + (fact.rounds?.length ?? 0);
     }
     this.#verdict ??= this.#finalVerdict;
@@ -186,10 +187,17 @@ export class History {
     }
     // After a turn that had completed elsewhere, this is the first to try that session here.
     const isUntried =
-      last.hasMovedSession && !this.stages.some(({name, times}) => name === 'turn' && 'spawned' in times);
-    const hasMovedSession = isUntried && choice.retry?.resume !== undefined;
+      last.hasDoubtfulSession && !this.stages.some(({name, times}) => name === 'turn' && 'spawned' in times);
+    const hasDoubtfulSession = isUntried && choice.retry?.resume !== undefined;
     const round = last.round + (choice.retry?.kind === 'mend' || choice.retry?.kind === 'repair' ? 1 : 0);
-    return {number: last.number + 1, round, provider: agent.provider, transcript, hasLaunched: false, hasMovedSession};
+    return {
+      number: last.number + 1,
+      round,
+      provider: agent.provider,
+      transcript,
+      hasLaunched: false,
+      hasDoubtfulSession,
+    };
   }
 
   #open(plan: StagePlan, attempt: Attempt): StageRecord {

@@ -22,7 +22,7 @@ export type Plan = {
 /**
  * How a further turn begins. `again`: the same agent, in the session `resume` if it can. `mend` and `repair`: the same, with what a
  * later stage has found, before the landing or in it. `handover`: the `agent` at that place in the plan. Two are none of the
- * `retries`: `without-session`, since a session from elsewhere did not resume, and `after-limit`, once a usage limit is waited out.
+ * `retries`: `without-session`, since a doubtful session did not resume, and `after-limit`, once a usage limit is waited out.
  */
 export type Retry = {
   kind: 'again' | 'mend' | 'repair' | 'handover' | 'without-session' | 'after-limit';
@@ -43,7 +43,7 @@ export type StageResult = StagePlan & {
   /** These tell where the agent stood when the stage ended. */
   sessionId: string | undefined;
   hasRunTool: boolean;
-  /** Its session came from another machine, and it has done nothing in that yet. Only the first turn here can be in one. */
+  /** Its session came from another machine or may be unsaved, and it has done nothing in that yet. Only the first turn here can be in one. */
   isInUntriedSession: boolean;
   /** Its agent was not started, since that is paused. */
   refusal: {freeAgent?: number} | undefined;
@@ -66,7 +66,7 @@ export type Circumstances = {
 
 /**
  * It comes to 'settle' after a bounded number of turns: a stage that completes leads only further down the plan, and one that
- * fails uses up a round, a retry or an agent. The one free retry, without a moved session, can follow only the first turn here.
+ * fails uses up a round, a retry or an agent. The one free retry, without a doubtful session, can follow only the first turn here.
  * A landing goes round for as long as others move the branch, and a turn for as long as a usage limit holds. Timers end both.
  */
 export function next(

@@ -41,7 +41,8 @@ export type Survivor = {pid: number; command: string; why: string};
 export type Denial = {tool: string; detail: string; grant?: string};
 export type RangeState = 'empty' | 'survivors' | 'unobservable';
 
-export type ProcessReport<Range extends RangeState = RangeState> = {
+/** `kept`: only after a completed turn of a session, whose agent lives on. */
+export type ProcessReport<Range extends RangeState | 'kept' = RangeState | 'kept'> = {
   range: Range;
   /** How members were looked for; `empty` means that none was found by these. */
   evidence: string[];
@@ -120,7 +121,7 @@ export type OutcomeDetails = {
 type Clean<Kind, Ok, T extends Turn> = Extract<Verdict, {turn: T}> & {
   kind: Kind;
   ok: Ok;
-  process: ProcessReport<Ok extends true ? 'empty' : 'empty' | 'unobservable'>;
+  process: ProcessReport<Ok extends true ? 'empty' | 'kept' : 'empty' | 'unobservable'>;
 };
 
 export type Ending =

@@ -1,6 +1,6 @@
 import {excerpt} from '../base/text.js';
 import type {Fact, RangeFinding, RangeIdentity, TeardownStep} from './facts.js';
-import type {ProcessReport} from './outcome.js';
+import type {ProcessReport, RangeState} from './outcome.js';
 
 const UNCONFIRMED: RangeFinding = {
   range: 'unobservable',
@@ -15,6 +15,7 @@ export class Ranges {
   /** How far the latest teardown has gone. */
   #step: TeardownStep | undefined;
   readonly #ranges = new Map<string, RangeFinding & Pick<RangeIdentity, 'root'>>();
+  #kept: string | undefined;
 
   add(fact: Fact): void {
     const known = 'token' in fact ? this.#ranges.get(fact.token) : undefined;
@@ -31,7 +32,14 @@ export class Ranges {
         if (known === UNCONFIRMED) this.#ranges.delete(fact.token);
         break;
       case 'range':
+        if (this.#kept === fact.token) this.#kept = undefined;
         this.#ranges.set(fact.token, {...fact, root: known?.root});
+        break;
+      case 'kept':
+        this.#kept = fact.token;
+        break;
+      case 'host-lost':
+        this.#kept = undefined;
         break;
       case 'teardown':
         this.#step = fact.step;
@@ -39,15 +47,23 @@ export class Ranges {
     }
   }
 
-  /** Those that are not confirmed empty. `wasTried`: a teardown has run, and did not empty it. */
+  /** Those that are neither confirmed empty nor kept. `wasTried`: a teardown has run, and did not empty it. */
   get open(): {identity: RangeIdentity; wasTried: boolean}[] {
-    return [...this.#ranges].flatMap(([token, {range, root, left, doubt}]) =>
+    return this.#unkept.flatMap(([token, {range, root, left, doubt}]) =>
       range === 'empty' ? [] : {identity: {token, root, members: left}, wasTried: doubt !== UNCONFIRMED.doubt},
     );
   }
 
-  get report(): Omit<ProcessReport, 'exit' | 'stderrTail'> {
-    const findings = [...this.#ranges.values()];
+  get kept(): RangeIdentity | undefined {
+    return this.#kept === undefined ? undefined : {token: this.#kept, root: this.#ranges.get(this.#kept)?.root};
+  }
+
+  get #unkept(): [string, RangeFinding & Pick<RangeIdentity, 'root'>][] {
+    return [...this.#ranges].filter(([token]) => token !== this.#kept);
+  }
+
+  get report(): Omit<ProcessReport<RangeState>, 'exit' | 'stderrTail'> {
+    const findings = this.#unkept.map(([, finding]) => finding);
     return {
       range: findings.find(finding => finding.range !== 'empty')?.range ?? 'empty',
       evidence: [...new Set(findings.flatMap(finding => finding.evidence))],
@@ -58,7 +74,7 @@ export class Ranges {
 
   /** Why the range is not known to be empty. */
   get diagnosis(): string {
-    const problems = [...this.#ranges.values()].flatMap(({survivors, doubt}) => [
+    const problems = this.#unkept.flatMap(([, {survivors, doubt}]) => [
       ...survivors.map(({pid, command, why}) => `pid ${pid} (${excerpt(command, 80)}) is still alive: ${why}`),
       ...(doubt === undefined ? [] : [`the range could not be read: ${doubt}`]),
     ]);

@@ -19,8 +19,8 @@ export type Attempt = {
   transcript: Transcript;
   /** False until the agent is spawned. An attempt that never launched is left out of the outcome's `attempts`. */
   hasLaunched: boolean;
-  /** It resumes a session that came from another machine. */
-  hasMovedSession: boolean;
+  /** It resumes a session that came from another machine, or that may never have been saved. */
+  hasDoubtfulSession: boolean;
 };
 
 /** All that is known of one stage. */
@@ -61,7 +61,8 @@ export class StageRecord {
     this.process.add(fact);
     if (this.isOver) this.times.verdict ??= at;
     if (type === 'started') this.times.started ??= at;
-    if (type === 'spawned' || type === 'range') this.times[type] = at;
+    if (type === 'spawned') this.times.spawned = at;
+    if (type === 'range' || type === 'kept') this.times.range = at;
   }
 
   get isOver(): boolean {
@@ -84,11 +85,11 @@ export class StageRecord {
   /** None until it has a verdict. */
   get result(): StageResult | undefined {
     const {name, retry, verdict, standing, refusal} = this;
-    const {transcript, hasMovedSession, round} = this.attempt;
+    const {transcript, hasDoubtfulSession, round} = this.attempt;
     const {sessionId, hasRunTool, shares} = transcript;
     if (!verdict) return undefined;
     const isMendable = this.#rules.isMendable?.(verdict) ?? false;
-    const isInUntriedSession = hasMovedSession && !shares.at(-1)?.hasWorked;
+    const isInUntriedSession = hasDoubtfulSession && !shares.at(-1)?.hasWorked;
     return {name, retry, verdict, isMendable, sessionId, hasRunTool, isInUntriedSession, round, standing, refusal};
   }
 }

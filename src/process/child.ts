@@ -23,7 +23,7 @@ export class Child {
   readonly stderrEnd: Promise<void>;
   readonly #stderr: Readable;
   readonly pid: number;
-  /** Of an agent, on the table's clock. What began before, such as an MCP server, is the agent's own. */
+  /** Of an agent's first turn, on the table's clock. What began before, such as an MCP server, is the agent's own. */
   turnBegan: number | undefined;
   readonly #system: System;
   readonly #note: (fact: Untimed) => void;
@@ -119,6 +119,12 @@ export class Child {
   /** Whether a member is the program itself, or the sandbox that waits for it. */
   isProgram({pid, parent}: Member): boolean {
     return pid === this.pid || (this.#isWrapped && parent === this.pid);
+  }
+
+  /** Whether the range may hold a process that a turn has started. */
+  async mayHaveStrays(): Promise<boolean> {
+    const {members, doubt} = await this.range.look();
+    return doubt !== undefined || members.some(member => !this.#isOwn(member));
   }
 
   /** Adds to the tail of diagnostic output. */

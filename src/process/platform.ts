@@ -37,6 +37,9 @@ export type Started = {
 /** `env` leads the program to servers of its own. `remove` is for when its range has ended. */
 export type OwnServers = {env: Environment; remove(): void};
 
+/** Where to listen. Only this user can connect. A sandbox has to show the `folder`, if there is one. */
+export type PrivateAddress = {path: string; folder?: string; remove(): void};
+
 /** Where pids mean something. A part that the system does not show is empty. */
 export type Place = {machine: string; boot: string; pidNamespace: string};
 
@@ -69,6 +72,9 @@ export type Platform = {
   /** These two start a program of ours outside this process's session and every range. This adds its output to `log`. */
   detach(program: string, log: string): Promise<Detached>;
   startHelper(program: string, args?: string[]): Pipes;
+  /** The command that runs a program of ours, for another program to start. */
+  commandFor(program: string): [string, ...string[]];
+  privateAddress(token: string): PrivateAddress;
   /** Runs a command to its end, in the range of its token. It is killed when the signal aborts. */
   run(command: Command): Promise<Finished>;
   /** Blocks, for five seconds at most. Only for a program that reads a setting and starts no other. Its code is -1 if it has none. */
@@ -78,6 +84,8 @@ export type Platform = {
   findSandbox(search: SandboxSearch): Promise<SandboxFinding>;
   /** For a program with these variables: keeps it from starting a server that the user would then share. */
   ownServers?(env: Environment): Promise<OwnServers | undefined>;
+  /** Calls `listener` whenever this process has nothing left to do. Gives the way to stop that. */
+  onIdleProcess(listener: () => void): () => void;
   /** For our own programs, never the library. Gives the way to let those signals end the process again. */
   onStopSignal(stop: () => void): () => void;
   /** The keyboard of this process's terminal. There is none for a job in the background, which a read would stop. */

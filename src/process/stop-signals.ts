@@ -7,3 +7,8 @@ export function onStopSignal(stop: () => void): () => void {
     for (const signal of STOP_SIGNALS) process.off(signal, stop);
   };
 }
+
+export function onIdleProcess(listener: () => void): () => void {
+  process.on('beforeExit', listener);
+  return () => void process.off('beforeExit', listener);
+}

@@ -5,7 +5,7 @@ import {CallFailure, messageOf} from '../base/errors.js';
 import {mayWrite, type Spec} from '../request/spec.js';
 import type {Entry} from '../store/entry.js';
 import {packed} from '../store/packed-specs.js';
-import type {Writer} from '../store/store.js';
+import type {NewWriter, Writer} from '../store/store.js';
 import {recoverAll} from './recovery.js';
 import {forceAdvice, RemoteCall} from './remote-call.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -19,7 +19,7 @@ export type Capacity = {hold(ids: string[]): string | undefined};
  * and nothing is stored.
  */
 export async function claim(
-  writer: Required<Writer>,
+  writer: NewWriter,
   calls: StoredCalls,
   capacity: Capacity | undefined,
   until?: Latch<unknown>,

@@ -6,7 +6,7 @@ import {merged, nested} from '../request/option-keys.js';
 import {OPTIONS} from '../request/options.js';
 import {optionsOf} from '../request/recorded.js';
 import type {CallRequest, ContinueRequest, RecordedRequest} from '../request/request.js';
-import type {StoredSpec} from '../request/spec.js';
+import {type StoredSpec, sessionAskedBy} from '../request/spec.js';
 import type {Entry} from '../store/entry.js';
 import {isObject} from '../wire/shape.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -21,7 +21,7 @@ export async function sessionOf(entries: Entry[], calls: StoredCalls): Promise<S
   for (const {id} of entries.toReversed()) {
     const [outcome, spec] = await Promise.all([calls.outcome(id), calls.store.spec(id)]);
     if (!outcome || !spec) continue;
-    const asked = {provider: spec.provider, sessionId: spec.setup.resume};
+    const asked = {provider: spec.provider, sessionId: sessionAskedBy(spec)};
     const {provider = spec.provider, sessionId} =
       [asked, ...(outcome.attempts ?? []), outcome].findLast(each => each.sessionId !== undefined) ?? {};
     if (sessionId !== undefined) return {provider, sessionId};
@@ -87,7 +87,7 @@ function refuseChanges(given: Partial<CallRequest>, spec: StoredSpec, provider: 
 }
 
 export function requireUnstored(
-  {mcpServers, onApproval, approvals}: Partial<CallRequest>,
+  {mcpServers, tools, onApproval, approvals}: Partial<CallRequest>,
   spec: StoredSpec,
   id: string,
 ): void {
@@ -95,6 +95,11 @@ export function requireUnstored(
   if (servers.length > 0 && mcpServers === undefined)
     throw invalid(
       `The call ${id} had MCP servers (${servers.join(', ')}), whose keys are never stored. Pass --mcp-config (\`mcpServers\`) again; one that names no server goes on without them.`,
+    );
+  const functions = Object.keys(spec.setup.tools ?? {});
+  if (functions.length > 0 && tools === undefined)
+    throw invalid(
+      `The call ${id} had \`tools\` (${functions.join(', ')}), which cannot be stored. Pass them again, or go on without them by --no-tools (\`tools: {}\`).`,
     );
   if (spec.hasCallback && !onApproval && !approvals)
     throw invalid(

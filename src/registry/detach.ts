@@ -110,10 +110,11 @@ function withNulls(agent: AgentOptions): AgentOptions {
   return {...agent, env: Object.fromEntries(env)};
 }
 
-export function requireData(request: Pick<CallRequest, 'signal' | 'onApproval' | 'schema'>): void {
+export function requireData(request: Pick<CallRequest, 'signal' | 'onApproval' | 'tools' | 'schema'>): void {
   const notData = [
     request.signal && 'signal',
     request.onApproval && 'onApproval',
+    Object.keys(request.tools ?? {}).length > 0 && 'tools',
     request.schema?.['~standard'] && 'a Standard Schema',
   ];
   const name = notData.find(Boolean);

@@ -1,4 +1,5 @@
 import type {Held} from '../workspace/cleanup.js';
+import {endOrphanedAgents} from './kept-agents.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
 
@@ -8,6 +9,7 @@ export async function pruneCalls(
   olderThanMs: number,
   force = false,
 ): Promise<{pruned: number; held: Held[]}> {
+  await endOrphanedAgents(calls);
   await survivorsIn(calls);
   const spared = await calls.settledWorkspaces.prune(calls.system.clock.date() - olderThanMs, force);
   const pruned = await calls.store.pruneCalls(olderThanMs, calls.system.platform.places()[0], spared);

@@ -21,6 +21,7 @@ export async function recordChanges(
   const closing = calls.lastingWorkspaces.close(id, {
     ...ending,
     hasRun: history.hasPrompted && history.launchedAt !== undefined,
+    isInUse: history.ranges.kept !== undefined,
     round: files ? undefined : round,
     doubt: history.ranges.open.length > 0 ? BESIDE_SURVIVORS : undefined,
   });

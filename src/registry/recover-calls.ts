@@ -1,5 +1,6 @@
 import {invalid} from '../base/errors.js';
 import type {Outcome} from '../outcome/outcome.js';
+import {endOrphanedAgents} from './kept-agents.js';
 import {recoverAll} from './recovery.js';
 import type {StoredCalls} from './stored-calls.js';
 import {survivorsIn} from './survivors.js';
@@ -11,6 +12,7 @@ export async function recoverCalls(
 ): Promise<Outcome[]> {
   if (force && id === undefined)
     throw invalid('--force (`force`) needs the id of a call. "subagent-bridge list" shows the ids.');
+  await endOrphanedAgents(calls);
   const entries = id === undefined ? await calls.store.unsettled() : [await calls.entry(id)];
   const stored = id === undefined ? undefined : await calls.outcome(id);
   const outcomes = stored ? [stored] : await recoverAll(entries, calls, {force});

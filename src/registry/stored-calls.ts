@@ -19,6 +19,8 @@ import {
 import {FailedWrites} from '../store/retry.js';
 import type {Workspaces} from '../workspace/index.js';
 import {type Journal, journalClient, type Link, type Remote, SENDING_MS, type Wait} from './journal-client.js';
+import {endOrphanedAgents} from './kept-agents.js';
+import {withOpenings} from './openings.js';
 import {recover, recoverAll} from './recovery.js';
 import {StateDir} from './state-dir.js';
 
@@ -168,6 +170,7 @@ export class StoredCalls {
 
   /** With `unlanded`, only those whose copy holds work that was neither applied nor landed. */
   async list(limit: number, {unlanded, ...filter}: Filter & {unlanded?: boolean} = {}): Promise<CallSummary[]> {
+    await endOrphanedAgents(this);
     // From the outcomes, not the rows: a journal that cannot be written still holds those as unsettled.
     const recovered = new Map(
       (await recoverAll(await this.store.unsettled(), this)).map(outcome => [outcome.id, outcome]),
@@ -208,7 +211,11 @@ export class StoredCalls {
     const state = await this.stateOf(await this.entry(id));
     const [request, {facts}] = await Promise.all([this.store.spec(id), this.facts(id)]);
     if (!request) throw invalid(`The call ${id} has been pruned.`);
-    return {request, facts, ...('kind' in state && {outcome: state})};
+    return {
+      request,
+      facts: await withOpenings(facts, async id => (await this.facts(id)).facts),
+      ...('kind' in state && {outcome: state}),
+    };
   }
 
   #summaryOf(entry: Entry, recovered?: Outcome): CallSummary {

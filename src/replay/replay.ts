@@ -58,6 +58,8 @@ class Rerun {
   /** The provider's requests for approval, by their number in this attempt. */
   #approvals: Latch<boolean>[] = [];
   #now = 0;
+  /** While the handshake of an earlier turn is fed, which is no part of this call. */
+  #isOpening = false;
   readonly #reviewers = new Map<number, Rerun>();
   readonly #add: (fact: Fact) => void;
 
@@ -91,9 +93,9 @@ class Rerun {
     if (fact.type === 'frame-in') this.#wire.fromAgent(fact.frame);
     // Not awaited: a provider that has changed may wait for a frame that the recording does not hold.
     else if (fact.type === 'ask') void this.#session?.ask(fact);
-    else this.#add(fact);
+    else if (!this.#isOpening) this.#add(fact);
     if (fact.type === 'setup') [this.#provider, this.#setup] = [this.#providerOf(fact.protocol), fact.setup as Setup];
-    if (fact.type === 'launch') this.#connect(fact);
+    if (fact.type === 'launch') await this.#launch(fact);
     if (fact.type === 'approval-answered') this.#approvals[fact.number]?.open(fact.allowed);
     for (let frames = 0; frames === 0 || (frames < MAX_EXTRA_FRAMES && this.#wire.inbox.length > 0); frames++) {
       const frame = this.#wire.inbox.shift();
@@ -121,11 +123,23 @@ class Rerun {
     return {...fact, ...(reviewer ? answerOf(outcomeOf(reviewer.history)) : error ? {error} : {findings})};
   }
 
+  async #launch(launch: Extract<Fact, {type: 'launch'}>): Promise<void> {
+    const {startedBy, opening} = launch;
+    if (startedBy !== undefined && !opening) {
+      const message = `This turn cannot be replayed: its agent was started by the call ${startedBy}, whose facts have been pruned.`;
+      throw new BridgeError('UNSUPPORTED', message);
+    }
+    this.#connect(launch);
+    this.#isOpening = true;
+    for (const fact of opening?.facts ?? []) await this.feed(fact);
+    this.#isOpening = false;
+  }
+
   #connect(launch: Extract<Fact, {type: 'launch'}>): void {
-    const {token, resume = this.#setup.resume} = launch;
+    const {token, resume = this.#setup.resume, opening} = launch;
     const later = this.#facts.slice(this.#facts.indexOf(launch) + 1);
     const nextLaunch = later.findIndex(({type}) => type === 'launch');
-    const attempt = nextLaunch === -1 ? later : later.slice(0, nextLaunch);
+    const attempt = [...(opening?.facts ?? []), ...(nextLaunch === -1 ? later : later.slice(0, nextLaunch))];
     const lookUps = attempt.filter(fact => fact.type === 'looked-up');
     const wire = new RecordedWire(attempt.flatMap(fact => (fact.type === 'frame-out' ? [fact.frame] : [])));
     this.#wire = wire;
@@ -145,7 +159,7 @@ class Rerun {
         return found as never;
       },
       note: fact => {
-        if ((fact.type === 'usage' && dropsUsage) || (fact.type === 'payer' && dropsPayer)) return;
+        if (this.#isOpening || (fact.type === 'usage' && dropsUsage) || (fact.type === 'payer' && dropsPayer)) return;
         this.#add({...fact, at: this.#reportTimes.get(fact.type)?.pop() ?? this.#now});
       },
       approve() {
@@ -154,6 +168,6 @@ class Rerun {
         return answer.opened;
       },
     };
-    this.#session = new ProviderSession(this.#provider, {...this.#setup, resume}, link);
+    this.#session = new ProviderSession(this.#provider, (opening?.setup as Setup) ?? {...this.#setup, resume}, link);
   }
 }

@@ -16,6 +16,7 @@ import {refuseMistakenSchema} from './schema-mistakes.js';
 import {checkServers, type Secrets} from './servers.js';
 import {frozen, keyOf, type ReviewerSpec, type Spec, type Successor} from './spec.js';
 import {didYouMean} from './suggestion.js';
+import {checkTools, type Functions} from './tools.js';
 import {check, refuseUnknownKeys} from './value-types.js';
 
 /** A `Spec`, and beside it what is no data. */
@@ -27,6 +28,7 @@ export type Task = Pick<CallRequest, KeysWith<{goesTo: 'callbacks'}>> & {
   reviewers: readonly Provider[];
   validator?: Validator;
   secrets?: Secrets;
+  functions?: Functions;
 };
 
 /** What a `Spec` has that no request can ask for. */
@@ -79,11 +81,13 @@ export function checkRequest(
   const review = reviewersOf(request, providers);
   const {id, name, prepare, prompt, cwd = '.', schema} = request;
   refuseContradictions({...request, permissions: parts.setup.permissions as CallRequest['permissions']});
+  if (given.fork && !given.resume && !continuation)
+    throw invalid('--fork (`fork`) needs a conversation to start from. Use it with "continue", or with --resume.');
   if (schema && !schema['~standard']) refuseMistakenSchema(schema);
   const {json, draft, validator} = schema ? host.schemas.compile(schema) : {};
   const isUnseen = validator && !json;
   const folder = prepare === undefined || given.worktree ? realFolder(cwd) : futureFolder(pathOf(cwd));
-  const {inputs, secrets, warnings} = checkInputs(parts.setup, folder);
+  const {inputs, warnings, ...unstored} = checkInputs(parts.setup, folder, host.schemas);
   const agents = {
     providers: [provider, ...successors] as const,
     reviewers: review.map(each => findProvider(each.provider, providers)),
@@ -111,7 +115,7 @@ export function checkRequest(
       (continuation ?? id ?? name ?? prepare ?? given.worktree ?? given.review) !== undefined,
     warnings: isUnseen ? [UNSEEN_SCHEMA, ...warnings] : warnings,
   };
-  return {...parts.callbacks, spec: frozen(spec as Spec), ...agents, validator, secrets};
+  return {...parts.callbacks, spec: frozen(spec as Spec), ...agents, validator, ...unstored};
 }
 
 /** Such a value counts as left out, also in the fingerprint. */
@@ -121,8 +125,13 @@ function asksNothing(value: unknown): boolean {
 }
 
 /** Gives each in the form that a provider gets, and shares no list with the caller. */
-function checkInputs(setup: Frame, cwd: string): {inputs: Frame; secrets?: Secrets; warnings: string[]} {
-  const {addDirs, allow, images, mcpServers, ...others} = setup as Partial<CallRequest>;
+function checkInputs(
+  setup: Frame,
+  cwd: string,
+  schemas: Schemas,
+): {inputs: Frame; warnings: string[]} & Pick<Task, 'secrets' | 'functions'> {
+  const {addDirs, allow, images, mcpServers, tools: given, ...others} = setup as Partial<CallRequest>;
+  const {tools, functions} = given ? checkTools(given, mcpServers, schemas) : {};
   const {servers = {}, secrets, warnings = []} = mcpServers ? checkServers(mcpServers) : {};
   const inputs = {
     ...others,
@@ -130,8 +139,9 @@ function checkInputs(setup: Frame, cwd: string): {inputs: Frame; secrets?: Secre
     ...(allow && {allow: [...new Set(allow)].sort()}),
     ...(images && {images: checkPictures(images)}),
     ...(!asksNothing(servers) && {mcpServers: servers}),
+    ...(tools && {tools}),
   };
-  return {inputs, secrets, warnings};
+  return {inputs, secrets, functions, warnings};
 }
 
 /** Throws unless the provider can serve all that is asked. */
@@ -144,7 +154,7 @@ function requireAll(provider: Provider, asked: Frame): void {
   throw new BridgeError('UNSUPPORTED', `${name} has no effort "${asked.effort}". Use one of: ${efforts.join(', ')}.`);
 }
 
-/** `model` and `resume` belong to the first provider alone. */
+/** `model`, `resume` and `fork` belong to the first provider alone. */
 function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Successor {
   const {name, protocol = name, defaults} = provider;
   if (earlier.includes(provider))
@@ -155,7 +165,7 @@ function successorOf(provider: Provider, earlier: Provider[], asked: Frame): Suc
     throw new BridgeError('UNSUPPORTED', message);
   }
   const own = {...defaults, effort: (asked.effort as string | undefined) ?? defaults?.effort};
-  requireAll(provider, {...own, ...asked, model: own.model, resume: undefined, effort: own.effort});
+  requireAll(provider, {...own, ...asked, model: own.model, resume: undefined, fork: undefined, effort: own.effort});
   return {provider: name, protocol, ...own};
 }
 

@@ -74,7 +74,7 @@ type Declarations = {[Key in keyof Flat]-?: Option<NonNullable<Flat[Key]>> & Cla
 
 export const level = oneOf(PERMISSIONS, 'LEVEL');
 
-const servers: ValueType<never> = {expects: 'an object of servers by name', accepts: isObject};
+const byName = (what: string): ValueType<never> => ({expects: `an object of ${what} by name`, accepts: isObject});
 const schema: ValueType<never> = {
   expects: 'a JSON Schema object or a Standard Schema',
   accepts: value => isObject(value) || (typeof value === 'function' && '~standard' in value),
@@ -122,6 +122,11 @@ const DECLARED = {
     client: 'free',
     isInherited: true,
   },
+  systemPrompt: {
+    ...feature('systemPrompt', 'task', 'system-prompt', text('TEXT'), "in place of the agent's own instructions"),
+    client: 'free',
+    isInherited: true,
+  },
   images: {
     ...feature('images', 'task', 'image', listOf(text('FILE')), 'a picture to send with the prompt'),
     client: 'limited',
@@ -129,6 +134,11 @@ const DECLARED = {
   },
   resume: {
     ...feature('resume', 'task', 'resume', word('SESSION'), 'continue the conversation with this sessionId'),
+    client: 'free',
+    isInherited: false,
+  },
+  fork: {
+    ...feature('fork', 'task', 'fork', toggle, 'begin a new conversation that starts as that one stands'),
     client: 'free',
     isInherited: false,
   },
@@ -282,7 +292,8 @@ const DECLARED = {
     client: 'free',
     isInherited: true,
   },
-  mcpServers: {goesTo: 'setup', kind: servers, needs: 'mcpServers', client: 'never', isInherited: false},
+  mcpServers: {goesTo: 'setup', kind: byName('servers'), needs: 'mcpServers', client: 'never', isInherited: false},
+  tools: {goesTo: 'setup', kind: byName('tools'), needs: 'tools', client: 'never', isInherited: false},
   timeoutMs: {
     ...timeLimit('timeout', duration, USUAL_TIMEOUT_MS, 'the deadline of the whole call'),
     client: 'limited',

@@ -33,13 +33,18 @@ function read(files: readonly string[]): {path: string; mediaType: string; bytes
   return files.map(file => {
     const {path, bytes} = readOne(file, room);
     room -= bytes.length;
-    const format = FORMATS.find(({start}) => start.test(bytes.toString('hex', 0, 12)));
-    if (!format) throw invalid(`${file} is not a PNG, JPEG, GIF or WebP picture. Convert it to one of these.`);
-    if (!bytes.includes(format.end, 0, 'hex')) throw invalid(`The picture ${file} is cut off. Save it again.`);
-    if (format.mediaType === 'image/png' && !hasSoundChunks(bytes))
-      throw invalid(`The picture ${file} is damaged. Save it again.`);
-    return {path, mediaType: format.mediaType, bytes};
+    return {path, mediaType: mediaTypeOf(bytes, file), bytes};
   });
+}
+
+/** Throws unless it is a picture that can be sent. */
+export function mediaTypeOf(bytes: Buffer, name: string): string {
+  const format = FORMATS.find(({start}) => start.test(bytes.toString('hex', 0, 12)));
+  if (!format) throw invalid(`${name} is not a PNG, JPEG, GIF or WebP picture. Convert it to one of these.`);
+  if (!bytes.includes(format.end, 0, 'hex')) throw invalid(`The picture ${name} is cut off. Save it again.`);
+  if (format.mediaType === 'image/png' && !hasSoundChunks(bytes))
+    throw invalid(`The picture ${name} is damaged. Save it again.`);
+  return format.mediaType;
 }
 
 /** A PNG is a row of chunks, each with its length, its type and a checksum. */

@@ -13,8 +13,10 @@ export function optionsOf(spec: StoredSpec): Record<string, unknown> {
     instructions,
   }));
   const stored = flattened({...spec, ...spec.setup, fallback, review: review && JSON.parse(JSON.stringify(review))});
-  // The servers' keys are never stored, so what is left of the servers could not be used again.
-  const keys = OPTIONS.map(({key}) => key).filter(key => key !== 'mcpServers' && stored[key] !== undefined);
+  // The servers' keys and the tools' functions are never stored, so what is left of those could not be used again.
+  const keys = OPTIONS.map(({key}) => key).filter(
+    key => !['mcpServers', 'tools'].includes(key) && stored[key] !== undefined,
+  );
   return Object.fromEntries(keys.map(key => [key, stored[key]]));
 }
 

@@ -2,6 +2,7 @@ import type {ApprovalRequest, Permissions} from '../contract.js';
 import type {Severity} from '../outcome/outcome.js';
 import type {WatchdogLimits} from '../outcome/watchdog/watchdog.js';
 import type {JsonSchema, StandardSchema} from './schema.js';
+import type {Tools} from './tools.js';
 
 /** Only `true` allows. The signal aborts when the answer is no longer wanted. */
 export type ApprovalCallback = (request: ApprovalRequest & {signal: AbortSignal}) => boolean | Promise<boolean>;
@@ -27,7 +28,7 @@ export type McpServerEntry =
 /** `instructions` are added to the reviewer's own. */
 export type Reviewer = {provider: string; model?: string; effort?: string; instructions?: string};
 
-export type CallRequest<Structured = unknown> = {
+export type CallRequest<Structured = unknown, Inputs = Record<string, unknown>> = {
   /** A provider's name, such as `codex`. */
   provider: string;
   prompt: string;
@@ -88,14 +89,20 @@ export type CallRequest<Structured = unknown> = {
   images?: readonly string[];
   /** Servers for this call alone, by name. */
   mcpServers?: Record<string, McpServerEntry>;
+  /** Your own functions, which the model may call at any level. */
+  tools?: Tools<Inputs>;
   /** Ends the call once its input and output tokens, over all attempts, are more than this. */
   maxTokens?: number;
   /** The same for its cost, in US dollars. */
   maxCostUsd?: number;
   /** Added to the agent's own instructions. */
   instructions?: string;
+  /** In place of the agent's own instructions. */
+  systemPrompt?: string;
   /** The `sessionId` of an earlier outcome. */
   resume?: string;
+  /** With `resume`, or in `continue`: begins a new conversation that starts as that one stands. */
+  fork?: boolean;
   /** The answer must be JSON that meets it, and is then given as `structured`. */
   schema?: JsonSchema | StandardSchema<Structured>;
   /** The deadline of the whole call. Without `maxWaitMs`, queueing is included. Default: two hours. */
@@ -119,7 +126,25 @@ export type CallRequest<Structured = unknown> = {
 };
 
 /** What is left out is as in the earlier call, but for what belongs to one prompt: `schema`, `images`, `id`, `name`, `metadata` and `land`. */
-export type ContinueRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'provider' | 'resume'>;
+export type ContinueRequest<Structured = unknown, Inputs = Record<string, unknown>> = Omit<
+  CallRequest<Structured, Inputs>,
+  'provider' | 'resume'
+>;
+
+/** For every turn, but `id`, `images` and `reprepare` are for the first alone. */
+export type SessionRequest<Structured = unknown, Inputs = Record<string, unknown>> = Omit<
+  CallRequest<Structured, Inputs>,
+  'prompt'
+> & {
+  /** How long the agent is kept with no turn. Default: ten minutes. */
+  idleMs?: number;
+};
+
+/** What is left out is as the session has it. */
+export type TurnRequest<Structured = unknown, Inputs = Record<string, unknown>> = Omit<
+  ContinueRequest<Structured, Inputs>,
+  'fork' | 'base'
+>;
 
 /** For all calls of a batch. A `prompt` goes before each one's own, and `name` is the batch's. */
 export type BatchRequest<Structured = unknown> = Omit<CallRequest<Structured>, 'prompt' | 'id'> & {prompt?: string};
@@ -132,6 +157,7 @@ export const OF_THE_TASK = [
   'worktree',
   'base',
   'resume',
+  'fork',
   'schema',
   'changes',
   'land',

@@ -89,6 +89,11 @@ export function agentsIn(spec: Spec): Successor[] {
   return [spec, ...(spec.fallback ?? []), ...(spec.review ?? [])];
 }
 
+/** The session in which a call is to work. That of a fork is a new one. */
+export function sessionAskedBy({setup}: StoredSpec): string | undefined {
+  return setup.fork ? undefined : setup.resume;
+}
+
 /** In the caller's own folder. */
 export function mayWrite({prepare, check, worktree, setup}: Spec): boolean {
   return !worktree && ((prepare ?? check) !== undefined || agentMayWrite(setup));

@@ -65,6 +65,9 @@ export type Filter = {
 /** A settled call's range that was not confirmed empty. It keeps its place and its folder. */
 export type Survivors = Pick<Entry, 'id' | 'createdAt' | 'host'> & {cwd: string; range: RangeIdentity};
 
+/** The range of an agent that a session keeps. */
+export type KeptRange = {host: CallHost; range: RangeIdentity};
+
 /** How one prepare command last went in one folder. `folder` tells it from a later one at the same path. */
 export type Preparation = {
   command: string;
@@ -73,10 +76,10 @@ export type Preparation = {
   folder: string;
 };
 
-export function headingOf(spec: Spec): Entry['heading'] {
+export function headingOf(spec: Spec, follows?: string): Entry['heading'] {
   const {provider, setup, label, name, subject: prompt = spec.prompt, continuation, batch, metadata} = spec;
   const heading = {provider, cwd: setup.cwd, label, name, prompt: excerpt(/\S[^\n]*/.exec(prompt)?.[0] ?? '')};
-  return {...heading, continues: continuation?.after, batch: batch?.name, metadata};
+  return {...heading, continues: continuation?.after ?? follows, batch: batch?.name, metadata};
 }
 
 export function briefEndingOf({

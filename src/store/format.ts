@@ -73,6 +73,12 @@ const MIGRATIONS = [
    );
    CREATE INDEX queues ON places (is_held, agent, depth, call);
    CREATE INDEX places_of_call ON places (call);
+   CREATE TABLE kept (
+     token TEXT PRIMARY KEY,
+     call INTEGER NOT NULL REFERENCES calls ON DELETE CASCADE, -- the last turn that has kept the range
+     identity TEXT NOT NULL,
+     serial INTEGER -- under which that call's host takes the order to end it
+   ) WITHOUT ROWID;
 
    CREATE TABLE workspaces (
      id INTEGER PRIMARY KEY,

@@ -2,7 +2,7 @@ import type {Clock} from '../base/clock.js';
 import type {PrivateFiles} from '../process/platform.js';
 import type {BatchSpec, Spec, StoredSpec} from '../request/spec.js';
 import {Connection, type Value} from './connection.js';
-import {briefEndingOf, type Entry, type Filter, type Preparation, type Survivors} from './entry.js';
+import {briefEndingOf, type Entry, type Filter, type KeptRange, type Preparation, type Survivors} from './entry.js';
 import {upgradedSpec} from './older-requests.js';
 import {type PackedSpecs, packed} from './packed-specs.js';
 
@@ -150,6 +150,15 @@ export class Reader {
       cwd: JSON.parse(heading).cwd,
       host: JSON.parse(host),
       range: JSON.parse(identity),
+    }));
+  }
+
+  /** Those of all sessions, or of one. */
+  keptAgents(sessionId?: string): KeptRange[] {
+    const sql = 'SELECT host, identity, serial FROM kept JOIN calls ON call = seq WHERE ?1 IS NULL OR session_id = ?1';
+    return this.#all<{host: string; identity: string; serial: number}>(sql, sessionId ?? null).map(row => ({
+      host: {...JSON.parse(row.host), serial: row.serial},
+      range: JSON.parse(row.identity),
     }));
   }
 

@@ -2,7 +2,7 @@ import {invalid} from '../base/errors.js';
 import {type Fact, type RangeIdentity, unwrapped} from '../outcome/facts.js';
 import type {Outcome} from '../outcome/outcome.js';
 import type {Place} from '../process/platform.js';
-import {fingerprintOf, type Spec} from '../request/spec.js';
+import {fingerprintOf, type Spec, sessionAskedBy} from '../request/spec.js';
 import {AgentQueues} from './agent-queues.js';
 import type {Rows} from './backlog.js';
 import {briefEndingOf, type Entry, headingOf, type Preparation, type Progress} from './entry.js';
@@ -15,11 +15,18 @@ const OF_WRITER = "id = ? AND host ->> 'socket' = ? AND host ->> 'serial' IS ?";
 
 const json = JSON.stringify;
 
-/** Whose facts are written. With a `spec`, the first write makes the call's row. */
-export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & {spec?: Spec};
+/** Whose facts are written. With a `spec`, the first write makes the call's row. A session's turn `follows` the one with that id. */
+export type Writer = Pick<Entry, 'id' | 'host' | 'createdAt' | 'fingerprint'> & {spec?: Spec; follows?: string};
+export type NewWriter = Writer & {spec: Spec};
 
 /** `structured` is that of the outcome, as JSON: it may be any value. With `seenUpTo`, nothing is stored if a range has been launched since that batch. */
-export type Closing = Rows & {outcome: Outcome; structured?: string; open: RangeIdentity[]; seenUpTo?: number};
+export type Closing = Rows & {
+  outcome: Outcome;
+  structured?: string;
+  open: RangeIdentity[];
+  kept?: {range: RangeIdentity; serial?: number};
+  seenUpTo?: number;
+};
 
 type OwnRow = {seq: number; state: string; bytes: number};
 
@@ -29,7 +36,7 @@ type OwnRow = {seq: number; state: string; bytes: number};
  */
 export class Store extends AgentQueues {
   /** Makes the call's row, unless another call has its id or, unsettled, its name. Then it gives that one. */
-  claim(writer: Required<Writer>): Entry | undefined {
+  claim(writer: NewWriter): Entry | undefined {
     return this.sql.write(() => {
       const concurrent = this.#rowOf(writer) ? undefined : this.concurrentCallOf(writer.spec);
       if (!concurrent) this.#madeRowOf(writer);
@@ -74,7 +81,7 @@ export class Store extends AgentQueues {
   /** The first stored outcome wins. */
   settle(
     writer: Writer,
-    {outcome, structured, open, seenUpTo, ...rows}: Closing,
+    {outcome, structured, open, kept, seenUpTo, ...rows}: Closing,
   ): 'stored' | 'second' | 'launched-since' {
     let isPruningDue = false;
     const result = this.sql.write(() => {
@@ -95,7 +102,15 @@ export class Store extends AgentQueues {
         seq,
         json({...outcome, structured: structured && JSON.parse(structured)}),
       );
-      for (const range of open) this.sql.all('INSERT INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
+      for (const range of open) this.sql.all('REPLACE INTO strays VALUES (?, ?, ?)', range.token, seq, json(range));
+      if (kept)
+        this.sql.all(
+          'REPLACE INTO kept VALUES (?, ?, ?, ?)',
+          kept.range.token,
+          seq,
+          json(kept.range),
+          kept.serial ?? null,
+        );
       const cutShort = open.length === 0 ? 'interrupted' : 'unconfirmed';
       this.sql.all("UPDATE preparations SET state = ? WHERE call_id = ? AND state = 'preparing'", cutShort, writer.id);
       this.releaseAgentsOf(seq, writer.createdAt, outcome);
@@ -108,6 +123,14 @@ export class Store extends AgentQueues {
       // A later call prunes.
     }
     return result;
+  }
+
+  /** A range that was kept has been ended. What is `left` of it counts as the survivors of its last turn. */
+  forgetKept(token: string, left?: RangeIdentity): void {
+    this.sql.write(() => {
+      if (left) this.sql.all('REPLACE INTO strays SELECT token, call, ? FROM kept WHERE token = ?', json(left), token);
+      this.sql.all('DELETE FROM kept WHERE token = ?', token);
+    });
   }
 
   forgetSurvivors(token: string): void {
@@ -147,9 +170,10 @@ export class Store extends AgentQueues {
     });
   }
 
-  /** Deletes settled calls whole, but for the `spared` ids and those with survivors `here`. Gives each one's worker. */
+  /** Deletes settled calls whole, but for the `spared` ids and those with a kept agent, or survivors `here`. Gives each one's worker. */
   pruneCalls(olderThanMs: number, here: Place, spared: string[] = []): {worker: string | null}[] {
     const sql = `DELETE FROM calls WHERE state = 'settled' AND created_at <= ? AND id NOT IN (SELECT value FROM json_each(?))
+                   AND seq NOT IN (SELECT call FROM kept)
                    AND NOT (seq IN (SELECT call FROM strays) AND host ->> 'boot' = ? AND host ->> 'pidNamespace' = ?)
                  RETURNING iif(host ->> 'isWorker', host ->> 'socket', NULL) AS worker`;
     const values = [this.clock.date() - olderThanMs, json(spared), here.boot, here.pidNamespace];
@@ -167,15 +191,25 @@ export class Store extends AgentQueues {
   }
 
   #madeRowOf(writer: Writer): OwnRow {
-    const {id, host, createdAt, fingerprint, spec} = writer;
+    const {id, host, createdAt, fingerprint, spec, follows} = writer;
     const known = this.#rowOf(writer);
     if (known) return known;
     if (!spec) throw invalid(`The call ${id} has been pruned.`);
     const sql = `INSERT INTO calls (id, name, fingerprint, state, created_at, host, heading, conversation, session_id, batch, batch_name)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq, state, fact_bytes AS bytes`;
     const {name, batch, continuation, setup} = spec;
-    const own = [id, name, fingerprint, batch ? 'queued' : 'starting', createdAt, json(host), json(headingOf(spec))];
-    const values = [...own, continuation?.conversation, setup.resume, batch?.id, batch?.name];
+    const own = [
+      id,
+      name,
+      fingerprint,
+      batch ? 'queued' : 'starting',
+      createdAt,
+      json(host),
+      json(headingOf(spec, follows)),
+    ];
+    const ofTurn = follows === undefined ? undefined : this.entry(follows)?.conversation;
+    const conversation = ofTurn ?? (setup.fork ? undefined : continuation?.conversation);
+    const values = [...own, conversation, sessionAskedBy(spec), batch?.id, batch?.name];
     const [row] = this.sql.all(sql, ...values.map(value => value ?? null)) as [OwnRow];
     this.sql.all('INSERT INTO requests VALUES (?, ?)', row.seq, json(spec));
     return row;

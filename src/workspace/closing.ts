@@ -34,6 +34,8 @@ export type Ending = {
   /** For a host that was lost at some time after this. */
   lastHeardAt?: number;
   work?: AgentWork;
+  /** A session's agent lives on in the copy, so that stays even if it holds no work. */
+  isInUse?: boolean;
   /** The round of a turn whose changes no snapshot has seen. */
   round?: number;
   /** Why the changes may not be the call's. */
@@ -76,7 +78,9 @@ export async function close(workspace: Workspace, ending: Ending): Promise<Closi
   await workspace.update({snapshot: null, stage: lastStage, closedAt: hasSnapshot ? seenAt : closedAt});
   if (!holdsWork) await workspace.startExpiry();
   const kept =
-    !holdsWork && copy ? await removeKeeping(workspace, copy, []) : keptWarning(keptFilesOf(workspace), workspace);
+    !holdsWork && copy && !ending.isInUse
+      ? await removeKeeping(workspace, copy, [])
+      : keptWarning(keptFilesOf(workspace), workspace);
   const hasContents = workspace.steps.some(({changes}) => changes.length > 0);
   storage.throwAway(hasContents ? workspace.contents.work : storage.folderOf(workspace.record.callId));
   const {steps, contents} = workspace;

@@ -17,7 +17,7 @@ import {type RebaseRequest, type RebaseResult, rebase} from './landing/rebase.js
 import {type Copy, type CopyRequest, openCopy, openFolder, putBack} from './opening.js';
 import {wholePatch} from './patch.js';
 import {Records} from './records.js';
-import {discard} from './removal.js';
+import {discard, retire} from './removal.js';
 import {closeReview, openReview, type ReviewOrder, type WorkToReview} from './review/index.js';
 import {diff, diffSoFar, type Showing, stat} from './showing.js';
 import {Storage} from './storage.js';
@@ -193,6 +193,14 @@ export class Workspaces {
       const workspace = last && (await Workspace.of(last.callId, context));
       if (!workspace?.record.copy) return {warnings: []};
       return existsSync(workspace.record.root) ? workspace.locked(() => discard(workspace)) : discard(workspace);
+    });
+  }
+
+  /** Removes a copy that holds no work, and had stayed only for a session's agent. Gives warnings. */
+  retireUnused(id: string): Promise<string[]> {
+    return this.#afterCall(id, async context => {
+      const workspace = await Workspace.of(id, context);
+      return workspace?.record.expiresAt ? workspace.locked(() => retire(workspace, wholePatch(workspace.steps))) : [];
     });
   }
 

@@ -10,7 +10,7 @@ import {scopeOf} from './git-folder.js';
 import {commitOnBranch, landingOf} from './landing/land.js';
 import {named} from './messages.js';
 import {isPlain, isWhole, leftByChecks, type Step, wholePatch} from './patch.js';
-import type {Records} from './records.js';
+import type {Place, Records} from './records.js';
 import {repositoryAt} from './repository.js';
 import {type Context, Workspace} from './workspace.js';
 
@@ -22,6 +22,8 @@ export type CopyRequest = Extras & {
   onto?: string;
   /** The call brings no work of its own, so what is to land is the earlier calls', even if that has been applied. */
   landsEarlierWork?: boolean;
+  /** The call gets a copy of its own, with the earlier work. */
+  isFork?: boolean;
 };
 
 /** The roots of the repository and of its copy. One that `isNew` holds no agent's work until `putBack`. */
@@ -46,7 +48,7 @@ export function openFolder(id: string, cwd: string, context: Context): Promise<W
 /** Makes none if the earlier work is to land, and has landed. */
 export async function openCopy(id: string, request: CopyRequest, context: Context): Promise<Copy | Landed> {
   const {git, records, storage} = context;
-  const {onto, landsEarlierWork = false} = request;
+  const {onto, landsEarlierWork = false, isFork} = request;
   const {root, commonDir, head} = await repositoryAt(git, request.cwd);
   const members = await Promise.all(request.earlier.map(each => records.of(each)));
   const last = members.findLast(each => each?.copy && each.root === root);
@@ -63,11 +65,12 @@ export async function openCopy(id: string, request: CopyRequest, context: Contex
   const start = request.base ?? (onto === undefined ? landedAside?.commit : `refs/heads/${onto}`);
   const base = start === undefined ? null : await commitNamed(start, root, context);
   // It has the repository's own name, which tools may go by.
-  const copy = last?.copy ?? join(storage.area('worktrees'), uniqueName(), basename(root) || 'root');
+  const copy = (!isFork && last?.copy) || join(storage.area('worktrees'), uniqueName(), basename(root) || 'root');
+  const place = {root, copy, commonDir, madeAt: 0, branch: last?.branch ?? branch};
   const workspace = holder
-    ? await takeOver(id, holder, {copy, base, landsEarlierWork})
-    : await create(context, id, {root, copy, commonDir, madeAt: 0, branch}, {base, stage: 'copy'});
-  if (holder?.record.isApplied || (holder && onto)) await records.setBranch(holder.record.workspace, branch);
+    ? await takeOver(id, holder, {copy, base, landsEarlierWork, ownPlace: isFork ? place : undefined})
+    : await create(context, id, place, {base, stage: 'copy'});
+  if (holder?.record.isApplied || (holder && onto)) await records.setBranch(workspace.record.workspace, branch);
   const isNew = workspace.record.stage === 'copy';
   const warnings = isNew ? await makeCopy(workspace, copy, request) : [];
   const edited = workspace.steps[0]?.notes.editedBetween ?? [];
@@ -77,7 +80,7 @@ export async function openCopy(id: string, request: CopyRequest, context: Contex
     );
   if (last?.isExpired && !last.isApplied)
     warnings.push(`The patch of the call ${last.callId} has expired, so the worktree lacks its changes.`);
-  const {firstSeq} = workspace.record;
+  const {firstSeq} = (isFork && !holder?.record.isApplied && last) || workspace.record;
   const carries = members.flatMap(each =>
     each && each.workspace === last?.workspace && each.seq >= firstSeq ? each.callId : [],
   );
@@ -110,7 +113,12 @@ export async function commitNamed(ref: string, root: string, {git}: Context): Pr
 async function takeOver(
   id: string,
   holder: Workspace,
-  {copy, base: freshBase, landsEarlierWork}: {copy: string; base: string | null; landsEarlierWork: boolean},
+  {
+    copy,
+    base: freshBase,
+    landsEarlierWork,
+    ownPlace,
+  }: {copy: string; base: string | null; landsEarlierWork: boolean; ownPlace?: Place},
 ): Promise<Workspace> {
   const {context} = holder;
   const {callId, workspace, firstSeq, hasModes, isExpired, closedAt, stage} = holder.record;
@@ -145,7 +153,7 @@ async function takeOver(
     base: isApplied && !isThere ? freshBase : oldBase,
     stage: isThere ? null : ('copy' as const),
   };
-  return create(context, id, workspace, {...fields, ...(!isApplied && {firstSeq})}, earlier);
+  return create(context, id, ownPlace ?? workspace, {...fields, ...(!isApplied && !ownPlace && {firstSeq})}, earlier);
 }
 
 /** With all of what the user has committed since the earlier work began or, if that conflicts with it, none. */

@@ -6,7 +6,13 @@ import type {Connection, Value} from '../store/connection.js';
 import {whileLocked} from '../store/retry.js';
 import type {Change, Step} from './patch.js';
 
-type Place = {root: string; copy: string | null; commonDir: string | null; madeAt: number; branch: string | null};
+export type Place = {
+  root: string;
+  copy: string | null;
+  commonDir: string | null;
+  madeAt: number;
+  branch: string | null;
+};
 
 /** What is known of one call's files, but for its steps and its first snapshot. */
 export type PatchRecord = Place & {
@@ -90,7 +96,7 @@ export class Records {
   /** All but those of calls that are younger, still run, or may have processes left. */
   prunable(acceptedBy: number): Promise<PatchRecord[]> {
     const staying =
-      "SELECT id FROM calls WHERE created_at > ? OR state != 'settled' OR seq IN (SELECT call FROM strays)";
+      "SELECT id FROM calls WHERE created_at > ? OR state != 'settled' OR seq IN (SELECT call FROM strays UNION SELECT call FROM kept)";
     return this.#where(`call_id NOT IN (${staying})`, acceptedBy);
   }
 

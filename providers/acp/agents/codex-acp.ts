@@ -19,6 +19,10 @@ export const codexAcp: Dialect = {
   givesNoCost: true,
   savesLogin: true,
   mentionSigns: MENTION_SIGNS,
+  mcpNameOf({_meta, rawInput}) {
+    const {server, tool} = asObject(rawInput);
+    return asObject(_meta).is_mcp_tool_call === true ? `mcp__${asString(server)}__${asString(tool)}` : '';
+  },
   // It passes the end of its input on to Codex, and never leaves by itself.
   afterLeaving: async (env, cwd) => ((await codexAfterLeaving(codexHomeIn(env), cwd)) === 'idles' ? 'idles' : 'waits'),
   route: routeOfCodex,

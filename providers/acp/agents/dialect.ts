@@ -53,6 +53,10 @@ export type Dialect = {
   stopsAtDenial?: boolean;
   /** Whether a tool only keeps the agent's own notes, although it asks for it as for any other. */
   takesNotes?(call: ToolCall): boolean;
+  /** The name of the tool that is called, as `mcp__server__tool`, from a field that the model cannot choose. Default: `name`. */
+  mcpNameOf?(call: ToolCall): string;
+  /** It starts MCP servers as the session opens, or never. This says how to make it start them. */
+  serversFix?: string;
   /** Sent as `_meta` on opening a session. */
   sessionMeta?(setup: Setup): Frame;
   /** Matches, with the flag `g`, each sign in a prompt's text at which it would load a file or a skill. */

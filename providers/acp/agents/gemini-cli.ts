@@ -6,6 +6,8 @@ export const geminiCli: Dialect = {
   countsEachPrompt: true,
   givesNoCost: true,
   savesLogin: true,
+  mcpNameOf: ({toolCallId}) => asString(toolCallId).replace(/^mcp_([^_]+)_(.+?)__.*/s, 'mcp__$1__$2'),
+  serversFix: 'Trust this folder in Gemini CLI, or set GEMINI_CLI_TRUST_WORKSPACE=true.',
   takesNotes: ({toolCallId}) => /^write_todos__/.test(asString(toolCallId)),
 
   listen({channel, answer}) {

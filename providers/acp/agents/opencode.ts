@@ -1,9 +1,13 @@
-import {asObject} from '../../../src/provider.js';
+import {asObject, asString} from '../../../src/provider.js';
 import type {Dialect} from './dialect.js';
 import {takesPictures} from './opencode-models.js';
 
 export const openCode: Dialect = {
+  countsEachPrompt: true,
   stopsAtDenial: true,
+  // The model gives a sub-agent its title.
+  mcpNameOf: ({title, kind, rawInput}) =>
+    kind === 'other' && !asObject(rawInput).subagent_type ? asString(title).replace(/^([^_]+)_/, 'mcp__$1__') : '',
   pictures: {
     async reachModel({channel, model, env, cwd}) {
       const found = await channel.lookUp?.(async () => ({takesPictures: await takesPictures(model, env, cwd)}));

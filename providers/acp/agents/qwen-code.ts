@@ -12,6 +12,7 @@ export const qwenCode: Dialect = {
   givesNoCost: true,
   savesLogin: true,
   stopsAtDenial: true,
+  mcpNameOf: ({_meta}) => asString(asObject(_meta).toolName),
   // It loads a picture by its absolute path, and an extension or an MCP server by `ext:` or `mcp:`.
   mentionSigns: /@(?=[/\\]|\w+\\?:)/g,
   pictures: {

@@ -4,12 +4,11 @@
 import {lstatSync} from 'node:fs';
 import {mkdir, rename} from 'node:fs/promises';
 import {basename, join} from 'node:path';
-import {leftOf, shareOf, withinTicks} from '../../base/budget.js';
+import {type Budget, leftOf, shareOf, withinTicks} from '../../base/budget.js';
 import {CallFailure, errnoOf} from '../../base/errors.js';
 import {isGitDir, isLinked} from '../../request/added-folders.js';
 import {entriesOf, gitSettingsOf, holdsData, repositoryOf, settingsIn} from '../../request/agent-settings.js';
 import {configFolder, isInside, stateDirOf} from '../../request/folder.js';
-import type {LocalCall} from '../local-call.js';
 import type {Scope} from '../scope.js';
 import {realPathOf} from './bounds.js';
 
@@ -20,8 +19,17 @@ const REVIEW = "Review the agent's work before you run git or any of it.";
 /** `more` are the agent's own settings. `home` holds the agents' own folders, which they make and write themselves. */
 export type Guarded = {writable: string[]; home: string; more?: string[]};
 
+/** Deals with what has changed since it was made. It can be used again. */
+export type Guard = (budget: Budget, warn: (message: string) => void) => Promise<unknown> | undefined;
+
 /** Call it before the program starts. It looks again when the scope ends. */
-export async function guardSettings(scope: Scope, {writable, home, more = []}: Guarded): Promise<void> {
+export async function guardSettings(scope: Scope, guarded: Guarded): Promise<Guard> {
+  const guard = guardOf(await guardedPaths(scope, guarded), scope.call.system.newToken);
+  scope.defer(budget => guard(budget, message => scope.call.warn(message)));
+  return guard;
+}
+
+async function guardedPaths(scope: Scope, {writable, home, more = []}: Guarded): Promise<string[]> {
   const {cwd} = scope.spec.setup;
   const commonDir = writable.length > 0 ? repositoryOf(cwd)?.commonDir : undefined;
   const gitDirs = [...new Set([...writable, commonDir ?? []].flat())].filter(isGitDir);
@@ -31,7 +39,7 @@ export async function guardSettings(scope: Scope, {writable, home, more = []}: G
     if (writable.includes(gitDir)) await scope.until(mkdir(join(gitDir, 'hooks')).catch(() => {}));
   }
   const hookFolders = commonDir ? gitSettingsOf(cwd).hookFolders : [];
-  const paths = [
+  return [
     ...writable.filter(folder => folder !== home && !gitDirs.includes(folder)).flatMap(settingsIn),
     ...gitDirs.flatMap(folder => ['commondir', 'hooks'].map(name => join(folder, name))),
     // The user's own git makes these too, so they are watched only where a grant has opened them.
@@ -41,16 +49,19 @@ export async function guardSettings(scope: Scope, {writable, home, more = []}: G
     ...hookFolders.filter(path => writable.some(folder => isInside(folder, path))),
     ...more,
   ];
+}
+
+function guardOf(paths: string[], newToken: () => string): Guard {
   const before = new Map(paths.map(path => [path, identityOf(path)]));
-  if (before.size === 0) return;
-  scope.defer(budget => {
+  return (budget, warn) => {
     const changed = [...before].filter(([path, was]) => (identityOf(path) ?? was) !== was && holdsData(path));
-    const handled = changed.map(([path, was]) =>
-      was === undefined || was.startsWith('link') ? putAside(scope.call, path) : warnOfSwap(scope.call, path),
+    if (changed.length === 0) return undefined;
+    const handled = changed.map(async ([path, was]) =>
+      warn(was === undefined || was.startsWith('link') ? await putAside(path, newToken()) : warningOfSwap(path)),
     );
     const ms = Math.min(Math.max(leftOf(budget), LEAST_MS), shareOf(budget, 'beforeKill'));
     return withinTicks({...budget, from: budget.clock.now(), ms}, Promise.all(handled));
-  });
+  };
 }
 
 function refuseDetour(gitDir: string): void {
@@ -71,19 +82,18 @@ function identityOf(path: string): string | undefined {
   }
 }
 
-async function putAside(call: LocalCall, path: string): Promise<void> {
-  const aside = `${path}.refused-${call.system.newToken()}`;
+/** Gives the warning of that. */
+async function putAside(path: string, token: string): Promise<string> {
+  const aside = `${path}.refused-${token}`;
   const fate = await rename(path, aside).then(
     () => `It is now ${basename(aside)}.`,
     error => `It could not be renamed (${errnoOf(error)}), so remove it yourself.`,
   );
-  call.warn(
-    `${path} appeared during the call, and git or an agent would run what it holds. ${fate} ${REVIEW} To let the task write it, pass --permissions full.`,
-  );
+  return `${path} appeared during the call, and git or an agent would run what it holds. ${fate} ${REVIEW} To let the task write it, pass --permissions full.`;
 }
 
-function warnOfSwap(call: LocalCall, path: string): void {
-  call.warn(`${path} was replaced during the call, and git or an agent runs what it holds. ${REVIEW}`);
+function warningOfSwap(path: string): string {
+  return `${path} was replaced during the call, and git or an agent runs what it holds. ${REVIEW}`;
 }
 
 export function warnOfWideFolders({call, spec}: Scope, home: string): void {

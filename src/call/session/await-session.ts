@@ -1,18 +1,23 @@
 import {messageOf} from '../../base/errors.js';
+import {endKeptAgent} from '../../registry/kept-agents.js';
 import {RemoteCall} from '../../registry/remote-call.js';
 import type {StoredCalls} from '../../registry/stored-calls.js';
 import type {Entry} from '../../store/entry.js';
 import type {Scope} from '../scope.js';
 
-/** Waits until no earlier call works in the session to resume. An agent that is resumed twice at once loses one of the turns. */
+/**
+ * Waits until no earlier call works in the session to resume, and no living session keeps an agent in it. An agent that is resumed
+ * twice at once loses one of the turns.
+ */
 export async function awaitSession(scope: Scope): Promise<void> {
-  const {resume} = scope.call.spec.setup;
+  const {call} = scope;
+  const session = call.spec.setup.resume ?? call.conversation.value?.takenUp?.sessionId;
   // A session that came with a checkpoint is this call's own copy.
-  if (resume === undefined || scope.call.restorer) return;
-  const calls = scope.call.shared.hosted?.stored;
+  if (session === undefined || call.restorer) return;
+  const calls = call.shared.hosted?.stored;
   const unknown = (error: unknown): void =>
-    scope.call.warn(`Another call may be working in this session. ${messageOf(error)}`);
-  await (calls ? awaitStored(scope, resume, calls).catch(unknown) : awaitOwn(scope, resume));
+    call.warn(`Another call may be working in this session. ${messageOf(error)}`);
+  await (calls ? awaitStored(scope, session, calls).catch(unknown) : awaitOwn(scope, session));
 }
 
 /** Of any host. The journal's order is the order of the turns, so no two calls wait for each other. */
@@ -23,8 +28,11 @@ async function awaitStored(scope: Scope, session: string, calls: StoredCalls): P
     scope.note({type: 'queued', waitsFor: `the call ${earlier.id} to end`});
     if (!(await new RemoteCall(earlier, calls).followFacts(scope.decided))) return;
     // A journal that cannot be written still shows a recovered call as unsettled.
-    if ((await scope.until(calls.store.entry(earlier.id)))?.state !== 'settled') return;
+    if ((await scope.until(calls.store.entry(earlier.id)))?.state !== 'settled') break;
   }
+  if (scope.call.beginning.turn?.session.keeper.hasAgent || scope.decided.isOpen) return;
+  for (const kept of (await scope.until(calls.store.keptAgents(session))) ?? [])
+    await scope.until(endKeptAgent(kept, calls, scope.decided));
 }
 
 /** A bridge with no journal knows only its own calls. */
@@ -36,4 +44,8 @@ async function awaitOwn(scope: Scope, session: string): Promise<void> {
     scope.note({type: 'queued', waitsFor: `the call ${other.task.spec.id} to end`});
     await scope.until(other.settled.opened);
   }
+  const ending = scope.decided.isOpen
+    ? undefined
+    : call.shared.keepers?.endIn(session, call.beginning.turn?.session.keeper);
+  if (ending) await scope.until(ending);
 }

@@ -15,7 +15,7 @@ export async function checkResume(scope: Scope): Promise<void> {
   const {call, spec} = scope;
   const {resume: session} = call.task.spec.setup;
   const calls = call.shared.hosted?.stored;
-  if (session === undefined || !calls || call.restorer) return;
+  if (session === undefined || !calls || call.restorer || call.conversation.isOpen) return;
   const looking = scope.until(findingOn(session, spec, calls)).catch(() => undefined);
   const {warning, refusal} = (await within(call.system.clock, Math.min(LOOK_MS, spec.timeoutMs / 10), looking)) ?? {};
   if (refusal) throw new CallFailure('SESSION_NOT_FOUND', refusal);

@@ -8,6 +8,7 @@ import type {Entry} from '../../store/entry.js';
 import {confirmRoom} from '../admit.js';
 import type {Scope} from '../scope.js';
 import type {GoingOn} from '../turn/go-on.js';
+import type {SessionTurn} from './living-session.js';
 import {takeUp} from './take-up.js';
 
 /** What a call takes over from its conversation. */
@@ -19,16 +20,48 @@ export type Conversation = {
   /** To give the prompt in. There is none if the work is `takenUp` where it had stopped. */
   sessionId?: string;
   takenUp?: GoingOn;
+  /** An earlier turn of a living session has begun that one. It `isSaved` once the agent has completed a turn in it. */
+  ofEarlierTurn?: {isSaved: boolean};
 };
 
-/** For `continue`, `retry` and `land`: waits for the earlier calls of the conversation, and takes their session. */
+/** For `continue`, `retry`, `land` and a session's turn: waits for the earlier calls of the conversation, and takes their session. */
 export async function awaitConversation(scope: Scope): Promise<void> {
   const {call, spec} = scope;
-  const conversation =
-    spec.continuation && (await scope.until(afterEarlier(scope, spec.continuation, call.stored).catch(explain)));
+  const {turn} = call.beginning;
+  const finding = turn
+    ? afterEarlierTurns(scope, turn)
+    : spec.continuation && afterEarlier(scope, spec.continuation, call.stored);
+  const conversation = finding && (await scope.until(finding.catch(explain)));
   if (!conversation) return;
   call.conversation.open(conversation);
-  await confirmRoom(scope);
+  if (!turn?.session.keeper.hasAgent) await confirmRoom(scope);
+}
+
+/** The session itself knows where it stands. Only a call with a copy or the like needs the others, such as the user's own `continue`. */
+async function afterEarlierTurns(scope: Scope, turn: SessionTurn): Promise<Conversation | undefined> {
+  const {call, spec} = scope;
+  if (!(await turn.awaitEarlier(scope))) return undefined;
+  const {latest} = turn.session;
+  const entry = spec.needsRecord ? await call.stored.entry(spec.id, {until: scope.decided}) : undefined;
+  const earlier = entry ? await awaitMembers(scope, entry.conversation, call.stored) : [];
+  if (!earlier || (!latest && earlier.length === 0)) return undefined;
+  if (latest) requireProvider(latest.provider, spec.provider);
+  const session = {sessionId: latest?.sessionId ?? spec.setup.resume, ofEarlierTurn: latest};
+  return {...session, earlier: earlier.map(({id}) => id), onSameTask: [], hasHadAgent: latest !== undefined};
+}
+
+/** Gives the conversation's calls before this one once they have settled, oldest first. */
+async function awaitMembers(scope: Scope, conversation: number, calls: StoredCalls): Promise<Entry[] | undefined> {
+  const store = calls.waiting({until: scope.decided});
+  // The journal's order is the order of the turns. A fork has a place in that, although it is no member.
+  const [own, members] = await Promise.all([store.entry(scope.spec.id), store.conversation(conversation)]);
+  const earlier = members.filter(({seq}) => seq < (own?.seq ?? 0));
+  for (const entry of earlier.filter(({state}) => state !== 'settled')) {
+    scope.note({type: 'queued', waitsFor: `the call ${entry.id} to end`});
+    if (!(await new RemoteCall(entry, calls).followFacts(scope.decided))) return undefined;
+  }
+  await refuseSurvivors(earlier, calls);
+  return earlier;
 }
 
 async function afterEarlier(
@@ -36,33 +69,23 @@ async function afterEarlier(
   {after, conversation, takesUp}: Continuation,
   calls: StoredCalls,
 ): Promise<Conversation | undefined> {
-  const {call, spec, decided} = scope;
-  // The journal's order is the order of the turns.
-  const members = await calls.waiting({until: decided}).conversation(conversation);
-  const earlier = members.slice(
-    0,
-    Math.max(
-      0,
-      members.findIndex(({id}) => id === spec.id),
-    ),
-  );
-  for (const entry of earlier.filter(({state}) => state !== 'settled')) {
-    scope.note({type: 'queued', waitsFor: `the call ${entry.id} to end`});
-    if (!(await new RemoteCall(entry, calls).followFacts(decided))) return undefined;
-  }
-  await refuseSurvivors(earlier, calls);
+  const {call, spec} = scope;
+  const earlier = await awaitMembers(scope, conversation, calls);
+  if (!earlier) return undefined;
   const ids = earlier.map(({id}) => id);
   if (takesUp) return {earlier: ids, ...(await takeUp(earlier, spec, calls))};
   const session = await sessionOf(earlier, calls);
   if (!session) throw new CallFailure('SESSION_NOT_FOUND', lackOfSession(after));
-  if (session.provider !== spec.provider) {
-    const message = `${session.provider} has taken the conversation over from ${spec.provider} meanwhile. Continue it again.`;
-    throw new CallFailure('SESSION_NOT_FOUND', message);
-  }
+  requireProvider(session.provider, spec.provider);
   const last = earlier.at(-1);
   if (last && last.heading.cwd !== spec.setup.cwd)
     call.warn(`The conversation was in ${last.heading.cwd}, and goes on in ${spec.setup.cwd}.`);
   return {sessionId: session.sessionId, earlier: ids, onSameTask: [], hasHadAgent: true};
+}
+
+function requireProvider(holder: string, asked: string): void {
+  const message = `${holder} has taken the conversation over from ${asked} meanwhile. Continue it again.`;
+  if (holder !== asked) throw new CallFailure('SESSION_NOT_FOUND', message);
 }
 
 async function refuseSurvivors(earlier: Entry[], calls: StoredCalls): Promise<void> {

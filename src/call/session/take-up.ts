@@ -31,6 +31,11 @@ export async function takeUp(earlier: Entry[], spec: Spec, calls: StoredCalls): 
     }
     isToLand ||= specs.at(-1 - back)?.continuation?.takesUp === 'land';
   }
+  if (specs[first]?.setup.fork)
+    throw new CallFailure(
+      'SESSION_NOT_FOUND',
+      'The fork never began, so there is nothing to go on with. Fork the conversation again.',
+    );
   // The prompt has never gone out, so it does now, in the session that it was meant for.
   const sessionId = specs[first]?.setup.resume ?? (await sessionIn(earlier.slice(0, first)));
   return {onSameTask, hasHadAgent: first > 0, sessionId};

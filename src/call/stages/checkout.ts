@@ -22,7 +22,8 @@ export const checkout: Stage = {
     scope.note({type: 'queued', waitsFor: 'its worktree'});
     const {earlier = [], takenUp} = call.conversation.value ?? {};
     const landsEarlierWork = spec.land === true && spec.continuation?.takesUp !== undefined;
-    const request = {...extrasOf(call), base: spec.base, earlier, onto: spec.onto, landsEarlierWork};
+    const isFork = setup.fork && spec.continuation !== undefined;
+    const request = {...extrasOf(call), base: spec.base, earlier, onto: spec.onto, landsEarlierWork, isFork};
     const made = await scope.until(call.stored.workspaces.makeCopy(spec.id, request).catch(refuse));
     if (!made) return;
     if ('commit' in made) {
@@ -44,7 +45,7 @@ export function extrasOf({task: {spec, providers, reviewers}}: LocalCall): Extra
 /** A copy that was made again gets the work of the conversation's earlier calls only after `prepare`, which must not run it. */
 export async function putBackEarlierWork(scope: Scope): Promise<void> {
   const {call, spec} = scope;
-  if (call.copy.value?.isNew && spec.continuation && scope.log.history.stage.attempt.number === 1)
+  if (call.copy.value?.isNew && call.conversation.isOpen && scope.log.history.stage.attempt.number === 1)
     await scope.until(call.stored.workspaces.putBack(spec.id).catch(refuse));
 }
 

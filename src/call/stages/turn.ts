@@ -1,3 +1,5 @@
+import type {AgentLease} from '../../agent/lease.js';
+import type {Budget} from '../../base/budget.js';
 import {checkAnswer} from '../../log/answer-check.js';
 import type {Spec} from '../../request/spec.js';
 import {askHost} from '../authorize.js';
@@ -39,15 +41,21 @@ export async function beginTurn(scope: Scope): Promise<Spec | undefined> {
 }
 
 async function runAgent(scope: Scope): Promise<void> {
-  const {call, log} = scope;
-  const {validator} = call.task;
+  const {log} = scope;
   const lease = await leaseAgent(scope);
   if (!lease) return;
   log.catchUp = () => lease.agent.catchUp();
-  scope.defer(budget => {
-    log.catchUp = undefined;
-    const released = lease.release(budget);
-    return Promise.all([released, validator && checkAnswer(log, validator, call.system, released)]);
-  });
+  scope.defer(budget => giveBack(scope, lease, budget));
   await talk(scope, lease.agent);
+}
+
+/** A session keeps its agent only if the whole call is `ok`, which under a schema is known only after the answer's check. */
+async function giveBack({call, log}: Scope, lease: AgentLease, budget: Budget): Promise<void> {
+  const {validator} = call.task;
+  const {history} = log;
+  log.catchUp = undefined;
+  const pausing = history.stage.isOver && !history.stage.verdict?.error ? lease.pause?.(budget) : undefined;
+  const silence = pausing ?? lease.release(budget);
+  await Promise.all([silence, validator && checkAnswer(log, validator, call.system, silence)]);
+  if (pausing && !(history.verdict?.turn === 'completed' && lease.keep?.())) await lease.release(budget);
 }

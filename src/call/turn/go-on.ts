@@ -22,7 +22,7 @@ export function adaptedToPast({call, spec, log}: Scope): Spec {
   const {stage, task} = log.history;
   const {past, feedback} = task;
   const isWithoutSession = stage.retry?.kind === 'without-session';
-  if (isWithoutSession) call.warn(`The session ${past?.sessionId} did not resume here, ${ANEW}.`);
+  if (isWithoutSession && past) call.warn(`The session ${past.sessionId} did not resume here, ${ANEW}.`);
   // A retry that resumes, a further round and a fallback have a prompt of their own.
   if (!past || spec.prompt !== call.task.spec.prompt) return spec;
   const asked = feedback === undefined ? spec : withFeedback(spec, feedback);

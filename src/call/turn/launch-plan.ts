@@ -1,10 +1,12 @@
 // What an agent is started from: the request's setup, with the bounds of its level and the sandbox that holds it to them.
+
 import {existsSync} from 'node:fs';
 import {mkdir} from 'node:fs/promises';
 import {join} from 'node:path';
 import type {LaunchPlan} from '../../agent/agent.js';
+import {relayEntry} from '../../agent/tools/server.js';
 import {CallFailure} from '../../base/errors.js';
-import type {AgentFolders, Provider, Setup} from '../../contract.js';
+import {type AgentFolders, type Provider, type Setup, TOOL_SERVER} from '../../contract.js';
 import type {Allowance} from '../../outcome/spending.js';
 import type {Platform} from '../../process/platform.js';
 import type {Bounds} from '../../process/sandbox.js';
@@ -15,7 +17,13 @@ import type {Spec} from '../../request/spec.js';
 import {boundsOf, pathsOf, realPathOf} from '../sandbox/bounds.js';
 import {findSandbox} from '../sandbox/confinement.js';
 
-type Given = {platform: Platform; stateDir: string | undefined; secrets?: Secrets; budget?: Allowance};
+type Given = {
+  platform: Platform;
+  stateDir: string | undefined;
+  secrets?: Secrets;
+  budget?: Allowance;
+  staysAlive?: boolean;
+};
 
 /** Throws if nothing would hold the agent to its level. */
 export async function launchPlanOf(provider: Provider, spec: Spec, given: Given): Promise<LaunchPlan> {
@@ -23,6 +31,8 @@ export async function launchPlanOf(provider: Provider, spec: Spec, given: Given)
   const {teardownMs} = spec;
   const asked: Setup = {
     ...spec.setup,
+    ...(spec.setup.tools && {mcpServers: {...spec.setup.mcpServers, [TOOL_SERVER]: relayEntry(platform)}}),
+    ...(given.staysAlive && {staysAlive: true}),
     ...(Object.keys(budget).length > 0 && {budget}),
     ...(spec.approvals === 'ask' && stateDir && {controlSockets: realPathOf(platform.files.socketFolder(stateDir))}),
   };
@@ -50,7 +60,9 @@ export async function launchPlanOf(provider: Provider, spec: Spec, given: Given)
   const level = mayBeApproved ? boundsOf({...asked, permissions: 'workspace-write'}, stateDir, platform.files) : bounds;
   const held = await boundsOfAgent(level, own, setup, given.secrets);
   const confined: Setup = {...asked, ...pathsOf(level), heldBy: 'bridge'};
-  return {provider, setup: confined, teardownMs, confine: program => sandbox.wrap(program, held)};
+  const confine: LaunchPlan['confine'] = (program, paths) =>
+    sandbox.wrap(program, {...held, mentioned: [...(held.mentioned ?? []), ...paths]});
+  return {provider, setup: confined, teardownMs, confine};
 }
 
 async function boundsOfAgent(level: Bounds, own: AgentFolders, setup: Setup, secrets: Secrets = {}): Promise<Bounds> {

@@ -30,8 +30,10 @@ export class Prompts {
     const {stage, task, provider} = call.log.history;
     const {retry} = stage;
     if (retry?.kind === 'handover') this.#handedOver = handedOver(call, call.spec, provider);
-    const spec = this.#handedOver ?? call.spec;
-    if (!retry) return spec;
+    const asked = this.#handedOver ?? call.spec;
+    if (!retry) return asked;
+    const isAnew = retry.kind === 'without-session';
+    const spec = isAnew ? frozen({...asked, setup: {...asked.setup, resume: call.task.spec.setup.resume}}) : asked;
     const {resume} = retry;
     if (resume === undefined) call.steers.sendAgain();
     // Not only from the stage before this one: a turn that was to mend it may have failed before it did.

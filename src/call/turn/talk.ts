@@ -43,7 +43,7 @@ export async function talk(scope: Scope, agent: Agent): Promise<void> {
   if (isReady && call.snapshots?.taken) await scope.until(call.snapshots.taken);
   if (isReady) await call.recorder?.beforePrompt();
   if (isReady && !decided.isOpen) {
-    agent.child.turnBegan = call.system.platform.table.now();
+    agent.child.turnBegan ??= call.system.platform.table.now();
     void session.ask({action: 'start', text: spec.prompt});
   }
   await decided.opened;

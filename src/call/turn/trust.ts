@@ -42,9 +42,14 @@ export class Trust {
     const calls = call.shared.hosted?.stored;
     const marks = call.task.providers.map(async each => [each, await marksOf(each, cwd)] as const);
     this.#trusted = new Map(await Promise.all(marks));
-    if (!calls) return;
+    const {session} = call.beginning.turn ?? {};
+    if (!calls && !session) return;
     const now = await hashesOf(new Map([...this.#trusted.values()].flatMap(each => [...each])), cwd);
-    const given = continuation?.keepsTrust ? await trustedBy(continuation.after, calls).catch(() => undefined) : now;
+    if (session) session.trusted ??= now;
+    const isTakenOver = calls && continuation?.keepsTrust;
+    const given = isTakenOver
+      ? await trustedBy(continuation.after, calls).catch(() => undefined)
+      : (session?.trusted ?? now);
     if (given) note({type: 'trusted', hashes: Object.fromEntries(given)});
     // The earlier call may have had further providers.
     const names = call.task.providers.flatMap(({projectFiles = []}) => projectFiles);

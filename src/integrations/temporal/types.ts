@@ -21,6 +21,7 @@ export const NOT_FOR_WORKFLOWS = Object.keys({
   reprepare: true,
   onto: true,
   mcpServers: true,
+  tools: true,
 } satisfies Record<Barred, true>);
 
 /** A relative `cwd` starts at the worker's first folder. */

@@ -43,7 +43,8 @@ export class Watchdog {
   /** The last activity or the end of the last shelter. */
   #unexplainedSince = 0;
   #path: 'silence' | 'challenged' | 'sheltered' = 'silence';
-  #approvals = 0;
+  /** Approvals and functions that the agent is waiting for. Each has a limit of its own. */
+  #awaitedOfHost = 0;
   readonly #shellCalls: ShellCall[] = [];
 
   constructor(limits: WatchdogLimits, agentPid: number, tableNow: () => number) {
@@ -65,8 +66,10 @@ export class Watchdog {
         break;
       case 'approval-asked':
       case 'approval-answered':
+      case 'function-called':
+      case 'function-returned':
         this.#advance(fact.at);
-        this.#approvals += fact.type === 'approval-asked' ? 1 : -1;
+        this.#awaitedOfHost += fact.type === 'approval-asked' || fact.type === 'function-called' ? 1 : -1;
         break;
       case 'tool-start':
         this.#act(fact.at);
@@ -93,13 +96,13 @@ export class Watchdog {
   /** Whether `judge` needs a look now. It never does while the agent is talking. */
   wantsLook(now: number): boolean {
     this.#advance(now);
-    return this.#shellCalls.length > 0 && this.#approvals === 0 && this.#awake - this.#activeAt >= this.#quietMs;
+    return this.#shellCalls.length > 0 && this.#awaitedOfHost === 0 && this.#awake - this.#activeAt >= this.#quietMs;
   }
 
   judge(now: number, look?: Look): Ruling[] {
     const isLookDue = this.wantsLook(now);
     // The silence may have come of age since the look was asked for. The next tick has one.
-    if (this.#approvals > 0 || (isLookDue && !look)) return [];
+    if (this.#awaitedOfHost > 0 || (isLookDue && !look)) return [];
     if (!isLookDue || !look) return this.#judgeSilence('');
 
     const oldest = oldestBySession(look.members, this.#agentPid);
@@ -160,13 +163,13 @@ export class Watchdog {
     this.#path = 'silence';
   }
 
-  /** Readings come at least every tick, so a longer gap is the host's sleep. Time on an approval is the host's too. */
+  /** Readings come at least every tick, so a longer gap is the host's sleep. Time on an approval or a function is the host's too. */
   #advance(now: number): void {
     const gap = Math.max(0, now - (this.#lastReading ?? now));
     this.#lastReading = now;
     const elapsed = gap > 2 * this.tickMs + 1000 ? 0 : gap;
     this.#awake += elapsed;
-    if (this.#approvals === 0) return;
+    if (this.#awaitedOfHost === 0) return;
     this.#activeAt += elapsed;
     this.#unexplainedSince += elapsed;
   }

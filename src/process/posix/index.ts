@@ -3,12 +3,12 @@ import type {Clock} from '../../base/clock.js';
 import {Guardian} from '../guardian.js';
 import type {Place, Platform} from '../platform.js';
 import {run, runNow} from '../run.js';
-import {onStopSignal} from '../stop-signals.js';
+import {onIdleProcess, onStopSignal} from '../stop-signals.js';
 import type {ProcessTable} from '../table.js';
 import {leftToGuardian, startGuardian} from './guardian.js';
 import {openKeyboard} from './keyboard.js';
 import {Marker} from './marker.js';
-import {startDetached, startHelper} from './outside.js';
+import {RUNTIME, startDetached, startHelper} from './outside.js';
 import {withOwnTmux} from './own-tmux.js';
 import {placeByIds, placeByName} from './place.js';
 import * as files from './private-files.js';
@@ -44,11 +44,14 @@ export function posixPlatform(clock: Clock, given?: ProcessTable): Platform {
     rangeOf: known => new ScannedRange(known, scanner),
     detach: (program, log) => startDetached(program, log, marker),
     startHelper: (program, args = []) => startHelper(program, args, marker),
+    commandFor: program => [...RUNTIME, program],
+    privateAddress: files.privateAddress,
     runNow,
     run: command => run({...command, ...marker.inside(command.token, command)}),
     shell: command => ({file: '/bin/sh', args: ['-c', command]}),
     findSandbox: sandboxFinder(),
     ownServers: withOwnTmux,
+    onIdleProcess,
     onStopSignal,
     openKeyboard: () => openKeyboard(hasProcfs),
     hasUnreadInput: until => hasUnreadInput(until, clock),

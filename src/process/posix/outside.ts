@@ -11,7 +11,7 @@ import type {Marker} from './marker.js';
 const IS_DENO = 'deno' in process.versions;
 
 /** What runs a program's file. Deno would rewrite a command in which it saw its own path. */
-export const RUNTIME = IS_DENO
+export const RUNTIME: [string, ...string[]] = IS_DENO
   ? [`${dirname(process.execPath)}/./${basename(process.execPath)}`, 'run', '-A', '--no-config', '--no-lock']
   : [process.execPath];
 /** After `RUNTIME`, for a module on standard input. */

@@ -1,4 +1,5 @@
 // The files and sockets of a state directory. Its rows name processes to signal, and its sockets steer agents.
+
 import {
   chmodSync,
   closeSync,
@@ -13,6 +14,7 @@ import {
 } from 'node:fs';
 import {type Server, Socket} from 'node:net';
 import {dirname, join} from 'node:path';
+import type {PrivateAddress} from '../platform.js';
 
 const SOCKETS = 'hosts';
 /** The shortest limit on a socket's path among the systems. */
@@ -66,6 +68,12 @@ export function removeSocket(stateDir: string, name: string): void {
   }
 }
 
+/** Not in the user's temporary folder, whose path is too long on macOS. */
+export function privateAddress(): PrivateAddress {
+  const folder = mkdtempSync('/tmp/subagent-bridge-');
+  return {path: join(folder, SOCKETS), folder, remove: () => rmSync(folder, {recursive: true, force: true})};
+}
+
 function makeStateDir(folder: string): void {
   mkdirSync(folder, {recursive: true, mode: 0o700});
   // A folder with other files in it is not ours to lock. What we put there is private by its own mode.
@@ -78,11 +86,10 @@ function socketPath(stateDir: string, name: string, user: Server | Socket): stri
   const path = join(folder, name);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
   if (!existsSync('/proc/self/fd')) {
-    // Not the user's temporary folder, whose path is long on macOS.
-    const short = mkdtempSync('/tmp/subagent-bridge-');
-    user.once('close', () => rmSync(short, {recursive: true, force: true}));
-    symlinkSync(folder, join(short, SOCKETS));
-    return join(short, SOCKETS, name);
+    const short = privateAddress();
+    user.once('close', short.remove);
+    symlinkSync(folder, short.path);
+    return join(short.path, name);
   }
   const descriptor = openSync(folder, 'r');
   user.once('close', () => closeSync(descriptor));

@@ -5,13 +5,13 @@ import {machineOf} from '../host.js';
 import {depthOf, marksFor, ownDepth} from '../marks.js';
 import type {Platform} from '../platform.js';
 import {run, runNow} from '../run.js';
-import {onStopSignal} from '../stop-signals.js';
+import {onIdleProcess, onStopSignal} from '../stop-signals.js';
 import {hasUnreadInput, openKeyboard} from './console.js';
 import {JobRange} from './job-range.js';
 import {Jobs} from './jobs.js';
 import {launchInJob} from './launch.js';
 import {leftToGuardian, Outside} from './outside.js';
-import {windowsFiles} from './private-files.js';
+import {pipeOf, windowsFiles} from './private-files.js';
 import {windowsProcesses} from './processes.js';
 import {shell} from './shell.js';
 import {Win32} from './win32.js';
@@ -47,10 +47,13 @@ export function windowsPlatform(clock: Clock): Platform {
       ...(ownRanges().length > 0 && {caveat: TIED}),
     }),
     startHelper: (program, args) => outside.startHelper(program, args),
+    commandFor: program => [process.execPath, program],
+    privateAddress: token => ({path: pipeOf(token), remove() {}}),
     runNow,
     run: command => run(command, pid => jobs.add(command.token, pid)),
     shell,
     findSandbox: async () => ({problem: 'the bridge has none for Windows. Run it in WSL'}),
+    onIdleProcess,
     onStopSignal,
     openKeyboard,
     hasUnreadInput: until => hasUnreadInput(win32, until),

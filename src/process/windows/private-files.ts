@@ -69,6 +69,6 @@ export function windowsFiles(win32: Win32): PrivateFiles {
   };
 }
 
-function pipeOf(name: string): string {
+export function pipeOf(name: string): string {
   return `\\\\.\\pipe\\subagent-bridge-${name}`;
 }
