@@ -1,6 +1,7 @@
 import {beforeAll, expect, test} from 'vitest';
 import {findingsOf} from '../../tools/simulate/checks.js';
 import {simulate, type Tally, worldOf, worldsOf} from '../../tools/simulate/run.js';
+import {simulateSessions} from '../../tools/simulate/sessions/index.js';
 import {simulateTasks} from '../../tools/simulate/tasks/index.js';
 import {simulateWaits} from '../../tools/simulate/waits/index.js';
 
@@ -47,6 +48,13 @@ test('simulated calls that wait keep to their bound, to the jobs and to each pau
   expect(findings).toEqual([]);
   const endings = ['ok', 'crashed', 'TOOL_TIMEOUT wait', 'RATE_LIMITED quota'].map(each => `call: ${each}`);
   expect(Object.keys(counts)).toEqual(expect.arrayContaining([...endings, 'the machine slept']));
+});
+
+test('simulated sessions leave no process and forget no turn, whatever strikes them', async () => {
+  const {counts, findings} = await simulateSessions('short', 100);
+  expect(findings).toEqual([]);
+  const endings = ['kept', 'TOOL_TIMEOUT', 'CANCELLED', 'AGENT_EXITED'].map(each => `turn: ${each}`);
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining([...endings, 'the host was killed']));
 });
 
 test('they end in every way, and nothing else is found', () => {

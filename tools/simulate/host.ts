@@ -16,7 +16,10 @@ import type {CallPlan} from './plan.js';
 import type {Program, Surroundings} from './program.js';
 
 /** The call that a launch is for. */
-type CallerOf = (launch: Launch) => {plan: CallPlan; launch(launch: Launch, parent: number): Program | Promise<string>};
+type CallerOf = (launch: Launch) => {
+  plan: Pick<CallPlan, 'bug'>;
+  launch(launch: Launch, parent: number): Program | Promise<string>;
+};
 
 const never = <T>(): Promise<T> => new Promise(() => {});
 
@@ -55,6 +58,7 @@ export class Host {
       places: () => [{machine: 'machine', boot: 'boot', pidNamespace: 'namespace'}],
       files: {areSocketsFiles: false} as Platform['files'],
       nestingDepth: () => 0,
+      onIdleProcess: () => () => {},
       async learnNestingDepth() {},
       rangeOf: known => withBuggyScan(new ScannedRange(known, scanner), bugs.get(known.token)),
       shell: command => ({file: 'shell', args: [command]}),

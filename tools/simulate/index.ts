@@ -1,4 +1,4 @@
-// `npm run simulate -- [--calls N | --tasks N | --waits N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+// `npm run simulate -- [--calls N | --tasks N | --waits N | --sessions N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
 
 import {execFile} from 'node:child_process';
 import {availableParallelism} from 'node:os';
@@ -7,6 +7,7 @@ import {parseArgs, promisify} from 'node:util';
 import {findGit} from '../../src/workspace/find-git.js';
 import {findingsOf, outcomeOf} from './checks.js';
 import {simulate, type Tally, worldOf} from './run.js';
+import {showSession, simulateSessions} from './sessions/index.js';
 import {showTask, simulateTasks} from './tasks/index.js';
 import {showWaits, simulateWaits} from './waits/index.js';
 
@@ -17,6 +18,7 @@ const {values} = parseArgs({
     calls: {type: 'string', default: '20000'},
     tasks: {type: 'string'},
     waits: {type: 'string'},
+    sessions: {type: 'string'},
     seed: {type: 'string', default: '1'},
     parallel: {type: 'string', default: String(availableParallelism())},
     world: {type: 'string'},
@@ -36,9 +38,10 @@ const {seed} = values;
 const KINDS = {
   tasks: [simulateTasks, showTask],
   waits: [simulateWaits, showWaits],
+  sessions: [simulateSessions, showSession],
   calls: [simulate, showWorld],
 } as const;
-const kind = (['tasks', 'waits'] as const).find(each => values[each] !== undefined) ?? 'calls';
+const kind = (['tasks', 'waits', 'sessions'] as const).find(each => values[each] !== undefined) ?? 'calls';
 const [calls, parallel] = [whole(kind, 1), whole('parallel', 1)];
 const [run, show] = KINDS[kind];
 

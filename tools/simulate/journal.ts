@@ -48,7 +48,7 @@ export class Memory {
   }
 
   clear(): void {
-    for (const table of ['calls', 'pauses', 'sqlite_sequence']) this.all(`DELETE FROM ${table}`);
+    for (const table of ['calls', 'pauses', 'kept', 'sqlite_sequence']) this.all(`DELETE FROM ${table}`);
   }
 }
 

@@ -76,7 +76,7 @@ function drawNature(dice: Dice): Nature {
   return dice.pick(['mortal', 'mortal', 'mortal', 'ignores-term', 'forks-at-term']);
 }
 
-function drawChildren(dice: Dice): ChildPlan[] {
+export function drawChildren(dice: Dice): ChildPlan[] {
   return Array.from({length: dice.pick([0, 0, 0, 1, 3])}, () => ({
     nature: drawNature(dice),
     kind: dice.pick(['plain', 'unmarked', 'own-session', 'daemon'] as const),
