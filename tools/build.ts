@@ -83,7 +83,7 @@ const bundles = await Promise.all([
   build({
     ...asScript,
     entryPoints: {command: 'src/cli/main.ts'},
-    external: ['@modelcontextprotocol/server', 'execa', 'unbash', 'yaml'],
+    external: ['@agentclientprotocol/sdk', '@modelcontextprotocol/server', 'execa', 'unbash', 'yaml'],
   }),
 ]);
 const launcher = `#!/usr/bin/env node

@@ -1,5 +1,6 @@
 import {createInterface} from 'node:readline';
 import {createBridge} from 'subagent-bridge';
+import {loadConfig} from 'subagent-bridge/config';
 import {z} from 'zod';
 
 const [provider = 'codex'] = process.argv.slice(2);
@@ -13,7 +14,8 @@ const tools = {
   list_notes: {description: 'Lists the saved notes.', input: z.object({}), run: () => notes},
 };
 
-const session = createBridge().session({provider, tools, timeoutMs: 120_000});
+const bridge = createBridge(await loadConfig({agents: [provider]}));
+const session = bridge.session({provider, tools, timeoutMs: 120_000});
 for await (const prompt of createInterface({input: process.stdin})) {
   if (prompt.trim() === '') continue;
   const {ok, text, error} = await session.run({prompt});

@@ -1,4 +1,4 @@
-// The SDK is a development dependency. Only its types are used, and no type that index.ts exports may refer to them.
+// Only the SDK's types are used here, since it is slow to load, and no type that index.ts exports may refer to them.
 
 import type {AGENT_METHODS, CLIENT_METHODS, SessionUpdate} from '@agentclientprotocol/sdk';
 import {asObject} from '../../src/provider.js';

@@ -144,9 +144,10 @@ export type Bridge = AsyncDisposable &
     run<Structured = unknown, Inputs = AnyInputs>(
       request: CallRequest<Structured, Inputs>,
     ): Promise<Outcome<Structured>>;
-    /** Returns at once, and starts nothing before the first turn. Throws as `start` does. */
+    /** Starts nothing before the first turn, and throws as `start` does. It goes on in the conversation of the outcome `after`. */
     session<Structured = unknown, Inputs = AnyInputs>(
       request: SessionRequest<Structured, Inputs>,
+      options?: {after?: Outcome},
     ): AgentSession<Structured>;
     /** Starts a call in the conversation of a recorded one. If a call of that still runs, the new one waits for its end. */
     continue<Structured = unknown, Inputs = AnyInputs>(

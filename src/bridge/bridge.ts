@@ -75,8 +75,8 @@ export function bridgeOf(host: Host): Bridge {
     ...calls,
     start,
     run: async request => start(request).outcome,
-    session: <Structured, Inputs>(request: SessionRequest<Structured, Inputs>) =>
-      sessionOf(host, request as SessionRequest) as AgentSession<Structured>,
+    session: <Structured, Inputs>(request: SessionRequest<Structured, Inputs>, options?: {after?: Outcome}) =>
+      sessionOf(host, request as SessionRequest, options?.after) as AgentSession<Structured>,
     continue: async <Structured, Inputs>(id: string, request: ContinueRequest<Structured, Inputs>) =>
       (await begin(request as ContinueRequest, {continues: id})) as Call<Structured>,
     review: request => host.begin(reviewOf(host, request)),

@@ -17,21 +17,25 @@ const USUAL_IDLE_MS = 10 * 60_000;
 const OF_SESSION = ['provider', 'resume', 'fork', 'base', 'idleMs'];
 
 /** Throws a `BridgeError` for options that are wrong in themselves. Nothing is started before the first turn. */
-export function sessionOf(host: Host, request: SessionRequest): AgentSession {
+export function sessionOf(host: Host, request: SessionRequest, after?: Outcome): AgentSession {
   if (!isObject(request) || 'prompt' in request)
     throw invalid('`session` takes an object with `provider`, and no `prompt`: each turn has its own.');
   const {idleMs = USUAL_IDLE_MS, id, images, reprepare, ...options} = request;
   check('idleMs', duration, idleMs);
   const {providers, spec} = host.accept({...options, id, images, reprepare, prompt: '-'});
   for (const provider of providers) requireFeature(provider, 'resume');
-  const session = new LivingSession(new Keeper(host.shared, idleMs));
+  if (after && (options.resume !== undefined || !providers.some(({name}) => name === after.provider)))
+    throw invalid(
+      `The conversation goes on in its own session, with ${after.provider}. Name that agent, and no \`resume\`.`,
+    );
+  const session = new LivingSession(new Keeper(host.shared, idleMs), after);
   let ofFirstTurn: Partial<CallRequest> = {id, images, reprepare};
   let unended: Outcome | undefined;
   let closing: Promise<SessionReport> | undefined;
 
   function start(turn: TurnRequest): Call {
     if (closing)
-      throw new BridgeError('CLOSED', 'This session is closed. Open another, with its `sessionId` as `resume`.');
+      throw new BridgeError('CLOSED', 'This session is closed. Open another, with its last outcome as `after`.');
     if (!isObject(turn)) throw invalid('A turn is an object with `prompt`.');
     const fixed = OF_SESSION.find(key => Reflect.get(turn, key) !== undefined);
     if (fixed)

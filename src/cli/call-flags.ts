@@ -11,11 +11,13 @@ import {nested} from '../request/option-keys.js';
 import type {CallRequest} from '../request/request.js';
 import {count, duration, text} from '../request/value-types.js';
 import {AGENT_FLAGS, chooseAgent} from './agent-flags.js';
-import {EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS} from './arguments.js';
+import {EVENTS_FLAG, type Flag, type Given, JSON_FLAG, OPTION_FLAGS, PRESET_FLAG, WRITE_FLAG} from './arguments.js';
 import {STATE_DIR_FLAG} from './state.js';
 
 /** Those of `run` and `continue`. */
 export const CALL_FLAGS: Flag[] = [
+  PRESET_FLAG,
+  WRITE_FLAG,
   ...OPTION_FLAGS,
   {group: 'passing', flag: 'no-check', help: 'drop the check that continue would keep'},
   {group: 'passing', flag: 'no-review', help: 'drop the reviewers that continue would keep'},
@@ -34,6 +36,12 @@ export const CALL_FLAGS: Flag[] = [
   {...STATE_DIR_FLAG, group: 'call'},
   JSON_FLAG,
   EVENTS_FLAG,
+];
+
+/** Those that --help shows, of a command that takes them. */
+export const COMMON_FLAGS = [
+  ...['write', 'network', 'worktree', 'check', 'review', 'rounds', 'land', 'each', 'jobs'],
+  ...['detach', 'name', 'timeout', 'model', 'preset', 'json'],
 ];
 
 /** Those of `run --each`, and of `retry` and `land` of a batch. */

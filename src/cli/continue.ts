@@ -1,6 +1,6 @@
 import {readConfig} from '../config/config.js';
 import type {CliCommand} from './arguments.js';
-import {askedBy, CALL_FLAGS, withoutDefaults} from './call-flags.js';
+import {askedBy, CALL_FLAGS, COMMON_FLAGS, withoutDefaults} from './call-flags.js';
 import {programOf, reviewersOf} from './earlier-call.js';
 import {launch} from './launch.js';
 import {promptSourceOf} from './prompt.js';
@@ -20,6 +20,7 @@ If the call still runs, the new one waits for it. All else is as for run.`,
     {group: 'rights', flag: 'no-grants', help: "leave out the earlier call's grants"},
     {group: 'failure', flag: 'no-fallback', help: "leave out the earlier call's fallback"},
   ],
+  common: [...COMMON_FLAGS, 'fork', 'no-check', 'no-review'],
 
   async run({words: [word = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);

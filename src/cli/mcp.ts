@@ -1,4 +1,3 @@
-import {Latch} from '../base/clock.js';
 import {invalid} from '../base/errors.js';
 import {USUAL_TIMEOUT_MS} from '../base/usual.js';
 import {createBridge} from '../bridge/bridge.js';
@@ -8,17 +7,13 @@ import type {Permissions, Provider} from '../contract.js';
 import {serve} from '../integrations/mcp/serve.js';
 import type {Settings} from '../integrations/mcp/settings.js';
 import {checkToolNames} from '../integrations/mcp/tools.js';
-import {DEPTH} from '../process/marks.js';
-import {createSystem} from '../process/system.js';
 import {realFolder} from '../request/folder.js';
 import {nested} from '../request/option-keys.js';
 import {level} from '../request/options.js';
 import {count, duration, durationOrZero, text} from '../request/value-types.js';
-import {type CliCommand, type Flag, OPTION_FLAGS} from './arguments.js';
-import {EXIT} from './exit-codes.js';
+import {type CliCommand, type Flag, OPTION_FLAGS, PRESET_FLAG, WRITE_FLAG} from './arguments.js';
+import {serving} from './serving.js';
 import {STATE_DIR_FLAG} from './state.js';
-
-const LAST_OUTPUT_MS = 1000;
 
 const DEFAULTS = {
   permissions: 'read-only' as Permissions,
@@ -33,6 +28,8 @@ const OF_ROUNDS = ['checkPermissions', 'failOn', 'reviewPermissions', 'rounds'];
 
 const FLAGS: Flag[] = [
   {flag: 'permissions', kind: level, help: 'the most a call may ask for: read-only, workspace-write, full'},
+  {...WRITE_FLAG, group: undefined},
+  {...PRESET_FLAG, group: undefined},
   {flag: 'timeout', kind: duration, help: 'the longest a call may take'},
   {flag: 'max-wait', kind: duration, help: "how long it may wait besides, for a place or a usage limit's reset"},
   {
@@ -93,17 +90,7 @@ The flags are a ceiling: a request above it is refused. The grants go to every c
       detaches: flags.detach === true,
     };
     checkToolNames(settings);
-    const {clock, platform} = createSystem();
-    const stop = new Latch();
-    platform.onStopSignal(() => stop.open());
-    // MCP clients pass their servers few variables, so the one that counts the bridges around this one is set again.
-    await platform.learnNestingDepth();
-    process.env[DEPTH] = String(platform.nestingDepth());
-    const bridge = createBridge({providers, stateDir: flags['state-dir']});
-    await serve(bridge, settings, stop, out.warning);
-    // A client that holds our pipes without reading must not keep us alive.
-    clock.after(LAST_OUTPUT_MS, () => process.exit(), {unref: true});
-    return EXIT.ok;
+    return serving(stop => serve(createBridge({providers, stateDir: flags['state-dir']}), settings, stop, out.warning));
   },
 };
 

@@ -13,11 +13,16 @@ const isOfReviews = (key: string): boolean => OF_REVIEWS.some(each => each === k
 
 const TAKEN = [
   ...OPTION_FLAGS.filter(({key}) => isOfReviews(key)).map(({flag}) => flag),
-  ...['bin', 'arg', 'detach', 'handoff', 'state-dir', 'json', 'events'],
+  ...['preset', 'bin', 'arg', 'detach', 'handoff', 'state-dir', 'json', 'events'],
 ];
 
 export const command: CliCommand = {
   usage: 'review <provider>... [--base REF] [--commit REF] [options]',
+  examples: [
+    ['your uncommitted work, by two agents', 'review codex claude'],
+    ['all that this branch adds to main', 'review claude --base main'],
+  ],
+  common: ['base', 'commit', 'call', 'task', 'fail-on', 'format', 'timeout', 'json'],
   about: `Has each of these agents review your uncommitted work, side by side and read-only, and prints their findings.
 It exits 0 if none blocks or there is nothing to review, and 1 if one does or a reviewer has failed.`,
   words: [1, Number.POSITIVE_INFINITY],

@@ -2,7 +2,7 @@ import {invalid} from '../base/errors.js';
 import {readConfig} from '../config/config.js';
 import {text} from '../request/value-types.js';
 import type {CliCommand, Flag} from './arguments.js';
-import {askedBy, BATCH_FLAGS, CALL_FLAGS, refuseBatchFlags} from './call-flags.js';
+import {askedBy, BATCH_FLAGS, CALL_FLAGS, COMMON_FLAGS, refuseBatchFlags} from './call-flags.js';
 import {launch} from './launch.js';
 import {promptSourceOf} from './prompt.js';
 
@@ -15,12 +15,28 @@ const EACH_FLAG: Flag = {
 
 export const command: CliCommand = {
   usage: 'run <provider> [prompt] [-] [options]',
-  about: `Hands the prompt to an agent and prints its answer. With no prompt, it reads standard input.
-With "-" after the prompt, standard input is sent after it.
+  examples: [
+    ['ask a question; the agent can only read', 'run codex "Explain this repository"'],
+    [
+      'let it edit; "diff last" shows what it did, and "undo last" takes that back',
+      'run claude "Rename parse to read" -w',
+    ],
+    [
+      'work in a copy, test, review, and commit to this branch',
+      'run codex "Fix the parser" -w --check "npm test" --review claude --land',
+    ],
+    [
+      'a task for each file, in the background; then "follow night"',
+      'run codex --each tasks/ -w --check "npm test" --land --detach --name night',
+    ],
+  ],
+  about: `Hands the prompt to an agent, such as codex, claude or gemini, and prints its answer.
+With no prompt it reads standard input, and with "-" it sends that after the prompt.
 Times carry a unit: 500ms, 90s, 1h30m.
-Exit status: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 name held, 124 timed out, 130 cancelled.`,
+Exit: 0 ok, 1 failed, 2 refused, 3 teardown failure, 75 try later, 124 timed out, 130 cancelled.`,
   words: [1, 3],
   flags: [...CALL_FLAGS, EACH_FLAG, ...BATCH_FLAGS],
+  common: COMMON_FLAGS,
 
   async run({words: [agent = '', ...words], flags}, out) {
     const source = promptSourceOf(words, command.usage);

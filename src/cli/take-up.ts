@@ -2,7 +2,7 @@
 import {readConfig} from '../config/config.js';
 import {OF_THE_TASK} from '../request/request.js';
 import {type CliCommand, type Flag, type Given, OPTION_FLAGS} from './arguments.js';
-import {askedBy, BATCH_FLAGS, CALL_FLAGS, refuseBatchFlags, withoutDefaults} from './call-flags.js';
+import {askedBy, BATCH_FLAGS, CALL_FLAGS, COMMON_FLAGS, refuseBatchFlags, withoutDefaults} from './call-flags.js';
 import {programOf, reviewersOf} from './earlier-call.js';
 import {EXIT} from './exit-codes.js';
 import {launch} from './launch.js';
@@ -44,6 +44,7 @@ type Kind = 'retryOf' | 'landingOf';
 function commandFor(kind: Kind, help: Omit<CliCommand, 'words' | 'run'>): CliCommand {
   return {
     ...help,
+    common: [...COMMON_FLAGS, 'onto', 'no-detach'],
     words: [1, Number.POSITIVE_INFINITY],
 
     async run({words, flags}, out) {

@@ -7,6 +7,7 @@ import type {Frame} from '../outcome/facts.js';
 import {unknownProvider} from '../request/check.js';
 import {configFolder, isPath, pathOf} from '../request/folder.js';
 import {OPTIONS, type Option} from '../request/options.js';
+import {didYouMean} from '../request/suggestion.js';
 import {count, fromText, listOf, text, toggle, type ValueType} from '../request/value-types.js';
 import {isObject} from '../wire/shape.js';
 import {BUILT_IN} from './built-in.js';
@@ -25,10 +26,13 @@ export type Config = {
   /** Those of them that a variable gives. They are given anew for each command, as its flags are. */
   variables: Frame;
   agents: Map<string, ConfiguredAgent>;
+  /** Each holds flags by their names, which the command that uses it checks. */
+  presets: Map<string, Frame>;
   /** Absolute paths. A call in or below one has `trust`. */
   trusted: string[];
 };
 
+const KEYS = ['defaults', 'agents', 'trusted', 'presets'];
 const TYPES = [...Object.keys(BUILT_IN), 'acp'];
 
 const AGENT_DEFAULTS = OPTIONS.filter(({from}) => from?.includes('agent'));
@@ -53,7 +57,7 @@ export function configPath(): string {
   return join(configFolder(), 'config.json');
 }
 
-function variableOf({flag = ''}: Option): string {
+export function variableOf({flag = ''}: Option): string {
   return `SUBAGENT_BRIDGE_${flag.toUpperCase().replaceAll('-', '_')}`;
 }
 
@@ -63,12 +67,15 @@ export async function readConfig(warn: (message: string) => void): Promise<Confi
   const content = await readJsonFile(path, {ifMissing: {}});
   let config: Config;
   try {
-    const {defaults = {}, agents = {}, trusted = []} = section('', content, ['defaults', 'agents', 'trusted']);
+    const {defaults = {}, agents = {}, trusted = [], presets = {}} = section('', content, KEYS);
     if (!listOf(text('DIR')).accepts(trusted)) throw invalid('trusted must be a list of folders.');
     const entries = Object.entries(section('agents', agents));
     config = {
       defaults: readDefaults(defaults),
       variables: {},
+      presets: new Map(
+        Object.entries(section('presets', presets)).map(([name, flags]) => [name, section(`presets.${name}`, flags)]),
+      ),
       trusted: (trusted as string[]).map(folder => pathOf(folder, dirname(path))),
       agents: new Map(entries.map(([name, agent]) => [name, readAgent(name, agent, dirname(path))])),
     };
@@ -115,7 +122,9 @@ function section(name: string, value: unknown, known?: string[]): Frame {
   if (!isObject(value)) throw invalid(`${name || 'the file'} must hold an object, in braces.`);
   const unknown = known && Object.keys(value).find(key => !known.includes(key));
   if (unknown === undefined) return value;
-  throw invalid(`there is no key "${name && `${name}.`}${unknown}". Use one of: ${known?.join(', ')}.`);
+  throw invalid(
+    `there is no key "${name && `${name}.`}${unknown}". Use one of: ${known?.join(', ')}.${didYouMean(unknown, known ?? [])}`,
+  );
 }
 
 function readDefaults(value: unknown): Frame {

@@ -29,6 +29,7 @@ const FIELDS = {
   retrying: {message: text, status: amount.optional(), waitMs: amount.optional()},
   warning: {message: text},
   idle: {},
+  'not-at-rest': {},
   completed: {provisional},
   failed: {code: text.regex(/^[A-Z_]+$/), message: text.min(1), reason: text.optional(), provisional},
 };

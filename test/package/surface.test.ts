@@ -56,11 +56,12 @@ test('the entry points keep their values, their types and the fields of those', 
 
 test('the command keeps its commands and their flags', async () => {
   const cli = commandLine();
-  const listedBy = async (args: string[], pattern: RegExp) =>
-    (await cli([...args, '--help'])).stdout.match(pattern) ?? [];
+  const listedBy = async (args: string[], pattern: RegExp) => (await cli(args)).stdout.match(pattern) ?? [];
   const sections = [];
-  for (const name of sorted(await listedBy([], /(?<=^ {2})\w+/gm))) {
-    sections.push(section(name, sorted(await listedBy([name], /(?<=^ {2})--[\w-]+(?: [A-Z]+\b)?/gm))));
+  for (const name of sorted(await listedBy(['--help'], /(?<=^ {2})\w+(?= {2})/gm))) {
+    sections.push(
+      section(name, sorted(await listedBy([name, '--help-all'], /(?<=^ {2}(?:-\w, )?)--[\w-]+(?: [A-Z]+\b)?/gm))),
+    );
   }
   expect(Object.keys(manifest.bin)).toEqual(['subagent-bridge']);
   await expect(sections.join('\n')).toMatchFileSnapshot('surface/command.txt');

@@ -62,7 +62,11 @@ test.each([true, false])(
     expect(new Set(turns.map(({id}) => id)).size).toBe(3);
     const pids = turns.map(({text}) => Number(text));
     expect(pids.every(isAlive)).toBe(true);
-    expect(await session.close()).toMatchObject({range: 'empty', reaped: [{pid: pids[1]}], survivors: []});
+    expect(await session.close()).toMatchObject({
+      range: 'empty',
+      reaped: expect.arrayContaining([{pid: pids[1], command: 'sleep 120'}]),
+      survivors: [],
+    });
     expect(pids.some(isAlive)).toBe(false);
     expect(() => session.start({prompt: 'more'})).toThrow(expect.objectContaining({code: 'CLOSED'}));
   },
@@ -88,7 +92,7 @@ test('each turn has its own steering, approvals and patch', async () => {
   const call = session.start({prompt: 'hang'});
   await nextEvent(call, 'text');
   call.steer('steered');
-  expect(await call.outcome).toMatchObject({...kept, text: 'steered'});
+  expect(await call.outcome).toMatchObject({...kept, text: expect.stringMatching(/steered$/)});
   expect(await say('ask')).toMatchObject({text: 'decline', denials: [{detail: 'make deploy'}]});
   expect(await say('pid')).toMatchObject({text: turns[0].text, denials: []});
   expect(await say('ask', {onApproval: () => true})).toMatchObject({text: 'accept', denials: []});
@@ -146,7 +150,7 @@ test('a check runs only when the range has ended', async () => {
   const {say} = setUp().open({permissions: 'full', changes: false});
   const pid = (await say('pid')).text;
   const checked = await say('done', {check: `! kill -0 ${pid}`});
-  expect(checked).toMatchObject({ok: true, process: {range: 'empty'}, check: {exitCode: 0}});
+  expect(checked).toMatchObject({ok: true, process: {range: 'empty'}, check: {ok: true}});
   expect(await say('recall')).toMatchObject({text: 'pid,done,recall'});
 });
 
@@ -188,7 +192,7 @@ test('a session works on in its copy, and a fork gets a copy of its own', async 
   commit();
   const {session, say} = open({permissions: 'workspace-write', worktree: true});
   const [first, second] = [await say('write a'), await say('write b')];
-  expect(second).toMatchObject({...kept, text: first.text});
+  expect(second).toMatchObject({...kept, changes: {worktree: first.changes.worktree}});
   const fork = await (await bridge.continue(second.id, {prompt: 'write c', fork: true})).outcome;
   expect(fork).toMatchObject({ok: true});
   expect(fork.sessionId).not.toBe(first.sessionId);

@@ -4,6 +4,7 @@ import {execa} from 'execa';
 import {describe, expect, test} from 'vitest';
 import {z} from 'zod';
 import {resultOf} from '../../src/agent/tools/result.js';
+import {Latch} from '../../src/base/clock.js';
 import {commandOf} from '../../tools/machine.js';
 import {CLI} from '../../tools/programs.js';
 import {PNG} from '../providers/both/both-agents.js';
@@ -63,11 +64,11 @@ describe.each(Object.entries(PROVIDERS))('%s', (_, providerFor) => {
 
 test('a cancel stops the function, and whoever lacks the key is not answered', async () => {
   const {bridge, cwd, request, take} = await setUpTalk(PROVIDERS.codex);
-  const called = Promise.withResolvers();
+  const called = new Latch();
   const stop = new AbortController();
-  const tools = {waits: toolOf((_, {signal}) => new Promise(() => called.resolve(signal)))};
+  const tools = {waits: toolOf((_, {signal}) => new Promise(() => called.open(signal)))};
   const ending = take(bridge, {name: 'waits', input: {}}, {...request, tools, signal: stop.signal});
-  const signal = await called.promise;
+  const signal = await called.opened;
 
   const relay = processesIn(cwd).find(({command}) => command.includes('relay.cjs'));
   const stranger = connect(commandOf(relay.pid).split(' ').at(-1));

@@ -1,6 +1,6 @@
 import {describe, expect, test} from 'vitest';
-import {PERMISSIONS} from '../../src/contract.js';
 import {acp} from '../../providers/acp/index.js';
+import {PERMISSIONS} from '../../src/contract.js';
 import {branchesOff, setUpTalk, talksAt} from '../sessions/talk.js';
 import {ACP_AGENTS} from './acp-agents.js';
 

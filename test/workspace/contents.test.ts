@@ -1,6 +1,5 @@
 import {linkSync} from 'node:fs';
 import {expect, test, vi} from 'vitest';
-import {Contents} from '../../src/workspace/contents.js';
 import {scratchFolder} from '../rig/command.js';
 
 vi.mock('node:fs', async original => {
@@ -9,6 +8,9 @@ vi.mock('node:fs', async original => {
 });
 
 test('two processes that settle one call may keep the same content at the same moment', async () => {
+  // An earlier test file of this worker may have loaded it with the real function.
+  vi.resetModules();
+  const {Contents} = await import('../../src/workspace/contents.js');
   const folder = scratchFolder();
   const [one, other] = [new Contents(folder), new Contents(folder)];
   const [hash] = await Promise.all([one, other].map(each => each.add([Buffer.from('work')])));

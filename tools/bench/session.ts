@@ -1,12 +1,13 @@
 // A follow-up and a function's round trip in a living session, against the vendors' SDKs, and the memory of a long session.
 // `npm run bench session [rounds] [turns]`
-import {claudeCode} from '../../providers/claude-code/index.js';
-import {codex} from '../../providers/codex/index.js';
+
 import assert from 'node:assert/strict';
 import {mkdirSync} from 'node:fs';
 import {join} from 'node:path';
 import {setFlagsFromString} from 'node:v8';
 import {runInNewContext} from 'node:vm';
+import {claudeCode} from '../../providers/claude-code/index.js';
+import {codex} from '../../providers/codex/index.js';
 import {type AgentSession, createBridge} from '../../src/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {claudeBin, codexBin, ROOT} from '../programs.js';

@@ -24,8 +24,12 @@ export class LivingSession {
   trusted: Marks | undefined;
   #lastRecorded: string | undefined;
 
-  constructor(keeper: Keeper) {
+  /** It goes on in the conversation of the call that ended with `after`. */
+  constructor(keeper: Keeper, after?: Outcome) {
     this.keeper = keeper;
+    this.#lastRecorded = after?.id;
+    if (after?.sessionId !== undefined)
+      this.latest = {provider: after.provider, sessionId: after.sessionId, isSaved: after.turn === 'completed'};
   }
 
   /** `begin` starts the call. */

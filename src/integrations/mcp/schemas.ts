@@ -27,7 +27,10 @@ const ERROR: JsonSchemaType = {
 
 const OUTCOME = {
   text: {type: 'string', description: 'The answer, or else all that the agent had written. See nextOffset.'},
-  structured: {description: "The answer as a value, if it met the request's schema."},
+  structured: {
+    description: "The answer as a value, if it met the request's schema.",
+    anyOf: (['object', 'array', 'string', 'number', 'boolean', 'null'] as const).map(type => ({type})),
+  },
   ok: {type: 'boolean', description: 'The agent finished, and no process of it is left.'},
   error: ERROR,
   warnings: listOf(STRING),

@@ -105,11 +105,11 @@ test("usage counts cached input, and is left out where it would be the whole ses
 
 test.each([
   ['read-only', 'allow_once', at('read', 'a')],
-  ['read-only', 'reject_once', at('read', '../a')],
+  ['read-only', 'reject_once', at('read', '../outside')],
   ['read-only', 'reject_once', at('edit', 'a')],
   ['read-only', 'reject_once', {...at('read', 'a'), rawInput: {command: 'cat a'}}],
   ['workspace-write', 'allow_once', at('edit', 'src/a')],
-  ['workspace-write', 'reject_once', at('edit', 'src/../../a')],
+  ['workspace-write', 'reject_once', at('edit', 'src/../../outside')],
   ['workspace-write', 'reject_once', at('edit', '.git/config')],
   ['workspace-write', 'reject_once', at('delete', '')],
   ['workspace-write', 'reject_once', {...at('edit', 'a'), content: [{type: 'diff', path: '/elsewhere'}]}],

@@ -14,6 +14,8 @@ export function journalOf(rows: Row[], system: System, workspaces: object): Stor
   const rowOf = (id: string): Row => rows[Number(id)] as Row;
   const store = {
     spec: async (id: string) => rowOf(id).spec,
+    entry: async (id: string) => rowOf(id).entry,
+    keptAgents: async () => [],
     conversation: async () => rows.map(({entry}) => entry),
     survivors: async () => [],
     sendOrder: async () => undefined,

@@ -1,0 +1,147 @@
+import {execFileSync} from 'node:child_process';
+import {existsSync, mkdirSync, readdirSync} from 'node:fs';
+import {join} from 'node:path';
+import {describe, expect, test} from 'vitest';
+import {leaving, PNG} from '../providers/both/both-agents.js';
+import {commandLine, scratchFolder} from '../rig/command.js';
+import {claudeBin, codexBin, processesIn, setUpModel} from '../rig/real-agents.js';
+import {fixture, isAlive} from '../rig/stand-in.js';
+import {connect} from './acp-client.js';
+
+const PATIENCE = {timeout: 20_000};
+const outcomeOf = reply => reply._meta['subagent-bridge'];
+
+function withStandIn(...flags: string[]) {
+  const home = scratchFolder();
+  const cwd = join(home, 'project');
+  mkdirSync(cwd);
+  const words = ['codex', '--bin', process.execPath, '--arg', fixture('sessions/agent'), '--arg', home, ...flags];
+  return {home, cwd, start: (answer?) => connect(words, {PATH: process.env.PATH, HOME: home}, answer)};
+}
+
+test('a failure is an error that holds the outcome, and the session goes on', async () => {
+  const {cwd, start} = withStandIn();
+  const {open, prompt} = await start();
+  const id = await open(cwd);
+  await prompt(id, 'first');
+  const failure = {code: -32603, message: expect.stringMatching(/^TURN_FAILED: /), data: {ok: false, turn: 'failed'}};
+  await expect(prompt(id, 'fail')).rejects.toMatchObject(failure);
+  expect(outcomeOf(await prompt(id, 'recall'))).toMatchObject({ok: true, text: 'first,fail,recall'});
+});
+
+test('another server loads a session with its history and its copy, whose changes the command applies', async () => {
+  const {home, cwd, start} = withStandIn('-w', '--worktree');
+  execFileSync(
+    'sh',
+    ['-c', 'git init -q; git -c user.name=T -c user.email=t@example.invalid commit -qm First --allow-empty'],
+    {cwd},
+  );
+  const first = await start();
+  const sessionId = await first.open(cwd);
+  const {text} = outcomeOf(await first.prompt(sessionId, 'write a'));
+  await first.leave();
+
+  const {agent, prompt, textOf, leave} = await start();
+  await agent.request('session/load', {sessionId, cwd, mcpServers: []});
+  expect([textOf('user_message_chunk'), textOf()]).toEqual([['write a'], [text]]);
+  await prompt(sessionId, 'write b');
+  const last = outcomeOf(await prompt(sessionId, 'recall'));
+  expect(last.text).toBe('write a,write b,recall');
+  await leave();
+  expect(await commandLine({HOME: home})(['apply', last.id])).toMatchObject({exitCode: 0});
+  expect(readdirSync(cwd).sort()).toEqual(['.git', 'a', 'b']);
+});
+
+test.each([
+  ['its input closes', server => server.stdin.end()],
+  ['it gets SIGTERM', server => server.kill('SIGTERM')],
+  ['it is killed', server => server.kill('SIGKILL')],
+])('nothing is left when %s, in a turn or between two', async (_, end) => {
+  const {cwd, start} = withStandIn();
+  const {server, open, prompt, textOf} = await start();
+  await prompt(await open(cwd), 'leave');
+  prompt(await open(cwd), 'hang').catch(() => {});
+  await expect.poll(textOf, PATIENCE).toHaveLength(2);
+  end(server);
+  await expect.poll(() => [server.pid, ...textOf().map(Number)].filter(isAlive), PATIENCE).toEqual([]);
+});
+
+test('with --approvals deny the client is not asked, and is shown what was denied', async () => {
+  const {cwd, start} = withStandIn('--approvals', 'deny');
+  const {open, prompt, textOf} = await start(() => 'allow');
+  await prompt(await open(cwd), 'ask');
+  expect([textOf(), textOf('agent_thought_chunk')]).toEqual([
+    ['decline'],
+    [expect.stringMatching(/^denied: .*make deploy/)],
+  ]);
+});
+
+test('what cannot be served is refused with its cause', async () => {
+  const {cwd, start} = withStandIn();
+  const {agent, open, prompt} = await start();
+  const refusal = words => ({code: -32602, message: expect.stringContaining(words)});
+  await expect(open('project')).rejects.toMatchObject(refusal('absolute path'));
+  await expect(open(join(cwd, 'missing'))).rejects.toMatchObject(refusal('missing'));
+  await expect(prompt('unknown', 'Hello.')).rejects.toMatchObject({code: -32002});
+  await expect(agent.request('session/load', {sessionId: 'unknown', cwd, mcpServers: []})).rejects.toMatchObject({
+    code: -32002,
+  });
+  const id = await open(cwd);
+  await expect(prompt(id, [{type: 'audio', data: '', mimeType: 'audio/wav'}])).rejects.toMatchObject(refusal('audio'));
+  await expect(prompt(id, [{type: 'image', data: 'AAAA', mimeType: 'image/png'}])).rejects.toMatchObject(
+    refusal('PNG'),
+  );
+  await expect(prompt(id, ' ')).rejects.toMatchObject(refusal('prompt'));
+});
+
+describe.each([
+  ['codex', codexBin],
+  ['claude-code', claudeBin],
+])('the real %s', (provider, bin) => {
+  test('streams, asks, is cancelled and runs out of time, and remembers it all', {
+    tags: 'linux',
+    timeout: 120_000,
+  }, async () => {
+    const steps = [];
+    const {model, cwd} = await setUpModel({respond: () => steps.shift()});
+    const questions = [];
+    const {agent, updates, open, prompt, textOf, leave} = await connect(
+      [provider, '--bin', bin, '--timeout', '8s'],
+      model.env,
+      question => (questions.push(question) === 1 ? 'deny' : 'allow'),
+    );
+    const docs = {name: 'My Docs', command: process.execPath, args: [fixture('mcp/docs-server')], env: []};
+    const sessionId = await open(cwd, {mcpServers: [docs]});
+    const attached = [
+      {type: 'image', data: PNG, mimeType: 'image/png'},
+      {type: 'resource', resource: {uri: 'file:///notes.txt', text: 'kumquat'}},
+    ];
+    const first = await prompt(sessionId, [...attached, {type: 'text', text: 'SAY Hello'}]);
+    expect([first.stopReason, outcomeOf(first).warnings, textOf().join('')]).toEqual(['end_turn', [], 'Hello']);
+    expect(JSON.stringify(model.requests.at(-1).body)).toMatch(/My.Docs/);
+
+    for (const isAllowed of [false, true]) {
+      steps.push(leaving(provider, 'touch made'), {say: 'Done.'});
+      await prompt(sessionId, 'Make it.');
+      expect(existsSync(join(cwd, 'made'))).toBe(isAllowed);
+    }
+    expect(questions).toMatchObject(
+      Array(2).fill({toolCall: {kind: 'execute', title: expect.stringContaining('touch made')}}),
+    );
+    const tool = updates.findLast(({sessionUpdate}) => sessionUpdate === 'tool_call');
+    expect(updates).toContainEqual(expect.objectContaining({toolCallId: tool.toolCallId, status: 'completed'}));
+
+    const held = prompt(sessionId, 'HOLD so far');
+    await expect.poll(() => textOf().join(''), PATIENCE).toContain('so far');
+    await agent.notify('session/cancel', {sessionId});
+    expect(await held).toMatchObject({stopReason: 'cancelled'});
+    expect(processesIn(cwd)).toEqual([]);
+
+    const late = {message: expect.stringMatching(/^TOOL_TIMEOUT/), data: {text: 'again', process: {range: 'empty'}}};
+    await expect(prompt(sessionId, 'HOLD again')).rejects.toMatchObject(late);
+    expect(await prompt(sessionId, 'SAY Bye')).toMatchObject({stopReason: 'end_turn'});
+    expect(JSON.stringify(model.requests.at(-1).body)).toContain('kumquat');
+    await leave();
+    expect(processesIn(cwd)).toEqual([]);
+  });
+});
