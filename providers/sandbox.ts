@@ -33,7 +33,7 @@ const NO_HELPER = /execvp codex-linux-sandbox:/;
 const HELPER_FOLDER =
   'With an older bubblewrap, CODEX_HOME must be writable and outside the temporary folder: move it, update bubblewrap, or';
 
-const QUOTED_PATH = /(?<=\s)(?:'((?:'\\''|[^'])+)'|‘(.+?)’|"(.+?)"|`(.+?)['`])/g;
+const QUOTED_PATH = /(?<=\s)(?:'((?:'\\''|[^'])+)'|\u2018(.+?)\u2019|"(.+?)"|`(.+?)['`])/g;
 const BARE_PATH = /(?<=^|\s)(\/[^:]*|\S+): Read-only file system/;
 const MAKES_FOLDER = /\bmkdir\b|create (?:\w+ )?dir/i;
 

@@ -1,7 +1,9 @@
 // Requests between two of our own processes. They are not JSON: an answer of many MiB is then copied, and never escaped.
 import type {Readable, Writable} from 'node:stream';
-import {deserialize, serialize} from 'node:v8';
 import {BridgeError, messageOf, PassingFailure, type RefusalCode} from '../base/errors.js';
+
+/** Not imported, since it takes 3 ms to load. */
+const v8 = (): typeof import('node:v8') => process.getBuiltinModule('node:v8');
 
 /** The length of the body, and the request's id: positive in the request, and negative in its reply. */
 const HEAD_BYTES = 8;
@@ -51,7 +53,7 @@ export class Peer {
   }
 
   #send(id: number, message: Request | Reply): void {
-    const body = serialize(message);
+    const body = v8().serialize(message);
     const head = Buffer.allocUnsafe(HEAD_BYTES);
     head.writeInt32BE(id, head.writeUInt32BE(body.length));
     this.#output.cork();
@@ -80,7 +82,7 @@ export class Peer {
   /** A value can be nested too deeply to be read. That fails its request alone. */
   #hear(id: number, body: Buffer): void {
     try {
-      this.#awaited.get(id)?.(deserialize(body));
+      this.#awaited.get(id)?.(v8().deserialize(body));
     } catch (error) {
       this.#awaited.get(id)?.({failure: failureOf(error)});
     }
@@ -88,7 +90,7 @@ export class Peer {
 
   async #answer(id: number, body: Buffer): Promise<void> {
     try {
-      const {method, args}: Request = deserialize(body);
+      const {method, args}: Request = v8().deserialize(body);
       const result = Reflect.get(this.#methods, method).apply(this.#methods, args);
       // A reply that is ready must not wait for the requests that came with its own.
       this.#send(-id, {value: result instanceof Promise ? await result : result});

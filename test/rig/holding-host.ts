@@ -16,7 +16,7 @@ export function copyOfPackage() {
   for (const part of ['package.json', 'dist', 'node_modules/@photostructure'])
     cpSync(join(ROOT, part), join(root, part), {
       recursive: true,
-      filter: path => !/\/(dist\/tools|upstream)$|\.ts$/.test(path),
+      filter: path => !/\/(dist\/tools|upstream)$|\.(ts|cache)$/.test(path),
     });
   for (const name of readdirSync(join(ROOT, 'node_modules')).filter(name => name !== '@photostructure'))
     symlinkSync(join(ROOT, 'node_modules', name), join(root, 'node_modules', name));

@@ -57,7 +57,7 @@ export async function talksAt(permissions: string, providerFor) {
   await take(session, {run: `touch ${join(cwd, 'made')}`});
   if (permissions !== 'workspace-write') expect(existsSync(join(cwd, 'made'))).toBe(permissions === 'full');
 
-  const late = await take(session, {hang: true}, {timeoutMs: 1500});
+  const late = await take(session, {hold: 'So far'}, {timeoutMs: 1500});
   expect(late).toMatchObject({error: {code: 'TOOL_TIMEOUT'}, process: {range: 'empty'}});
   expect(processesIn(cwd)).toEqual([]);
   expect(await take(session, {name: 'add_up', input: {a: 2, b: 2}})).toMatchObject({

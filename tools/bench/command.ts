@@ -10,6 +10,7 @@ import {acpx, node22} from '../other-versions.js';
 import {CLI, codexAcp, codexBin} from '../programs.js';
 import {compare, printTarget} from './rig/interleave.js';
 
+// acpx needs it.
 const node = node22();
 const model = await startScriptedModel();
 const cwd = join(model.home, 'project');
@@ -18,7 +19,7 @@ const env = {...model.env, CODEX_PATH: codexBin};
 const prompt = 'SAY pong';
 const rounds = Number(process.argv[2] ?? 12);
 
-function script(...args: string[]): () => Promise<void> {
+function script(node: string, ...args: string[]): () => Promise<void> {
   return async () => {
     const running = promisify(execFile)(node, args, {cwd, env});
     running.child.stdin?.end();
@@ -26,18 +27,27 @@ function script(...args: string[]): () => Promise<void> {
   };
 }
 
+function pairOn(node: string): Record<'run codex' | 'bare script', () => Promise<void>> {
+  return {
+    'run codex': script(node, CLI, 'run', 'codex', prompt, '--bin', codexBin),
+    'bare script': script(node, join(import.meta.dirname, 'rig/bare-script.js'), codexBin, prompt),
+  };
+}
+
 try {
+  const own = await compare(pairOn(process.execPath), rounds);
+  printTarget('run codex / bare script', own['run codex'] / own['bare script'], {atMost: 1.3});
+
   console.log(`All on Node ${execFileSync(node, ['--version'], {encoding: 'utf8'}).trim()}`);
   const adapter = [node, codexAcp].map(path => JSON.stringify(path)).join(' ');
   const contenders = {
-    'run codex': script(CLI, 'run', 'codex', prompt, '--bin', codexBin),
-    'bare script': script(join(import.meta.dirname, 'rig/bare-script.js'), codexBin, prompt),
+    ...pairOn(node),
     // acpx reaches Codex only through this adapter, so the bridge is timed through it too.
-    'run acp': script(CLI, 'run', 'acp', prompt, '--bin', node, '--arg', codexAcp),
-    acpx: script(acpx(), '--agent', adapter, '--format', 'quiet', 'exec', prompt),
+    'run acp': script(node, CLI, 'run', 'acp', prompt, '--bin', node, '--arg', codexAcp),
+    acpx: script(node, acpx(), '--agent', adapter, '--format', 'quiet', 'exec', prompt),
   };
   const medians = await compare(contenders, rounds);
-  printTarget('run codex / bare script', medians['run codex'] / medians['bare script'], {atMost: 1.5});
+  printTarget('run codex / bare script', medians['run codex'] / medians['bare script'], {atMost: 1.3});
   printTarget('run codex / acpx', medians['run codex'] / medians.acpx, {below: 1});
   printTarget('run acp / acpx', medians['run acp'] / medians.acpx, {below: 1});
 

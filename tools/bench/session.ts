@@ -8,18 +8,26 @@ import {setFlagsFromString} from 'node:v8';
 import {runInNewContext} from 'node:vm';
 import {claudeCode} from '../../providers/claude-code/index.js';
 import {codex} from '../../providers/codex/index.js';
-import {type AgentSession, createBridge} from '../../src/index.js';
+import {type AgentSession, createBridge, type Permissions} from '../../src/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {claudeBin, codexBin, ROOT} from '../programs.js';
-import {compare, printTarget} from './rig/interleave.js';
+import {compare, interleave, printSpread, printTarget} from './rig/interleave.js';
 import {CLAUDE_ENV, claudeSdkSession, codexSdkThread} from './rig/sdks.js';
 
 const [rounds = 40, turns = 2000] = process.argv.slice(2).map(Number);
+/** From the model's call of the function until it has the result. */
+let roundTripMs = 0;
+let calledAt = 0;
 const model = await startScriptedModel({
-  respond: ({tools, userMessages, toolOutputs}) =>
-    userMessages.at(-1)?.endsWith('CALL') && toolOutputs.length === 0
-      ? {tool: tools.find(name => name.endsWith('ping')) ?? '', input: {}}
-      : undefined,
+  respond({tools, userMessages, toolOutputs}) {
+    if (!userMessages.at(-1)?.endsWith('CALL')) return undefined;
+    if (calledAt === 0) {
+      calledAt = performance.now();
+      return {tool: tools.find(name => name.endsWith('ping')) ?? '', input: {}};
+    }
+    [roundTripMs, calledAt] = [performance.now() - calledAt, 0];
+    return {say: toolOutputs.at(-1) ?? ''};
+  },
 });
 const [cwd, env] = [join(model.home, 'project'), {...model.env, ...CLAUDE_ENV}];
 mkdirSync(cwd);
@@ -33,6 +41,7 @@ const bridge = createBridge({
   stateDir: join(model.home, 'state'),
 });
 
+type Ask = () => Promise<void>;
 type Talk = (prompt: string) => Promise<string>;
 const asking = (talk: Talk, prompt: string) => async () => assert.equal(await talk(prompt), 'pong');
 const talkOf =
@@ -40,25 +49,31 @@ const talkOf =
   async prompt =>
     (await session.run({prompt})).text;
 
-async function withClaude(prompt: string, what: string, atMost: number): Promise<void> {
+async function withClaude(): Promise<void> {
   const ping = (): string => 'pong';
-  const tools = prompt === 'CALL' ? {ping: {description: 'Answers.', input: {type: 'object'}, run: ping}} : undefined;
-  const session = bridge.session({provider: 'claude-code', cwd, tools});
-  const sdk = claudeSdkSession({bin: claudeBin, cwd, env}, tools && ping);
-  console.log(`\nClaude Code, ${what}`);
-  const medians = await compare({session: asking(talkOf(session), prompt), SDK: asking(sdk.talk, prompt)}, rounds);
-  printTarget(`${what} / Claude Agent SDK`, medians.session / medians.SDK, {atMost});
+  const tools = {ping: {description: 'Answers.', input: {type: 'object'}, run: ping}};
+  const sdk = claudeSdkSession({bin: claudeBin, cwd, env}, ping);
+  const session = talkOf(bridge.session({provider: 'claude-code', cwd, tools}));
+  console.log('\nClaude Code');
+  const medians = await compare({session: asking(session, 'SAY pong'), SDK: asking(sdk.talk, 'SAY pong')}, rounds);
+  printTarget('a follow-up / Claude Agent SDK', medians.session / medians.SDK, {atMost: 1.1});
+
+  const calling = (talk: Talk) => () => asking(talk, 'CALL')().then(() => roundTripMs);
+  const trips = await interleave({session: calling(session), SDK: calling(sdk.talk)}, rounds, 2);
+  const trip = printSpread("Milliseconds of a function's round trip", trips);
+  printTarget('a round trip / Claude Agent SDK', trip.session / trip.SDK, {atMost: 1.2});
   sdk.close();
-  await session.close();
 }
 
 async function withCodex(): Promise<void> {
-  const session = bridge.session({provider: 'codex', cwd});
-  const sdk = codexSdkThread({bin: codexBin, cwd, env});
-  console.log('\nCodex, a follow-up');
-  const medians = await compare({session: asking(talkOf(session), 'SAY pong'), SDK: asking(sdk, 'SAY pong')}, rounds);
+  const at = (permissions: Permissions): Talk =>
+    talkOf(bridge.session({provider: 'codex', cwd, permissions, changes: false}));
+  const talks = [at('read-only'), at('full'), codexSdkThread({bin: codexBin, cwd, env})];
+  const [session, atFull, SDK] = talks.map(talk => asking(talk, 'SAY pong')) as [Ask, Ask, Ask];
+  console.log('\nCodex');
+  const medians = await compare({session, 'at full': atFull, SDK}, rounds);
   printTarget('a follow-up / Codex SDK', medians.session / medians.SDK, {atMost: 0.35});
-  await session.close();
+  printTarget('the same at full, which hides no path', medians['at full'] / medians.SDK, {atMost: 0.35});
 }
 
 /** With a stand-in, since a real agent sends its whole history in each turn, to a model that runs in this process. */
@@ -79,8 +94,7 @@ async function overManyTurns(): Promise<void> {
 }
 
 try {
-  await withClaude('SAY pong', 'a follow-up', 1.1);
-  await withClaude('CALL', 'a turn with a function', 1.2);
+  await withClaude();
   await withCodex();
   await overManyTurns();
 } finally {

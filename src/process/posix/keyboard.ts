@@ -1,5 +1,5 @@
 import {openSync} from 'node:fs';
-import {ReadStream} from 'node:tty';
+import type {ReadStream} from 'node:tty';
 import {outputOf} from './ask.js';
 import {shown} from './procfs.js';
 
@@ -7,9 +7,10 @@ const PS_MS = 1000;
 
 /** Not standard input, which may have brought the prompt. */
 export async function openKeyboard(hasProcfs: boolean): Promise<ReadStream | undefined> {
+  const tty = await import('node:tty');
   try {
     const [own, inFront] = await (hasProcfs ? groupsByProcfs() : groupsByPs());
-    return own && own === inFront ? new ReadStream(openSync('/dev/tty', 'r')) : undefined;
+    return own && own === inFront ? new tty.ReadStream(openSync('/dev/tty', 'r')) : undefined;
   } catch {
     return undefined;
   }

@@ -1,5 +1,5 @@
 import {openSync} from 'node:fs';
-import {ReadStream} from 'node:tty';
+import type {ReadStream} from 'node:tty';
 import {statOf} from '../descriptor.js';
 import type {Out, Win32} from './win32.js';
 
@@ -7,8 +7,9 @@ const STANDARD_INPUT = -10;
 
 /** Not standard input, which may have brought the prompt. */
 export async function openKeyboard(): Promise<ReadStream | undefined> {
+  const tty = await import('node:tty');
   try {
-    return new ReadStream(openSync('\\\\.\\CONIN$', 'r+'));
+    return new tty.ReadStream(openSync('\\\\.\\CONIN$', 'r+'));
   } catch {
     return undefined;
   }

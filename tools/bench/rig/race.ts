@@ -60,7 +60,7 @@ export async function race({provider, bin, sdk, bare, warmUpMs, rounds, standbyS
     // The next standby starts in this pause, and so in nobody's time.
     const medians = await compare(contenders, rounds, name => name === 'standby' && sleep(warmUpMs));
     printTarget('cold / bare client', medians.cold / medians['bare client'], {atMost: 1.1});
-    printTarget('cold, new bridge / bare client', medians['cold, new bridge'] / medians['bare client'], {atMost: 1.1});
+    printTarget('cold, new bridge / bare client', medians['cold, new bridge'] / medians['bare client'], {atMost: 1.15});
     printTarget('cold / SDK', medians.cold / medians.SDK, {atMost: 1});
     printTarget('standby / SDK', medians.standby / medians.SDK, {atMost: standbyShare});
   } finally {

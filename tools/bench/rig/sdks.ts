@@ -24,16 +24,16 @@ export async function claudeSdk(job: Job, strictMcpConfig = true): Promise<strin
   return text;
 }
 
-/** Its living session. With `ping`, the model has that function. */
+/** Its living session, in which the model has the function `ping`. */
 export function claudeSdkSession(
   place: Place,
-  ping?: () => string,
+  ping: () => string,
 ): {talk(prompt: string): Promise<string>; close(): void} {
   const prompts = new PassThrough({objectMode: true});
-  const tools = ping && [
+  const tools = [
     tool('ping', 'Answers.', {}, async () => ({content: [{type: 'text', text: ping()}]}), {alwaysLoad: true}),
   ];
-  const served = tools && {
+  const served = {
     mcpServers: {host: createSdkMcpServer({name: 'host', tools})},
     allowedTools: ['mcp__host__ping'],
   };

@@ -12,11 +12,12 @@ export type Saved = {turns: string[]; troubled: Set<string>};
 
 export function serveTurns(program: Program, speaker: Speaker, saved: Saved, {time, dice}: Surroundings): void {
   let remembered: string[] = [];
+  let newest = '';
   let running: string | undefined;
   const send = (frame: Frame): boolean => program.canWrite && program.write(Buffer.from(`${JSON.stringify(frame)}\n`));
 
   async function turn(name: string): Promise<void> {
-    running = name;
+    [running, newest] = [name, name];
     const act = dice.pick(ACTS);
     if (act !== 'completes') saved.troubled.add(name);
     program.fork(drawChildren(dice).filter(({nature}) => nature !== 'unkillable'));
@@ -29,7 +30,8 @@ export function serveTurns(program: Program, speaker: Speaker, saved: Saved, {ti
     saved.turns = remembered;
     send(speaker.text(remembered.join()));
     send(speaker.verdict('completed', remembered.join()));
-    if (dice.chance(0.1)) time.after(dice.between(100, 1000), () => running ?? send(speaker.text('afterthought')));
+    if (dice.chance(0.1))
+      time.after(dice.between(100, 1000), () => newest === name && send(speaker.text('afterthought')));
   }
 
   function hear(line: string): void {

@@ -96,7 +96,14 @@ class Task {
   async #call(spec: Spec): Promise<Outcome> {
     const {workers, rows} = this;
     const dice = this.#dice;
-    const entry = {id: spec.id, state: 'settled', createdAt: this.time.date(), host: {}, heading: {}} as Entry;
+    const entry = {
+      id: spec.id,
+      seq: Number(spec.id) + 1,
+      state: 'settled',
+      createdAt: this.time.date(),
+      host: {},
+      heading: {},
+    } as Entry;
     const row: Row = {entry, spec, facts: []};
     rows.push(row);
     const blow = workers.isCalm
