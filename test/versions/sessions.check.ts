@@ -4,7 +4,7 @@ import {PERMISSIONS} from '../../src/contract.js';
 import {branchesOff, setUpTalk, talksAt} from '../sessions/talk.js';
 import {ACP_AGENTS} from './acp-agents.js';
 
-const FORKING = ['opencode', 'codex-acp', 'claude-agent-acp'];
+const CAN = {opencode: ['fork'], 'codex-acp': ['fork'], 'claude-agent-acp': ['fork', 'systemPrompt']};
 
 describe.each(ACP_AGENTS)('$name', ({name, setUp}) => {
   const providerFor = model => {
@@ -14,7 +14,7 @@ describe.each(ACP_AGENTS)('$name', ({name, setUp}) => {
 
   test.each(PERMISSIONS)('talks and calls functions at the level %s', level => talksAt(level, providerFor));
 
-  test('forks if it can', () => branchesOff(FORKING.includes(name) ? ['fork'] : [], providerFor));
+  test('forks and takes a system prompt, if it can', () => branchesOff(CAN[name] ?? [], providerFor));
 });
 
 test('Gemini CLI is not prompted without the functions, in a folder that it does not trust', async () => {

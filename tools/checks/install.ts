@@ -1,10 +1,11 @@
-// Installs the package outside the checkout, from a tarball and from a git URL, and runs the main job with each.
+// Installs the package outside the checkout, from a tarball and from a git URL, and uses each as the README says.
 // It needs the registry, so it is not among the quick tests. The git URL gives what is committed.
 import assert from 'node:assert/strict';
-import {mkdirSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
+import {existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join, resolve} from 'node:path';
 import {execa} from 'execa';
+import {playTask} from '../record/task.js';
 
 const PROGRAM = `
 import {execFile} from 'node:child_process';
@@ -35,8 +36,16 @@ try {
     await execa('npm', ['install', source], {cwd});
     const result = await execa(process.execPath, ['main.js', resolve('node_modules/.bin/codex')], {cwd});
     assert.deepEqual(JSON.parse(result.stdout), ['library', [], 'command', '']);
-    console.log(`${name}: the library and the command both answered`);
+    const [, followed, log] = await playTask(join(cwd, 'node_modules/.bin/subagent-bridge'));
+    assert.match(followed?.output ?? '', /landed/);
+    assert.match(log?.output ?? '', /^\w+ Fix the parser\n\w+ Drop the last line end\n\w+ Add a parser$/);
+    for (const file of ['CHANGELOG.md', 'docs/tasks.md'])
+      assert(existsSync(join(cwd, 'node_modules/subagent-bridge', file)));
+    console.log(`${name}: the library and the command both answered, and the README's task landed`);
   }
+  // With plugins on, Codex dials out at its start. So this has no network but its own loopback.
+  const plugin = [process.execPath, join(import.meta.dirname, 'plugin.js'), join(scratch, 'tarball/node_modules')];
+  await execa('bwrap', ['--dev-bind', '/', '/', '--unshare-net', ...plugin], {stdio: 'inherit'});
 } finally {
   rmSync(scratch, {recursive: true, force: true});
 }

@@ -1,14 +1,16 @@
-// Draws docs/run.svg from a run of the tutorial.
+// Draws docs/run.svg from a run of the README's first command.
 import {writeFileSync} from 'node:fs';
-import {playTutorial} from './tutorial.js';
+import {CLI} from '../programs.js';
+import {playTask} from './task.js';
 
-const COLUMNS = 100;
+const COLUMNS = 104;
 const CELL = {width: 8.4, height: 20};
 const MARGIN = 20;
-const TITLE = 'Codex reviews a file, fixes it in a copy, and asks a question; the fix is then applied.';
+const TITLE = 'Codex fixes a parser through a failed test, a finding of Claude Code and a conflict. One commit lands.';
 
 const COLOURS: [RegExp, string][] = [
   [/^\$ |^ +--/, '#79c0ff'],
+  [/^ +✗/, '#ff7b72'],
   [/│|┆/, '#e3b341'],
   [/^ +✓/, '#56d364'],
   [/^/, '#c9d1d9'],
@@ -21,9 +23,9 @@ function row(line: string, index: number): string {
   return `<text x="${MARGIN}" y="${MARGIN + 14 + index * CELL.height}" fill="${fill}" xml:space="preserve">${text}</text>`;
 }
 
-const lines = (await playTutorial())
-  .filter(({command}) => /^subagent-bridge (?!diff|undo)/.test(command))
-  .flatMap(({command, output}) => `$ ${command}\n${output.replace(/^/gm, '  ')}`.trimEnd().split('\n'));
+const lines = (await playTask(CLI)).flatMap(({command, output}) =>
+  `$ ${command}\n${output.replace(/^/gm, '  ')}`.trimEnd().split('\n'),
+);
 const width = COLUMNS * CELL.width + 2 * MARGIN;
 const height = lines.length * CELL.height + 2 * MARGIN;
 writeFileSync(
