@@ -1,28 +1,33 @@
 // Each real agent installs the plugin as the manual says, and delegates to the other with it. `install.ts` runs this, with the
 // `node_modules` that holds the package as its argument.
+
 import assert from 'node:assert/strict';
 import {mkdirSync, readFileSync, writeFileSync} from 'node:fs';
 import {delimiter, join} from 'node:path';
+import {setTimeout as sleep} from 'node:timers/promises';
 import {execa} from 'execa';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {ROOT} from '../programs.js';
 
 const [installed = ''] = process.argv.slice(2);
 const manual = readFileSync(join(ROOT, 'docs/mcp.md'), 'utf8').split('\n');
+const MOST_TRIES = 20;
 const CLIENTS = {
   claude: {
-    other: 'codex',
+    tool: 'mcp__plugin_subagent-bridge_subagents__subagent_codex',
     args: ['--permission-mode', 'dontAsk', '--allowedTools', 'mcp__plugin_subagent-bridge_subagents', '-p'],
   },
-  codex: {other: 'claude_code', args: ['exec', '--skip-git-repo-check']},
+  codex: {tool: 'mcp__subagents__subagent_claude_code', args: ['exec', '--skip-git-repo-check']},
 };
 
-for (const [client, {other, args}] of Object.entries(CLIENTS)) {
+for (const [client, {tool, args}] of Object.entries(CLIENTS)) {
   const model = await startScriptedModel({
-    respond({userMessages, tools, toolOutputs}) {
+    async respond({userMessages, toolOutputs}) {
       if (!userMessages.some(message => message.endsWith('Delegate.'))) return undefined;
-      const tool = tools.find(name => name.endsWith(`subagent_${other}`));
-      if (toolOutputs.length > 0 || !tool) return {say: toolOutputs.at(-1) ?? `It has only ${tools}.`};
+      const last = toolOutputs.at(-1) ?? '';
+      if (last.includes('"ok"') || toolOutputs.length === MOST_TRIES) return {say: last};
+      // Codex does not wait for a plugin's server to start.
+      if (toolOutputs.length > 0) await sleep(500);
       return {tool, input: {prompt: 'RUN pwd'}};
     },
   });
@@ -51,7 +56,7 @@ for (const [client, {other, args}] of Object.entries(CLIENTS)) {
     assert.match(stdout, /"ok":true/);
     assert(stdout.includes(cwd), `The delegate did not work in its client's folder: ${stdout}`);
     const sent = JSON.stringify(model.requests.map(({body}) => body));
-    assert(sent.includes('Hand a task or a code review'), `${client} has not shown the skill to its model.`);
+    assert(sent.includes('subagent-bridge:delegate'), `${client} has not shown the skill to its model.`);
     console.log(`${client} has installed the plugin, and delegated with it`);
   } finally {
     await model.close();
