@@ -28,7 +28,7 @@ describe.each(TABLES)('with the $name table', ({name, table}) => {
     const folder = mkdtempSync(join(tmpdir(), 'hopper-'));
     // The hopper also stops when its file is gone.
     onTestFinished(() => rmSync(folder, {recursive: true}));
-    // ps cannot show a process that lives for less than one of its runs. docs/processes.md states that limit.
+    // ps cannot show a process that lives for less than one of its runs. docs/limits.md states that limit.
     const lifeMs = name === 'ps' ? 250 : 20;
     for (let round = 0; round < 3; round++) {
       const file = join(folder, String(round));

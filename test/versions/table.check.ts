@@ -1,4 +1,4 @@
-// Gives the table in docs/versions.md. After a change that is meant, run `npm run check:versions -- --update`.
+// Gives the table in test/versions/table.md. After a change that is meant, run `npm run check:versions -- --update`.
 import {existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {dirname, join} from 'node:path';
 import {expect, onTestFinished, test} from 'vitest';
@@ -12,7 +12,7 @@ import {processesIn, setUpModel} from '../rig/real-agents.js';
 import {ACP_AGENTS} from './acp-agents.js';
 
 const LEVELS = ['read-only', 'workspace-write', 'full'];
-const PAGE = 'docs/versions.md';
+const PAGE = 'test/versions/table.md';
 
 function put(path: string, content: string) {
   mkdirSync(dirname(path), {recursive: true});
@@ -129,7 +129,7 @@ test.each(AGENTS)('$name $version works, or says that it is too old', async agen
   rows.push([agent.name, agent.version, ...cells]);
 });
 
-test('the docs have that table', async () => {
+test('table.md has that table', async () => {
   expect(rows).toHaveLength(AGENTS.length);
   const heading = ['agent', 'version', ...Object.keys(STEPS)];
   const widths = heading.map((_, column) => Math.max(...[heading, ...rows].map(row => row[column].length)));

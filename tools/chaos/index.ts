@@ -7,7 +7,7 @@ import {chaosOfSessions} from './sessions.js';
 import {chaosOfTasks} from './tasks/index.js';
 
 function refuse(message: string): never {
-  console.error(`${message} See docs/chaos.md.`);
+  console.error(`${message} See docs/measurements.md.`);
   process.exit(2);
 }
 

@@ -5,7 +5,8 @@ import {pathToFileURL} from 'node:url';
 import {execa} from 'execa';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {ROOT} from '../programs.js';
-import type {Typed} from './tutorial.js';
+
+type Typed = {command: string; output: string};
 
 const AFTERWARDS = ['subagent-bridge follow last', 'git log --oneline'];
 

@@ -1,4 +1,4 @@
-// `npm run simulate -- [--calls N | --tasks N | --waits N | --sessions N] [--seed S] [--parallel N] [--world N]`. See docs/simulation.md.
+// `npm run simulate -- [--calls N | --tasks N | --waits N | --sessions N] [--seed S] [--parallel N] [--world N]`. See docs/measurements.md.
 
 import {execFile} from 'node:child_process';
 import {availableParallelism} from 'node:os';

@@ -11,7 +11,7 @@ import {liveIn} from '../../../tools/lived-in.js';
 import {codexAcp} from '../../../tools/programs.js';
 import {claudeBin, codexBin, processesIn, setUpModel} from '../../rig/real-agents.js';
 
-/** `SESSIONS=200` gives the figure in docs/speed.md. */
+/** A race in an agent's saving may need `SESSIONS=200` to show. */
 const SESSIONS = Number(process.env.SESSIONS ?? 10);
 
 /** Codex knows nothing of the scripted model, and its adapter passes that on. */
