@@ -33,7 +33,7 @@ const configKeys = (): string => `- \`defaults\` takes ${flagsOf(allowing('confi
 export const GENERATED = {'docs/command-line.md': flagTable, 'docs/configuration.md': configKeys};
 
 /** What the page should be. */
-export function filled(page: keyof typeof GENERATED): string {
+function filled(page: keyof typeof GENERATED): string {
   const text = readFileSync(join(ROOT, page), 'utf8');
   return text.replace(/(?<=<!-- generated -->\n).*?(?=<!-- end -->)/s, () => `\n${GENERATED[page]()}\n\n`);
 }
