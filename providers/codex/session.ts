@@ -18,6 +18,7 @@ import type {Failure} from '../failure.js';
 import {Approvals} from './approvals.js';
 import {couldNotReadInstructions, resumeFailureOf, sandboxFailureOf} from './failures.js';
 import {inspect} from './inspect.js';
+import {markInstructions} from './instruction-files.js';
 import {findPayer, SharedLogin} from './login.js';
 import {ModelRequests} from './model-requests.js';
 import {Notices} from './notices.js';
@@ -49,6 +50,7 @@ export class CodexSession implements Session {
   /** From the end of the handshake on. */
   #turns: Turns | undefined;
   #opened: {thread: Thread; requests: ModelRequests; prompts: Prompts} | undefined;
+  #instructions: Frame | undefined;
   readonly #filesToArchive = new Set<string>();
 
   constructor(channel: Channel, setup: Setup, options: AgentOptions) {
@@ -86,6 +88,7 @@ export class CodexSession implements Session {
     const limits = await threadLimitsFor(this.#setup, this.#home, this.#rpc, this.#channel, listed);
     const isOld = isSupported(this.#version) === false;
     const servers = await this.#servers.configure(this.#home);
+    if (this.#setup.staysAlive) this.#instructions = await markInstructions(this.#channel, this.#setup.cwd, this.#home);
     const isArchived = await this.#isArchived();
     const open = (level: Frame): Promise<Thread> =>
       openThread(
@@ -131,7 +134,8 @@ export class CodexSession implements Session {
     // What a turn has set stays in force, and only a new start finds the user's own setting again.
     const isUnset = (['model', 'effort'] as const).some(field => this.#setup[field] && !setup[field]);
     if (!last || !opened || isUnset) throw new Error('Codex cannot go back to its own model or effort.');
-    await ping(this.#rpc);
+    const [instructions] = await Promise.all([markInstructions(this.#channel, setup.cwd, this.#home), ping(this.#rpc)]);
+    if (instructions?.mark !== this.#instructions?.mark) throw new Error("The project's instructions have changed.");
     // Through `lookUp`, since a replay has no earlier turn.
     const earlierTotals = (await this.#channel.lookUp?.(async () => last.tokens.totals, 'totals')) ?? {};
     for (const file of last.filesToArchive) this.#filesToArchive.add(file);

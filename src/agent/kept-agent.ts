@@ -127,11 +127,13 @@ class Relay implements Owner {
 }
 
 /** Leaves out what the provider decides on, and the session, which the agent is in. */
-function lastingKeyOf({plan}: LeaseRequest): string | undefined {
+function lastingKeyOf({plan, owner}: LeaseRequest): string | undefined {
   const cleared = Object.fromEntries([...OF_TURN, 'resume', 'fork'].map(field => [field, undefined]));
   const setup = Object.fromEntries(
     Object.entries({...plan.setup, ...cleared}).sort(([a], [b]) => (a < b ? -1 : 1)),
   ) as typeof plan.setup;
   const invocation = invocationOf(plan.provider, setup);
-  return 'problem' in invocation ? undefined : keyOf({...plan, setup}, invocation);
+  const key = 'problem' in invocation ? undefined : keyOf({...plan, setup}, invocation);
+  // The setup has only stand-ins for the keys of MCP servers, which may have been renewed.
+  return key && key + JSON.stringify(owner.unrecorded?.secrets);
 }

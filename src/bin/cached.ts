@@ -6,14 +6,14 @@ import {createRequire} from 'node:module';
 import {dirname} from 'node:path';
 import {Script} from 'node:vm';
 
-/** `file` has a hash of its content in its name, since V8 compares only the length. With `saves`, a missing cache is written at the exit. */
+/** `file` has a hash of its content in its name, since V8 compares only the length. With `saves`, a missing or rejected cache is written at the exit. */
 export function loadCached(file: string, saves: boolean): unknown {
   const require = createRequire(file);
   if ('bun' in process.versions || 'deno' in process.versions) return require(file);
   const cache = `${file}.${process.version}-${process.arch}.cache`;
   const source = `(function (module, exports, require, __filename, __dirname) {${readFileSync(file, 'utf8')}\n})`;
   const script = new Script(source, {filename: file, cachedData: contentOf(cache)});
-  if (saves && script.cachedDataRejected === undefined) process.once('exit', () => save(cache, script));
+  if (saves && script.cachedDataRejected !== false) process.once('exit', () => save(cache, script));
   const module = {exports: {}};
   script.runInThisContext()(module, module.exports, require, file, dirname(file));
   return module.exports;

@@ -20,7 +20,8 @@ const OF_SESSION = ['provider', 'resume', 'fork', 'base', 'idleMs'];
 export function sessionOf(host: Host, request: SessionRequest, after?: Outcome): AgentSession {
   if (!isObject(request) || 'prompt' in request)
     throw invalid('`session` takes an object with `provider`, and no `prompt`: each turn has its own.');
-  const {idleMs = USUAL_IDLE_MS, id, images, reprepare, ...options} = request;
+  const {idleMs = USUAL_IDLE_MS, id, images, reprepare, ...given} = request;
+  const options = after?.changes?.worktree ? {...given, worktree: true} : given;
   check('idleMs', duration, idleMs);
   const {providers, spec} = host.accept({...options, id, images, reprepare, prompt: '-'});
   for (const provider of providers) requireFeature(provider, 'resume');

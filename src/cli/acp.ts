@@ -26,6 +26,8 @@ Each prompt is a call with these flags. What the agent asks beyond them goes to 
   async run({words: [agent = ''], flags}, out) {
     const {given: request, options} = await askedBy(flags, agent, await readConfig(out.warning), undefined);
     const bridge = createBridge({...options, stateDir: flags['state-dir']});
-    return serving(stop => serve({bridge, provider: options.providers[0], request}, stop));
+    return serving((stop, {random}) =>
+      serve({bridge, provider: options.providers[0], request, newId: random.uuid}, stop),
+    );
   },
 };

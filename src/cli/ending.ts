@@ -53,6 +53,7 @@ export function printHandoff(handoff: Handoff, flags: Given['flags'], out: Outpu
   } else {
     if (state !== 'failed') out.text(`${id}\n`);
     out.error([code ?? state, reason].filter(Boolean).join(': ') + (log ? `\nThe worker's log: ${log}` : ''));
+    if (state !== 'failed') out.error(`To watch it: subagent-bridge follow ${id}`);
   }
   return state === 'failed' ? exitCodeOfError(code) : EXIT.ok;
 }

@@ -18,14 +18,20 @@ export async function withPreset({words, flags: {preset, ...flags}}: Given, comm
   }
   const taken = command.flags.filter(({flag}) => !NOT_IN_PRESETS.includes(flag));
   try {
-    const args = Object.entries(entry).flatMap(([key, value]) => argumentsFor(key, value, taken));
-    const kept = Object.entries(read(taken, args).flags).filter(
-      ([key]) => !flags[`no-${key}`] && !(key.startsWith('no-') && key.slice(3) in flags),
-    );
-    return {words, flags: {...Object.fromEntries(kept), ...flags}};
+    const isOverridden = (key: string): boolean => `no-${key}` in flags || key.replace(/^no-/, '') in flags;
+    const kept = Object.entries(entry).filter(([key]) => !isOverridden(key));
+    const args = kept.flatMap(([key, value]) => argumentsFor(key, value, taken));
+    const isOff = (key: string): boolean => entry[key] === false || `no-${key}` in flags;
+    return {words, flags: {...turnedOff(taken, isOff), ...read(taken, args).flags, ...flags}};
   } catch (error) {
     throw invalid(`${configPath()}: presets.${name}: ${messageOf(error)}`);
   }
+}
+
+/** Said outright, or `continue` would take these over from the earlier call. */
+function turnedOff(taken: Flag[], isOff: (key: string) => boolean): Given['flags'] {
+  const grants = taken.filter(({flag, kind, group}) => group === 'rights' && !kind && isOff(flag));
+  return Object.fromEntries(grants.map(({flag}) => (flag === 'write' ? ['permissions', 'read-only'] : [flag, false])));
 }
 
 function argumentsFor(key: string, value: unknown, taken: Flag[]): string[] {

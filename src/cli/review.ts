@@ -20,7 +20,7 @@ export const command: CliCommand = {
   usage: 'review <provider>... [--base REF] [--commit REF] [options]',
   examples: [
     ['your uncommitted work, by two agents', 'review codex claude'],
-    ['all that this branch adds to main', 'review claude --base main'],
+    ['all that the branch which is checked out adds to main', 'review claude --base main'],
   ],
   common: ['base', 'commit', 'call', 'task', 'fail-on', 'format', 'timeout', 'json'],
   about: `Has each of these agents review your uncommitted work, side by side and read-only, and prints their findings.

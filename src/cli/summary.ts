@@ -11,6 +11,10 @@ const MAX_REAPED_SHOWN = 5;
 export function remarksOn(outcome: Outcome): string[] {
   const {id, warnings, denials, error, changes, process, review, rounds, landed} = outcome;
   const reaped = process.reaped.filter(({own}) => !own);
+  const aboutCopy =
+    rounds && error
+      ? `give it up with "subagent-bridge discard ${id}"`
+      : `take its changes with "subagent-bridge apply ${id}"`;
   const more = reaped.length - MAX_REAPED_SHOWN;
   return [
     ...warnings.map(warning => `warning: ${warning}`),
@@ -18,12 +22,16 @@ export function remarksOn(outcome: Outcome): string[] {
     ...reaped.slice(0, MAX_REAPED_SHOWN).map(({pid, command}) => `reaped: ${pid} ${excerpt(command, 100)}`),
     ...(more > 0 ? [`reaped: ${more} more`] : []),
     ...(changes?.ignored ? [`ignored files changed: ${excerpt(changes.ignored.join(', '), 400)}`] : []),
-    ...(changes?.worktree && existsSync(changes.worktree)
-      ? [`worktree: ${changes.worktree} (take its changes with "subagent-bridge apply ${id}")`]
-      : []),
+    ...(changes?.worktree && existsSync(changes.worktree) ? [`worktree: ${changes.worktree} (${aboutCopy})`] : []),
     // A review by itself has no rounds, and has them as its answer.
     ...(rounds && review?.findings.length ? [findingsText(review.findings)] : []),
-    ...(landed ? [`landed: ${landingInBrief(landed)}`] : []),
+    ...(landed
+      ? [
+          [`landed: ${landingInBrief(landed)}`, ...stagesInBrief({...outcome, landed: undefined})]
+            .filter(Boolean)
+            .join(' · '),
+        ]
+      : []),
     ...[error?.cause?.cause, error?.cause, error].flatMap(each => (each ? errorLine(each) : [])),
     ...(rounds && error ? [`to go on: subagent-bridge retry ${id}`] : []),
   ];

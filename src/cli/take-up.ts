@@ -23,7 +23,8 @@ export const retry = {
   command: commandFor('retryOf', {
     usage: 'retry <call>... [options]',
     about: `Goes on from the stage where a call failed, was cancelled or was lost: in the same copy and session, with a
-fresh deadline, rounds and budget. It is detached if the call was, and does nothing for one that is ok.
+fresh deadline, rounds and budget. That is a new call, with its own id.
+It is detached if the call was, and does nothing for one that is ok.
 ${SEVERAL}`,
     flags: [...FLAGS, NO_DETACH],
   }),

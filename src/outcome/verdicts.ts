@@ -83,4 +83,4 @@ export function ofWaitAlone(verdict: Verdict): Verdict {
   return {...verdict, error: {...verdict.error, message}} as Verdict;
 }
 
-export const STUCK = 'A further round left the files as an earlier one had them, so no more were spent.';
+export const STUCK = 'The agent has left the files as they were in an earlier round, so it was not asked again.';

@@ -4,7 +4,7 @@ import {invalid} from '../base/errors.js';
 import type {Origin} from '../request/check.js';
 import {merged, nested} from '../request/option-keys.js';
 import {OPTIONS} from '../request/options.js';
-import {optionsOf} from '../request/recorded.js';
+import {ACP_SESSION, optionsOf} from '../request/recorded.js';
 import type {CallRequest, ContinueRequest, RecordedRequest} from '../request/request.js';
 import {type StoredSpec, sessionAskedBy} from '../request/spec.js';
 import type {Entry} from '../store/entry.js';
@@ -91,6 +91,8 @@ export function requireUnstored(
   spec: StoredSpec,
   id: string,
 ): void {
+  // An editor brought these, and its user cannot give them again. The new call goes without, and so may do less.
+  if (spec.metadata?.[ACP_SESSION] !== undefined) return;
   const servers = Object.keys(spec.setup.mcpServers ?? {});
   if (servers.length > 0 && mcpServers === undefined)
     throw invalid(

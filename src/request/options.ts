@@ -268,7 +268,7 @@ const DECLARED = {
     group: 'passing',
     flag: 'onto',
     kind: word('BRANCH'),
-    help: 'that branch (default: the one that is checked out)',
+    help: 'the branch to land on (default: the one that is checked out)',
     client: 'never',
     isInherited: false,
   },

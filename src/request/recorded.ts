@@ -23,3 +23,6 @@ export function optionsOf(spec: StoredSpec): Record<string, unknown> {
 export function requestOf(spec: StoredSpec): RecordedRequest {
   return {...nested(optionsOf(spec)), provider: spec.provider, prompt: spec.prompt} as RecordedRequest;
 }
+
+/** The key in a call's `metadata` of the ACP client's name for its session. */
+export const ACP_SESSION = 'bridge_acpSession';

@@ -34,6 +34,7 @@ test('a preset gives its flags, and those that are typed override or drop them',
   const changed = await requestOf('--preset', 'night', '--permissions', 'read-only', '--allow', 'ls', '--no-network');
   expect(changed).toMatchObject({permissions: 'read-only', allow: ['ls'], retries: 2});
   expect(changed.network).toBeFalsy();
+  expect(await requestOf('--preset', 'night', '--no-write')).toMatchObject({permissions: 'read-only'});
   expect(await requestOf('-w')).toMatchObject({permissions: 'workspace-write', retries: 0});
 });
 

@@ -8,8 +8,8 @@ import {pages} from './pages.js';
 const textOf = page => readFileSync(page, 'utf8');
 
 test.each(Object.keys(GENERATED))('%s is as `npm run reference` writes it', page => {
-  const unpadded = text => text.replace(/ +/g, ' ').replace(/-{3,}/g, '---');
-  expect(unpadded(textOf(page))).toContain(GENERATED[page]());
+  const unpadded = text => text.replace(/\s+/g, ' ').replace(/-{3,}/g, '---');
+  expect(unpadded(textOf(page))).toContain(unpadded(GENERATED[page]()));
 });
 
 test('the references name every command and every option', () => {

@@ -16,7 +16,7 @@ function withStandIn(...flags: string[]) {
   const cwd = join(home, 'project');
   mkdirSync(cwd);
   const words = ['codex', '--bin', process.execPath, '--arg', fixture('sessions/agent'), '--arg', home, ...flags];
-  return {home, cwd, start: (answer?) => connect(words, {PATH: process.env.PATH, HOME: home}, answer)};
+  return {home, cwd, words, start: (answer?) => connect(words, {PATH: process.env.PATH, HOME: home}, answer)};
 }
 
 test('a failure is an error that holds the outcome, and the session goes on', async () => {
@@ -30,7 +30,7 @@ test('a failure is an error that holds the outcome, and the session goes on', as
 });
 
 test('another server loads a session with its history and its copy, whose changes the command applies', async () => {
-  const {home, cwd, start} = withStandIn('-w', '--worktree');
+  const {home, cwd, words, start} = withStandIn('-w', '--worktree');
   execFileSync(
     'sh',
     ['-c', 'git init -q; git -c user.name=T -c user.email=t@example.invalid commit -qm First --allow-empty'],
@@ -41,6 +41,8 @@ test('another server loads a session with its history and its copy, whose change
   const {text} = outcomeOf(await first.prompt(sessionId, 'write a'));
   await first.leave();
 
+  // Without --worktree, which the conversation brings along.
+  words.pop();
   const {agent, prompt, textOf, leave} = await start();
   await agent.request('session/load', {sessionId, cwd, mcpServers: []});
   expect([textOf('user_message_chunk'), textOf()]).toEqual([['write a'], [text]]);
@@ -50,6 +52,8 @@ test('another server loads a session with its history and its copy, whose change
   await leave();
   expect(await commandLine({HOME: home})(['apply', last.id])).toMatchObject({exitCode: 0});
   expect(readdirSync(cwd).sort()).toEqual(['.git', 'a', 'b']);
+  const followUp = ['continue', last.id, 'more', ...words.slice(1)];
+  expect(await commandLine({HOME: home})(followUp)).toMatchObject({exitCode: 0, stdout: 'more'});
 });
 
 test.each([
@@ -90,6 +94,9 @@ test('what cannot be served is refused with its cause', async () => {
   await expect(prompt(id, [{type: 'audio', data: '', mimeType: 'audio/wav'}])).rejects.toMatchObject(refusal('audio'));
   await expect(prompt(id, [{type: 'image', data: 'AAAA', mimeType: 'image/png'}])).rejects.toMatchObject(
     refusal('PNG'),
+  );
+  await expect(agent.request('session/load', {sessionId: id, cwd: '.', mcpServers: []})).rejects.toMatchObject(
+    refusal('absolute'),
   );
   await expect(prompt(id, ' ')).rejects.toMatchObject(refusal('prompt'));
 });

@@ -36,7 +36,10 @@ function setUp({hasJournal = true} = {}) {
   const commit = () =>
     execFileSync(
       'sh',
-      ['-c', 'git init -q; git -c user.name=T -c user.email=t@example.invalid commit -qm First --allow-empty'],
+      [
+        '-c',
+        'git init -q; git config user.name T; git config user.email t@example.invalid; git commit -qm First --allow-empty',
+      ],
       {cwd},
     );
   return {folder, cwd, bridge, newBridge, open, commit, cue: () => writeFileSync(join(folder, 'cue'), '')};
@@ -203,6 +206,21 @@ test('a session works on in its copy, and a fork gets a copy of its own', async 
   expect(present()).toEqual([]);
   await bridge.apply(last.id);
   expect(present()).toEqual(['a', 'b']);
+});
+
+test('a session keeps its copy although a turn without that is pruned, and a question does not name a commit', async () => {
+  const {bridge, cwd, open, commit} = setUp();
+  commit();
+  const {session, say} = open({permissions: 'workspace-write', worktree: true});
+  await say('What does it do?');
+  await say('write a');
+  await say('never', {signal: AbortSignal.abort()});
+  await bridge.prune({olderThanMs: 0});
+  expect(await say('write b', {land: true})).toMatchObject({ok: true});
+  await session.close();
+  expect(execFileSync('git', ['log', '-1', '--format=%s', '--name-only'], {cwd, encoding: 'utf8'})).toBe(
+    'write a\n\na\nb\n',
+  );
 });
 
 test.each([

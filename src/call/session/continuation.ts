@@ -84,7 +84,7 @@ async function afterEarlier(
 }
 
 function requireProvider(holder: string, asked: string): void {
-  const message = `${holder} has taken the conversation over from ${asked} meanwhile. Continue it again.`;
+  const message = `${holder} has taken the conversation over from ${asked} meanwhile. Send this prompt again.`;
   if (holder !== asked) throw new CallFailure('SESSION_NOT_FOUND', message);
 }
 

@@ -22,14 +22,15 @@ export class LivingSession {
   latest: {provider: string; sessionId: string; isSaved: boolean} | undefined;
   /** The folder's settings, as they were when `trust` was given. */
   trusted: Marks | undefined;
-  #lastRecorded: string | undefined;
+  /** The turn by which the next finds its conversation. One that holds the copy is never pruned, unlike a later one without it. */
+  #lastRecorded: {id: string; holdsCopy: boolean} | undefined;
 
   /** It goes on in the conversation of the call that ended with `after`. */
   constructor(keeper: Keeper, after?: Outcome) {
     this.keeper = keeper;
-    this.#lastRecorded = after?.id;
+    this.#lastRecorded = after && {id: after.id, holdsCopy: after.changes?.worktree !== undefined};
     if (after?.sessionId !== undefined)
-      this.latest = {provider: after.provider, sessionId: after.sessionId, isSaved: after.turn === 'completed'};
+      this.latest = {provider: after.provider, sessionId: after.sessionId, isSaved: true};
   }
 
   /** `begin` starts the call. */
@@ -57,7 +58,7 @@ export class LivingSession {
       earlier.recorder?.announce();
       return earlier.task.spec.id;
     }
-    return this.#lastRecorded;
+    return this.#lastRecorded?.id;
   }
 
   async #awaitEarlier(scope: Scope): Promise<boolean> {
@@ -74,9 +75,10 @@ export class LivingSession {
     }
   }
 
-  #settled(call: LocalCall, {id, provider, sessionId, turn}: Outcome): void {
+  #settled(call: LocalCall, {id, provider, sessionId, turn, changes}: Outcome): void {
     this.turns.delete(call);
-    if (call.admission.value !== 'refused') this.#lastRecorded = id;
+    if (call.admission.value !== 'refused' && (changes || !this.#lastRecorded?.holdsCopy))
+      this.#lastRecorded = {id, holdsCopy: changes?.worktree !== undefined};
     if (sessionId === undefined) return;
     const isKnown =
       sessionId === call.task.spec.setup.resume || (sessionId === this.latest?.sessionId && this.latest.isSaved);

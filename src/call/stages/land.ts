@@ -2,7 +2,7 @@ import {CallFailure} from '../../base/errors.js';
 import {subjectOf, TRAILER} from '../../request/subject.js';
 import {resultOf} from './rebase.js';
 import type {Stage} from './stage.js';
-import {earlierWorkersOf, promptsOf} from './tasks.js';
+import {earlierWorkersOf, firstTaskOf} from './tasks.js';
 
 /** A formatter is done after one run. A check that changes files this often never will be. */
 const MOST_REWRITES = 2;
@@ -16,7 +16,7 @@ export const land: Stage = {
     const {rebased, rewrites} = log.history.task;
     if (!rebased) throw new Error('a landing has no rebase before it');
     const earlier = earlierWorkersOf(scope);
-    const [prompt = ''] = (await scope.until(promptsOf(scope, earlier, spec.prompt))) ?? [];
+    const prompt = (await scope.until(firstTaskOf(scope, earlier))) ?? spec.prompt;
     await call.recorded();
     if (scope.decided.isOpen) return;
     const trailers = [...earlier, spec.id].map(id => `${TRAILER} ${id}\n`);

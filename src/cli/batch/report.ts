@@ -51,7 +51,10 @@ async function reportOn(name: string, outcomes: Outcome[], calls: Calls): Promis
   const landed = all.flatMap(({outcome, summary}) =>
     outcome.landed ? `  ${landingInBrief(outcome.landed)}  ${summary ? taskOf(summary) : ''}` : [],
   );
-  const failed = all.filter(({outcome}) => !outcome.ok);
+  const notOk = all.filter(({outcome}) => !outcome.ok);
+  const isGivenUp = ({outcome: {changes}}: Ended): boolean => !!changes?.worktree && !existsSync(changes.worktree);
+  const failed = notOk.filter(each => !isGivenUp(each));
+  const withCopy = failed.find(({outcome}) => outcome.changes?.worktree)?.outcome;
   const unlanded = all.filter(({outcome: {ok, changes}}) => ok && changes?.worktree && existsSync(changes.worktree));
   const whyFailed = ({error}: Outcome): string[] => [
     [error?.cause?.cause, error?.cause, error]
@@ -69,11 +72,13 @@ async function reportOn(name: string, outcomes: Outcome[], calls: Calls): Promis
           command(`retry ${batch}`, 'goes on with all that are not ok'),
         ]
       : []),
+    ...(withCopy ? [command(`discard ${shortId(withCopy.id)}`, 'gives a task up, and removes its copy')] : []),
     ...(unlanded.length > 0 ? [command(`land ${batch}`, `${unlanded.length} have their work in a copy`)] : []),
   ];
   const counts = [
-    `${outcomes.length - failed.length} of ${outcomes.length} ok`,
+    `${outcomes.length - notOk.length} of ${outcomes.length} ok`,
     landed.length > 0 && `${landed.length} landed`,
+    notOk.length > failed.length && `${notOk.length - failed.length} failed, with no copy left`,
   ];
   const figures = [...counts, ...spendingOf(await callsOfTasks(all, calls))].filter(Boolean);
   return [
@@ -84,7 +89,7 @@ async function reportOn(name: string, outcomes: Outcome[], calls: Calls): Promis
     ),
     ...section('These need you:', grouped(failed, whyFailed)),
     ...section('Next:', next),
-    `${failed.length > 0 ? '✗' : '✓'} ${name}: ${figures.join(' · ')}`,
+    `${notOk.length > 0 ? '✗' : '✓'} ${name}: ${figures.join(' · ')}`,
   ];
 }
 
@@ -92,18 +97,18 @@ function section(heading: string, lines: string[]): string[] {
   return lines.length > 0 ? [heading, ...lines] : [];
 }
 
-/** Each remark once, with the tasks that have it. */
+/** Each remark once, below the tasks that have it. */
 function grouped(all: Ended[], remarksOf: (outcome: Outcome) => string[]): string[] {
   const groups = new Map<string, string[]>();
   for (const {outcome, summary} of all)
     for (const remark of remarksOf(outcome)) {
       if (!groups.has(remark)) groups.set(remark, []);
-      groups.get(remark)?.push(`    ${shortId(outcome.id)}  ${summary ? taskOf(summary) : ''}`);
+      groups.get(remark)?.push(`  ${shortId(outcome.id)}  ${summary ? taskOf(summary) : ''}`);
     }
   return [...groups].flatMap(([remark, tasks]) => [
-    remark.replace(/^/gm, '  '),
     ...tasks.slice(0, MOST_NAMED),
-    ...(tasks.length > MOST_NAMED ? [`    and ${tasks.length - MOST_NAMED} more`] : []),
+    ...(tasks.length > MOST_NAMED ? [`  and ${tasks.length - MOST_NAMED} more`] : []),
+    remark.replace(/^/gm, '    '),
   ]);
 }
 

@@ -1,4 +1,3 @@
-import {randomUUID} from 'node:crypto';
 import type {AgentContext, ContentBlock, PromptResponse} from '@agentclientprotocol/sdk';
 import type {AgentSession, Call, SessionReport, TurnRequest} from '../../index.js';
 import {CLIENT_INFO} from '../../version.js';
@@ -25,11 +24,8 @@ export class ClientSession {
     const {remove, ...turn} = promptOf(blocks);
     const signal = AbortSignal.any([withdrawn, this.#wanted.signal]);
     try {
-      const call = this.#session.start({
-        ...turn,
-        signal,
-        ...(this.#asksClient && {onApproval: this.#approver(client)}),
-      });
+      const onApproval = this.#asksClient ? this.#approver(client, () => call.id) : undefined;
+      const call: Call = this.#session.start({...turn, signal, onApproval});
       // A client that has gone cannot be told more, and its call is cancelled by the signal.
       await this.#narrate(call, client).catch(() => {});
       const outcome = await call.outcome;
@@ -59,10 +55,11 @@ export class ClientSession {
         await client.notify('session/update', {sessionId: this.#id, update});
   }
 
-  #approver(client: AgentContext): TurnRequest['onApproval'] {
+  #approver(client: AgentContext, callId: () => string): TurnRequest['onApproval'] {
     const sessionId = this.#id;
+    let questions = 0;
     return async request => {
-      const toolCallId = randomUUID();
+      const toolCallId = `${callId()}-question-${++questions}`;
       const question = {sessionId, ...questionOf(request, toolCallId)};
       const {outcome} = await client.request('session/request_permission', question, {
         cancellationSignal: request.signal,

@@ -2,12 +2,10 @@ import {isAbsolute} from 'node:path';
 import type {McpServer, NewSessionRequest} from '@agentclientprotocol/sdk';
 import {invalid} from '../../base/errors.js';
 import type {SessionRequest} from '../../index.js';
+import {ACP_SESSION} from '../../request/recorded.js';
 
 /** What the client says of a session that it opens. */
 export type Opening = Pick<NewSessionRequest, 'cwd' | 'additionalDirectories'> & {mcpServers?: McpServer[]};
-
-/** Each turn has the client's id of its session under this key of its `metadata`. */
-export const SESSION_KEY = 'bridge_acpSession';
 
 /** The client is the user, so its folders and servers are taken as if they were flags. */
 export function requestFor(id: string, opening: Opening, flags: SessionRequest): SessionRequest {
@@ -26,7 +24,7 @@ export function requestFor(id: string, opening: Opening, flags: SessionRequest):
     approvals: undefined,
     addDirs: [...(flags.addDirs ?? []), ...additionalDirectories],
     mcpServers: servers,
-    metadata: {...flags.metadata, [SESSION_KEY]: id},
+    metadata: {...flags.metadata, [ACP_SESSION]: id},
   };
 }
 

@@ -1,5 +1,4 @@
 // Serves one agent to an ACP client, such as an editor. Each of the client's sessions is a session of the bridge.
-import {randomUUID} from 'node:crypto';
 import {Readable, Writable} from 'node:stream';
 import {setImmediate} from 'node:timers/promises';
 import {type AgentContext, agent, type LoadSessionRequest, ndJsonStream, RequestError} from '@agentclientprotocol/sdk';
@@ -9,14 +8,14 @@ import {CLIENT_INFO} from '../../version.js';
 import {MAX_FRAME_BYTES} from '../../wire/lines.js';
 import {ClientSession} from './client-session.js';
 import {failureOf, refusing} from './errors.js';
-import {historyOf, replayOf} from './history.js';
+import {historyOf, lastOf, replayOf} from './history.js';
 import {type Opening, requestFor} from './opening.js';
 
 /** `request` holds the command's flags, and `provider` is the agent that it names. */
-export type Served = {bridge: Bridge; provider: Provider; request: SessionRequest};
+export type Served = {bridge: Bridge; provider: Provider; request: SessionRequest; newId(): string};
 
 /** Serves on stdio until the client goes away or `stop` opens, and resolves when every agent has been ended. */
-export async function serve({bridge, provider, request}: Served, stop: Latch): Promise<void> {
+export async function serve({bridge, provider, request, newId}: Served, stop: Latch): Promise<void> {
   const sessions = new Map<string, ClientSession>();
 
   function open(id: string, opening: Opening, after?: Outcome): void {
@@ -43,15 +42,13 @@ export async function serve({bridge, provider, request}: Served, stop: Latch): P
     client?: AgentContext,
   ): Promise<object> {
     const {sessionId} = params;
+    // A request that is refused leaves an open session as it is.
+    await bridge.preview({...requestFor(sessionId, params, request), prompt: '-'});
     const isOpen = sessions.has(sessionId);
     await close(sessionId);
     const history = await historyOf(sessionId, bridge);
     if (history.length === 0 && !isOpen) throw RequestError.resourceNotFound(sessionId);
-    open(
-      sessionId,
-      params,
-      history.findLast(outcome => outcome.sessionId !== undefined),
-    );
+    open(sessionId, params, lastOf(history));
     if (client)
       for await (const update of replayOf(history, bridge)) await client.notify('session/update', {sessionId, update});
     return {};
@@ -72,7 +69,7 @@ export async function serve({bridge, provider, request}: Served, stop: Latch): P
     }))
     .onRequest('session/new', ({params}) =>
       refusing(async () => {
-        const sessionId = randomUUID();
+        const sessionId = newId();
         open(sessionId, params);
         return {sessionId};
       }),

@@ -134,7 +134,7 @@ export function procfsTable(root = '/proc', isTagged = true): ProcessTable {
 
   return {
     proves: isTagged
-      ? 'An empty range means that every descendant has ended, short of one that resets its limit on file locks.'
+      ? 'Every process that an agent starts is found and ended, unless it hides on purpose.'
       : 'An empty range can miss a descendant that has left its session, lost its parent and emptied its environment.',
     sees: isTagged ? [BY_MARKER, BY_TAG] : [BY_MARKER],
     blindSpot: hidesOwnProcesses(root) ? HIDDEN : undefined,

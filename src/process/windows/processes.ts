@@ -98,7 +98,7 @@ export function windowsProcesses(win32: Win32): Processes {
   }
 
   return {
-    proves: 'An empty range means that every descendant has ended: Windows keeps the list, and none can leave it.',
+    proves: 'Every process that an agent starts is found and ended: Windows keeps the list, and none can leave it.',
     now: () => Date.now(),
     read,
     signal: pid =>

@@ -1,0 +1,21 @@
+import {stat} from 'node:fs/promises';
+import {join} from 'node:path';
+import type {Channel, Frame} from '../../src/provider.js';
+import {foldersUpFrom} from '../paths.js';
+
+const NAMES = ['AGENTS.md', 'AGENTS.override.md'];
+
+/** Differs once the instructions have changed, which Codex reads only as it opens a thread. */
+export function markInstructions(
+  channel: Channel,
+  cwd: string,
+  codexHome: string,
+): Promise<Frame | undefined> | undefined {
+  const files = [codexHome, ...foldersUpFrom(cwd)].flatMap(folder => NAMES.map(name => join(folder, name)));
+  const markOf = (file: string): Promise<string> =>
+    stat(file).then(
+      ({ctimeMs, size}) => `${ctimeMs} ${size}`,
+      () => '',
+    );
+  return channel.lookUp?.(async () => ({mark: (await Promise.all(files.map(markOf))).join()}), 'instructions');
+}
