@@ -19,8 +19,8 @@ export async function withPreset({words, flags: {preset, ...flags}}: Given, comm
   const taken = command.flags.filter(({flag}) => !NOT_IN_PRESETS.includes(flag));
   try {
     const isOverridden = (key: string): boolean => `no-${key}` in flags || key.replace(/^no-/, '') in flags;
-    const kept = Object.entries(entry).filter(([key]) => !isOverridden(key));
-    const args = kept.flatMap(([key, value]) => argumentsFor(key, value, taken));
+    const given = Object.entries(entry).map(([key, value]) => ({key, args: argumentsFor(key, value, taken)}));
+    const args = given.flatMap(({key, args}) => (isOverridden(key) ? [] : args));
     const isOff = (key: string): boolean => entry[key] === false || `no-${key}` in flags;
     return {words, flags: {...turnedOff(taken, isOff), ...read(taken, args).flags, ...flags}};
   } catch (error) {

@@ -49,7 +49,7 @@ test('a failure that all would share stops the batch after the first, and retry 
   const stopped = await cli(words);
   expect([stopped.exitCode, turns('codex')]).toEqual([1, []]);
   expect(stopped.stderr).toMatch(
-    /need you.*SPAWN_FAILED.*touch 1.*not started.*touch 2.*touch 3.*retry night.*0 of 3 ok/s,
+    /need you.*touch 1.*SPAWN_FAILED.*touch 2.*touch 3.*not started.*retry night.*0 of 3 ok/s,
   );
   const detached = await cli(batch(':\n:', ...LANDING, '--review', 'first', '--detach'));
   expect([detached.exitCode, detached.stderr]).toEqual([1, expect.stringContaining('SPAWN_FAILED')]);
@@ -60,6 +60,16 @@ test('a failure that all would share stops the batch after the first, and retry 
     expect.stringMatching(/touch 3\n✓ night: 3 of 3 ok · 3 landed · 90 tokens/),
   ]);
   expect([(await cli(['retry', 'night'])).exitCode, turns('codex').length]).toEqual([0, 3]);
+});
+
+test('a task that has failed can be given up, and then needs nobody', async () => {
+  const {cli, json, batch} = night();
+  const {stderr} = await cli(batch('touch good\ntouch bad', ...LANDING, '--check', 'test ! -e bad', '--name', 'night'));
+  expect(stderr).toMatch(/need you.*touch bad.*subagent-bridge discard \w+/s);
+  expect(await json(['discard', 'night'])).toEqual([{removed: null}, {removed: expect.any(String)}]);
+  const after = await cli(['wait', 'night']);
+  expect(after).toMatchObject({exitCode: 1, stderr: expect.stringContaining('1 landed · 1 failed, with no copy left')});
+  expect(after.stderr).not.toContain('need you');
 });
 
 test('the total budget stops it too', async () => {
