@@ -97,8 +97,13 @@ async function reopenThread(rpc: JsonRpc, method: string, params: Frame, isArchi
   const unarchived = isArchived ? await unarchive().catch(() => undefined) : undefined;
   const reopened = await reopen().catch(async (refusal: Error) => {
     if (!MAY_BE_ARCHIVED.test(refusal.message)) throw refusal;
+    // It is out of the archive, so asking for that again could only fail.
+    if (unarchived) return reopen();
     const found = await unarchive().catch((error: Error) => {
-      throw HAS_WRITER.test(error.message) ? error : refusal;
+      if (HAS_WRITER.test(error.message)) throw error;
+      // Its file was there a moment ago, so the refusal alone would mislead.
+      if (isArchived) refusal.message += `. Its file is in Codex's archive (${error.message}), so try again`;
+      throw refusal;
     });
     return {...(await reopen()), unarchived: found};
   });

@@ -76,7 +76,8 @@ test('detached, it lands one commit after a failed check, a finding and a confli
     [true, 0],
   ]);
   expect((await cli('replay', id)).exitCode).toBe(0);
-  expect(processesIn(cwd)).toEqual([]);
+  // The worker exits only after it has stored the outcome.
+  await expect.poll(() => processesIn(cwd), {timeout: 20_000}).toEqual([]);
 });
 
 test('and so it does over MCP', {timeout: 600_000}, async () => {
