@@ -44,6 +44,7 @@ try {
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
     INSERT INTO calls (id, fingerprint, state, created_at, host, heading, brief_outcome, fact_bytes)
       SELECT 'copy-' || i, fingerprint, state, created_at, host, heading, brief_outcome, fact_bytes FROM n, calls WHERE seq = 1;
+    INSERT INTO requests SELECT seq, json FROM calls, requests WHERE call = 1 AND id LIKE 'copy-%';
     INSERT INTO outcomes SELECT seq, json FROM calls, outcomes WHERE call = 1 AND id LIKE 'copy-%';
     INSERT INTO facts (call, json) SELECT seq, json FROM calls, facts WHERE call = 1 AND id LIKE 'copy-%';`);
   database.close();

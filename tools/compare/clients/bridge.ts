@@ -1,10 +1,14 @@
-import {acp} from '../../../providers/acp/index.js';
+import {type AcpOptions, acp} from '../../../providers/acp/index.js';
 import {claudeCode} from '../../../providers/claude-code/index.js';
 import {codex} from '../../../providers/codex/index.js';
 import {createBridge} from '../../../src/index.js';
 import type {Client} from '../job.js';
 
-const providers = {codex, claude: claudeCode, 'codex-acp': acp};
+const providers = {
+  codex,
+  claude: claudeCode,
+  'codex-acp': (options: AcpOptions) => acp({...options, name: 'codex-acp'}),
+};
 
 export const call: Client = async ({agent, bin, cwd, prompt, sandboxed, timeoutMs}, signal, tell) => {
   const provider = providers[agent]({bin, env: {...process.env}, inheritEnv: false});
