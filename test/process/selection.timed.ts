@@ -1,3 +1,4 @@
+// The teardown has to reach its last step within its time, and each signal waits for a run of `ps`.
 import {spawn} from 'node:child_process';
 import {describe, expect, test} from 'vitest';
 import {MARKER} from '../../src/process/marks.js';
