@@ -50,7 +50,8 @@ export const WRITE_FLAG: Flag = {
   short: 'w',
   help: 'it may change files: --permissions workspace-write',
 };
-const HELP_FLAGS: Flag[] = [{flag: 'help', short: 'h'}, {flag: 'help-all'}];
+export const HELP_FLAG: Flag = {flag: 'help', short: 'h', help: 'print this'};
+const HELP_FLAGS: Flag[] = [HELP_FLAG, {flag: 'help-all'}];
 
 export function parse(command: CliCommand, args: string[]): Given {
   const given = read([...command.flags, ...HELP_FLAGS], args);

@@ -1,18 +1,18 @@
 import {GROUPS} from '../request/options.js';
-import type {CliCommand, Flag} from './arguments.js';
+import {type CliCommand, type Flag, HELP_FLAG} from './arguments.js';
 
 const CALL_HELP = '\nA <call> is an id or its first six characters, a name, or "last" for the newest in this folder.';
 
 export function helpOf({usage, about, examples = [], flags, common}: CliCommand, withAll: boolean): string {
   const isShort = common !== undefined && !withAll;
-  const shown = isShort ? common.flatMap(name => flags.filter(({flag}) => flag === name)) : flags;
+  const shown = isShort ? common.flatMap(name => flags.filter(({flag}) => flag === name)) : [...flags, HELP_FLAG];
   return `${[
     `Usage: subagent-bridge ${usage}`,
     examples.map(([what, words]) => `  # ${what}\n  subagent-bridge ${words}`).join('\n'),
     `${about}${usage.includes('<call') ? CALL_HELP : ''}`,
     ...(isShort || !flags.some(({group}) => group)
       ? [linesOf(shown)]
-      : groupsOf(flags).map(([heading, each]) => `${heading}:\n${linesOf(each)}`)),
+      : groupsOf(shown).map(([heading, each]) => `${heading}:\n${linesOf(each)}`)),
     isShort ? `--help-all lists all ${flags.length} flags.` : '',
   ]
     .filter(Boolean)
