@@ -1,6 +1,6 @@
-import {stat} from 'node:fs/promises';
 import {join} from 'node:path';
 import type {Channel, Frame} from '../../src/provider.js';
+import {markOf} from '../file-marks.js';
 import {foldersUpFrom} from '../paths.js';
 
 const NAMES = ['AGENTS.md', 'AGENTS.override.md'];
@@ -12,10 +12,5 @@ export function markInstructions(
   codexHome: string,
 ): Promise<Frame | undefined> | undefined {
   const files = [codexHome, ...foldersUpFrom(cwd)].flatMap(folder => NAMES.map(name => join(folder, name)));
-  const markOf = (file: string): Promise<string> =>
-    stat(file).then(
-      ({ctimeMs, size}) => `${ctimeMs} ${size}`,
-      () => '',
-    );
-  return channel.lookUp?.(async () => ({mark: (await Promise.all(files.map(markOf))).join()}), 'instructions');
+  return channel.lookUp?.(async () => ({mark: files.map(file => markOf(file).mark).join()}), 'instructions');
 }

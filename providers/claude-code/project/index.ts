@@ -1,11 +1,12 @@
 import type {Channel, Frame, Setup} from '../../../src/provider.js';
+import type {Sources} from '../../file-marks.js';
 import type {Variables} from '../../home.js';
 import type {Greeting} from '../frames.js';
 import {onlyReads} from '../reading-commands.js';
 import {futurePathOf, UnreadableFile} from './files.js';
 import {hasDecidingHooks} from './hooks.js';
 import {InstructionFiles} from './instructions.js';
-import {configDirIn, layoutOf} from './layout.js';
+import {configDirIn, type Layout, layoutOf} from './layout.js';
 import {domainsOfUser, guardsOfUser, leftOutOfProject, leftOutOfUser} from './left-out.js';
 import {restrictionsOf} from './restrictions.js';
 import {settingsFilesOf, settingsOfOrigin} from './settings.js';
@@ -38,6 +39,7 @@ export class Project {
   readonly #env: Variables;
   #files: InstructionFiles | undefined;
   #settings: Frame[] = [];
+  #last: {sources: Sources; findings: Findings} | undefined;
   /** The instruction files that each agent and sub-agent has been given since the start. */
   readonly #given = new Set<string>();
   #lastLookUp: Promise<unknown> = Promise.resolve();
@@ -51,20 +53,15 @@ export class Project {
     this.#env = env;
   }
 
+  /** It is read again only if one of its files may have changed. */
   read(): Promise<Findings> {
     return this.#lookUp<Findings>(async () => {
+      if (this.#last?.sources.mayHaveChanged === false) return this.#last.findings;
+      this.#last = undefined;
       try {
         const layout = await layoutOf(this.#cwd, this.#env);
-        const settings = await settingsFilesOf(layout);
-        const restrictions = restrictionsOf(
-          [...settings, ...(this.#origin ? await settingsOfOrigin(this.#origin, this.#env) : [])],
-          this.#cwd,
-        );
-        this.#settings = settings.filter(({isLoaded}) => isLoaded).map(file => file.settings);
-        if (this.#isTrusted) return {restrictions};
-        if (this.#readsInstructions) this.#files = new InstructionFiles(layout, settings);
-        const [entries, leftOut] = await Promise.all([this.#files?.atStart(), leftOutOfProject(settings, layout)]);
-        return {restrictions, instructions: textOf(entries), leftOut: [...leftOut, ...this.#takeProblems()]};
+        this.#last = {sources: layout.sources, findings: await this.#findingsIn(layout)};
+        return this.#last.findings;
       } catch (error) {
         if (error instanceof UnreadableFile) return {unreadable: error.message};
         throw error;
@@ -111,6 +108,17 @@ export class Project {
   /** Where a write to this path would land, if that is known. */
   async realPathOf(path: string): Promise<string | undefined> {
     return (await this.#lookUp(async () => ({real: await futurePathOf(path)}))).real;
+  }
+
+  async #findingsIn(layout: Layout): Promise<Findings> {
+    const settings = await settingsFilesOf(layout);
+    const ofOrigin = this.#origin ? await settingsOfOrigin(this.#origin, this.#env, layout) : [];
+    const restrictions = restrictionsOf([...settings, ...ofOrigin], this.#cwd);
+    this.#settings = settings.filter(({isLoaded}) => isLoaded).map(file => file.settings);
+    if (this.#isTrusted) return {restrictions};
+    if (this.#readsInstructions) this.#files = new InstructionFiles(layout, settings);
+    const [entries, leftOut] = await Promise.all([this.#files?.atStart(), leftOutOfProject(settings, layout)]);
+    return {restrictions, instructions: textOf(entries), leftOut: [...leftOut, ...this.#takeProblems()]};
   }
 
   #takeProblems(): string[] {

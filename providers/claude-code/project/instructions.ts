@@ -71,22 +71,22 @@ export class InstructionFiles {
   async #filesIn(
     folder: string,
   ): Promise<{folder: string} & Record<'claude' | 'rules' | 'local' | 'agents', string[]>> {
-    const {root, mainRoot} = this.#layout;
+    const {root, mainRoot, sources} = this.#layout;
     // A worktree inside its main repository has its own copy of what is checked in.
     const isShadowed = isInside(mainRoot, root) && isInside(mainRoot, folder) && !isInside(root, folder);
     const isUsers = await isConfigDir(join(folder, '.claude'), this.#layout);
     const places = isShadowed ? [] : isUsers ? [folder] : [folder, join(folder, '.claude')];
     const [claude, agents, local, rules] = await Promise.all([
-      existing(places.map(place => join(place, 'CLAUDE.md'))),
-      existing(places.map(place => join(place, 'AGENTS.md'))),
-      existing([join(folder, 'CLAUDE.local.md')]),
+      existing(places.map(place => sources.add(join(place, 'CLAUDE.md')))),
+      existing(places.map(place => sources.add(join(place, 'AGENTS.md')))),
+      existing([sources.add(join(folder, 'CLAUDE.local.md'))]),
       places[1] ? this.#rulesIn(join(places[1], 'rules'), folder, new Set()) : [],
     ]);
     return {folder, claude, rules, local, agents};
   }
 
   async #rulesIn(path: string, folder: string, visited: Set<string>): Promise<string[]> {
-    const real = await realpath(path).catch(() => undefined);
+    const real = await realpath(this.#layout.sources.add(path)).catch(() => undefined);
     if (real === undefined || visited.has(real)) return [];
     visited.add(real);
     if (!(await stat(real)).isDirectory()) return path.endsWith('.md') ? [path] : [];
@@ -100,7 +100,7 @@ export class InstructionFiles {
   }
 
   async #read(path: string, folder: string, isRule: boolean, depth = 0): Promise<Entry[]> {
-    const real = await realpath(path).catch(() => undefined);
+    const real = await realpath(this.#layout.sources.add(path)).catch(() => undefined);
     if (real === undefined || this.#seen.has(real) || depth >= MAX_IMPORT_DEPTH) return [];
     // `claude -p` cannot ask whether to trust an import from outside the working folder, and leaves it out.
     if (depth > 0 && (!isInside(this.#layout.cwd, real) || (await stat(real)).isDirectory())) return [];

@@ -1,6 +1,7 @@
 import {realpath, stat} from 'node:fs/promises';
 import {dirname, join, resolve} from 'node:path';
 import {asString} from '../../../src/provider.js';
+import {Sources} from '../../file-marks.js';
 import type {Variables} from '../../home.js';
 import {homeIn} from '../../home.js';
 import {isInside, withSlashes} from '../../paths.js';
@@ -19,6 +20,8 @@ export type Layout = {
   home: string;
   /** The user's own `.claude`. Claude Code reads it at every level, so it is no part of a project. */
   configDir: string;
+  /** Whoever reads a path of the project adds it here. */
+  sources: Sources;
 };
 
 /** The agent knows best where the user's settings are, since a wrapper may have changed its environment. */
@@ -30,17 +33,18 @@ export function configDirOf(env: Variables, cwd: string): string {
   return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeIn(env), '.claude'));
 }
 
-export async function layoutOf(cwd: string, env: Variables): Promise<Layout> {
+export async function layoutOf(cwd: string, env: Variables, sources = new Sources()): Promise<Layout> {
   const folders = foldersDownTo(cwd);
   const [home, configDir, ...gits] = await Promise.all([
     real(homeIn(env)),
     real(configDirOf(env, cwd)),
-    ...folders.map(folder => stat(join(folder, '.git')).catch(() => undefined)),
+    ...folders.map(folder => stat(sources.add(join(folder, '.git'))).catch(() => undefined)),
   ]);
   // A repository that holds the whole home, as one for dotfiles does, is no project.
   const index = folders.findLastIndex((folder, at) => gits[at] && !isInside(folder, home));
   const root = folders[index] ?? cwd;
-  return {cwd, folders, root, mainRoot: gits[index]?.isFile() ? await mainRootOf(root) : root, home, configDir};
+  const mainRoot = gits[index]?.isFile() ? await mainRootOf(root) : root;
+  return {cwd, folders, root, mainRoot, home, configDir, sources};
 }
 
 export async function isConfigDir(path: string, {configDir}: Layout): Promise<boolean> {

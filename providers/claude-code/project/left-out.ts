@@ -90,11 +90,12 @@ function namesOf(settings: Settings): string[] {
 }
 
 async function leftOutOfFolder(folder: string, declined: string[], layout: Layout): Promise<string[]> {
-  const [mcp, dotClaude] = [join(folder, '.mcp.json'), join(folder, '.claude')];
+  const [mcp, dotClaude] = [layout.sources.add(join(folder, '.mcp.json')), join(folder, '.claude')];
   const servers = Object.keys(asObject((await readQuietly(mcp)).mcpServers)).filter(name => !declined.includes(name));
   const leftOut = from(relative(layout.cwd, mcp), listed('MCP servers', servers.sort()));
   if (!isInside(layout.root, folder) || (await isConfigDir(dotClaude, layout))) return leftOut;
-  const [skills, agents] = await Promise.all([namesIn(join(dotClaude, 'skills')), namesIn(join(dotClaude, 'agents'))]);
+  const namesOfPart = (part: string): Promise<string[]> => namesIn(layout.sources.add(join(dotClaude, part)));
+  const [skills, agents] = await Promise.all([namesOfPart('skills'), namesOfPart('agents')]);
   const definitions = [...listed('skills', visible(skills)), ...listed('sub-agents', visible(agents))];
   return [...leftOut, ...from(relative(layout.cwd, dotClaude), definitions)];
 }

@@ -30,7 +30,7 @@ export async function settingsFilesOf(layout: Layout): Promise<SettingsFile[]> {
         if (!isLocal && (!isInside(folder, cwd) || (await isConfigDir(join(folder, '.claude'), layout)))) return [];
         const path = join(folder, '.claude', name);
         const isLoaded = folder === cwd || (isLocal && folder === mainRoot && folder !== layout.home);
-        return [{path, folder, isLoaded, settings: await readJson(path)}];
+        return [{path, folder, isLoaded, settings: await readJson(layout.sources.add(path))}];
       }),
     ),
   );
@@ -38,8 +38,8 @@ export async function settingsFilesOf(layout: Layout): Promise<SettingsFile[]> {
 }
 
 /** For a call in a copy: the rules that keep the original's files from being read, the user's relative ones too. */
-export async function settingsOfOrigin(origin: string, env: Variables): Promise<SettingsFile[]> {
-  const layout = await layoutOf(origin, env);
+export async function settingsOfOrigin(origin: string, env: Variables, {sources}: Layout): Promise<SettingsFile[]> {
+  const layout = await layoutOf(origin, env, sources);
   const [ofProject, own] = await Promise.all([settingsFilesOf(layout), ownSettingsOf(layout)]);
   const relative = own.map(({path, settings}) => {
     const deny = asStrings(asObject(settings.permissions).deny).filter(rule => /^Read\([^/~]/.test(rule));
@@ -58,11 +58,15 @@ const MANAGED_ELSEWHERE: Record<string, string> = {
 const MANAGED = MANAGED_ELSEWHERE[process.platform] ?? '/etc/claude-code';
 
 /** The user's and the administrator's settings. Claude Code applies them itself, but not to the files that we read. */
-export function ownSettingsOf({configDir}: Layout): Promise<SettingsFile[]> {
+export function ownSettingsOf({configDir, sources}: Layout): Promise<SettingsFile[]> {
   return Promise.all(
     [
       {folder: configDir, path: join(configDir, 'settings.json')},
       {folder: MANAGED, path: join(MANAGED, 'managed-settings.json')},
-    ].map(async file => ({...file, isLoaded: true, settings: await readJson(file.path).catch(() => ({}))})),
+    ].map(async file => ({
+      ...file,
+      isLoaded: true,
+      settings: await readJson(sources.add(file.path)).catch(() => ({})),
+    })),
   );
 }
