@@ -1,7 +1,10 @@
 import {type Setup, TOOL_SERVER} from '../src/provider.js';
 
-/** Whether this is the name of one of the host's functions, in the form in which most agents name a server's tool. */
-export function isHostTool(name: string, {tools = {}}: Setup): boolean {
-  const start = `mcp__${TOOL_SERVER}__`;
-  return name.startsWith(start) && Object.hasOwn(tools, name.slice(start.length));
+/** The host's functions, in the form in which most agents name a server's tool. */
+export function hostToolsOf({tools = {}}: Setup): string[] {
+  return Object.keys(tools).map(name => `mcp__${TOOL_SERVER}__${name}`);
+}
+
+export function isHostTool(name: string, setup: Setup): boolean {
+  return hostToolsOf(setup).includes(name);
 }

@@ -3,6 +3,7 @@ import type {Settings} from '@anthropic-ai/claude-agent-sdk';
 import type {Setup} from '../../src/provider.js';
 import {claudeSandboxOf} from '../claude-settings.js';
 import type {Variables} from '../home.js';
+import {hostToolsOf} from '../host-tools.js';
 import {anchored} from './rules.js';
 import {WITHHELD_TOOLS} from './tools.js';
 
@@ -35,6 +36,7 @@ export function flagsOf(setup: Setup): string[] {
     // Nothing else shows that it has dropped a picture.
     ...(setup.images ? ['--replay-user-messages'] : []),
     ...(setup.fork ? ['--fork-session'] : []),
+    ...hostToolsOf(setup).map(tool => `--allowedTools=${tool}`),
     ...levelFlagsOf(setup),
     ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `--${flag}=${value}`)),
   ];

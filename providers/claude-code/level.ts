@@ -11,6 +11,7 @@ import {
   type Setup,
 } from '../../src/provider.js';
 import type {Variables} from '../home.js';
+import {hostToolsOf} from '../host-tools.js';
 import {IS_WINDOWS} from '../paths.js';
 import {isAtLeast} from '../versions.js';
 import type {Control} from './control.js';
@@ -62,7 +63,9 @@ export class Level {
   /** For `initialize`. With `trust` our hook waits for the host's answer, which the call's own limits bound. */
   get hooks(): Frame {
     const timeout = this.#setup.trust ? WEEK_SECONDS : undefined;
-    return {PreToolUse: [{hookCallbackIds: ['ceiling'], onFailure: 'block', timeout}]};
+    // Any tool but the host's functions, which need no judgement. Their names have no sign of a regular expression.
+    const matcher = this.#setup.tools && `^(?!(?:${hostToolsOf(this.#setup).join('|')})$)`;
+    return {PreToolUse: [{...(matcher && {matcher}), hookCallbackIds: ['ceiling'], onFailure: 'block', timeout}]};
   }
 
   /** Reads the project while the agent starts. Gives its instructions. */

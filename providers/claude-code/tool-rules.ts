@@ -1,5 +1,4 @@
 import {asObject, asObjects, asString, type Channel, type Frame, type Setup} from '../../src/provider.js';
-import {isHostTool} from '../host-tools.js';
 import type {Control} from './control.js';
 import {asStrings, type Greeting, type RulesState, type ToolCall} from './frames.js';
 import {OutrankedRules} from './outranked-rules.js';
@@ -154,7 +153,6 @@ export class ToolRules {
     const input = asObject(call.tool_input);
     // A skill can bring an allow list of its own.
     if (tool === 'Skill' && this.#commands === 'reading') this.#commands = 'none';
-    if (isHostTool(tool, this.#setup)) return 'allow';
     // An isolated sub-agent gets a git worktree or another machine.
     if (HARMLESS.has(tool)) return input.isolation ? 'ask' : 'defer';
     // The definition of a sub-agent can name a laxer mode.

@@ -1,4 +1,4 @@
-import {Script} from 'node:vm';
+import {type Context, createContext, runInContext} from 'node:vm';
 import type {Ajv, ErrorObject} from 'ajv';
 import {BridgeError, errnoOf, invalid, messageOf} from '../base/errors.js';
 import type {AnswerCheck, Frame} from '../outcome/facts.js';
@@ -100,16 +100,23 @@ export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validat
   return json && {json, within};
 }
 
+/** Only a script can be broken off. Making its context takes longer than most checks. */
+let context: Context | undefined;
+
 /** The value of `work`, or `undefined` if it had to be broken off. A process that hardly ran in that time tries again. */
 function limited<T>(ms: number, work: () => T, triesLeft = 3): T | undefined {
   const before = process.cpuUsage();
+  context ??= createContext();
+  context.work = work;
   try {
-    return new Script('work()').runInNewContext({work}, {timeout: Math.max(1, Math.ceil(ms))});
+    return runInContext('work()', context, {timeout: Math.max(1, Math.ceil(ms))});
   } catch (error) {
     if (errnoOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     const {user, system} = process.cpuUsage(before);
     const wasStarved = ms <= COMPILE_MS && (user + system) / 1000 < ms / 3;
     return wasStarved && triesLeft > 1 ? limited(ms, work, triesLeft - 1) : undefined;
+  } finally {
+    context.work = undefined;
   }
 }
 

@@ -1,4 +1,5 @@
 // The faults of particular versions of Claude Code, on those versions. `npm run check:versions` runs this.
+
 import {existsSync} from 'node:fs';
 import {mkdir, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
@@ -6,6 +7,7 @@ import {describe, expect, test} from 'vitest';
 import {claudeCodeAt, install} from '../../tools/other-versions.js';
 import {hasSandbox, inspect, inTurn, marksIn, setUpClaude, tool} from '../providers/claude-code/real-claude.js';
 import {expectDataToStayText} from '../providers/claude-code/real-data.js';
+import {expectLevelBesideHostTools} from '../providers/claude-code/real-host-tools.js';
 import {expectRealReply} from '../providers/claude-code/real-reply.js';
 import {RESULT_TEXTS} from '../providers/claude-code/replies.js';
 import {completed, nextEvent} from '../rig/stand-in.js';
@@ -37,6 +39,9 @@ describe.each(['2.1.214', '2.1.220', '2.1.260', '2.1.300', '2.1.345'])('Claude C
     await put('.claude/settings.json', {permissions: {allow: ['Bash']}});
     expect((await run('Go.')).denials).toMatchObject([{detail: 'ls > a'}]);
   });
+
+  test("keeps to the level beside the host's functions", () =>
+    expectLevelBesideHostTools({bin: claudeCodeAt(version)}));
 
   test('ends after a steer that came during a command', async () => {
     const respond = ({body}) => (JSON.stringify(body).includes('turn left') ? {say: 'steered'} : undefined);

@@ -1,9 +1,11 @@
 /** @module-tag linux */
+
 import {readFile, writeFile} from 'node:fs/promises';
 import {join} from 'node:path';
 import {expect, test, vi} from 'vitest';
 import {completed, failed, isAlive, nextEvent} from '../../rig/stand-in.js';
 import {setUpClaude, tool} from './real-claude.js';
+import {expectLevelBesideHostTools} from './real-host-tools.js';
 
 const full = {permissions: 'full'};
 const schema = {type: 'object', properties: {n: {type: 'number'}}, required: ['n']};
@@ -141,3 +143,5 @@ test.each(['timeout', 'kill'])('a session can be resumed after a %s', async how 
   expect(await run('SAY again', {resume: sessionId})).toMatchObject(completed('again'));
   expect(model.requests.at(-1).userMessages.join()).toContain('SAY first');
 });
+
+test("an allow rule stays set aside beside the host's functions", () => expectLevelBesideHostTools());
