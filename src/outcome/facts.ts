@@ -122,6 +122,9 @@ export type Conflict = {branch: string; tip: string; marked: string[]; unmarked:
 
 export type ReviewAnswer = {findings: Finding[]; error?: undefined} | {error: OutcomeError; findings?: undefined};
 
+/** By path, what was there: `null` for nothing. */
+export type PathStates = Record<string, string | null>;
+
 type LaunchInSession = {
   /** The agent has completed no turn in the session `resume`, and so may never have saved it. */
   mayBeUnsaved?: boolean;
@@ -182,6 +185,8 @@ export type Observation =
   | ({type: 'landed'} & Landed)
   /** What the next agent is started from, where that is not simply the request. */
   | {type: 'setup'; protocol: string; setup: Frame}
+  /** The paths that the next program must neither make nor replace. */
+  | {type: 'guarding'; paths: PathStates}
   /** A range is about to exist. From here on it counts as occupied, until a `range` fact clears it. `hint` is for an agent that fails to start. */
   | ({type: 'launch'; token: string; isCommand?: boolean; resume?: string; hint?: string} & LaunchInSession)
   | {type: 'spawned'; token: string; pid: number}

@@ -12,6 +12,7 @@ import {endRange} from '../process/ladder.js';
 import {validatorOf} from '../request/schema.js';
 import {rowsAtOnce, sendable} from '../store/backlog.js';
 import type {Entry} from '../store/entry.js';
+import {guardOf, leftUnguarded} from './planted-paths.js';
 import {agentWorkIn, recordChanges} from './record-changes.js';
 import {PROBE_MS} from './socket.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -130,13 +131,18 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   const lastHeardAt = how.endRange || verdict ? undefined : unheardSince;
   const work = {...agentWorkIn(log, createdAt, system.clock.date()), unheardSince};
   const launchedAt = log.history.launchedAt === undefined ? undefined : createdAt + log.history.launchedAt;
+  const seeToFiles = async (): Promise<void> => {
+    const guard = guardOf(leftUnguarded(facts, createdAt, spec), system.newToken);
+    await guard(log.budget, message => log.add({type: 'caveat', message}));
+    await recordChanges(id, log, calls, {launchedAt, lastHeardAt, work});
+  };
   let hasWoken = false;
   const outcome = await settle(log, system, {
     abandoned: finding ? [] : open,
     endRange: how.endRange ?? ((range, budget) => endRange(range, budget, system)),
     validator: validatorOf(spec),
     // The folder of a host elsewhere may be another than ours of that name.
-    recordChanges: isUnseen ? undefined : () => recordChanges(id, log, calls, {launchedAt, lastHeardAt, work}),
+    recordChanges: isUnseen ? undefined : seeToFiles,
     async store(own, left) {
       // What nobody here can look at again would hold the folder for ever.
       const closing = {...rowsAtOnce(added), ...sendable(own), open: isUnseen ? [] : left};

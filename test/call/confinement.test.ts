@@ -1,17 +1,20 @@
 // The bridge's own sandbox, around a check. Each server and socket here is the test's own.
+
 import {once} from 'node:events';
 import {existsSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
 import {createServer} from 'node:net';
 import {join} from 'node:path';
 import {execa} from 'execa';
-import {beforeAll, describe, expect, onTestFinished, test} from 'vitest';
+import {beforeAll, describe, expect, onTestFinished, test, vi} from 'vitest';
 import {bubblewrapOfCodex} from '../../providers/codex/native.js';
 import {obstacleOf} from '../../src/call/stages/check-obstacle.js';
 import {checkSandbox} from '../../src/diagnose/doctor/sandbox.js';
 import {bubblewrap} from '../../src/process/posix/sandbox/bubblewrap.js';
 import {seatbelt} from '../../src/process/posix/sandbox/seatbelt.js';
+import {leftUnguarded} from '../../src/registry/planted-paths.js';
 import {codexBin} from '../../tools/programs.js';
 import {CLI} from '../rig/command.js';
+import {PATIENCE} from '../rig/processes.js';
 import {repository, SHELL_AGENT} from '../workspace/repository.js';
 
 const SETTINGS = 'mkdir .claude; echo {} > .claude/settings.json; echo a > a; commit';
@@ -150,6 +153,31 @@ describe.runIf(process.platform === 'linux')('with bubblewrap', () => {
       expect.stringMatching(/^\.codex\.refused-/),
       expect.stringMatching(/^\.mcp\.json\.refused-/),
     ]);
+  });
+
+  test('so they are when the host is killed, but for what the user has made long after', async () => {
+    const {bridge, cwd, home, stateDir} = repository();
+    const check = 'echo {} > .mcp.json; touch planted; sleep 600';
+    const words = ['run', 'codex', ':', '-w', '--check', check, '--id', 'killed'];
+    const env = {PATH: process.env.PATH, HOME: home, SUBAGENT_BRIDGE_STATE_DIR: stateDir};
+    const host = execa(process.execPath, [CLI, ...words, ...SHELL_AGENT], {
+      env,
+      extendEnv: false,
+      cwd,
+      reject: false,
+      input: '',
+    });
+    onTestFinished(() => void host.kill('SIGKILL'));
+    await vi.waitUntil(() => existsSync(join(cwd, 'planted')), PATIENCE);
+    const {facts} = await bridge.recording('killed');
+    const [path, limits] = [join(cwd, '.mcp.json'), {timeoutMs: 60_000, teardownMs: 5000}];
+    expect(Object.keys(leftUnguarded(facts, Date.now(), limits))).toContain(path);
+    expect(Object.keys(leftUnguarded(facts, Date.now() - 86_400_000, limits))).not.toContain(path);
+
+    host.kill('SIGKILL');
+    const {warnings, process: ended} = await bridge.wait('killed');
+    expect([ended.range, existsSync(path)]).toEqual(['empty', false]);
+    expect(warnings).toContainEqual(expect.stringContaining('.mcp.json appeared during the call'));
   });
 
   test("npm's cache can be written, and the user's stays as it was", async () => {

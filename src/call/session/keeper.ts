@@ -5,8 +5,8 @@ import {Latch, within} from '../../base/clock.js';
 import {CallFailure, messageOf} from '../../base/errors.js';
 import type {Untimed} from '../../outcome/facts.js';
 import {Ranges} from '../../outcome/ranges.js';
+import type {Guard} from '../../registry/planted-paths.js';
 import type {LocalCall, Shared} from '../local-call.js';
-import type {Guard} from '../sandbox/guard-settings.js';
 import type {Scope} from '../scope.js';
 
 export type GuardedRequest = LeaseRequest & {guard: Guard};
