@@ -70,7 +70,7 @@ export async function tasksOfBatch(
     throw invalid(`The batch ${name} is not over: ${running.id} is ${running.state}. Wait for it, or cancel it.`);
   const batch = await calls.store.batchNamed(name);
   if (!batch) throw invalid(`There is no batch "${name}" in ${calls.folder}.`);
-  const isDue = takesUp === 'retry' ? ({ending}: Entry): boolean => !ending?.ok : await canLand(calls);
+  const isDue = await (takesUp === 'retry' ? needsRetry : canLand)(calls);
   const branches = new Map<string, string>();
   const found: (Task | Outcome)[] = [];
   for (const entry of entries) {
@@ -117,6 +117,12 @@ function requireOneBranch(name: string, tasks: Task[], entries: Entry[]): void {
     );
   if (branches.length === 0 && !entries.some(({ending}) => ending?.landed))
     throw invalid(`No task of ${name} has finished work in a worktree, so there is nothing to land.`);
+}
+
+/** Work that the user has thrown away must not come back, and land, with the rest. */
+async function needsRetry(calls: StoredCalls): Promise<(entry: Entry) => boolean> {
+  const discarded = new Set(await calls.settledWorkspaces.discarded());
+  return ({id, ending}) => !ending?.ok && !discarded.has(id);
 }
 
 /** Work that was cut off is left for `retry`. */

@@ -4,10 +4,10 @@ import {OF_THE_TASK} from '../request/request.js';
 import {type CliCommand, type Flag, type Given, OPTION_FLAGS} from './arguments.js';
 import {askedBy, BATCH_FLAGS, CALL_FLAGS, COMMON_FLAGS, refuseBatchFlags, withoutDefaults} from './call-flags.js';
 import {programOf, reviewersOf} from './earlier-call.js';
-import {EXIT} from './exit-codes.js';
 import {launch} from './launch.js';
 import type {Output} from './output.js';
 import {recordOf} from './recorded-call.js';
+import {oneAfterAnother} from './several.js';
 import {batchIn, idsOf, openState} from './state.js';
 
 const NOT_TAKEN = [
@@ -56,14 +56,7 @@ function commandFor(kind: Kind, help: Omit<CliCommand, 'words' | 'run'>): CliCom
       if (batch) return takeUp(kind, ids[0] ?? '', flags, out, batch);
       refuseBatchFlags(flags, 'the name of one batch');
       if (words.length === 1) return takeUp(kind, ids[0] ?? '', flags, out);
-      const statuses: number[] = [];
-      await out.withJsonAsArray(flags.json === true, async () => {
-        for (const id of ids) {
-          if (statuses.includes(EXIT.cancelled)) break;
-          statuses.push(await takeUp(kind, id, flags, out).catch(error => out.refusal(error, flags.json === true)));
-        }
-      });
-      return statuses.find(status => status !== EXIT.ok) ?? EXIT.ok;
+      return oneAfterAnother(ids, id => takeUp(kind, id, flags, out), flags, out);
     },
   };
 }

@@ -61,9 +61,23 @@ export async function prune(acceptedBy: number, force: boolean, context: Context
   return [...spared];
 }
 
-/** The calls whose copy holds work that was neither applied nor landed. Once it has been, its patch begins to expire. */
+/** The calls whose copy holds work that was neither applied nor landed. */
 export async function unlanded(context: Context): Promise<string[]> {
   const copies = (await held(context)).filter(({isCopy}) => isCopy);
   const records = await Promise.all(copies.map(({id}) => context.records.of(id)));
-  return records.flatMap(record => (record?.closedAt && record.expiresAt === null ? record.callId : []));
+  return records.flatMap(record => (record && isUnused(record) ? record.callId : []));
+}
+
+/** The calls whose work is in no copy any more, and was neither applied nor landed. */
+export async function discarded(context: Context): Promise<string[]> {
+  const inCopies = new Set((await held(context)).flatMap(({id, isCopy}) => (isCopy ? id : [])));
+  const holders = new Map((await context.records.withCopies()).map(record => [record.workspace, record]));
+  return [...holders.values()].flatMap(record =>
+    isUnused(record) && !inCopies.has(record.callId) ? record.callId : [],
+  );
+}
+
+/** Once work has been applied or landed, or if there was none, its patch begins to expire. */
+function isUnused({closedAt, expiresAt, isExpired}: PatchRecord): boolean {
+  return closedAt !== null && expiresAt === null && !isExpired;
 }

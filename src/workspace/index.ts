@@ -5,7 +5,7 @@ import type {System} from '../process/system.js';
 import type {Connection} from '../store/connection.js';
 import {type Applying, apply} from './apply.js';
 import type {AgentWork} from './authorship.js';
-import {expire, type Held, held, prune, unlanded} from './cleanup.js';
+import {discarded, expire, type Held, held, prune, unlanded} from './cleanup.js';
 import {type Closing, close, closeAfterwards, type Ending} from './closing.js';
 import type {Contents} from './contents.js';
 import {statOf} from './diff.js';
@@ -210,6 +210,10 @@ export class Workspaces {
 
   unlanded(): Promise<string[]> {
     return this.#job('', unlanded);
+  }
+
+  discarded(): Promise<string[]> {
+    return this.#job('', discarded);
   }
 
   prune(acceptedBy: number, force: boolean): Promise<string[]> {

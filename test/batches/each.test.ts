@@ -110,6 +110,21 @@ test('one worker serves a detached batch; after its kill, retry finishes it and 
   await vi.waitFor(() => expect(processesIn(join(home, 'state'))).toEqual([]), PATIENCE);
 });
 
+test('discard goes on past a task that works, and retry leaves what was discarded', async () => {
+  const {cli, json, batch, bridge, gate, open, turns, subjects} = night();
+  const list = `${gate('go')}; touch 1\ntouch 2; exit 1`;
+  await cli(batch(list, ...LANDING, '--jobs', '2', '--detach', '--name', 'night'));
+  const [working, failed] = await bridge.batch('night');
+  const {changes} = await bridge.wait(failed.id);
+  await vi.waitUntil(() => turns('codex').length === 2, PATIENCE);
+  expect(await json(['discard', 'night'])).toMatchObject([{error: {}}, {removed: changes.worktree}]);
+
+  await bridge.cancel(working.id);
+  open('go');
+  expect(endings(await json(['retry', 'night', '--no-detach']))).toEqual(['ok', 'TURN_FAILED']);
+  expect([turns('codex').length, subjects().length]).toEqual([3, 2]);
+});
+
 test('cancel starts no further task, and land takes only finished work', async () => {
   const {cli, json, batch, gate, turns, subjects} = night();
   const list = `touch 1\ntouch half; ${gate('never')}\ntouch 3\ntouch 4`;
