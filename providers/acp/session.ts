@@ -16,22 +16,14 @@ import {variablesOf} from '../home.js';
 import {entryOf} from '../tables.js';
 import type {Dialect} from './agents/dialect.js';
 import {dialectOf} from './agents/index.js';
-import {AUTH_REQUIRED, failureOf, METHOD_NOT_FOUND, Unsupported} from './failures.js';
-import {
-  checkVersion,
-  explainRefusal,
-  type Greeting,
-  INITIALIZE,
-  infoOf,
-  offers,
-  PROTOCOL_VERSION,
-  resumeMethodsOf,
-} from './greeting.js';
-import {awaitTools, checkOffered, checkPictures, picturesOf, serversOf} from './inputs.js';
+import {AUTH_REQUIRED, failureOf} from './failures.js';
+import {checkVersion, explainRefusal, type Greeting, INITIALIZE, infoOf, offers, PROTOCOL_VERSION} from './greeting.js';
+import {awaitTools, checkOffered, checkPictures, picturesOf} from './inputs.js';
 import {type Environment, KeyLogin} from './login.js';
 import {NOTHING_USED, type Totals} from './meter.js';
 import {Mode} from './mode.js';
 import {Notices} from './notices.js';
+import {openSession} from './open-session.js';
 import {Payer} from './payer.js';
 import {CANCELLED} from './permissions.js';
 import {promptText, textBlocksOf} from './prompt.js';
@@ -201,34 +193,9 @@ export class AcpSession implements Session {
   }
 
   async #open(): Promise<Opened> {
-    const {cwd, resume, fork, systemPrompt, addDirs: additionalDirectories} = this.#setup;
-    const mcpServers = serversOf(this.#setup);
-    const params = {
-      sessionId: resume,
-      cwd,
-      additionalDirectories,
-      mcpServers,
-      systemPrompt:
-        systemPrompt === undefined ? undefined : {mode: 'override', content: [{type: 'text', text: systemPrompt}]},
-      _meta: this.#dialect.sessionMeta?.(this.#setup),
-    };
-    const [method, fallback] =
-      resume === undefined
-        ? ['session/new' as const]
-        : fork
-          ? ['session/fork' as const]
-          : resumeMethodsOf(this.#greeting);
-    if (!method) throw new Unsupported('This agent cannot resume a session. Leave out `resume` to start a new one.');
-    const opened: Opened = await this.#rpc.request(method, params).catch((refusal: AgentRefusal) => {
-      // An agent may offer session/resume and still refuse it.
-      if (!fallback || refusal.code === AUTH_REQUIRED) throw refusal;
-      return this.#rpc.request(fallback, params).catch((second: AgentRefusal) => {
-        throw second.code === METHOD_NOT_FOUND ? refusal : second;
-      });
-    });
-    this.#sessionId = (!fork && resume) || asString(opened.sessionId);
-    if (!this.#sessionId) throw new Error('The agent opened a session without an id.');
-    this.#channel.report({type: 'session', sessionId: this.#sessionId});
+    const {sessionId, opened} = await openSession(this.#rpc, this.#greeting, this.#dialect, this.#setup);
+    this.#sessionId = sessionId;
+    this.#channel.report({type: 'session', sessionId});
     return opened;
   }
 

@@ -1,4 +1,5 @@
 // One session in each world. Its turns are cancelled and run out of time, and its agent and its host are killed at any moment.
+
 import {Latch, sleep} from '../../../src/base/clock.js';
 import {bridgeOf} from '../../../src/bridge/bridge.js';
 import {Host as BridgeHost} from '../../../src/bridge/host.js';
@@ -14,6 +15,7 @@ import {Kernel} from '../kernel.js';
 import {Program} from '../program.js';
 import {PROTOCOLS, type ProtocolName} from '../protocols.js';
 import type {Tally} from '../run.js';
+import {printFindings, type Story, tallyOf} from '../stories.js';
 import {Time} from '../time.js';
 import {type Saved, serveTurns} from './agent.js';
 
@@ -21,23 +23,14 @@ const OWNER = 'session';
 const TURNS = 8;
 const [AMPLE_MS, TEARDOWN_MS, SLACK_MS] = [60_000, 2000, 250];
 
-type Story = {troubles: string[]; counts: string[]};
-
-export async function simulateSessions(seed: string, sessions: number, first = 0, step = 1): Promise<Tally> {
-  const tally: Tally = {calls: 0, counts: {}, findings: []};
+export function simulateSessions(seed: string, sessions: number, first?: number, step?: number): Promise<Tally> {
   const memory = new Memory();
-  for (let world = first; tally.calls < sessions; world += step, tally.calls++) {
-    const {troubles, counts} = await runWorld(diceFor(`${seed}/session ${world}`), memory);
-    for (const what of counts) tally.counts[what] = (tally.counts[what] ?? 0) + 1;
-    tally.findings.push(...troubles.map(what => ({world, invariant: 'Sessions', what})));
-  }
-  return tally;
+  const run = (world: number): Promise<Story> => runWorld(diceFor(`${seed}/session ${world}`), memory);
+  return tallyOf({invariant: 'Sessions', run}, sessions, first, step);
 }
 
 export async function showSession(seed: string, world: number): Promise<boolean> {
-  const {troubles} = await runWorld(diceFor(`${seed}/session ${world}`), new Memory(), console.log);
-  console.log('Findings:', troubles);
-  return troubles.length === 0;
+  return printFindings(await runWorld(diceFor(`${seed}/session ${world}`), new Memory(), console.log));
 }
 
 async function runWorld(dice: Dice, memory: Memory, tell?: (line: string) => void): Promise<Story> {

@@ -1,4 +1,5 @@
 // Two hosts share a journal, two agents and their usage limits. One runs a batch, and the other single calls.
+
 import {Latch, sleep} from '../../../src/base/clock.js';
 import {bridgeOf} from '../../../src/bridge/bridge.js';
 import {Host as BridgeHost} from '../../../src/bridge/host.js';
@@ -9,6 +10,7 @@ import {Host} from '../host.js';
 import {Journal, Memory} from '../journal.js';
 import {Kernel} from '../kernel.js';
 import type {Tally} from '../run.js';
+import {printFindings, type Story, tallyOf} from '../stories.js';
 import {Time} from '../time.js';
 import {Accounts, AGENTS} from './accounts.js';
 
@@ -20,22 +22,15 @@ const AMPLE_MS = 24 * 60 * MINUTE;
 
 type Asked = Pick<CallRequest, 'provider' | 'fallback' | 'maxWaitMs' | 'timeoutMs' | 'teardownMs' | 'cwd'>;
 
-export async function simulateWaits(seed: string, calls: number, first = 0, step = 1): Promise<Tally> {
-  const tally: Tally = {calls: 0, counts: {}, findings: []};
+export function simulateWaits(seed: string, calls: number, first?: number, step?: number): Promise<Tally> {
   const memory = new Memory();
-  for (let world = first; tally.calls < calls; world += step) {
-    const {troubles, counts} = await runWorld(diceFor(`${seed}/waits ${world}`), memory);
-    tally.calls += counts.filter(what => what.startsWith('call')).length;
-    for (const what of counts) tally.counts[what] = (tally.counts[what] ?? 0) + 1;
-    tally.findings.push(...troubles.map(what => ({world, invariant: 'Waits', what})));
-  }
-  return tally;
+  const run = (world: number): Promise<Story> => runWorld(diceFor(`${seed}/waits ${world}`), memory);
+  const sizeOf = ({counts}: Story): number => counts.filter(what => what.startsWith('call')).length;
+  return tallyOf({invariant: 'Waits', run, sizeOf}, calls, first, step);
 }
 
 export async function showWaits(seed: string, world: number): Promise<boolean> {
-  const {troubles} = await runWorld(diceFor(`${seed}/waits ${world}`), new Memory(), console.log);
-  console.log('Findings:', troubles);
-  return troubles.length === 0;
+  return printFindings(await runWorld(diceFor(`${seed}/waits ${world}`), new Memory(), console.log));
 }
 
 function drawRequest(dice: Dice, waits: (number | undefined)[]): Asked {
@@ -44,11 +39,7 @@ function drawRequest(dice: Dice, waits: (number | undefined)[]): Asked {
   return {provider, fallback, maxWaitMs: dice.pick(waits), timeoutMs: TIMEOUT_MS, teardownMs: TEARDOWN_MS, cwd: '/'};
 }
 
-async function runWorld(
-  dice: Dice,
-  memory: Memory,
-  tell?: (line: string) => void,
-): Promise<{troubles: string[]; counts: string[]}> {
+async function runWorld(dice: Dice, memory: Memory, tell?: (line: string) => void): Promise<Story> {
   const time = new Time();
   const kernel = new Kernel(time, dice, undefined);
   const noProgram = (): never => {
