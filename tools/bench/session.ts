@@ -2,7 +2,7 @@
 // `npm run bench session [rounds] [turns]`
 
 import assert from 'node:assert/strict';
-import {mkdirSync} from 'node:fs';
+import {execFileSync} from 'node:child_process';
 import {join} from 'node:path';
 import {setFlagsFromString} from 'node:v8';
 import {runInNewContext} from 'node:vm';
@@ -11,6 +11,7 @@ import {codex} from '../../providers/codex/index.js';
 import {type AgentSession, createBridge, type Permissions} from '../../src/index.js';
 import {startScriptedModel} from '../../src/testing/index.js';
 import {claudeBin, codexBin, ROOT} from '../programs.js';
+import {hidingPath} from './rig/bare-codex.js';
 import {compare, interleave, printSpread, printTarget} from './rig/interleave.js';
 import {CLAUDE_ENV, claudeSdkSession, codexSdkThread} from './rig/sdks.js';
 
@@ -30,20 +31,19 @@ const model = await startScriptedModel({
   },
 });
 const [cwd, env] = [join(model.home, 'project'), {...model.env, ...CLAUDE_ENV}];
-mkdirSync(cwd);
+execFileSync('git', ['init', '-q', cwd]);
 const standIn = {bin: process.execPath, args: [join(ROOT, 'fixtures/sessions/agent.mjs'), model.home]};
-const bridge = createBridge({
-  providers: [
-    codex({bin: codexBin, env, inheritEnv: false}),
-    claudeCode({bin: claudeBin, env, inheritEnv: false}),
-    {...codex({...standIn, env, inheritEnv: false}), name: 'stand-in'},
-  ],
-  stateDir: join(model.home, 'state'),
-});
+const providers = [
+  codex({bin: codexBin, env, inheritEnv: false}),
+  claudeCode({bin: claudeBin, env, inheritEnv: false}),
+  {...codex({...standIn, env, inheritEnv: false}), name: 'stand-in'},
+];
+const bridge = createBridge({providers, stateDir: join(model.home, 'state')});
+const unrecorded = createBridge({providers, stateDir: false});
 
-type Ask = () => Promise<void>;
 type Talk = (prompt: string) => Promise<string>;
 const asking = (talk: Talk, prompt: string) => async () => assert.equal(await talk(prompt), 'pong');
+const saying = (talk: Talk) => asking(talk, 'SAY pong');
 const talkOf =
   (session: AgentSession): Talk =>
   async prompt =>
@@ -55,8 +55,13 @@ async function withClaude(): Promise<void> {
   const sdk = claudeSdkSession({bin: claudeBin, cwd, env}, ping);
   const session = talkOf(bridge.session({provider: 'claude-code', cwd, tools}));
   console.log('\nClaude Code');
-  const medians = await compare({session: asking(session, 'SAY pong'), SDK: asking(sdk.talk, 'SAY pong')}, rounds);
+  const noJournal = talkOf(unrecorded.session({provider: 'claude-code', cwd, tools}));
+  const medians = await compare(
+    {session: saying(session), 'no journal': saying(noJournal), SDK: saying(sdk.talk)},
+    rounds,
+  );
   printTarget('a follow-up / Claude Agent SDK', medians.session / medians.SDK, {atMost: 1.1});
+  printTarget('the same with no journal', medians['no journal'] / medians.SDK, {atMost: 1.1});
 
   const calling = (talk: Talk) => () => asking(talk, 'CALL')().then(() => roundTripMs);
   const trips = await interleave({session: calling(session), SDK: calling(sdk.talk)}, rounds, 2);
@@ -68,12 +73,18 @@ async function withClaude(): Promise<void> {
 async function withCodex(): Promise<void> {
   const at = (permissions: Permissions): Talk =>
     talkOf(bridge.session({provider: 'codex', cwd, permissions, changes: false}));
-  const talks = [at('read-only'), at('full'), codexSdkThread({bin: codexBin, cwd, env})];
-  const [session, atFull, SDK] = talks.map(talk => asking(talk, 'SAY pong')) as [Ask, Ask, Ask];
+  const place = {bin: codexBin, cwd, env};
+  const contenders = {
+    session: saying(at('read-only')),
+    'at full': saying(at('full')),
+    SDK: saying(codexSdkThread(place)),
+    'SDK, hiding': saying(codexSdkThread(place, hidingPath(':read-only'))),
+  };
   console.log('\nCodex');
-  const medians = await compare({session, 'at full': atFull, SDK}, rounds);
+  const medians = await compare(contenders, rounds);
   printTarget('a follow-up / Codex SDK', medians.session / medians.SDK, {atMost: 0.35});
-  printTarget('the same at full, which hides no path', medians['at full'] / medians.SDK, {atMost: 0.35});
+  printTarget('the same where both hide a path', medians.session / medians['SDK, hiding'], {atMost: 0.35});
+  printTarget('the same where neither does', medians['at full'] / medians.SDK, {atMost: 0.35});
 }
 
 /** With a stand-in, since a real agent sends its whole history in each turn, to a model that runs in this process. */
@@ -98,6 +109,6 @@ try {
   await withCodex();
   await overManyTurns();
 } finally {
-  await bridge.close();
+  await Promise.all([bridge.close(), unrecorded.close()]);
   await model.close();
 }

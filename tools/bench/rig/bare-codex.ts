@@ -1,9 +1,18 @@
 import {spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {createInterface} from 'node:readline';
+import type {CodexOptions} from '@openai/codex-sdk';
 import type {Job} from './race.js';
 
 type CodexJob = Pick<Job, 'bin' | 'prompt'> & Partial<Job>;
+
+/** Hides a path, as the bridge hides its state directory. Codex then looks at each file through its sandbox. */
+export function hidingPath(profile: string): NonNullable<CodexOptions['config']> {
+  return {
+    default_permissions: 'own',
+    permissions: {own: {extends: profile, filesystem: {'/nonexistent/hidden': 'deny'}}},
+  };
+}
 
 export async function bareCodex(job: CodexJob): Promise<string> {
   return (await bareCodexTurn(job, ':read-only')).text;
@@ -15,13 +24,7 @@ export async function bareCodexTurn(
   profile: string,
   resume?: string,
 ): Promise<{text: string; threadId: string}> {
-  // It hides a path, as the bridge hides its state directory. Codex then reads each file through its sandbox.
-  const own = {extends: profile, filesystem: {'/nonexistent/hidden': 'deny'}};
-  const settings = {
-    approvalPolicy: 'never',
-    permissions: 'own',
-    config: {default_permissions: 'own', permissions: {own}},
-  };
+  const settings = {approvalPolicy: 'never', permissions: 'own', config: hidingPath(profile)};
   const child = spawn(bin, ['app-server', '--stdio'], {cwd, env, stdio: ['pipe', 'pipe', 'ignore']});
   const exited = once(child, 'exit');
   const send = (frame: object): boolean => child.stdin.write(`${JSON.stringify(frame)}\n`);

@@ -1,7 +1,7 @@
 // Each vendor's SDK, as its users would call it. All give the answer.
 import {PassThrough} from 'node:stream';
 import {createSdkMcpServer, type Options, query, tool} from '@anthropic-ai/claude-agent-sdk';
-import {Codex} from '@openai/codex-sdk';
+import {Codex, type CodexOptions} from '@openai/codex-sdk';
 import type {Job} from './race.js';
 
 type Place = Omit<Job, 'prompt'>;
@@ -9,9 +9,17 @@ type Place = Omit<Job, 'prompt'>;
 /** The bridge sets this by itself. */
 export const CLAUDE_ENV = {CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1'};
 
-export function codexSdkThread({bin, cwd, env}: Place): (prompt: string) => Promise<string> {
-  const settings = {workingDirectory: cwd, sandboxMode: 'read-only', skipGitRepoCheck: true} as const;
-  const thread = new Codex({codexPathOverride: bin, env}).startThread(settings);
+/** At `read-only`, unless the `config` has a profile. */
+export function codexSdkThread(
+  {bin, cwd, env}: Place,
+  config?: CodexOptions['config'],
+): (prompt: string) => Promise<string> {
+  const settings = {
+    workingDirectory: cwd,
+    sandboxMode: config ? undefined : 'read-only',
+    skipGitRepoCheck: true,
+  } as const;
+  const thread = new Codex({codexPathOverride: bin, env, config}).startThread(settings);
   return async prompt => (await thread.run(prompt)).finalResponse;
 }
 
