@@ -49,6 +49,8 @@ export class Schemas {
   readonly #compiled = new Map<string, CompiledSchema>();
   /** By dialect. Each has compiled the schema of schemas, which takes longer than most others do. */
   readonly #judges = new Map<string, Ajv>();
+  /** Only a script can be broken off, and making its context takes longer than most checks. */
+  #context: Context | undefined;
 
   constructor(compileMs = COMPILE_MS) {
     this.#compileMs = compileMs;
@@ -77,12 +79,14 @@ export class Schemas {
     const judge = this.#judges.get(dialect) ?? new Compiler(AJV_OPTIONS);
     this.#judges.set(dialect, judge);
     void judge.validateSchema({});
-    const passes = limited(this.#compileMs, () => {
+    this.#context ??= createContext();
+    const context = this.#context;
+    const passes = limited(context, this.#compileMs, () => {
       void judge.validateSchema(json, true);
       return new Compiler({...AJV_OPTIONS, validateSchema: false}).compile(json);
     });
     const within = (ms: number, value: unknown): AnswerCheck | undefined => {
-      const isValid = passes && limited(ms, () => passes(value));
+      const isValid = passes && limited(context, ms, () => passes(value));
       if (isValid === undefined) return undefined;
       return isValid ? {value} : problemOf((passes?.errors ?? []).map(error => [pathOf(error), error.message]));
     };
@@ -100,13 +104,9 @@ export function validatorOf({setup: {schema}, schemaDraft}: StoredSpec): Validat
   return json && {json, within};
 }
 
-/** Only a script can be broken off. Making its context takes longer than most checks. */
-let context: Context | undefined;
-
 /** The value of `work`, or `undefined` if it had to be broken off. A process that hardly ran in that time tries again. */
-function limited<T>(ms: number, work: () => T, triesLeft = 3): T | undefined {
+function limited<T>(context: Context, ms: number, work: () => T, triesLeft = 3): T | undefined {
   const before = process.cpuUsage();
-  context ??= createContext();
   context.work = work;
   try {
     return runInContext('work()', context, {timeout: Math.max(1, Math.ceil(ms))});
@@ -114,7 +114,7 @@ function limited<T>(ms: number, work: () => T, triesLeft = 3): T | undefined {
     if (errnoOf(error) !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     const {user, system} = process.cpuUsage(before);
     const wasStarved = ms <= COMPILE_MS && (user + system) / 1000 < ms / 3;
-    return wasStarved && triesLeft > 1 ? limited(ms, work, triesLeft - 1) : undefined;
+    return wasStarved && triesLeft > 1 ? limited(context, ms, work, triesLeft - 1) : undefined;
   } finally {
     context.work = undefined;
   }

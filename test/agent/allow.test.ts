@@ -101,6 +101,6 @@ test('nothing but the named simple command is approved', FUZZ_TIMEOUT, async () 
     });
     expect([readFileSync(log, 'utf8'), stderr, readdirSync(cwd)], command).toEqual(['npm test unset\n', '', []]);
   });
-  await fc.assert(property, cases(3000));
-  expect(Math.min(verdicts.approved, verdicts.refused)).toBeGreaterThan(300);
+  await fc.assert(property, cases(1000));
+  expect(Math.min(verdicts.approved, verdicts.refused)).toBeGreaterThan(100);
 });

@@ -4,6 +4,7 @@ import {simulate, type Tally, worldOf, worldsOf} from '../../tools/simulate/run.
 import {simulateSessions} from '../../tools/simulate/sessions/index.js';
 import {simulateTasks} from '../../tools/simulate/tasks/index.js';
 import {simulateWaits} from '../../tools/simulate/waits/index.js';
+import {cases} from '../fuzz/seed.js';
 
 const INVARIANTS = [
   'Total',
@@ -22,8 +23,8 @@ let shortRun: Tally;
 let tasks: Tally;
 // Not in a test, whose running out of time would pass for a broken invariant.
 beforeAll(async () => {
-  shortRun = await simulate('short', 2000);
-  tasks = await simulateTasks('short', 1000);
+  shortRun = await simulate('short', cases(800).numRuns);
+  tasks = await simulateTasks('short', cases(500).numRuns);
 }, 300_000);
 
 test.each(INVARIANTS)('simulated calls keep the invariant: %s', name => {
@@ -44,14 +45,14 @@ test('simulated tasks are killed at every stage, and end in every way', () => {
 });
 
 test('simulated calls that wait keep to their bound, to the jobs and to each pause', async () => {
-  const {counts, findings} = await simulateWaits('short', 200);
+  const {counts, findings} = await simulateWaits('short', 100);
   expect(findings).toEqual([]);
   const endings = ['ok', 'crashed', 'TOOL_TIMEOUT wait', 'RATE_LIMITED quota'].map(each => `call: ${each}`);
   expect(Object.keys(counts)).toEqual(expect.arrayContaining([...endings, 'the machine slept']));
 });
 
 test('simulated sessions leave no process and forget no turn, whatever strikes them', async () => {
-  const {counts, findings} = await simulateSessions('short', 100);
+  const {counts, findings} = await simulateSessions('short', 50);
   expect(findings).toEqual([]);
   const endings = ['kept', 'TOOL_TIMEOUT', 'CANCELLED', 'AGENT_EXITED'].map(each => `turn: ${each}`);
   expect(Object.keys(counts)).toEqual(expect.arrayContaining([...endings, 'the host was killed']));

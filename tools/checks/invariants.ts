@@ -217,7 +217,9 @@ async function failuresOf(tree: string, tests: Way['test'][]): Promise<string[]>
   // Some changes make a call hang, which is how they are noticed.
   const patience = ['--testTimeout=20000', '--hookTimeout=5000'];
   const flags = ['-t', names.join('|'), ...patience, '--reporter=json', `--outputFile=${report}`];
-  await execa('node_modules/.bin/vitest', ['run', ...files, ...flags], {cwd: tree, reject: false});
+  // The gate's few worlds would miss a rare break.
+  const env = {FUZZ_TIMES: '3'};
+  await execa('node_modules/.bin/vitest', ['run', ...files, ...flags], {cwd: tree, env, reject: false});
   const results = (JSON.parse(readFileSync(report, 'utf8')) as Report).testResults.flatMap(
     file => file.assertionResults,
   );
