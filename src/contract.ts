@@ -264,6 +264,8 @@ export type Provider = {
   readonly maxPromptLength?: number;
   /** With this, the agent runs in the bridge's own sandbox at every level below `full`. */
   folders?(setup: Setup): AgentFolders;
+  /** @internal It may start none of the `mcpServers`, and not say so. It then gets empty `tools`, so that `toolsListed` can tell. */
+  mayDropServers?(): boolean;
   command(setup: Setup): Command;
   connect(channel: Channel, setup: Setup): Session;
 };

@@ -3,7 +3,7 @@ import {builtIn} from '../built-in.js';
 import {variablesOf} from '../home.js';
 import {withEnglishErrors} from '../locale.js';
 import {withoutLoginShell} from './agents/codex-acp.js';
-import {foldersOf} from './agents/folders.js';
+import {foldersOf, knownBy} from './agents/folders.js';
 import {AcpSession} from './session.js';
 
 export type AcpOptions = AgentOptions & {
@@ -18,6 +18,7 @@ export type AcpOptions = AgentOptions & {
 
 /** Any agent that speaks version 1 of the Agent Client Protocol on its standard input and output. */
 export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
+  const words = [command.bin, ...(command.args ?? []), name];
   return builtIn(command, {
     name,
     protocol: 'acp',
@@ -40,9 +41,9 @@ export function acp({name = 'acp', standby, ...command}: AcpOptions): Provider {
       'cost',
     ],
     lastWordsMs: 50,
+    mayDropServers: () => knownBy(words)?.mayDropServers === true,
     ...(command.sandbox !== false && {
-      folders: ({cwd}) =>
-        foldersOf([command.bin, ...(command.args ?? []), name], variablesOf(command), cwd, command.writable),
+      folders: ({cwd}) => foldersOf(words, variablesOf(command), cwd, command.writable),
     }),
     command(setup) {
       if (!command.bin) throw new Error('an ACP agent has no default program. Name one with --bin (`bin`).');

@@ -59,9 +59,11 @@ export function picturesOf({images = []}: Setup): ContentBlock[] {
 }
 
 /** Some agents would begin their turn while the server of the host's functions is still starting. */
-export async function awaitTools(channel: Channel, {serversFix}: Dialect): Promise<void> {
+export async function awaitTools(channel: Channel, {serversFix}: Dialect, {tools = {}}: Setup): Promise<void> {
   if ((await channel.toolsListed?.()) !== false) return;
-  const problem = 'The agent has not started the MCP server that gives it `tools`.';
-  if (serversFix) throw new Unsupported(`${problem} ${serversFix}`);
-  channel.report({type: 'warning', message: `${problem} Unless it does so at the prompt, its model has none of them.`});
+  const hasFunctions = Object.keys(tools).length > 0;
+  const problem = `The agent has not started ${hasFunctions ? 'the MCP server that gives it `tools`' : "the call's MCP servers"}.`;
+  if (serversFix && hasFunctions) throw new Unsupported(`${problem} ${serversFix}`);
+  const fix = serversFix ?? 'Unless it does so at the prompt, its model has none of them.';
+  channel.report({type: 'warning', message: `${problem} ${fix}`});
 }

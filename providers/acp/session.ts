@@ -82,7 +82,7 @@ export class AcpSession implements Session {
     const opening = this.#withLogin(() => this.#open());
     const opened = await this.#explaining(opening, this.#setup.resume);
     await this.#explaining(this.#configure(opened));
-    if (this.#setup.tools) await this.#explaining(awaitTools(this.#channel, this.#dialect));
+    if (this.#setup.tools) await this.#explaining(awaitTools(this.#channel, this.#dialect, this.#setup));
   }
 
   /** ACP has no ping, but an agent must refuse a method that it does not know. */

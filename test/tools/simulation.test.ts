@@ -23,7 +23,7 @@ let shortRun: Tally;
 let tasks: Tally;
 // Not in a test, whose running out of time would pass for a broken invariant.
 beforeAll(async () => {
-  shortRun = await simulate('short', cases(800).numRuns);
+  shortRun = await simulate('short', cases(1000).numRuns);
   tasks = await simulateTasks('short', cases(500).numRuns);
 }, 300_000);
 

@@ -32,3 +32,18 @@ test.for(ACP_AGENTS)("$name takes a picture and a server's tools as far as the d
   const seen = [sent.includes(PNG.slice(0, 30)) && 'picture', /docs_+erase|"erase"/.test(sent) && 'tools'];
   expect(seen).toEqual(expect.arrayContaining(REACHES_THE_MODEL[agent.name]));
 });
+
+test.for(['true', undefined])("Gemini CLI with the trust %s has a server's tools, or a warning", async trust => {
+  const {model, cwd} = await setUpModel({respond: () => ({say: 'Seen.'})});
+  const {env, ...options} = ACP_AGENTS[0].setUp(model);
+  const provider = acp({...options, env: {...env, GEMINI_CLI_TRUST_WORKSPACE: trust}});
+  const bridge = createBridge({providers: [provider], stateDir: false});
+  onTestFinished(() => bridge.close());
+  const mcpServers = {docs: {command: process.execPath, args: [fixture('mcp/docs-server')]}};
+  const warnings = trust ? [] : [expect.stringMatching(/has not started the call's MCP servers. Trust this folder/)];
+  expect(await bridge.run({provider: provider.name, prompt: 'Look.', cwd, mcpServers})).toMatchObject({
+    text: 'Seen.',
+    warnings,
+  });
+  expect(/docs_+erase/.test(JSON.stringify(model.requests.map(({body}) => body)))).toBe(trust === 'true');
+});

@@ -11,6 +11,7 @@ import {foldersUpFrom} from '../../paths.js';
 type Known = {
   /** Its program, its script or its package. */
   pattern: RegExp;
+  mayDropServers?: boolean;
   folders(env: Variables, home: string, cwd: string): Partial<AgentFolders>;
 };
 
@@ -67,6 +68,7 @@ const KNOWN: Known[] = [
   },
   {
     pattern: /(?:^|\/)gemini(?:-cli(?:[/@]|$)|\.js$|$)/,
+    mayDropServers: true,
     folders: (env, home) => likeGemini(join(env.GEMINI_CLI_HOME || home, '.gemini'), 'gemini'),
   },
   {
@@ -106,8 +108,12 @@ export function foldersOf(
   writable: readonly string[] = [],
 ): AgentFolders {
   const home = homeIn(env);
-  const real = words.filter(word => isAbsolute(word) && existsSync(word)).map(path => realpathSync(path));
-  const known = [...words, ...real].flatMap(word => KNOWN.filter(({pattern}) => pattern.test(word)))[0];
-  const own = known?.folders(env, home, cwd);
+  const own = knownBy(words)?.folders(env, home, cwd);
   return {home, locked: [], private: [], overlaid: [], ...own, writable: [...(own?.writable ?? []), ...writable]};
+}
+
+/** The agent that a command's words, or its name, stand for. */
+export function knownBy(words: string[]): Known | undefined {
+  const real = words.filter(word => isAbsolute(word) && existsSync(word)).map(path => realpathSync(path));
+  return [...words, ...real].flatMap(word => KNOWN.filter(({pattern}) => pattern.test(word)))[0];
 }

@@ -29,9 +29,12 @@ type Given = {
 export async function launchPlanOf(provider: Provider, spec: Spec, given: Given): Promise<LaunchPlan> {
   const {platform, stateDir, budget = {}} = given;
   const {teardownMs} = spec;
+  const {mcpServers} = spec.setup;
+  const needsProbe = mcpServers && !(TOOL_SERVER in mcpServers) && provider.mayDropServers?.();
+  const {tools = needsProbe ? {} : undefined} = spec.setup;
   const asked: Setup = {
     ...spec.setup,
-    ...(spec.setup.tools && {mcpServers: {...spec.setup.mcpServers, [TOOL_SERVER]: relayEntry(platform)}}),
+    ...(tools && {tools, mcpServers: {...mcpServers, [TOOL_SERVER]: relayEntry(platform)}}),
     ...(given.staysAlive && {staysAlive: true}),
     ...(Object.keys(budget).length > 0 && {budget}),
     ...(spec.approvals === 'ask' && stateDir && {controlSockets: realPathOf(platform.files.socketFolder(stateDir))}),
