@@ -6,12 +6,15 @@ import {z} from 'zod';
 import {createBridge} from '../../src/index.js';
 import {processesIn, setUpModel} from '../rig/real-agents.js';
 
+/** Qwen Code asks its model these after a turn, and they can come when the next has begun. */
+const ASIDE = /## Existing memory files|Reply with ONLY the suggestion/;
+
 /** `providerFor` takes the scripted model. `use` has the model call a function, and gives the turn with what the model got back. */
 export async function setUpTalk(providerFor) {
   let step: object | undefined;
   const {model, cwd} = await setUpModel({
-    respond({tools}) {
-      if (!step || tools.length === 0) return undefined;
+    respond({tools, userMessages}) {
+      if (!step || tools.length === 0 || ASIDE.test(userMessages.at(-1) ?? '')) return undefined;
       const {name, ...rest} = step;
       step = undefined;
       return name ? {tool: tools.find(tool => tool.endsWith(name)) ?? `mcp__host__${name}`, ...rest} : rest;
