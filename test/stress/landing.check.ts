@@ -3,6 +3,8 @@ import {killedAtGit} from '../tasks/kills.js';
 
 /** More than the task has, so that the last test shows that none is left out. */
 const MOST_GITS = 160;
+/** Fewer than it has, so that a kill which misses does not pass for the end. */
+const FEWEST_GITS = 100;
 
 let isPastLast = false;
 
@@ -11,6 +13,6 @@ test.for(Array.from({length: MOST_GITS}, (_, index) => index + 1))(
   async (number, {skip}) => {
     skip(isPastLast);
     isPastLast = !(await killedAtGit({when: 'after', number}));
-    if (number === 1 || number === MOST_GITS) expect(isPastLast).toBe(number > 1);
+    if (number <= FEWEST_GITS || number === MOST_GITS) expect(isPastLast).toBe(number === MOST_GITS);
   },
 );
