@@ -1,4 +1,4 @@
-import {existsSync, readdirSync} from 'node:fs';
+import {existsSync, mkdirSync, readdirSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {expect, test} from 'vitest';
 import {replay} from '../../src/replay/replay.js';
@@ -56,6 +56,21 @@ test('a tip that moves costs no round and no review, and the check runs on the v
   expect(lines('trees', home)).toEqual([expect.any(String), expect.any(String), sh('git rev-parse main^{tree}')]);
   expect(sh('cat c.txt')).toMatch(/^one\n.*\nnine$/s);
   expect(turns('first')).toHaveLength(1);
+});
+
+test("a commit of the user's that writes the old index back does not take the work out again", async () => {
+  const {play, task, node, sh, home, cwd} = project(
+    'echo a > a; echo b > b; echo c > c; commit First; echo own > c; git add c',
+  );
+  play({codex: ['echo new > a; rm b; touch added']});
+  const [bin, index] = [join(home, 'bin'), join(cwd, '.git/index')];
+  mkdirSync(bin);
+  const git = sh('command -v git');
+  const racing = `cp ${index} ${home}/old; ${git} "$@"; cp ${home}/old ${index}`;
+  const script = `#!/bin/sh\ncase "$PWD $*" in *${cwd}*"read-tree -m"*) ${racing} ;; *) exec ${git} "$@" ;; esac`;
+  writeFileSync(join(bin, 'git'), script, {mode: 0o755});
+  await node([CLI, ...task('--land')], {env: {PATH: `${bin}:${process.env.PATH}`}});
+  expect(sh(`ls ${home}/old; git ls-tree --name-only main; git status --short`)).toBe(`${home}/old\na\nadded\nc\nM  c`);
 });
 
 test('a conflict goes to the agent, and what it resolves is checked and reviewed again', async () => {

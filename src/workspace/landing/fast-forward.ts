@@ -2,6 +2,7 @@
 //
 // Git holds the branch's lock while the files and the index follow. Were the branch moved first, a commit of the user's in that
 // moment would take the work out again. Were it moved last and not locked, that commit would take the work in.
+
 import {existsSync, readFileSync, rmSync} from 'node:fs';
 import {join} from 'node:path';
 import {type Clock, sleep} from '../../base/clock.js';
@@ -13,6 +14,7 @@ import {named} from '../messages.js';
 import {repositoryAt} from '../repository.js';
 import {hasRoom} from '../restore.js';
 import {MODES, Tree} from '../tree.js';
+import {restoreLostEntries} from './lost-entries.js';
 import {type Refusal, refusal} from './refusal.js';
 
 /** For a git command of the user's to finish. */
@@ -31,7 +33,7 @@ type Result = 'moved' | 'stale' | Refusal;
 export async function moveBranch(move: Move, commonDir: string, git: Git, clock: Clock): Promise<Result> {
   const end = clock.now() + LOCK_MS;
   const mayWait = (): boolean => clock.now() < end && !git.signal.aborted;
-  return whileLocked(() => tryToMove(move, commonDir, git.uninterrupted()), clock, mayWait).catch(error => {
+  return whileLocked(() => tryToMove(move, commonDir, git.uninterrupted(), clock), clock, mayWait).catch(error => {
     if (!(error instanceof PassingFailure)) throw error;
     return refusal('dirty', `Another git holds a lock, or has left it: ${error.message}`);
   });
@@ -47,7 +49,7 @@ export async function removeOwnLocks({branch, to}: Move, commonDir: string, cloc
   rmSync(lock);
 }
 
-async function tryToMove(move: Move, commonDir: string, git: Git): Promise<Result> {
+async function tryToMove(move: Move, commonDir: string, git: Git, clock: Clock): Promise<Result> {
   const {branch, from, to} = move;
   const ref = `refs/heads/${branch}`;
   const isRewriting = gitDirsOf(commonDir).some(gitDir =>
@@ -67,6 +69,7 @@ async function tryToMove(move: Move, commonDir: string, git: Git): Promise<Resul
     input: Buffer.from(`start\nupdate ${ref} ${to} ${from}\nprepare\n`),
     dialogue: {prompt: 'prepare: ok\n', answer},
   });
+  if (finished.code === 0 && !refused && folder !== undefined) await restoreLostEntries(from, to, folder, there, clock);
   if (finished.code === 0) return refused ?? 'moved';
   if (/but expected|unable to resolve reference/.test(finished.stderr)) return 'stale';
   throw asFailure(failureOf(finished));
