@@ -38,6 +38,15 @@ export function guardOf(before: PathStates, newToken: () => string): Guard {
   };
 }
 
+/** Several processes may settle one call at once, and each must warn of what any has put aside. So they use the same `token`. */
+export async function guardAfterHost(before: PathStates, token: string, budget: Budget): Promise<string[]> {
+  const warnings: string[] = [];
+  await guardOf(before, () => token)(budget, message => warnings.push(message));
+  const putAway = Object.keys(before).filter(path => identityOf(asideOf(path, token)) !== undefined);
+  const others = warnings.filter(message => !putAway.some(path => message.startsWith(`${path} `)));
+  return [...putAway.map(path => warningOfPlanted(path, asideOf(path, token))), ...others];
+}
+
 /** What a dead host was guarding. Days may have passed, so a path that was made after the stage's own bound is the user's. */
 export function leftUnguarded(facts: Fact[], createdAt: number, {timeoutMs, teardownMs}: Limits): PathStates {
   const last = facts.findLast(({type}) => type === 'guarding' || type === 'stage' || type === 'retry');
@@ -67,12 +76,22 @@ export function identityOf(path: string): string | undefined {
 }
 
 /** Gives the warning of that. */
-async function putAside(path: string, token: string): Promise<string> {
-  const aside = `${path}.refused-${token}`;
-  const fate = await rename(path, aside).then(
-    () => `It is now ${basename(aside)}.`,
-    error => `It could not be renamed (${errnoOf(error)}), so remove it yourself.`,
+function putAside(path: string, token: string): Promise<string> {
+  const aside = asideOf(path, token);
+  return rename(path, aside).then(
+    () => warningOfPlanted(path, aside),
+    error => warningOfPlanted(path, aside, error),
   );
+}
+
+function asideOf(path: string, token: string): string {
+  return `${path}.refused-${token}`;
+}
+
+function warningOfPlanted(path: string, aside: string, error?: unknown): string {
+  const fate = error
+    ? `It could not be renamed (${errnoOf(error)}), so remove it yourself.`
+    : `It is now ${basename(aside)}.`;
   return `${path} appeared during the call, and git or an agent would run what it holds. ${fate} ${REVIEW} To let the task write it, pass --permissions full.`;
 }
 

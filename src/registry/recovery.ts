@@ -12,7 +12,7 @@ import {endRange} from '../process/ladder.js';
 import {validatorOf} from '../request/schema.js';
 import {rowsAtOnce, sendable} from '../store/backlog.js';
 import type {Entry} from '../store/entry.js';
-import {guardOf, leftUnguarded} from './planted-paths.js';
+import {guardAfterHost, leftUnguarded} from './planted-paths.js';
 import {agentWorkIn, recordChanges} from './record-changes.js';
 import {PROBE_MS} from './socket.js';
 import type {StoredCalls} from './stored-calls.js';
@@ -132,8 +132,8 @@ async function settleFor(entry: Entry, calls: StoredCalls, how: Recovering, verd
   const work = {...agentWorkIn(log, createdAt, system.clock.date()), unheardSince};
   const launchedAt = log.history.launchedAt === undefined ? undefined : createdAt + log.history.launchedAt;
   const seeToFiles = async (): Promise<void> => {
-    const guard = guardOf(leftUnguarded(facts, createdAt, spec), system.newToken);
-    await guard(log.budget, message => log.add({type: 'caveat', message}));
+    const warnings = await guardAfterHost(leftUnguarded(facts, createdAt, spec), String(createdAt), log.budget);
+    for (const message of warnings) log.add({type: 'caveat', message});
     await recordChanges(id, log, calls, {launchedAt, lastHeardAt, work});
   };
   let hasWoken = false;

@@ -7,11 +7,12 @@ import {join} from 'node:path';
 import {execa} from 'execa';
 import {beforeAll, describe, expect, onTestFinished, test, vi} from 'vitest';
 import {bubblewrapOfCodex} from '../../providers/codex/native.js';
+import {systemClock} from '../../src/base/clock.js';
 import {obstacleOf} from '../../src/call/stages/check-obstacle.js';
 import {checkSandbox} from '../../src/diagnose/doctor/sandbox.js';
 import {bubblewrap} from '../../src/process/posix/sandbox/bubblewrap.js';
 import {seatbelt} from '../../src/process/posix/sandbox/seatbelt.js';
-import {leftUnguarded} from '../../src/registry/planted-paths.js';
+import {guardAfterHost, leftUnguarded} from '../../src/registry/planted-paths.js';
 import {codexBin} from '../../tools/programs.js';
 import {CLI} from '../rig/command.js';
 import {PATIENCE} from '../rig/processes.js';
@@ -178,6 +179,12 @@ describe.runIf(process.platform === 'linux')('with bubblewrap', () => {
     const {warnings, process: ended} = await bridge.wait('killed');
     expect([ended.range, existsSync(path)]).toEqual(['empty', false]);
     expect(warnings).toContainEqual(expect.stringContaining('.mcp.json appeared during the call'));
+
+    // Whoever settles it second has nothing left to rename.
+    writeFileSync(path, '{}');
+    const settle = () => guardAfterHost({[path]: null}, '1', {clock: systemClock, from: systemClock.now(), ms: 60_000});
+    const all = [...(await Promise.all([settle(), settle()])), await settle()];
+    expect(all).toEqual(Array(3).fill([expect.stringContaining('It is now .mcp.json.refused-1.')]));
   });
 
   test("npm's cache can be written, and the user's stays as it was", async () => {
