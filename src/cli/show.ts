@@ -7,18 +7,23 @@ import {printPending} from './ending.js';
 import {EXIT} from './exit-codes.js';
 import {inert} from './output.js';
 import {recordOf} from './recorded-call.js';
-import {openCall, STATE_DIR_FLAG} from './state.js';
+import {batchIn, openState, STATE_DIR_FLAG} from './state.js';
 import {remarksOn, summaryOf} from './summary.js';
 import {localTime, timelineOf} from './timeline.js';
 
 export const command: CliCommand = {
   usage: 'show <call> [options]',
-  about: "Draws a call's timeline, its ending and its text. It exits 0 whatever became of the call.",
+  about: "Draws a call's timeline, its ending and its text, or reports on a batch. It exits 0 whatever became of them.",
   words: [1, 1],
   flags: [STATE_DIR_FLAG, JSON_FLAG],
 
   async run({words: [word = ''], flags}, out) {
-    const {id, calls} = await openCall(word, flags);
+    const calls = openState(flags);
+    if (await batchIn([word], calls)) {
+      await (await import('./batch/recorded.js')).waitForBatch(word, calls, {...flags, for: 0}, out);
+      return EXIT.ok;
+    }
+    const id = await calls.find(word);
     const call = await calls.get(id);
     if (!call) throw invalid(`The call ${id} has been pruned.`);
     const {summary, conversation: members} = await recordOf(id, calls);

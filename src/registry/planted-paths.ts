@@ -16,7 +16,7 @@ const LEAST_MS = 50;
 const REVIEW = "Review the agent's work before you run git or any of it.";
 
 /** Deals with what has changed since it was made. It can be used again. */
-export type Guard = (budget: Budget, warn: (message: string) => void) => Promise<unknown> | undefined;
+export type Guard = (budget: Budget, warn: (message: string, path: string) => void) => Promise<unknown> | undefined;
 
 type Limits = Pick<Spec, 'timeoutMs' | 'teardownMs'>;
 
@@ -31,7 +31,7 @@ export function guardOf(before: PathStates, newToken: () => string): Guard {
     );
     if (changed.length === 0) return undefined;
     const handled = changed.map(async ([path, was]) =>
-      warn(was === null || was.startsWith('link') ? await putAside(path, newToken()) : warningOfSwap(path)),
+      warn(was === null || was.startsWith('link') ? await putAside(path, newToken()) : warningOfSwap(path), path),
     );
     const ms = Math.min(Math.max(leftOf(budget), LEAST_MS), shareOf(budget, 'beforeKill'));
     return withinTicks({...budget, from: budget.clock.now(), ms}, Promise.all(handled));
@@ -40,11 +40,12 @@ export function guardOf(before: PathStates, newToken: () => string): Guard {
 
 /** Several processes may settle one call at once, and each must warn of what any has put aside. So they use the same `token`. */
 export async function guardAfterHost(before: PathStates, token: string, budget: Budget): Promise<string[]> {
-  const warnings: string[] = [];
-  await guardOf(before, () => token)(budget, message => warnings.push(message));
-  const putAway = Object.keys(before).filter(path => identityOf(asideOf(path, token)) !== undefined);
-  const others = warnings.filter(message => !putAway.some(path => message.startsWith(`${path} `)));
-  return [...putAway.map(path => warningOfPlanted(path, asideOf(path, token))), ...others];
+  const warnings = new Map<string, string>();
+  await guardOf(before, () => token)(budget, (message, path) => warnings.set(path, message));
+  return Object.keys(before).flatMap(path => {
+    const aside = asideOf(path, token);
+    return identityOf(aside) === undefined ? (warnings.get(path) ?? []) : warningOfPlanted(path, aside);
+  });
 }
 
 /** What a dead host was guarding. Days may have passed, so a path that was made after the stage's own bound is the user's. */

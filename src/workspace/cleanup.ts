@@ -29,12 +29,9 @@ export async function expire(context: Context, limit = MOST_AT_ONCE): Promise<vo
 
 export async function held({records, storage}: Context): Promise<Held[]> {
   const all = await records.withCopies();
-  const holders = new Map(all.map(record => [record.workspace, record]));
-  // A copy that a kill has caught half made is gone, and its work is in the patch alone.
-  const hasWork = ({copy, stage, closedAt, expiresAt}: PatchRecord): boolean =>
-    existsSync(copy ?? '') || (stage === 'copy' && closedAt !== null && expiresAt === null);
+  const copies = new Set(holdersAmong(all).filter(hasWork));
   const placesOf = (record: PatchRecord): string[] => [
-    ...(holders.get(record.workspace) === record && hasWork(record) ? [record.copy ?? ''] : []),
+    ...(copies.has(record) ? [record.copy ?? ''] : []),
     ...[storage.keptFolderOf(record.seq)].filter(existsSync),
   ];
   return all.flatMap(record => placesOf(record).map(path => ({id: record.callId, path, isCopy: path === record.copy})));
@@ -63,18 +60,27 @@ export async function prune(acceptedBy: number, force: boolean, context: Context
 
 /** The calls whose copy holds work that was neither applied nor landed. */
 export async function unlanded(context: Context): Promise<string[]> {
-  const copies = (await held(context)).filter(({isCopy}) => isCopy);
-  const records = await Promise.all(copies.map(({id}) => context.records.of(id)));
-  return records.flatMap(record => (record && isUnused(record) ? record.callId : []));
+  return (await unused(context)).flatMap(record => (hasWork(record) ? record.callId : []));
 }
 
-/** The calls whose work is in no copy any more, and was neither applied nor landed. */
+/** Those whose copy the user has thrown away with such work, by `discard` or by hand. */
 export async function discarded(context: Context): Promise<string[]> {
-  const inCopies = new Set((await held(context)).flatMap(({id, isCopy}) => (isCopy ? id : [])));
-  const holders = new Map((await context.records.withCopies()).map(record => [record.workspace, record]));
-  return [...holders.values()].flatMap(record =>
-    isUnused(record) && !inCopies.has(record.callId) ? record.callId : [],
-  );
+  return (await unused(context)).flatMap(record => (hasWork(record) ? [] : record.callId));
+}
+
+async function unused({records}: Context): Promise<PatchRecord[]> {
+  return holdersAmong(await records.withCopies()).filter(isUnused);
+}
+
+/** The last record of each workspace holds its copy. */
+function holdersAmong(all: PatchRecord[]): PatchRecord[] {
+  const holders = new Map(all.map(record => [record.workspace, record]));
+  return all.filter(record => holders.get(record.workspace) === record);
+}
+
+/** A copy that a kill has caught half made is gone, and its work is in the patch alone. */
+function hasWork({copy, stage, closedAt, expiresAt}: PatchRecord): boolean {
+  return existsSync(copy ?? '') || (stage === 'copy' && closedAt !== null && expiresAt === null);
 }
 
 /** Once work has been applied or landed, or if there was none, its patch begins to expire. */

@@ -96,7 +96,8 @@ export async function close(workspace: Workspace, ending: Ending): Promise<Closi
     ...(ignored.length > 0 && {ignored: ignored.slice(0, MOST_IGNORED_LISTED)}),
     ...(holdsWork && copy && {worktree: copy}),
   };
-  return {changes, landed, warnings: [...warningsOf(steps, workspace.record.copy !== null), ...kept]};
+  const warnings = [...warningsOf(steps, workspace.record.copy !== null), ...kept, ...(landed?.warnings ?? [])];
+  return {changes, landed: landed && {branch: landed.branch, commit: landed.commit}, warnings};
 }
 
 /** The prompt goes out only once the first snapshot is taken or given up, but a kill may have lost the word of that. */

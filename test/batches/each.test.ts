@@ -70,6 +70,7 @@ test('a task that has failed can be given up, and then needs nobody', async () =
   const after = await cli(['wait', 'night']);
   expect(after).toMatchObject({exitCode: 1, stderr: expect.stringContaining('1 landed · 1 failed, with no copy left')});
   expect(after.stderr).not.toContain('need you');
+  expect(await cli(['show', 'night'])).toMatchObject({exitCode: 0, stderr: after.stderr});
 });
 
 test('the total budget stops it too', async () => {

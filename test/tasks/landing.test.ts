@@ -58,7 +58,8 @@ test('a tip that moves costs no round and no review, and the check runs on the v
   expect(turns('first')).toHaveLength(1);
 });
 
-test("a commit of the user's that writes the old index back does not take the work out again", async () => {
+/** Lands while a git of the user's writes the old index back, and then runs `more`. */
+async function landBesideCommit(more = ':') {
   const {play, task, node, sh, home, cwd} = project(
     'echo a > a; echo b > b; echo c > c; commit First; echo own > c; git add c',
   );
@@ -66,11 +67,22 @@ test("a commit of the user's that writes the old index back does not take the wo
   const [bin, index] = [join(home, 'bin'), join(cwd, '.git/index')];
   mkdirSync(bin);
   const git = sh('command -v git');
-  const racing = `cp ${index} ${home}/old; ${git} "$@"; cp ${home}/old ${index}`;
+  const racing = `cp ${index} ${home}/old; ${git} "$@"; cp ${home}/old ${index}; ${more}`;
   const script = `#!/bin/sh\ncase "$PWD $*" in *${cwd}*"read-tree -m"*) ${racing} ;; *) exec ${git} "$@" ;; esac`;
   writeFileSync(join(bin, 'git'), script, {mode: 0o755});
-  await node([CLI, ...task('--land')], {env: {PATH: `${bin}:${process.env.PATH}`}});
-  expect(sh(`ls ${home}/old; git ls-tree --name-only main; git status --short`)).toBe(`${home}/old\na\nadded\nc\nM  c`);
+  const {stdout} = await node([CLI, ...task('--land', '--json')], {env: {PATH: `${bin}:${process.env.PATH}`}});
+  expect(sh(`ls ${home}/old; git ls-tree --name-only main`)).toBe(`${home}/old\na\nadded\nc`);
+  return {outcome: JSON.parse(stdout), sh};
+}
+
+test("a commit of the user's that writes the old index back does not take the work out again", async () => {
+  const {outcome, sh} = await landBesideCommit();
+  expect([outcome.warnings, sh('git status --short')]).toEqual([[], 'M  c']);
+});
+
+test('a landing warns if such a commit keeps the index locked', async () => {
+  const {outcome} = await landBesideCommit('touch .git/index.lock');
+  expect(outcome).toMatchObject({ok: true, warnings: [expect.stringMatching(/not confirmed.*locked.*diff --cached/)]});
 });
 
 test('a conflict goes to the agent, and what it resolves is checked and reviewed again', async () => {

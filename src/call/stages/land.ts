@@ -30,6 +30,9 @@ export const land: Stage = {
         'rewritten',
       );
     }
-    if (fact) scope.note(fact);
+    if (fact?.type !== 'landed') return fact && scope.note(fact);
+    const {warnings, ...landed} = fact;
+    for (const message of warnings) call.warn(message);
+    scope.note(landed);
   },
 };

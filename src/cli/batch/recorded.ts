@@ -1,4 +1,4 @@
-// `follow`, `wait` and `cancel`, given the name of a batch.
+// `show`, `follow`, `wait` and `cancel`, given the name of a batch.
 import pMap from 'p-map';
 import {Latch, withStop} from '../../base/clock.js';
 import {invalid} from '../../base/errors.js';

@@ -22,13 +22,14 @@ const LOCK_MS = 30_000;
 /** For a git whose bridge was killed to see that, and give up its locks. */
 const LEAVING_MS = 1000;
 const IS_LOCKED = /Unable to create '.*\.lock'|cannot lock references/;
+const IS_STALE = /but expected|unable to resolve reference/;
 /** Each names a branch that git will move, or go back to, when the user has finished. */
 const NAMES_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'];
 const UNDER_WAY = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-apply'];
 
 export type Move = {branch: string; from: string; to: string};
 /** `stale`: the branch is no longer at `from`. */
-type Result = 'moved' | 'stale' | Refusal;
+type Result = {type: 'moved'; warnings: string[]} | {type: 'stale'} | Refusal;
 
 export async function moveBranch(move: Move, commonDir: string, git: Git, clock: Clock): Promise<Result> {
   const end = clock.now() + LOCK_MS;
@@ -69,10 +70,13 @@ async function tryToMove(move: Move, commonDir: string, git: Git, clock: Clock):
     input: Buffer.from(`start\nupdate ${ref} ${to} ${from}\nprepare\n`),
     dialogue: {prompt: 'prepare: ok\n', answer},
   });
-  if (finished.code === 0 && !refused && folder !== undefined) await restoreLostEntries(from, to, folder, there, clock);
-  if (finished.code === 0) return refused ?? 'moved';
-  if (/but expected|unable to resolve reference/.test(finished.stderr)) return 'stale';
-  throw asFailure(failureOf(finished));
+  if (finished.code !== 0 && IS_STALE.test(finished.stderr)) return {type: 'stale'};
+  if (finished.code !== 0) throw asFailure(failureOf(finished));
+  if (refused) return refused;
+  return {
+    type: 'moved',
+    warnings: folder === undefined ? [] : await restoreLostEntries(from, to, folder, there, clock),
+  };
 }
 
 async function checkoutsOf(ref: string, git: Git): Promise<string[]> {

@@ -12,7 +12,8 @@ import {type Move, moveBranch, removeOwnLocks} from './fast-forward.js';
 import type {Tip} from './merge-trees.js';
 import type {Refusal} from './refusal.js';
 
-export type LandResult = ({type: 'landed'} & Landed) | {type: 'not-landed'; why: 'moved' | 'rewritten'} | Refusal;
+export type Landing = Landed & {warnings: string[]};
+export type LandResult = ({type: 'landed'} & Landing) | {type: 'not-landed'; why: 'moved' | 'rewritten'} | Refusal;
 
 const MOVED = {type: 'not-landed', why: 'moved'} as const;
 
@@ -45,14 +46,15 @@ export async function land(workspace: Workspace, rebased: Rebased, message: stri
 }
 
 /** Where the call's work has landed, if it has. A landing that a kill has cut off is finished first, if the branch is still where it was. */
-export async function landingOf(workspace: Workspace): Promise<Landed | undefined> {
+export async function landingOf(workspace: Workspace): Promise<Landing | undefined> {
   const isUnfinished = (): boolean => workspace.record.landingCommit !== null && !workspace.record.isLanded;
+  let warnings: string[] = [];
   if (isUnfinished()) {
-    await workspace.locked(async () => isUnfinished() && finish(workspace.record, workspace));
+    warnings = await workspace.locked(async () => (isUnfinished() ? finish(workspace.record, workspace) : []));
     await workspace.reload();
   }
   const {isLanded, landingBranch: branch, landingCommit: commit} = workspace.record;
-  return isLanded && branch && commit ? {branch, commit} : undefined;
+  return isLanded && branch && commit ? {branch, commit, warnings} : undefined;
 }
 
 export async function tipOf(branch: string, git: Git): Promise<Tip> {
@@ -90,30 +92,31 @@ export async function isOnBranch(commit: string, branch: string, git: Git): Prom
   return finished.code === 0;
 }
 
-/** `own` is a workspace of the same repository. A failure leaves the work unlanded, and its next landing says why. */
-async function finish(record: PatchRecord, own: Workspace): Promise<void> {
+/** Gives warnings. `own` is a workspace of the same repository. A failure leaves the work unlanded, and its next landing says why. */
+async function finish(record: PatchRecord, own: Workspace): Promise<string[]> {
   const {context} = own;
   const [branch, to] = [record.landingBranch ?? '', record.landingCommit ?? ''];
   const git = context.git.in(own.record.root);
-  if (await isOnBranch(to, branch, git)) return store(true, record, context);
+  if (await isOnBranch(to, branch, git)) return store(true, record, context).then(() => []);
   const parent = await git.attempt(['rev-parse', '--verify', `${to}^`]);
-  if (parent.code !== 0) return store(false, record, context);
+  if (parent.code !== 0) return store(false, record, context).then(() => []);
   const move = {branch, from: parent.stdout.toString().trim(), to};
   await removeOwnLocks(move, record.commonDir ?? '', context.clock);
-  await moveAndRecord(move, record, own).catch(() => {});
+  const result = await moveAndRecord(move, record, own).catch(() => undefined);
+  return result?.type === 'landed' ? result.warnings : [];
 }
 
 async function moveAndRecord(move: Move, record: PatchRecord, own: Workspace): Promise<LandResult> {
   const {context} = own;
   const git = context.git.asUser().in(own.record.root);
   const result = await moveBranch(move, record.commonDir ?? '', git, context.clock).catch(async error => {
-    if (await isOnBranch(move.to, move.branch, git.uninterrupted())) return 'moved' as const;
+    if (await isOnBranch(move.to, move.branch, git.uninterrupted())) return {type: 'moved' as const, warnings: []};
     await store(false, record, context);
     throw error;
   });
-  await store(result === 'moved', record, context);
-  if (result === 'moved') return {type: 'landed', branch: move.branch, commit: move.to};
-  return result === 'stale' ? MOVED : result;
+  await store(result.type === 'moved', record, context);
+  if (result.type === 'moved') return {type: 'landed', branch: move.branch, commit: move.to, warnings: result.warnings};
+  return result.type === 'stale' ? MOVED : result;
 }
 
 function store(isLanded: boolean, {seq}: PatchRecord, {records}: Context): Promise<void> {

@@ -102,6 +102,6 @@ export class Repository {
     if (tip !== String(this.#tip)) return {type: 'not-landed', why: 'moved'};
     const commit = String(++this.#tip);
     this.landings.push({commit, tree, work: this.work});
-    return {type: 'landed', branch: 'main', commit};
+    return {type: 'landed', branch: 'main', commit, warnings: []};
   }
 }
