@@ -2,12 +2,14 @@
 import {mkdtempSync, realpathSync, rmSync, writeFileSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
+import {inspect} from 'node:util';
 import {growthFindings, judge} from './checks.js';
 import {startHost} from './host-handle.js';
 import {unsettledIn} from './journal.js';
 import {planOf} from './plan.js';
 import {Tally} from './tally.js';
 import {runTrial} from './trial.js';
+import type {Plan, Trial} from './types.js';
 
 export type Run = {seed: string; only: string; sabotage?: boolean; calls: number; call?: number; parallel: number};
 
@@ -41,8 +43,8 @@ export async function chaosOfCalls(flags: Run): Promise<boolean> {
       for (const finding of verdict.findings)
         tally.find(finding, `${again} (${plan.fault}, ${plan.blow?.kind ?? 'no blow'})`);
       if (verdict.note) console.log(`note: ${again}: ${verdict.note}`);
-      if (call !== undefined)
-        console.dir({...plan, expected: plan.expected.ends, trial}, {depth: 6, maxStringLength: 4000});
+      if (call !== undefined) console.log(observed(plan, trial));
+      else if (verdict.findings.length > 0 && !flags.sabotage) console.log(`observed: ${keep(observed(plan, trial))}`);
     }
   }
 
@@ -68,4 +70,15 @@ export async function chaosOfCalls(flags: Run): Promise<boolean> {
   rmSync(root, {recursive: true, force: true});
   console.log(tally.report(seed, Math.round((Date.now() - startedAt) / 1000)));
   return tally.isClean && !isStopping;
+}
+
+function observed(plan: Plan, trial: Trial): string {
+  return inspect({...plan, expected: plan.expected.ends, trial}, {depth: 6, maxStringLength: 4000});
+}
+
+/** A race may not come again. Gives the file. */
+function keep(text: string): string {
+  const file = join(mkdtempSync(join(tmpdir(), 'chaos-finding-')), 'observed.txt');
+  writeFileSync(file, text);
+  return file;
 }
