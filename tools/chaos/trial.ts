@@ -16,8 +16,8 @@ const WORKER = join(ROOT, 'dist/bin/worker.js');
 /** How long past its bound a call is waited for. After that it is unsettled, not late. */
 const PATIENCE_MS = 8000;
 
-/** Between its fork and its exec, it has its parent's command. */
-const IS_GIT_OF_BRIDGE = /git -c core\.fsmonitor= |dist\/bin\/(journal|reaper)\./;
+/** Between its fork and its exec, it has its parent's command. During the exec, and at its exit, it has none. */
+const IS_GIT_OF_BRIDGE = /^$|git -c core\.fsmonitor= |dist\/bin\/(journal|reaper)\./;
 
 /** Each gives whether it met its target. */
 const BLOWS: Record<string, (blow: Blow, at: {folder: string; host: Host}) => unknown> = {
@@ -180,7 +180,8 @@ async function awaitGuardian(
 /** The bridge's own git ends by itself. That is waited for only where it has a reason to outlast the outcome. */
 async function leftIn(folder: string, mayGitGoOn: boolean): Promise<string[]> {
   const found = processesIn(folder);
-  const gits = mayGitGoOn ? found.filter(({command}) => IS_GIT_OF_BRIDGE.test(command)) : [];
+  const ofCall = ['agents', 'strays'].flatMap(file => textOf(folder, file).split('\n').map(Number));
+  const gits = found.filter(({pid, command}) => mayGitGoOn && !ofCall.includes(pid) && IS_GIT_OF_BRIDGE.test(command));
   await until(() => !gits.some(({pid}) => isAlive(pid)), Date.now() + PATIENCE_MS, 40);
   const left = found.flatMap(each =>
     gits.includes(each) && !isAlive(each.pid) ? [] : `${each.pid} (${each.command})`,
