@@ -58,7 +58,8 @@ test('a call that waits for a sub-agent can be steered and cancelled, and names 
     Delegate: [spawn('Think'), {say: 'It has begun.'}, ({userMessages}) => ({say: `You said: ${userMessages.at(-1)}`})],
     Think: [{hold: 'Hm'}],
   });
-  const {start} = await setUpCodex({respond});
+  // With telemetry to flush, Codex is waited for. Otherwise its own exit would race with the bridge's dismissal.
+  const {start} = await setUpCodex({respond, configure: (_, config) => `${config}\n[otel]\nenvironment = "test"\n`});
   const {call, seen} = start('Delegate');
   await seen({type: 'usage', usage: {inputTokens: 22, outputTokens: 14, cachedTokens: 0}});
   call.steer('Hurry');
