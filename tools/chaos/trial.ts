@@ -4,7 +4,7 @@ import {mkdirSync, statSync, writeFileSync} from 'node:fs';
 import {rm} from 'node:fs/promises';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
-import {commandOf, folderOf, handleOn, isAlive, processesIn, statOf, textOf} from '../machine.js';
+import {commandOf, folderOf, handleOn, processesIn, statOf, textOf} from '../machine.js';
 import {ROOT} from '../programs.js';
 import {startDecoy, watchDecoy} from './decoys.js';
 import {type Host, startHost} from './host-handle.js';
@@ -15,9 +15,6 @@ import type {Blow, Orphaned, Plan, Trial} from './types.js';
 const WORKER = join(ROOT, 'dist/bin/worker.js');
 /** How long past its bound a call is waited for. After that it is unsettled, not late. */
 const PATIENCE_MS = 8000;
-
-/** Between its fork and its exec, it has its parent's command. During the exec, and at its exit, it has none. */
-const IS_GIT_OF_BRIDGE = /^$|git -c core\.fsmonitor= |dist\/bin\/(journal|reaper)\./;
 
 /** Each gives whether it met its target. */
 const BLOWS: Record<string, (blow: Blow, at: {folder: string; host: Host}) => unknown> = {
@@ -108,12 +105,9 @@ export async function runTrial(plan: Plan, root: string, steadyHost: Host): Prom
       : {seen: await unlessAfter(end, answered)};
   isOver = true;
 
-  const outcome = witness.seen?.outcome ?? witness.orphaned?.record?.outcome;
-  // Of two recoveries, the slower goes on. So does a snapshot of which the call has said that it did not fit.
-  const hasRival = blow?.hasRival || blow?.kind === 'kill-worker';
-  const isSnapshotLate = outcome?.warnings.some(warning => warning.includes('did not fit into --teardown')) === true;
-  const [left, account] = [await leftIn(folder, hasRival || isSnapshotLate), accountIn(folder)];
+  const [left, account] = [await leftIn(folder), accountIn(folder)];
   const wasStruck = Boolean(await striking);
+  const outcome = witness.seen?.outcome ?? witness.orphaned?.record?.outcome;
   const restore = (action: 'undo' | 'apply'): Promise<string | undefined> =>
     steadyHost.ask('restore', {action, id: outcome?.id ?? '', folder: isDoomed || habits.bridge ? folder : undefined});
   const audit =
@@ -177,15 +171,8 @@ async function awaitGuardian(
   };
 }
 
-/** The bridge's own git ends by itself. That is waited for only where it has a reason to outlast the outcome. */
-async function leftIn(folder: string, mayGitGoOn: boolean): Promise<string[]> {
-  const found = processesIn(folder);
-  const ofCall = ['agents', 'strays'].flatMap(file => textOf(folder, file).split('\n').map(Number));
-  const gits = found.filter(({pid, command}) => mayGitGoOn && !ofCall.includes(pid) && IS_GIT_OF_BRIDGE.test(command));
-  await until(() => !gits.some(({pid}) => isAlive(pid)), Date.now() + PATIENCE_MS, 40);
-  const left = found.flatMap(each =>
-    gits.includes(each) && !isAlive(each.pid) ? [] : `${each.pid} (${each.command})`,
-  );
+async function leftIn(folder: string): Promise<string[]> {
+  const left = processesIn(folder).map(({pid, command}) => `${pid} (${command})`);
   // One that keeps forking can slip through a listing, but not without leaving its mark.
   const hops = textOf(folder, 'hops');
   if (hops && (await sleep(120, true)) && textOf(folder, 'hops') !== hops) left.push('a process that keeps forking');
